@@ -1,0 +1,1 @@
+//! Paddock's agent loop, context builder and model clients.

@@ -1,0 +1,1 @@
+//! Paddock's grants, rules and decisions.

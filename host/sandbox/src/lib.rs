@@ -1,0 +1,1 @@
+//! Paddock's WebAssembly sandbox for untrusted tools.
