@@ -1,1 +1,4 @@
-//! Paddock's agent loop, context builder and model clients.
+//! Paddock's agent loop, context builder and model clients. It knows nothing of wasmtime.
+
+pub mod model;
+pub mod tool;

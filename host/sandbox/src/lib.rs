@@ -1,1 +1,14 @@
-//! Paddock's WebAssembly sandbox for untrusted tools.
+//! Runs untrusted WebAssembly tools with only the files and hosts that a [`Guard`] allows.
+//!
+//! [`runtime`] loads a plugin and runs each call in a fresh instance. [`files`] is the filesystem
+//! that it sees, with writes held in a stage. [`net`] is its only way out.
+
+mod guard;
+mod limits;
+
+pub mod files;
+pub mod net;
+pub mod runtime;
+
+pub use guard::{Access, Entry, Guard, Passage, Refusal, Ruling};
+pub use limits::Limits;

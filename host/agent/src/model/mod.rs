@@ -1,0 +1,7 @@
+//! Talking to models.
+
+mod conversation;
+
+pub use conversation::{
+    Arguments, Echo, Prompt, Reply, Stop, ToolCall, ToolResult, ToolSpec, Turn, Usage,
+};

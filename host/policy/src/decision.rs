@@ -1,0 +1,132 @@
+//! What policy answers.
+
+use serde::{Deserialize, Serialize};
+
+use crate::GuestPath;
+
+/// The three answers, from the loosest to the strictest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// Go ahead.
+    Allow,
+    /// A person decides.
+    Ask,
+    /// No, without a prompt.
+    Deny,
+}
+
+/// A verdict and the grounds for it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Decision {
+    /// The answer.
+    pub verdict: Verdict,
+    /// What decided it.
+    pub basis: Basis,
+    /// A lower-case clause for the person and the model alike.
+    pub reason: String,
+    /// For the operator alone: the grant that would have lifted a refusal.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub missing_grant: Option<MissingGrant>,
+    /// What a remembered yes would cover. Empty when this ask must be put every time.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub scopes: Vec<Scope>,
+}
+
+impl Decision {
+    /// A refusal by the sandbox itself, which no grant or rule can lift.
+    pub fn refused_by_sandbox(reason: impl Into<String>) -> Self {
+        Self {
+            verdict: Verdict::Deny,
+            basis: Basis::Sandbox,
+            reason: reason.into(),
+            missing_grant: None,
+            scopes: Vec::new(),
+        }
+    }
+}
+
+/// The part of the policy that decided.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Basis {
+    /// No grant covers the action.
+    NotGranted,
+    /// The path is hidden.
+    Hidden,
+    /// The tool said that it is read-only.
+    ReadOnly,
+    /// The sandbox refused.
+    Sandbox,
+    /// The rule at this index of `rules`, counted from zero.
+    Rule(usize),
+    /// The `when` of the rule at this index could not be evaluated.
+    BrokenRule(usize),
+    /// The tool has `requires_human_approval`.
+    RequiresApproval,
+    /// No rule matched.
+    Default,
+    /// The run is private, and this request would leave it.
+    PrivateData,
+    /// A person's earlier "for this run" or "always".
+    Remembered,
+}
+
+/// One entry to add under `plugins.NAME`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum MissingGrant {
+    /// A pattern for `read`.
+    Read(String),
+    /// A pattern for `write`.
+    Write(String),
+    /// An entry for `http`.
+    Http(String),
+    /// `state: true`.
+    State,
+}
+
+/// How far a remembered answer reaches.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Scope {
+    /// Writes in this folder and below.
+    Folder(GuestPath),
+    /// Requests with this method, to this origin, at or below this path.
+    Requests {
+        /// Upper case.
+        method: String,
+        /// Such as `https://shop.example`.
+        origin: String,
+        /// Whole segments.
+        prefix: String,
+    },
+}
+
+/// A yes that outlives its call.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Remembered {
+    /// The plugin's name.
+    pub plugin: String,
+    /// The plugin's SHA-256, so that a changed file asks again.
+    pub digest: String,
+    /// What the person was shown.
+    pub scope: Scope,
+    /// Whether the run was private when they answered.
+    pub private: bool,
+}
+
+/// How much of a path a plugin may know.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Visibility {
+    /// Nothing, not even whether it exists.
+    Hidden,
+    /// It may lead to something granted. A folder here can be entered; a file here is hidden.
+    Passage,
+    /// It is within the plugin's grants.
+    Granted,
+}

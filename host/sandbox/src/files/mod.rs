@@ -1,0 +1,1 @@
+//! The filesystem that a guest sees.

@@ -1,0 +1,94 @@
+//! The questions that the sandbox puts to its embedder while a call runs.
+
+use async_trait::async_trait;
+use paddock_policy::{GuestPath, Request, Visibility};
+
+use crate::net::{Response, SendError};
+
+/// Judges and records the accesses of one call. `/tmp` and `/.state` need no ruling.
+#[async_trait]
+pub trait Guard: Send + Sync {
+    /// How much of `path` the guest may know. Asked before the disk is touched, and often.
+    fn visibility(&self, path: &GuestPath) -> Visibility;
+
+    /// Whether a change to `path` may be staged. The diff is judged once the call has succeeded.
+    fn may_write(&self, path: &GuestPath) -> bool;
+
+    /// The guest is about to learn the content, size or times of an existing, visible file.
+    async fn read(&self, path: &GuestPath) -> Ruling;
+
+    /// The guest lists a folder. Takes its visible entries and returns those to show.
+    fn list(&self, folder: &GuestPath, entries: Vec<Entry>) -> Vec<Entry>;
+
+    /// The guest looks into `/.state`, and so may learn what an earlier run knew.
+    fn uses_state(&self);
+
+    /// An access was turned down without a ruling. The guest is not told why.
+    fn refused(&self, access: Access<'_>, refusal: Refusal);
+
+    /// A request is about to leave. A call has one request under way at a time.
+    async fn request(&self, request: &Request) -> Passage;
+
+    /// What became of a request that was sent. The guest waits for this ruling.
+    async fn responded(&self, request: &Request, reply: Result<&Response, &SendError>) -> Ruling;
+}
+
+/// A name in a folder.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    /// Its whole path.
+    pub path: GuestPath,
+    /// Whether it is a folder.
+    pub folder: bool,
+}
+
+/// What the guest tried.
+#[derive(Clone, Copy, Debug)]
+pub enum Access<'a> {
+    /// To read, list or inspect a path.
+    Read(&'a GuestPath),
+    /// To create, change, move or delete a path.
+    Write(&'a GuestPath),
+    /// To send a request.
+    Http(&'a Request),
+    /// Something with no valid path or URL, such as `read ../x` or `open a socket`.
+    Other(&'a str),
+}
+
+/// Who turned an access down.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// [`Guard::visibility`] or [`Guard::may_write`] said no, or there is no `/.state`.
+    Policy,
+    /// The sandbox, for the reason given: a protected path, a link, a quota.
+    Sandbox(String),
+}
+
+/// Whether the guest may go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ruling {
+    /// Yes.
+    Allow,
+    /// The guest gets an error that it can handle.
+    Refuse,
+    /// The instance is dropped at once, with its stage.
+    Halt,
+}
+
+/// What to do with a request.
+#[derive(Clone, Debug)]
+pub enum Passage {
+    /// Send it, once.
+    Send {
+        /// Whether the host may be at a private or loopback address.
+        private_address: bool,
+        /// The value for the `Idempotency-Key` header of a side effect.
+        idempotency_key: Option<String>,
+    },
+    /// Send nothing and give the guest what an earlier attempt got.
+    Replay(Result<Response, SendError>),
+    /// The guest gets an error that it can handle.
+    Refuse,
+    /// The instance is dropped at once, with its stage.
+    Halt,
+}
