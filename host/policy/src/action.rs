@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::GuestPath;
+use crate::http::reading;
 
 /// Something that a tool is about to do.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -70,9 +71,9 @@ pub struct Request {
 }
 
 impl Request {
-    /// Whether the server may act on it: anything but GET and HEAD.
+    /// Whether the server may act on it: anything but GET and HEAD, method overrides included.
     pub fn has_effect(&self) -> bool {
-        !matches!(self.method.as_str(), "GET" | "HEAD")
+        reading::methods(self).iter().any(|method| !matches!(method.as_str(), "GET" | "HEAD"))
     }
 }
 

@@ -1,8 +1,11 @@
 //! What policy answers.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
-use crate::GuestPath;
+use crate::Scope;
+use crate::syntax::quoted;
 
 /// The three answers, from the loosest to the strictest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -14,6 +17,16 @@ pub enum Verdict {
     Ask,
     /// No, without a prompt.
     Deny,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Allow => "allow",
+            Self::Ask => "ask",
+            Self::Deny => "deny",
+        })
+    }
 }
 
 /// A verdict and the grounds for it.
@@ -37,13 +50,19 @@ pub struct Decision {
 impl Decision {
     /// A refusal by the sandbox itself, which no grant or rule can lift.
     pub fn refused_by_sandbox(reason: impl Into<String>) -> Self {
-        Self {
-            verdict: Verdict::Deny,
-            basis: Basis::Sandbox,
-            reason: reason.into(),
-            missing_grant: None,
-            scopes: Vec::new(),
-        }
+        Self::deny(Basis::Sandbox, reason)
+    }
+
+    pub(crate) fn new(verdict: Verdict, basis: Basis, reason: impl Into<String>) -> Self {
+        Self { verdict, basis, reason: reason.into(), missing_grant: None, scopes: Vec::new() }
+    }
+
+    pub(crate) fn deny(basis: Basis, reason: impl Into<String>) -> Self {
+        Self::new(Verdict::Deny, basis, reason)
+    }
+
+    pub(crate) fn lacking(self, grant: MissingGrant) -> Self {
+        Self { missing_grant: Some(grant), ..self }
     }
 }
 
@@ -89,22 +108,16 @@ pub enum MissingGrant {
     State,
 }
 
-/// How far a remembered answer reaches.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Scope {
-    /// Writes in this folder and below.
-    Folder(GuestPath),
-    /// Requests with this method, to this origin, at or below this path.
-    Requests {
-        /// Upper case.
-        method: String,
-        /// Such as `https://shop.example`.
-        origin: String,
-        /// Whole segments.
-        prefix: String,
-    },
+impl fmt::Display for MissingGrant {
+    /// The line of YAML to add, such as `read: ["notes/a.md"]`.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Read(pattern) => write!(f, "read: [{}]", quoted(pattern)),
+            Self::Write(pattern) => write!(f, "write: [{}]", quoted(pattern)),
+            Self::Http(grant) => write!(f, "http: [{}]", quoted(grant)),
+            Self::State => f.write_str("state: true"),
+        }
+    }
 }
 
 /// A yes that outlives its call.

@@ -1,11 +1,45 @@
 //! Paddock's grants, rules and decisions. Pure: no I/O and no wasmtime.
+//!
+//! [`Policy::decide`] takes an [`Action`] and the [`Situation`] of its run through five questions:
+//!
+//! 1. Do the plugin's [`Grants`] cover it? If not, the answer is no.
+//! 2. Which [`Rule`]s match? The strictest wins, and one that cannot be evaluated denies.
+//! 3. With none, does it have an effect? Writes and requests other than GET and HEAD ask.
+//! 4. Would private data leave? Then a request asks, whatever a plain allow rule says.
+//! 5. Does a [`Remembered`] answer settle an ask of 3 or 4?
 
 mod action;
 mod decision;
+mod explain;
+mod files;
+mod glob;
+mod http;
+mod imagined;
+mod judge;
+mod nearest;
 mod path;
+mod pattern;
+mod policy;
+mod rule;
+mod scope;
 mod situation;
+mod step;
+mod suggest;
+mod syntax;
+mod when;
+mod words;
 
 pub use action::{Action, Change, ChangeKind, Request};
-pub use decision::{Basis, Decision, MissingGrant, Remembered, Scope, Verdict, Visibility};
+pub use decision::{Basis, Decision, MissingGrant, Remembered, Verdict, Visibility};
+pub use explain::{Explanation, Outcome, RuleTrace, StepTrace};
+pub use http::{HttpGrant, Origin};
+pub use imagined::{ExampleResult, Imagined, ImaginedError, KnownTool};
+pub use nearest::nearest;
 pub use path::{GuestPath, PathError};
+pub use pattern::PathPattern;
+pub use policy::{Grants, Policy};
+pub use rule::Rule;
+pub use scope::Scope;
 pub use situation::{Caller, Marks, PastCall, Situation};
+pub use suggest::{Suggestion, suggest};
+pub use syntax::SyntaxError;

@@ -35,7 +35,7 @@ pub struct Caller<'a> {
     pub tool: &'a str,
     /// Arguments that already match `schema`.
     pub args: &'a Value,
-    /// The tool's JSON Schema, which says whether a number is an integer.
+    /// The tool's JSON Schema, which says what the caller may leave out.
     pub schema: &'a Value,
     /// Whether the tool said that it is read-only.
     pub read_only: bool,
@@ -81,4 +81,8 @@ pub struct PastCall {
     pub args: Value,
     /// `ok`, `error`, `denied`, `unknown`, or `waiting` while it has not ended.
     pub status: String,
+}
+
+impl PastCall {
+    pub(crate) const STATUSES: &[&str] = &["ok", "error", "denied", "unknown", "waiting"];
 }

@@ -1,0 +1,76 @@
+//! The ways in which a server might understand one request. Each of them is judged.
+
+use percent_encoding::percent_decode_str;
+
+use crate::Request;
+
+/// How many layers of percent-encoding a chain of proxies is assumed to take off.
+const DECODINGS: usize = 4;
+
+/// The request's method, then each other that it asks the server to use in its place.
+/// Stops at three, since a request with that many is refused.
+pub(crate) fn methods(request: &Request) -> Vec<String> {
+    const HEADERS: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
+    // Gateways in the style of CGI do not tell `_` from `-`.
+    let is_override =
+        |name: &str| name.starts_with('x') && HEADERS.contains(&name.replace('_', "-").as_str());
+    let headers = request.headers.iter().filter(|(name, _)| is_override(name));
+    let query = request.url.query_pairs().filter(|(name, _)| name == "_method");
+    let mut methods = vec![request.method.clone()];
+    for named in headers.map(|(_, value)| value.into()).chain(query.map(|(_, value)| value)) {
+        let method = named.trim().to_ascii_uppercase();
+        if methods.len() < 3 && !methods.contains(&method) {
+            methods.push(method);
+        }
+    }
+    methods
+}
+
+/// The path as the most lenient server would read it, then as a strict one would, if that differs.
+pub(crate) fn paths(path: &str) -> Vec<String> {
+    let strict = percent_decode_str(path).decode_utf8_lossy().into_owned();
+    let mut paths = vec![lenient(path), strict];
+    paths.dedup();
+    paths
+}
+
+/// Whether servers differ on which folder `path` lies in.
+pub(crate) fn is_ambiguous(path: &str) -> bool {
+    path.split('/').any(|segment| {
+        let decoded = decode_fully(segment);
+        let name = without_parameters(&decoded);
+        decoded.contains(|c: char| matches!(c, '/' | '\\' | '\u{fffd}') || c.is_control())
+            || (name.contains('.') && name.trim_matches(['.', ' ']).is_empty())
+            || decoded.matches('.').count() != segment.matches('.').count()
+            || percent_decode_str(&decoded).ne(decoded.bytes())
+    })
+}
+
+/// Decoded, with `\` as `/`, and without `;parameters`, empty segments or dot segments.
+fn lenient(path: &str) -> String {
+    let decoded = decode_fully(path);
+    let mut names = Vec::new();
+    for name in decoded.split(['/', '\\']).map(without_parameters) {
+        match name {
+            "" | "." => {}
+            ".." => drop(names.pop()),
+            _ => names.push(name),
+        }
+    }
+    format!("/{}", names.join("/"))
+}
+
+fn without_parameters(segment: &str) -> &str {
+    segment.split_once(';').map_or(segment, |(name, _)| name)
+}
+
+fn decode_fully(text: &str) -> String {
+    let mut text = text.to_owned();
+    for _ in 0..DECODINGS {
+        if !text.contains('%') {
+            break;
+        }
+        text = percent_decode_str(&text).decode_utf8_lossy().into_owned();
+    }
+    text
+}

@@ -1,0 +1,186 @@
+//! The order in which grants, rules, defaults and remembered answers are consulted.
+
+use crate::files::is_state;
+use crate::glob::Reach;
+use crate::http::host_of;
+use crate::step::Step;
+use crate::{Action, Basis, Decision, Outcome, Policy, Rule, Scope, Situation, Verdict};
+
+/// Is told what became of each rule that was tried, by its index.
+pub(crate) type Observer<'a> = &'a mut dyn FnMut(usize, &Rule, &Outcome);
+
+impl Policy {
+    /// Judges `action`. Each path of a diff is judged, and so is each way in which a server might
+    /// read a request; the strictest result decides it all.
+    pub fn decide(&self, situation: &Situation<'_>, action: &Action) -> Decision {
+        let mut whole = None;
+        Step::each(action, |step| {
+            merge(&mut whole, self.judge(situation, step, &mut |_, _, _| {}))
+        });
+        whole.unwrap_or_else(|| Decision::new(Verdict::Allow, Basis::Default, "nothing changes"))
+    }
+
+    pub(crate) fn judge(
+        &self,
+        situation: &Situation<'_>,
+        step: Step<'_>,
+        observe: Observer<'_>,
+    ) -> Decision {
+        if let Some(settled) = self.ceiling(situation, step) {
+            return settled;
+        }
+        let (ruled, with_private) = self.strictest_rule(situation, step, observe);
+        let leak = if with_private { None } else { self.leak(situation, step) };
+        match (ruled, leak) {
+            (Some(mut ask), Some(leak)) if ask.verdict == Verdict::Ask => {
+                ask.reason = format!("{}; {leak}", ask.reason);
+                ask
+            }
+            (Some(deny), _) if deny.verdict == Verdict::Deny => deny,
+            (_, Some(leak)) => ask_unless_remembered(situation, step, Basis::PrivateData, leak),
+            (Some(ruled), None) => ruled,
+            (None, None) => by_default(situation, step),
+        }
+    }
+
+    /// The answer, if the tool's own word and the plugin's grants leave rules no say.
+    fn ceiling(&self, situation: &Situation<'_>, step: Step<'_>) -> Option<Decision> {
+        let caller = &situation.caller;
+        let has_effect = || match step {
+            Step::Call | Step::Read(_) => false,
+            Step::Write(_) => true,
+            Step::Http { request, .. } => request.has_effect(),
+        };
+        if caller.read_only && has_effect() {
+            let reason =
+                format!("{} says that it is read-only, and tried to {}", caller.tool, effect(step));
+            return Some(Decision::deny(Basis::ReadOnly, reason));
+        }
+        let grants = self.grants(caller.plugin);
+        let (path, refusal) = match step {
+            Step::Call => return None,
+            Step::Http { request, .. } => return grants.http_refusal(request),
+            Step::Read(path) => (path, self.read_refusal(grants, path)),
+            Step::Write(write) => {
+                let needed = if write.new_folder { Reach::OnTheWay } else { Reach::Matched };
+                (write.path, self.write_refusal(grants, write.path, needed))
+            }
+        };
+        let own_state =
+            || Decision::new(Verdict::Allow, Basis::Default, "/.state is the plugin's own");
+        refusal.or_else(|| is_state(path).then(own_state))
+    }
+
+    /// The first of the strictest matching rules, and whether any of them says `with_private`.
+    fn strictest_rule(
+        &self,
+        situation: &Situation<'_>,
+        step: Step<'_>,
+        observe: Observer<'_>,
+    ) -> (Option<Decision>, bool) {
+        let (mut strictest, mut with_private) = (None::<Decision>, false);
+        let mut weigh = |decision: Decision| {
+            if strictest.as_ref().is_none_or(|held| decision.verdict > held.verdict) {
+                strictest = Some(decision);
+            }
+        };
+        for (index, rule) in self.rules.iter().enumerate() {
+            let Some(outcome) = rule.try_on(situation, step) else { continue };
+            observe(index, rule, &outcome);
+            match outcome {
+                Outcome::NotMatched => {}
+                Outcome::Matched => {
+                    with_private |= rule.with_private();
+                    weigh(rule.decision(index, situation.marks));
+                }
+                Outcome::Failed(problem) => {
+                    let reason = format!("rule {} could not be evaluated: {problem}", index + 1);
+                    weigh(Decision::deny(Basis::BrokenRule(index), reason));
+                }
+            }
+        }
+        let tool = situation.caller.tool;
+        if matches!(step, Step::Call) && self.approval_tools.contains(tool) {
+            let reason = format!("{tool} needs a person's approval");
+            weigh(Decision::new(Verdict::Ask, Basis::RequiresApproval, reason));
+        }
+        (strictest, with_private)
+    }
+
+    /// Says how private data could leave by this step, if it could.
+    fn leak(&self, situation: &Situation<'_>, step: Step<'_>) -> Option<String> {
+        let Step::Http { request, .. } = step else { return None };
+        let cause = situation.marks.private.as_ref()?;
+        let grants = self.grants(situation.caller.plugin);
+        (!grants.is_safe_when_private(request, situation.user_words)).then(|| {
+            format!("this run has {cause}, and is about to send this to {}", host_of(&request.url))
+        })
+    }
+}
+
+fn by_default(situation: &Situation<'_>, step: Step<'_>) -> Decision {
+    let asks = match step {
+        Step::Call | Step::Read(_) => false,
+        // What is put into an incidental folder decides for the folder too.
+        Step::Write(write) => !write.incidental,
+        Step::Http { method, .. } => !matches!(method, "GET" | "HEAD"),
+    };
+    if !asks {
+        return Decision::new(Verdict::Allow, Basis::Default, "it is granted, and no rule objects");
+    }
+    let reason = match &situation.marks.untrusted {
+        Some(cause) => format!("this run has {cause}, and is about to {}", effect(step)),
+        None => format!("{} is about to {}", situation.caller.tool, effect(step)),
+    };
+    ask_unless_remembered(situation, step, Basis::Default, reason)
+}
+
+fn ask_unless_remembered(
+    situation: &Situation<'_>,
+    step: Step<'_>,
+    basis: Basis,
+    reason: String,
+) -> Decision {
+    match Scope::around(step) {
+        Some(scope) if scope.is_remembered(situation) => Decision::new(
+            Verdict::Allow,
+            Basis::Remembered,
+            format!("a person has allowed {scope}"),
+        ),
+        scope => {
+            Decision { scopes: Vec::from_iter(scope), ..Decision::new(Verdict::Ask, basis, reason) }
+        }
+    }
+}
+
+/// Completes "is about to …".
+fn effect(step: Step<'_>) -> String {
+    match step {
+        Step::Write(write) if write.change == "deleted" => format!("delete {}", write.path),
+        Step::Write(write) => format!("write {}", write.path),
+        Step::Http { request, method, .. } => format!("send {method} to {}", host_of(&request.url)),
+        Step::Call | Step::Read(_) => step.to_string(),
+    }
+}
+
+/// Folds the decision on one step into that on the whole action.
+fn merge(whole: &mut Option<Decision>, step: Decision) {
+    match whole {
+        Some(held) if weight(&step) < weight(held) => {}
+        Some(held) if weight(&step) == weight(held) => {
+            step.scopes.into_iter().for_each(|scope| scope.join(&mut held.scopes));
+        }
+        _ => *whole = Some(step),
+    }
+}
+
+/// Among equal verdicts, the one that is hardest to lift is shown: a refusal that no grant would
+/// cure, an ask that cannot be remembered, an allow that somebody had to give.
+fn weight(decision: &Decision) -> (Verdict, bool) {
+    let firm = match decision.verdict {
+        Verdict::Deny => decision.missing_grant.is_none(),
+        Verdict::Ask => decision.scopes.is_empty(),
+        Verdict::Allow => decision.basis != Basis::Default,
+    };
+    (decision.verdict, firm)
+}

@@ -1,0 +1,58 @@
+//! What the operator configures.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{HttpGrant, Origin, PathPattern, Rule};
+
+/// The grants and rules of a workspace.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Policy {
+    /// Hidden from every plugin.
+    pub hide: Vec<PathPattern>,
+    /// Reading these does not make a run private.
+    pub public: Vec<PathPattern>,
+    /// By plugin name. A plugin that is not here can be called, and can reach nothing.
+    pub plugins: BTreeMap<String, Grants>,
+    /// Their order matters only to which reason is shown.
+    pub rules: Vec<Rule>,
+    /// The tools with `requires_human_approval`.
+    pub approval_tools: BTreeSet<String>,
+}
+
+/// The most that one plugin can do.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Grants {
+    /// What it may read and list.
+    pub read: Vec<PathPattern>,
+    /// What it may propose changes to, and read.
+    pub write: Vec<PathPattern>,
+    /// Hidden from this plugin, whatever else is granted.
+    pub hide: Vec<PathPattern>,
+    /// The requests that it may send.
+    pub http: Vec<HttpGrant>,
+    /// Where the host adds a secret to its requests.
+    pub secret_origins: Vec<Origin>,
+    /// Whether it has a `/.state`.
+    pub state: bool,
+    /// Whether its output leaves `run.untrusted` unset.
+    pub trusted: bool,
+}
+
+static NO_GRANTS: Grants = Grants {
+    read: Vec::new(),
+    write: Vec::new(),
+    hide: Vec::new(),
+    http: Vec::new(),
+    secret_origins: Vec::new(),
+    state: false,
+    trusted: false,
+};
+
+impl Policy {
+    /// The grants of `plugin`, which are empty if it is not listed.
+    pub fn grants(&self, plugin: &str) -> &Grants {
+        self.plugins.get(plugin).unwrap_or(&NO_GRANTS)
+    }
+}

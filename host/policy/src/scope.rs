@@ -1,0 +1,97 @@
+//! How far a remembered answer reaches.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::http::origin_of;
+use crate::step::Step;
+use crate::{GuestPath, Situation};
+
+/// How far a remembered answer reaches.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Scope {
+    /// Writes in this folder and below.
+    Folder(GuestPath),
+    /// Requests with this method, to this origin, at or below this path.
+    Requests {
+        /// Upper case.
+        method: String,
+        /// Such as `https://shop.example`.
+        origin: String,
+        /// Whole segments.
+        prefix: String,
+    },
+}
+
+impl Scope {
+    /// The scope to offer for `step`: a file's folder, a page's neighbours, or one endpoint.
+    pub(crate) fn around(step: Step<'_>) -> Option<Self> {
+        match step {
+            Step::Call | Step::Read(_) => None,
+            Step::Write(write) if write.new_folder => Some(Self::Folder(write.path.clone())),
+            Step::Write(write) => Some(Self::Folder(write.path.parent().unwrap_or_default())),
+            Step::Http { request, method, path } => {
+                let prefix = match path.trim_end_matches('/').rsplit_once('/') {
+                    Some((folder, _)) if !request.has_effect() => folder,
+                    _ => path.trim_end_matches('/'),
+                };
+                Some(Self::Requests {
+                    method: method.to_owned(),
+                    origin: origin_of(&request.url),
+                    prefix: if prefix.is_empty() { "/" } else { prefix }.to_owned(),
+                })
+            }
+        }
+    }
+
+    /// Whether an earlier answer reaches this far. One given for private data also serves a run
+    /// that has none, but never the other way round.
+    pub(crate) fn is_remembered(&self, situation: &Situation<'_>) -> bool {
+        situation.remembered.iter().any(|answer| {
+            answer.plugin == situation.caller.plugin
+                && answer.digest == situation.caller.digest
+                && (answer.private || situation.marks.private.is_none())
+                && answer.scope.contains(self)
+        })
+    }
+
+    /// Adds this to `scopes`, in which none lies inside another.
+    pub(crate) fn join(self, scopes: &mut Vec<Self>) {
+        if !scopes.iter().any(|scope| scope.contains(&self)) {
+            scopes.retain(|scope| !self.contains(scope));
+            scopes.push(self);
+        }
+    }
+
+    fn contains(&self, inner: &Self) -> bool {
+        match (self, inner) {
+            (Self::Folder(folder), Self::Folder(inner)) => inner.below(folder).is_some(),
+            (
+                Self::Requests { method, origin, prefix },
+                Self::Requests { method: inner_method, origin: inner_origin, prefix: path },
+            ) => {
+                let below = path.strip_prefix(prefix.trim_end_matches('/'));
+                (method, origin) == (inner_method, inner_origin)
+                    && below.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+            }
+            _ => false,
+        }
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Folder(folder) if folder.is_root() => {
+                f.write_str("writes anywhere in the workspace")
+            }
+            Self::Folder(folder) => write!(f, "writes in {folder}/"),
+            Self::Requests { method, origin, prefix } => {
+                write!(f, "{method} {origin}{}/**", prefix.trim_end_matches('/'))
+            }
+        }
+    }
+}

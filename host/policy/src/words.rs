@@ -1,0 +1,102 @@
+//! Whether a person typed a value: the whole of it, not a piece of something longer.
+
+use unicode_normalization::char::is_combining_mark;
+use url::Url;
+
+/// May stand between a space and a value.
+const OPENERS: [char; 8] = ['(', '[', '{', '\'', '*', '$', '#', '@'];
+/// May stand between a value and a space.
+const CLOSERS: [char; 11] = ['.', ',', ';', ':', '!', '?', ')', ']', '}', '\'', '*'];
+/// Part of a number written in digits before them, as in `100万`.
+const MULTIPLIERS: [char; 9] = ['十', '百', '千', '万', '萬', '亿', '億', '천', '만'];
+
+/// Whether `value` stands by itself in one of `turns`.
+pub(crate) fn has_text<'a>(turns: impl IntoIterator<Item = &'a str>, value: &str) -> bool {
+    value.contains(char::is_alphanumeric)
+        && turns.into_iter().any(|turn| {
+            turn.match_indices(value).any(|(at, _)| stands_alone(turn, at, at + value.len()))
+        })
+}
+
+/// The ways in which a person writes `number`: `10.5` is also `10.50`.
+pub(crate) fn spellings(number: f64) -> impl Iterator<Item = String> {
+    [number.to_string(), format!("{number:.1}"), format!("{number:.2}")]
+        .into_iter()
+        .filter(move |text| text.parse() == Ok(number))
+}
+
+/// Whether one of `turns` holds a URL that, once parsed, is sent exactly as `url` is.
+pub(crate) fn has_url(turns: &[String], url: &Url) -> bool {
+    let is_it = |typed: &str| {
+        Url::parse(typed).is_ok_and(|typed| {
+            typed[..url::Position::AfterQuery] == url[..url::Position::AfterQuery]
+        })
+    };
+    turns.iter().any(|turn| {
+        turn.match_indices("://").any(|(colon, _)| {
+            let start = turn[..colon].trim_end_matches(|c: char| c.is_ascii_alphabetic()).len();
+            starts_token(&turn[..start], 'h')
+                && url_ends(&turn[start..]).any(|end| {
+                    stands_alone(turn, start, start + end) && is_it(&turn[start..start + end])
+                })
+        })
+    })
+}
+
+/// Where the URL that `text` starts with may end: around its trailing punctuation, or where text
+/// without spaces begins.
+fn url_ends(text: &str) -> impl Iterator<Item = usize> {
+    let token = text.split(is_separator).next().unwrap_or_default();
+    let latin = token.split(is_unspaced).next().unwrap_or_default();
+    [token, latin]
+        .into_iter()
+        .flat_map(|url| (url.trim_end_matches(CLOSERS).len()..=url.len()).take(8))
+}
+
+fn stands_alone(text: &str, start: usize, end: usize) -> bool {
+    let value = &text[start..end];
+    value.chars().next().is_some_and(|first| starts_token(&text[..start], first))
+        && value.chars().next_back().is_some_and(|last| ends_token(last, &text[end..]))
+}
+
+fn starts_token(before: &str, first: char) -> bool {
+    let rest = before.trim_end_matches(OPENERS);
+    let markdown_link = before.ends_with("](");
+    markdown_link
+        || rest.chars().next_back().is_none_or(|c| {
+            let adjacent = rest.len() == before.len();
+            is_separator(c)
+                || (is_unspaced(c) && !before.ends_with('@') && first.is_alphanumeric())
+                || (adjacent && is_unspaced(first) && c.is_alphanumeric())
+        })
+}
+
+fn ends_token(last: char, after: &str) -> bool {
+    let rest = after.trim_start_matches(CLOSERS);
+    rest.chars().next().is_none_or(|c| {
+        let adjacent = rest.len() == after.len();
+        // After a dot, more text may be the rest of a domain.
+        let goes_on = after.starts_with('.') || (last.is_numeric() && MULTIPLIERS.contains(&c));
+        is_separator(c)
+            || (is_unspaced(c) && !goes_on && last.is_alphanumeric())
+            || (adjacent && is_unspaced(last) && c.is_alphanumeric())
+    })
+}
+
+/// Whether `c` is never part of an address, URL or number.
+fn is_separator(c: char) -> bool {
+    c.is_whitespace()
+        || matches!(c, '"' | '<' | '>' | '`')
+        || !(c.is_ascii() || c.is_alphanumeric() || is_combining_mark(c) || c == '−')
+}
+
+/// Whether `c` is a letter of a script that puts no space around a word.
+fn is_unspaced(c: char) -> bool {
+    c.is_alphabetic()
+        && matches!(c,
+            '\u{0e00}'..='\u{0eff}' // Thai and Lao
+            | '\u{3040}'..='\u{30ff}' // kana
+            | '\u{3400}'..='\u{9fff}' | '\u{20000}'..='\u{3ffff}' // Han
+            | '\u{ac00}'..='\u{d7af}' // Hangul, whose particles join the word before
+        )
+}
