@@ -1,0 +1,31 @@
+//! The standard `files` plugin.
+//!
+//! It checks no permissions: the host decides what it sees and whether its changes land.
+
+mod change;
+mod edit;
+mod explain;
+mod read;
+mod search;
+#[cfg(test)]
+mod tests;
+mod walk;
+
+paddock_sdk::plugin! {
+    tools: [
+        walk::list_files,
+        read::read_file,
+        search::search_files,
+        change::write_file,
+        edit::edit_file,
+        change::move_file,
+        change::delete_file,
+    ],
+    wants: [read("**"), write("**")],
+}
+
+const MIB: usize = 1 << 20;
+const BOM: char = '\u{feff}';
+
+/// Errors are written for the model: what went wrong, and what to try instead.
+type Result<T> = std::result::Result<T, String>;
