@@ -27,6 +27,7 @@ pub(super) const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 /// Starts an HTTP client, with the cryptography that Paddock is built with.
 pub fn client_builder() -> ClientBuilder {
     // This fails when a provider is installed already, which serves as well.
+    #[allow(deprecated, reason = "it lacks post-quantum key exchange, but is the one that we link")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     Client::builder().user_agent(concat!("paddock/", env!("CARGO_PKG_VERSION")))
 }

@@ -1,5 +1,28 @@
 //! A guest's only way out: `wasi:http`, one judged request at a time.
+//!
+//! A request is read whole and parsed once, put to the [`Guard`](crate::Guard), and sent as it was
+//! judged. Its reply is read whole, scrubbed of secrets and shown to the guard before the guest
+//! sees any of it. A redirect is a reply like any other, so each hop is judged again.
 
+mod address;
+mod courier;
+mod egress;
+mod host;
 mod reply;
+mod request;
+mod scrub;
+mod secret;
 
-pub use reply::{Response, SendError};
+pub(crate) use egress::Egress;
+pub use egress::client_builder;
+pub(crate) use host::{Net, add_to_linker};
+pub use reply::{DecodeError, Response, SendError};
+pub use secret::{PLACEHOLDER, Secret, SecretError};
+
+/// The most bytes in the headers of a request or a reply.
+const MAX_HEADER_BYTES: usize = 32 * 1024;
+
+/// A limit in MiB, as bytes.
+fn mebibytes(count: u32) -> usize {
+    usize::try_from(u64::from(count) << 20).unwrap_or(usize::MAX)
+}

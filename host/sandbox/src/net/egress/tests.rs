@@ -38,7 +38,9 @@ fn shop() -> (Egress, TlsAcceptor) {
     drop(client_builder());
     let identity = rcgen::generate_simple_self_signed(["shop.test".to_owned()]).unwrap();
     let key = identity.signing_key.serialize_der().try_into().unwrap();
-    let config = rustls::ServerConfig::builder().with_no_client_auth();
+    let provider = Arc::clone(rustls::crypto::CryptoProvider::get_default().unwrap());
+    let config = rustls::ServerConfig::builder_with_provider(provider);
+    let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
     let config = config.with_single_cert(vec![identity.cert.der().clone()], key).unwrap();
     let root = reqwest::Certificate::from_der(identity.cert.der()).unwrap();
     let builder = move || client_builder().tls_certs_only([root.clone()]);
