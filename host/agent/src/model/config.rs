@@ -1,0 +1,124 @@
+//! The `model:` section of the configuration.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::{Map, Value};
+
+use super::preset::Preset;
+use super::quirks::Quirks;
+
+/// A model and how to reach it. What is left out comes from the preset, then the environment.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ModelConfig {
+    /// The API that the server speaks.
+    pub provider: Option<Provider>,
+    /// A known server, which sets the URL, the key's variable and the quirks.
+    pub preset: Option<Preset>,
+    /// Such as `http://127.0.0.1:8080/v1`.
+    pub base_url: Option<String>,
+    /// The server's name for the model.
+    pub model_name: Option<String>,
+    /// The variable that holds the key. Empty for a remote server that needs none.
+    pub api_key_env: Option<String>,
+    /// How tools are offered and called.
+    pub tool_protocol: Option<ToolProtocol>,
+    /// By default 0.2, or none for a model that refuses it.
+    pub temperature: Option<f64>,
+    /// The cap on each reply.
+    pub max_tokens: Option<u32>,
+    /// The tokens that the model can hold.
+    pub context_window: Option<u32>,
+    /// The longest silence from the server. A reply that keeps coming may take any time.
+    pub idle_timeout_seconds: Option<f64>,
+    /// How often a request is sent again after a passing fault.
+    pub retries: Option<u32>,
+    /// What tokens cost.
+    pub prices: Option<Prices>,
+    /// The replies that the `script` provider plays, relative to the workspace.
+    pub script: Option<PathBuf>,
+    /// Overrides for what the preset says of the server.
+    pub quirks: Quirks,
+    /// More fields for every request, such as `thinking`. A `null` removes a field.
+    pub extra_body: Map<String, Value>,
+    /// The models to turn to, in order, when this one fails.
+    #[serde(deserialize_with = "one_or_many")]
+    pub fallback: Vec<ModelConfig>,
+}
+
+impl ModelConfig {
+    /// This model, then its fallbacks and theirs, in the order in which they are tried.
+    pub fn flatten(&self) -> Vec<&Self> {
+        std::iter::once(self).chain(self.fallback.iter().flat_map(Self::flatten)).collect()
+    }
+}
+
+/// Where replies come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Provider {
+    /// OpenAI's Chat Completions API, which most servers offer.
+    OpenaiCompatible,
+    /// OpenAI's Responses API.
+    OpenaiResponses,
+    /// Anthropic's Messages API.
+    Anthropic,
+    /// A file of replies.
+    Script,
+}
+
+/// How tools are offered and called.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ToolProtocol {
+    /// Through the API's own fields.
+    #[default]
+    Native,
+    /// As JSON in the text, for models and servers without tool calling.
+    Text,
+}
+
+/// The price of a million tokens, in any one currency.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Prices {
+    /// Of the prompt.
+    pub input: f64,
+    /// Of the reply.
+    pub output: f64,
+}
+
+/// An untagged enum would lose the line and the name of a misspelt key.
+fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<ModelConfig>, D::Error> {
+    struct Models;
+
+    impl<'de> Visitor<'de> for Models {
+        type Value = Vec<ModelConfig>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a model such as `{ model_name: NAME }`, or a list of models")
+        }
+
+        fn visit_unit<E>(self) -> Result<Self::Value, E> {
+            Ok(Vec::new())
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+            Ok(vec![ModelConfig::deserialize(MapAccessDeserializer::new(map))?])
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Self::Value, A::Error> {
+            Vec::deserialize(SeqAccessDeserializer::new(list))
+        }
+    }
+
+    deserializer.deserialize_any(Models)
+}

@@ -1,0 +1,97 @@
+//! What is known of particular servers.
+
+use serde::Deserialize;
+use serde_json::json;
+use url::Url;
+
+use super::config::Provider;
+use super::quirks::{MaxTokensField, Quirks};
+
+/// A known server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Preset {
+    /// OpenAI.
+    Openai,
+    /// Anthropic.
+    Anthropic,
+    /// Google's Gemini API.
+    Gemini,
+    /// DeepSeek.
+    Deepseek,
+    /// Alibaba's DashScope.
+    #[serde(alias = "dashscope")]
+    Qwen,
+    /// OpenRouter.
+    Openrouter,
+    /// Ollama, on this machine.
+    Ollama,
+    /// llama.cpp's server, on this machine.
+    #[serde(rename = "llama.cpp", alias = "llama-cpp", alias = "llamacpp")]
+    LlamaCpp,
+}
+
+impl Preset {
+    /// The preset whose server `url` names. llama.cpp's port is too common to tell by.
+    pub(super) fn of_url(url: &Url) -> Option<Self> {
+        use Preset::{Anthropic, Deepseek, Gemini, Ollama, Openai, Openrouter, Qwen};
+        [Openai, Anthropic, Gemini, Deepseek, Qwen, Openrouter, Ollama].into_iter().find(|preset| {
+            Url::parse(preset.base_url()).is_ok_and(|own| own.origin() == url.origin())
+        })
+    }
+
+    pub(super) fn provider(self) -> Provider {
+        if self == Self::Anthropic { Provider::Anthropic } else { Provider::OpenaiCompatible }
+    }
+
+    pub(super) fn base_url(self) -> &'static str {
+        match self {
+            Self::Openai => "https://api.openai.com/v1",
+            Self::Anthropic => "https://api.anthropic.com",
+            Self::Gemini => "https://generativelanguage.googleapis.com/v1beta/openai",
+            Self::Deepseek => "https://api.deepseek.com/v1",
+            Self::Qwen => "https://dashscope.aliyuncs.com/compatible-mode/v1",
+            Self::Openrouter => "https://openrouter.ai/api/v1",
+            Self::Ollama => "http://127.0.0.1:11434/v1",
+            Self::LlamaCpp => "http://127.0.0.1:8080/v1",
+        }
+    }
+
+    pub(super) fn key_variable(self) -> Option<&'static str> {
+        match self {
+            Self::Openai => Some("OPENAI_API_KEY"),
+            Self::Anthropic => Some("ANTHROPIC_API_KEY"),
+            Self::Gemini => Some("GEMINI_API_KEY"),
+            Self::Deepseek => Some("DEEPSEEK_API_KEY"),
+            Self::Qwen => Some("DASHSCOPE_API_KEY"),
+            Self::Openrouter => Some("OPENROUTER_API_KEY"),
+            Self::Ollama | Self::LlamaCpp => None,
+        }
+    }
+
+    pub(super) fn quirks(self) -> Quirks {
+        let plain =
+            Quirks { max_tokens_field: Some(MaxTokensField::MaxTokens), ..Quirks::default() };
+        match self {
+            Self::Openai => Quirks {
+                max_tokens_field: Some(MaxTokensField::MaxCompletionTokens),
+                response_format: Some(true),
+                schema_unions: Some(false),
+                ..plain
+            },
+            Self::Gemini => {
+                // Google's documented stand-in for calls that another model made.
+                let signature = json!({ "thought_signature": "skip_thought_signature_validator" });
+                let defaults = [("extra_content".into(), json!({ "google": signature }))];
+                Quirks { call_defaults: Some(defaults.into_iter().collect()), ..plain }
+            }
+            Self::Deepseek => {
+                let defaults = [("reasoning_content".into(), json!(""))];
+                Quirks { message_defaults: Some(defaults.into_iter().collect()), ..plain }
+            }
+            Self::Ollama | Self::LlamaCpp => Quirks { response_format: Some(true), ..plain },
+            Self::Anthropic | Self::Qwen | Self::Openrouter => plain,
+        }
+    }
+}
