@@ -14,6 +14,11 @@ pub trait Guard: Send + Sync {
     /// Whether a change to `path` may be staged. The diff is judged once the call has succeeded.
     fn may_write(&self, path: &GuestPath) -> bool;
 
+    /// Whether a new folder at `path` may be staged, as one on the way to a write grant may.
+    fn may_create_folder(&self, path: &GuestPath) -> bool {
+        self.may_write(path)
+    }
+
     /// The guest is about to learn the content, size or times of an existing, visible file.
     async fn read(&self, path: &GuestPath) -> Ruling;
 

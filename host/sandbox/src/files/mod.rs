@@ -1,1 +1,41 @@
 //! The filesystem that a guest sees.
+//!
+//! A [`Tree`] names the host folders behind it. During a call the guest reads them through its
+//! [`Guard`](crate::Guard) and writes only to a stage in memory. The stage then freezes into a
+//! [`ChangeSet`], which a [`Journal`] lands whole or not at all.
+//!
+//! # What differs from a plain folder
+//!
+//! - `/tmp`, `/.state` and each mount cover any entry of that name in the workspace. A listing of
+//!   `/` leaves out the first two.
+//! - Links are followed while they stay in the tree, but cannot be created, moved or removed.
+//!   Neither can FIFOs, sockets and devices, which cannot be opened either.
+//! - `..` is resolved by spelling, and an open folder stands for its path.
+//! - Where the guest may create a folder, it can tell that the name is taken.
+//! - Patterns match guest paths, so a folder that is mounted twice needs them under both names.
+//! - Names that are not UTF-8 are not listed. Setting times is accepted and has no effect.
+//! - An edit replaces the file. It keeps its permission bits, but not its set-ID bits, extended
+//!   attributes or other hard links.
+//! - Undo needs the old content of what a call replaces or deletes, so that is limited to 64 MiB,
+//!   or to [`Limits::write_mb`](crate::Limits::write_mb) if that is more. A move keeps no content.
+
+mod change_set;
+mod fault;
+mod host_path;
+mod inode;
+mod journal;
+mod overlay;
+mod protection;
+mod quota;
+mod stage;
+mod tree;
+mod volume;
+mod wasi;
+
+pub use change_set::{ChangeSet, DecodeError};
+pub use journal::{CommitError, Journal};
+pub use tree::{Layout, Tree, TreeError};
+
+pub(crate) use fault::Halted;
+pub(crate) use overlay::Files;
+pub(crate) use wasi::{FilesView, add_to_linker};

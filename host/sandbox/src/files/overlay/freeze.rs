@@ -1,0 +1,154 @@
+//! From the stage to the net effect of a call.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use paddock_policy::GuestPath;
+
+use super::Files;
+use super::lower::Lower;
+use crate::files::change_set::{ChangeSet, Content, Edit, Item, Proof};
+use crate::files::inode::{Inode, Origin};
+use crate::files::journal::CommitError;
+use crate::files::stage::{Sightings, Staged};
+use crate::files::tree::Zone;
+use crate::files::volume::{Kind, Meta, Volume};
+
+/// The bytes of moved files that one call hashes. Past that, a file is known by size and time.
+const MAX_HASHED: u64 = 256 << 20;
+
+impl Files {
+    /// Compares the stage with the disk, whose old content it reads. Fails with
+    /// [`CommitError::Conflict`] if a path that the call changes is not as the call first saw it.
+    pub(crate) fn finish(self) -> Result<ChangeSet, CommitError> {
+        let mut staged = self.stage.into_paths();
+        staged.retain(|path, entry| Zone::of(path) != Zone::Scratch && !is_untouched(path, entry));
+        let mut freezer = Freezer {
+            lower: self.lower,
+            sightings: self.sightings,
+            vacated: BTreeMap::new(),
+            hash_budget: MAX_HASHED,
+        };
+        freezer.lower.forget_folders();
+        for path in staged.keys() {
+            if let Some(meta) = freezer.base(path)? {
+                freezer.vacated.insert(path.clone(), meta);
+            }
+        }
+        // A file that lives on under any name claims its origin first. A new file then counts as
+        // a change of whatever is still unclaimed at its path.
+        let (carried, fresh): (Vec<_>, Vec<_>) = staged
+            .into_iter()
+            .partition(|(_, entry)| matches!(entry, Staged::File(inode) if inode.origin.is_some()));
+        let modes: BTreeMap<_, _> = (freezer.vacated.iter())
+            .filter(|(_, meta)| meta.kind == Kind::File)
+            .map(|(path, meta)| (path.clone(), meta.mode))
+            .collect();
+        let mut edits = Vec::new();
+        for (path, entry) in carried.into_iter().chain(fresh) {
+            let mode = modes.get(&path).copied();
+            edits.extend(freezer.arrival(path, entry, mode)?);
+        }
+        while let Some((path, meta)) = freezer.vacated.pop_first() {
+            let is_file = meta.kind == Kind::File;
+            let content = is_file.then(|| freezer.old_content(&path, &meta)).transpose()?;
+            edits.push(Edit::Delete(Item { path, mode: Some(meta.mode), content }));
+        }
+        Ok(ChangeSet::new(edits))
+    }
+}
+
+fn is_untouched(path: &GuestPath, entry: &Staged) -> bool {
+    matches!(entry, Staged::File(inode) if inode.unwritten().is_some_and(|o| o.path == *path))
+}
+
+struct Freezer {
+    lower: Lower,
+    sightings: Sightings,
+    /// What lies on disk at staged paths and is not yet accounted for. The rest is deleted.
+    vacated: BTreeMap<GuestPath, Meta>,
+    hash_budget: u64,
+}
+
+impl Freezer {
+    /// The edit that puts `entry` at `path`, if any. `old_mode` is that of the file that was there.
+    fn arrival(
+        &mut self,
+        path: GuestPath,
+        entry: Staged,
+        old_mode: Option<u32>,
+    ) -> Result<Option<Edit>, CommitError> {
+        match entry {
+            Staged::Gone => Ok(None),
+            Staged::Folder { mode } => Ok(match self.claim(&path, Kind::Folder) {
+                Some(_) => None,
+                None => Some(Edit::Create(Item { path, mode, content: None })),
+            }),
+            Staged::File(inode) => self.file_arrival(path, &inode, old_mode),
+        }
+    }
+
+    fn file_arrival(
+        &mut self,
+        to: GuestPath,
+        inode: &Inode,
+        old_mode: Option<u32>,
+    ) -> Result<Option<Edit>, CommitError> {
+        let from = inode.origin.as_ref().map_or(&to, |Origin { path, .. }| path).clone();
+        let Some(meta) = self.claim(&from, Kind::File) else {
+            if inode.origin.is_some() {
+                return Err(CommitError::Conflict { path: from });
+            }
+            let content = Some(inode.take_written().into());
+            return Ok(Some(Edit::Create(Item { path: to, mode: old_mode, content })));
+        };
+        if inode.unwritten().is_none() {
+            let (before, after) = (self.old_content(&from, &meta)?, inode.take_written().into());
+            if before != after {
+                return Ok(Some(Edit::Rewrite { from, to, before, after }));
+            }
+        }
+        if from == to {
+            return Ok(None);
+        }
+        let proof = self.proof(&from, &meta)?;
+        Ok(Some(Edit::Move { from, to, size: meta.size, proof }))
+    }
+
+    fn claim(&mut self, path: &GuestPath, kind: Kind) -> Option<Meta> {
+        self.vacated.get(path).filter(|meta| meta.kind == kind)?;
+        self.vacated.remove(path)
+    }
+
+    fn old_content(&mut self, path: &GuestPath, meta: &Meta) -> Result<Content, CommitError> {
+        self.read(path, |volume, rest| volume.read(rest, meta.size)).map(Content::from)
+    }
+
+    fn proof(&mut self, path: &GuestPath, meta: &Meta) -> Result<Proof, CommitError> {
+        let Some(left) = self.hash_budget.checked_sub(meta.size) else {
+            return Ok(Proof::Modified(meta.modified));
+        };
+        self.hash_budget = left;
+        self.read(path, |volume, rest| volume.digest(rest, meta.size)).map(Proof::Sha256)
+    }
+
+    /// Reads from disk, and then makes sure that nobody wrote meanwhile.
+    fn read<T>(
+        &mut self,
+        path: &GuestPath,
+        read: impl FnOnce(&mut Volume, &str) -> io::Result<T>,
+    ) -> Result<T, CommitError> {
+        let result = self.lower.at(path, read);
+        self.base(path)?;
+        result.map_err(CommitError::at(path.as_str()))
+    }
+
+    /// What lies on disk at `path`, which must be what the call first saw there.
+    fn base(&mut self, path: &GuestPath) -> Result<Option<Meta>, CommitError> {
+        let meta = self.lower.stat(path).map_err(CommitError::at(path.as_str()))?;
+        if !self.sightings.agree(path, meta.as_ref()) {
+            return Err(CommitError::Conflict { path: path.clone() });
+        }
+        Ok(meta)
+    }
+}

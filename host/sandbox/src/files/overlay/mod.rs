@@ -1,0 +1,89 @@
+//! One call's view of the tree: the stage over the disk, behind the guard.
+
+mod freeze;
+mod judge;
+mod list;
+mod lower;
+mod open;
+mod rearrange;
+mod resolve;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+use std::time::SystemTime;
+
+use paddock_policy::GuestPath;
+
+use self::lower::Lower;
+use super::fault::Reporter;
+use super::inode::{Inode, Origin};
+use super::protection::Protection;
+use super::quota::Quota;
+use super::stage::{Sightings, Stage};
+use super::tree::Tree;
+use super::volume::Meta;
+use crate::{Guard, Limits};
+
+pub(super) use list::Listing;
+pub(super) use open::{Handle, Opening, Status};
+pub(super) use resolve::Target;
+
+/// The filesystem state of one call. Dropping it discards every write.
+pub(crate) struct Files {
+    tree: Tree,
+    guard: Arc<dyn Guard>,
+    read_only: bool,
+    protection: Protection,
+    quota: Arc<Quota>,
+    reporter: Arc<Reporter>,
+    lower: Lower,
+    stage: Stage,
+    sightings: Sightings,
+    /// Files on disk that are open, so that a later write reaches their handles.
+    open: HashMap<GuestPath, Weak<Inode>>,
+    /// The time shown for whatever the call writes.
+    started: SystemTime,
+    used_state: bool,
+}
+
+impl Files {
+    /// Touches no disk. Without a tree, the guest gets no folder at all.
+    pub(crate) fn new(
+        tree: Option<Tree>,
+        guard: Arc<dyn Guard>,
+        limits: &Limits,
+        read_only: bool,
+    ) -> Self {
+        let tree = tree.unwrap_or_else(Tree::nothing);
+        Self {
+            read_only,
+            protection: Protection::new(tree.clone()),
+            quota: Arc::new(Quota::new(limits)),
+            reporter: Arc::new(Reporter::new(Arc::clone(&guard))),
+            lower: Lower::new(tree.clone()),
+            stage: Stage::default(),
+            sightings: Sightings::default(),
+            open: HashMap::new(),
+            started: SystemTime::now(),
+            used_state: false,
+            tree,
+            guard,
+        }
+    }
+
+    /// The guest's one preopened folder.
+    pub(super) fn root(&self) -> Option<Handle> {
+        let root = Handle::Folder { path: GuestPath::root(), _handle: None };
+        (!self.tree.areas().is_empty()).then_some(root)
+    }
+
+    pub(super) fn reporter(&self) -> &Arc<Reporter> {
+        &self.reporter
+    }
+
+    /// The one inode of the file that lies on disk at `path`.
+    fn inode_on_disk(&mut self, path: &GuestPath, meta: Meta) -> Arc<Inode> {
+        let open = self.open.get(path).and_then(Weak::upgrade);
+        open.unwrap_or_else(|| Inode::on_disk(Origin { path: path.clone(), meta }))
+    }
+}
