@@ -1,0 +1,196 @@
+//! OpenAI's Chat Completions API, as the many servers that offer it really speak it.
+
+use std::ops::ControlFlow;
+
+use serde_json::{Map, Value, json};
+
+use super::chat_calls::{Calls, keep_unknown};
+use super::{Decoder, OnText, Settings, known, non_empty, update_usage};
+use crate::model::conversation::{Echo, Reply, Stop, Usage};
+use crate::model::fault::Fault;
+use crate::model::history::{Exchange, Message, Request};
+use crate::model::json::{fields, filled, items, string};
+use crate::model::quirks::{MaxTokensField, Quirks};
+use crate::model::sse::Frame;
+
+/// The fields of a message that are not echoed as they came.
+const KNOWN: &[&str] = &[
+    "role",
+    "content",
+    "tool_calls",
+    "function_call",
+    "refusal",
+    "annotations",
+    "index",
+    "token_id",
+];
+
+pub(super) fn encode(request: &Request<'_>, settings: &Settings) -> Value {
+    let quirks = &settings.quirks;
+    let mut messages = Vec::new();
+    if !request.system.is_empty() {
+        messages.push(json!({ "role": "system", "content": request.system }));
+    }
+    for message in &request.messages {
+        match message {
+            Message::User(text) => messages.push(json!({ "role": "user", "content": text })),
+            Message::Assistant { text, calls, echo } => {
+                messages.push(assistant(text, calls, echo.unwrap_or(&Value::Null), quirks));
+                messages.extend(calls.iter().map(
+                    |call| json!({ "role": "tool", "tool_call_id": call.id, "content": call.result }),
+                ));
+            }
+        }
+    }
+    let tools = request.tools.iter().map(|tool| {
+        let function = json!({ "name": tool.name, "description": tool.description, "parameters": tool.input_schema });
+        json!({ "type": "function", "function": function })
+    });
+    let format = request.reply_schema.as_ref().map(
+        |schema| json!({ "type": "json_schema", "json_schema": { "name": "reply", "schema": schema } }),
+    );
+    let cap = match quirks.max_tokens_field {
+        Some(MaxTokensField::MaxCompletionTokens) => "max_completion_tokens",
+        Some(MaxTokensField::MaxTokens) | None => "max_tokens",
+    };
+    let count = settings.stream() && quirks.stream_usage != Some(false);
+    json!({
+        "model": settings.model,
+        "messages": messages,
+        "tools": non_empty(tools),
+        "response_format": format,
+        "temperature": settings.temperature,
+        cap: settings.max_tokens,
+        "stream": settings.stream(),
+        "stream_options": count.then(|| json!({ "include_usage": true })),
+    })
+}
+
+fn assistant(text: &str, calls: &[Exchange<'_>], echo: &Value, quirks: &Quirks) -> Value {
+    let mut message = json!({ "role": "assistant", "content": text });
+    fill(&mut message, fields(&echo["message"]));
+    let calls = calls.iter().enumerate().map(|(index, call)| {
+        let function = json!({ "name": call.name, "arguments": call.arguments.to_string() });
+        let mut call = json!({ "id": call.id, "type": "function", "function": function });
+        fill(&mut call["function"], fields(&echo["calls"][index]["function"]));
+        fill(&mut call, fields(&echo["calls"][index]));
+        fill(&mut call, quirks.call_defaults.iter().flatten().filter(|_| index == 0));
+        call
+    });
+    if let Some(calls) = non_empty(calls) {
+        fill(&mut message, quirks.message_defaults.iter().flatten());
+        message["tool_calls"] = calls.into();
+        if text.is_empty() {
+            message["content"] = Value::Null;
+        }
+    }
+    message
+}
+
+/// Adds the fields that `object` lacks.
+fn fill<'a>(object: &mut Value, more: impl Iterator<Item = (&'a String, &'a Value)>) {
+    let Value::Object(object) = object else { return };
+    for (key, value) in more {
+        object.entry(key).or_insert_with(|| value.clone());
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Assembly {
+    source: String,
+    reply: Reply,
+    calls: Calls,
+    unknown: Map<String, Value>,
+    usage: Usage,
+    started: bool,
+    ended: bool,
+}
+
+impl Assembly {
+    pub(super) fn new(source: String) -> Self {
+        Self { source, ..Self::default() }
+    }
+
+    fn add(&mut self, delta: &Value, whole: bool, on_text: OnText<'_>) -> Result<(), Fault> {
+        let parts = items(&delta["content"]);
+        let texts =
+            parts.iter().map(|part| &part["text"]).chain([&delta["content"], &delta["refusal"]]);
+        for text in texts.filter_map(filled) {
+            self.reply.text.push_str(text);
+            on_text(text);
+        }
+        if filled(&delta["refusal"]).is_some() {
+            self.reply.stop = Stop::Refused;
+        }
+        let thought = filled(&delta["reasoning_content"]).or(filled(&delta["reasoning"]));
+        self.reply.thought.extend(thought);
+        let thinking = parts.iter().flat_map(|part| items(&part["thinking"]));
+        self.reply.thought.extend(thinking.map(|part| string(&part["text"])));
+
+        for call in items(&delta["tool_calls"]) {
+            self.calls.add(call, whole)?;
+        }
+        if items(&delta["tool_calls"]).is_empty() && delta["function_call"].is_object() {
+            self.calls.add(&json!({ "index": 0, "function": delta["function_call"] }), whole)?;
+        }
+        keep_unknown(&mut self.unknown, delta, KNOWN);
+        Ok(())
+    }
+
+    fn end(&mut self, reason: &str) -> Result<(), Fault> {
+        match reason.to_ascii_lowercase().as_str() {
+            "length" | "max_tokens" | "model_length" => self.reply.stop = Stop::Cut,
+            "content_filter" | "safety" | "sensitive" => self.reply.stop = Stop::Refused,
+            "error"
+            | "abort"
+            | "network_error"
+            | "insufficient_system_resource"
+            | "malformed_function_call" => {
+                return Err(Fault::Broken(format!("gave up on the reply ({reason})")));
+            }
+            _ => {}
+        }
+        self.ended = true;
+        Ok(())
+    }
+}
+
+impl Decoder for Assembly {
+    fn push(&mut self, frame: Frame, on_text: OnText<'_>) -> Result<ControlFlow<()>, Fault> {
+        let Frame::Json(frame) = frame else {
+            self.ended |= self.started;
+            return Ok(ControlFlow::Break(()));
+        };
+        let choice = &frame["choices"][0];
+        if let Some(fault) = Fault::within(choice) {
+            return Err(fault);
+        }
+        for usage in [&choice["usage"], &frame["usage"]] {
+            update_usage(
+                &mut self.usage,
+                usage["prompt_tokens"].as_u64(),
+                usage["completion_tokens"].as_u64(),
+            );
+        }
+        if choice["delta"].is_object() {
+            self.add(&choice["delta"], false, on_text)?;
+            self.started = true;
+        } else if choice["message"].is_object() && !self.started {
+            self.add(&choice["message"], true, on_text)?;
+            (self.started, self.ended) = (true, true);
+        }
+        filled(&choice["finish_reason"]).map_or(Ok(()), |reason| self.end(reason))?;
+        Ok(ControlFlow::Continue(()))
+    }
+
+    fn finish(self: Box<Self>) -> Result<Reply, Fault> {
+        let Self { source, reply, calls, unknown, usage, ended: true, .. } = *self else {
+            return Err(Fault::unfinished());
+        };
+        let (calls, extras): (_, Vec<_>) = calls.finish(reply.stop != Stop::Complete).unzip();
+        let has_extras = !unknown.is_empty() || extras.iter().any(|extra| !extra.is_empty());
+        let echo = has_extras
+            .then(|| Echo { source, data: json!({ "message": unknown, "calls": extras }) });
+        Ok(Reply { calls, usage: known(usage), echo, ..reply })
+    }
+}

@@ -1,0 +1,133 @@
+//! The three wire formats. Each has a pure encoder and a decoder that is fed frame by frame.
+//!
+//! Decoders read loose JSON, not typed structs, because servers leave out, null and retype fields
+//! at will, and one odd field must not cost a whole reply.
+
+mod anthropic;
+mod chat;
+mod chat_calls;
+mod responses;
+
+use std::ops::ControlFlow;
+
+use serde_json::{Value, json};
+
+use super::conversation::{Arguments, Reply, ToolCall, Usage};
+use super::fault::Fault;
+use super::history::Request;
+use super::json::{filled, string};
+use super::quirks::Quirks;
+use super::sse::Frame;
+
+/// Of calls, or of blocks, in one reply.
+const MAX_PARTS: usize = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Codec {
+    Chat,
+    Responses,
+    Anthropic,
+}
+
+/// What goes into every request, whatever the conversation.
+#[derive(Debug)]
+pub(super) struct Settings {
+    pub model: String,
+    /// Marks this model's echoes.
+    pub source: String,
+    pub temperature: Option<f64>,
+    pub max_tokens: Option<u32>,
+    pub quirks: Quirks,
+}
+
+impl Settings {
+    fn stream(&self) -> bool {
+        self.quirks.stream != Some(false)
+    }
+}
+
+pub(super) type OnText<'a> = &'a mut (dyn FnMut(&str) + Send);
+
+/// Assembles one reply from a stream's events, or from one whole document.
+pub(super) trait Decoder: Send {
+    /// Breaks when nothing more is to come.
+    fn push(&mut self, frame: Frame, on_text: OnText<'_>) -> Result<ControlFlow<()>, Fault>;
+
+    /// Fails unless the server has said that the reply is complete.
+    fn finish(self: Box<Self>) -> Result<Reply, Fault>;
+}
+
+impl Codec {
+    pub(super) fn path(self) -> &'static str {
+        match self {
+            Self::Chat => "/chat/completions",
+            Self::Responses => "/responses",
+            Self::Anthropic => "/messages",
+        }
+    }
+
+    /// A field that is `null` at the top of the body is to be left out.
+    pub(super) fn encode(self, request: &Request<'_>, settings: &Settings) -> Value {
+        match self {
+            Self::Chat => chat::encode(request, settings),
+            Self::Responses => responses::encode(request, settings),
+            Self::Anthropic => anthropic::encode(request, settings),
+        }
+    }
+
+    pub(super) fn decoder(self, settings: &Settings) -> Box<dyn Decoder> {
+        let source = settings.source.clone();
+        match self {
+            Self::Chat => Box::new(chat::Assembly::new(source)),
+            Self::Responses => Box::new(responses::Assembly::new(source)),
+            Self::Anthropic => Box::new(anthropic::Assembly::new(source)),
+        }
+    }
+}
+
+/// `cut` says that the output cap fell on this call. Then only text that is whole JSON shows that
+/// nothing is missing: servers close the brackets of what they parse for us.
+pub(super) fn arguments(sent: Value, cut: bool) -> Arguments {
+    let text = match sent {
+        Value::String(text) => text,
+        Value::Null => String::new(),
+        parsed if cut => return Arguments::Cut(parsed.to_string()),
+        parsed => return Arguments::Json(parsed),
+    };
+    match serde_json::from_str(&text) {
+        Ok(object @ Value::Object(_)) => Arguments::Json(object),
+        _ if cut => Arguments::Cut(text),
+        _ if text.trim().is_empty() => Arguments::Json(json!({})),
+        Ok(twice @ (Value::String(_) | Value::Null)) => arguments(twice, false),
+        Ok(other) => Arguments::Json(other),
+        // Some servers report a normal end although the cap was reached.
+        Err(error) if error.is_eof() => Arguments::Cut(text),
+        Err(error) => Arguments::Malformed { text, problem: error.to_string() },
+    }
+}
+
+fn call(name: &Value, id: &Value, arguments: Arguments) -> ToolCall {
+    ToolCall { name: string(name).into(), arguments, wire_id: filled(id).map(str::to_owned) }
+}
+
+/// Counts are running totals, and zero means that the server did not count.
+fn update_usage(usage: &mut Usage, input: Option<u64>, output: Option<u64>) {
+    usage.input = input.filter(|&count| count > 0).unwrap_or(usage.input);
+    usage.output = output.filter(|&count| count > 0).unwrap_or(usage.output);
+}
+
+fn known(usage: Usage) -> Option<Usage> {
+    (usage.input > 0).then_some(usage)
+}
+
+fn check_parts(count: usize) -> Result<(), Fault> {
+    if count > MAX_PARTS {
+        return Err(Fault::Unusable(format!("sent a reply of over {MAX_PARTS} calls or blocks")));
+    }
+    Ok(())
+}
+
+/// Servers reject an empty list of tools.
+fn non_empty(items: impl Iterator<Item = Value>) -> Option<Vec<Value>> {
+    Some(items.collect::<Vec<_>>()).filter(|items| !items.is_empty())
+}

@@ -1,0 +1,241 @@
+//! One request to a server, and its reply as it streams in.
+
+use std::error::Error;
+use std::sync::OnceLock;
+use std::time::{Duration, SystemTime};
+
+use reqwest::header::HeaderMap;
+use reqwest::{Client, RequestBuilder, Response, redirect};
+use serde_json::Value;
+use tokio::time::timeout;
+use url::Url;
+
+use super::codec::{Codec, Decoder, OnText};
+use super::conversation::Reply;
+use super::error::{ModelError, Next};
+use super::fault::{Complaint, Fault};
+use super::server::Server;
+use super::sse::{Frame, Framer};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// A stream spends some hundred bytes on each token.
+const MAX_REPLY_BYTES: usize = 64 << 20;
+const MAX_ERROR_BYTES: usize = 64 << 10;
+const MAX_QUOTED_CHARS: usize = 500;
+const ANTHROPIC_VERSION: &str = "2023-06-01";
+
+#[derive(Debug)]
+pub(super) struct Endpoint {
+    pub server: Server,
+    url: Url,
+    idle: Duration,
+    codec: Codec,
+    client: OnceLock<Result<Client, String>>,
+}
+
+impl Endpoint {
+    pub(super) fn new(server: Server, codec: Codec, idle: Duration) -> Self {
+        let mut url = server.base_url.clone();
+        let base = server.base_url.path().trim_end_matches('/');
+        let base = base.strip_suffix(codec.path()).unwrap_or(base);
+        // Anthropic's SDKs leave the version out of the base URL, and OpenAI's put it in.
+        let version = if codec == Codec::Anthropic && !base.ends_with("/v1") { "/v1" } else { "" };
+        url.set_path(&format!("{base}{version}{}", codec.path()));
+        Self { server, url, idle, codec, client: OnceLock::new() }
+    }
+
+    pub(super) async fn post(
+        &self,
+        body: &Value,
+        decoder: Box<dyn Decoder>,
+        on_text: OnText<'_>,
+    ) -> Result<Reply, ModelError> {
+        let request = self.request().map_err(|fault| self.error(fault))?.json(body);
+        let mut response =
+            self.patiently(request.send()).await.map_err(|fault| self.error(fault))?;
+        if response.status().is_success() {
+            return self.read(response, decoder, on_text).await.map_err(|fault| self.error(fault));
+        }
+        let mut error = self.error(self.refusal(&mut response).await);
+        error.retry_after = retry_after(response.headers());
+        if let Some(wait) = error.retry_after {
+            error.message += &format!(" It asks for a wait of {:.0} s.", wait.as_secs_f64());
+        }
+        Err(error)
+    }
+
+    fn request(&self) -> Result<RequestBuilder, Fault> {
+        let client = self.client.get_or_init(|| self.client().map_err(|error| root_cause(&error)));
+        let client = client
+            .as_ref()
+            .map_err(|cause| Fault::Unusable(format!("cannot be reached: {cause}")))?;
+        let request = client.post(self.url.clone());
+        let request = match self.codec {
+            Codec::Anthropic => request.header("anthropic-version", ANTHROPIC_VERSION),
+            Codec::Chat | Codec::Responses => request,
+        };
+        Ok(match &self.server.key {
+            Some(key) if self.codec == Codec::Anthropic => request.header("x-api-key", &key.secret),
+            Some(key) => request.bearer_auth(&key.secret),
+            None => request,
+        })
+    }
+
+    fn client(&self) -> reqwest::Result<Client> {
+        // It fails only when a provider is installed already.
+        #[allow(deprecated, reason = "the other provider needs a C toolchain beyond `cc`")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let mut builder = Client::builder()
+            .user_agent(concat!("paddock/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(CONNECT_TIMEOUT)
+            .redirect(redirect::Policy::none());
+        if self.server.is_loopback() {
+            builder = builder.no_proxy();
+            if self.url.scheme() == "http" {
+                // Reading the system's certificates would take longer than the rest of start-up.
+                builder = builder.tls_certs_only([]);
+            }
+        }
+        builder.build()
+    }
+
+    async fn patiently<T>(
+        &self,
+        step: impl Future<Output = reqwest::Result<T>>,
+    ) -> Result<T, Fault> {
+        let silent = |_| {
+            let seconds = self.idle.as_secs_f64();
+            Fault::Broken(format!(
+                "was silent for {seconds} s. If it is only slow, raise `idle_timeout_seconds`"
+            ))
+        };
+        timeout(self.idle, step).await.map_err(silent)?.map_err(|error| {
+            let connecting = error.is_connect();
+            let cause = root_cause(&error.without_url());
+            Fault::Broken(if connecting {
+                format!(
+                    "cannot be reached: {cause}. Check that it is running, and check `base_url`"
+                )
+            } else {
+                format!("dropped the connection: {cause}")
+            })
+        })
+    }
+
+    async fn read(
+        &self,
+        mut response: Response,
+        mut decoder: Box<dyn Decoder>,
+        on_text: OnText<'_>,
+    ) -> Result<Reply, Fault> {
+        let (mut framer, mut size) = (Framer::default(), 0);
+        loop {
+            let chunk = match self.patiently(response.chunk()).await {
+                Ok(chunk) => chunk,
+                // If only the token counts were still to come, the reply is good.
+                Err(fault) => return decoder.finish().or(Err(fault)),
+            };
+            size += chunk.as_ref().map_or(0, |chunk| chunk.len());
+            if size > MAX_REPLY_BYTES {
+                let limit = MAX_REPLY_BYTES >> 20;
+                return Err(Fault::Unusable(format!(
+                    "sent a reply of over {limit} MiB. Set `max_tokens`"
+                )));
+            }
+            let frames = match &chunk {
+                Some(chunk) => framer.push(chunk)?,
+                None => framer.finish()?,
+            };
+            for frame in frames {
+                if let Frame::Json(json) = &frame
+                    && let Some(fault) = Fault::within(json)
+                {
+                    return Err(fault);
+                }
+                if decoder.push(frame, on_text)?.is_break() {
+                    return decoder.finish();
+                }
+            }
+            if chunk.is_none() {
+                return decoder.finish();
+            }
+        }
+    }
+
+    async fn refusal(&self, response: &mut Response) -> Fault {
+        let status = response.status();
+        if status.is_redirection() {
+            let problem = "a redirect, which is not followed lest it carry the key elsewhere";
+            return Fault::Unusable(format!(
+                "answered {status}, {problem}. Set `base_url` to the new address"
+            ));
+        }
+        let mut bytes = Vec::new();
+        while bytes.len() < MAX_ERROR_BYTES
+            && let Ok(Some(chunk)) = self.patiently(response.chunk()).await
+        {
+            bytes.extend(chunk);
+        }
+        let body = serde_json::from_slice(&bytes)
+            .unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into());
+        Fault::Reported { status: Some(status.as_u16()), body }
+    }
+
+    fn error(&self, fault: Fault) -> ModelError {
+        let (next, problem) = match fault {
+            Fault::Broken(problem) => (Next::Retry, format!("{}.", self.quote(&problem))),
+            Fault::Unusable(problem) => (Next::GiveUp, format!("{}.", self.quote(&problem))),
+            Fault::Reported { status, body } => {
+                let complaint = Complaint::read(status, &body);
+                let what = status
+                    .map_or("reported an error".into(), |status| format!("answered {status}"));
+                let cure = match (complaint.status, &self.server.key) {
+                    (401 | 403, Some(key)) => format!("Check the API key in {}.", key.variable),
+                    (401 | 403, None) => {
+                        "No API key was sent: set the variable that `api_key_env` names.".into()
+                    }
+                    _ => complaint.cure.unwrap_or_default().into(),
+                };
+                let said = self.quote(&complaint.message);
+                let colon = if said.is_empty() { "" } else { ": " };
+                (complaint.next, format!("{what}{colon}{}. {cure}", said.trim_end_matches('.')))
+            }
+        };
+        ModelError::new(
+            next,
+            format!("the model server at {} {}", self.server.origin(), problem.trim_end()),
+        )
+    }
+
+    /// A server's words on one short line, without the key, which servers like to quote back.
+    fn quote(&self, said: &str) -> String {
+        let said = match &self.server.key {
+            // A stand-in such as `x` is no secret, and hiding it would garble every message.
+            Some(key) if key.secret.len() > 3 => said.replace(&key.secret, "[key]"),
+            _ => said.to_owned(),
+        };
+        let words = said
+            .split(|c: char| c.is_whitespace() || c.is_control())
+            .filter(|word| !word.is_empty());
+        words
+            .flat_map(|word| " ".chars().chain(word.chars()))
+            .skip(1)
+            .take(MAX_QUOTED_CHARS)
+            .collect()
+    }
+}
+
+fn root_cause(error: &(dyn Error + 'static)) -> String {
+    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
+}
+
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let header = |name: &str| headers.get(name)?.to_str().ok();
+    let seconds = |name, per_second: f64| {
+        Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? / per_second).ok()
+    };
+    let date = || httpdate::parse_http_date(header("retry-after")?).ok();
+    seconds("retry-after-ms", 1000.0)
+        .or_else(|| seconds("retry-after", 1.0))
+        .or_else(|| date()?.duration_since(SystemTime::now()).ok())
+}

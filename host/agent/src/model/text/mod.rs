@@ -1,0 +1,35 @@
+//! The text protocol: tool calls as JSON in the reply, for models without tool calling.
+//!
+//! We ask for one form and read many, since models fall back on whichever they were trained on.
+
+mod lenient;
+mod live;
+mod read;
+mod shape;
+mod write;
+
+pub(super) use live::Live;
+pub(super) use read::{read, separate_thought};
+pub(super) use write::{Form, correction, request};
+
+/// Marks the echo of a reply that did not parse, which goes back as it was written.
+const UNPARSED_SOURCE: &str = "text-protocol";
+
+/// One of the files in `prompts/text-protocol`.
+macro_rules! prompt {
+    ($name:literal) => {
+        include_str!(concat!("../../../prompts/text-protocol/", $name, ".md")).trim_end()
+    };
+}
+use prompt;
+
+/// A pattern that is compiled on first use.
+macro_rules! pattern {
+    ($pattern:literal) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+            regex::Regex::new($pattern).expect("the pattern is a literal")
+        });
+        &*PATTERN
+    }};
+}
+use pattern;
