@@ -97,3 +97,38 @@ pub enum Passage {
     /// The instance is dropped at once, with its stage.
     Halt,
 }
+
+/// A guard that refuses everything and records nothing.
+#[derive(Clone, Copy, Debug)]
+pub struct NoAccess;
+
+#[async_trait]
+impl Guard for NoAccess {
+    fn visibility(&self, _: &GuestPath) -> Visibility {
+        Visibility::Hidden
+    }
+
+    fn may_write(&self, _: &GuestPath) -> bool {
+        false
+    }
+
+    async fn read(&self, _: &GuestPath) -> Ruling {
+        Ruling::Refuse
+    }
+
+    fn list(&self, _: &GuestPath, _: Vec<Entry>) -> Vec<Entry> {
+        Vec::new()
+    }
+
+    fn uses_state(&self) {}
+
+    fn refused(&self, _: Access<'_>, _: Refusal) {}
+
+    async fn request(&self, _: &Request) -> Passage {
+        Passage::Refuse
+    }
+
+    async fn responded(&self, _: &Request, _: Result<&Response, &SendError>) -> Ruling {
+        Ruling::Refuse
+    }
+}

@@ -1,0 +1,125 @@
+//! A private folder of checksummed entries. Some of them are native code.
+//!
+//! An entry is its content followed by a SHA-256 of its name and content. It appears by rename, so
+//! any number of processes may share the folder. A damaged entry is a miss, and is written anew.
+
+use std::fs::{self, DirBuilder, File, Metadata, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+use tempfile::TempDir;
+
+use super::LoadError;
+
+/// Part of every name, so that versions never touch each other's entries. Raise the number when an
+/// entry's layout, or what is derived from a component, changes.
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "-1");
+const SCRATCH_PREFIX: &str = "scratch-";
+const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
+const PRIVATE: u32 = 0o700;
+const CHECKSUM_BYTES: usize = 32;
+
+pub(super) struct Cache {
+    folder: PathBuf,
+}
+
+/// The file name of an entry.
+pub(super) struct Key(String);
+
+impl Key {
+    pub(super) fn manifest(digest: &str) -> Self {
+        Self(format!("{digest}-{FORMAT}.manifest"))
+    }
+
+    pub(super) fn code(digest: &str, compatibility: &str) -> Self {
+        Self(format!("{digest}-{FORMAT}-{compatibility}.code"))
+    }
+
+    fn checksum(&self, content: &[u8]) -> [u8; CHECKSUM_BYTES] {
+        Sha256::new().chain_update(&self.0).chain_update(content).finalize().into()
+    }
+}
+
+impl Cache {
+    /// Creates the folder, or checks that nobody else could have put code into it.
+    pub(super) fn open(folder: PathBuf) -> Result<Self, LoadError> {
+        let cache = Self { folder };
+        cache.secure().map_err(|problem| cache.error(problem))?;
+        Ok(cache)
+    }
+
+    fn secure(&self) -> io::Result<()> {
+        DirBuilder::new().recursive(true).mode(PRIVATE).create(&self.folder)?;
+        let metadata = fs::metadata(&self.folder)?;
+        if !only_we_can_write(&metadata) {
+            return Err(io::Error::other(
+                "other users can write to it, and it holds native code; delete it, or choose \
+                 another folder",
+            ));
+        }
+        if metadata.mode() & 0o077 != 0 {
+            fs::set_permissions(&self.folder, Permissions::from_mode(PRIVATE))?;
+        }
+        Ok(())
+    }
+
+    /// The content that [`Self::put`] stored under `key`, if it is there and intact.
+    pub(super) fn get(&self, key: &Key) -> Option<Vec<u8>> {
+        let mut file = File::open(self.folder.join(&key.0)).ok()?;
+        // Judged on the open file, in case the folder was swapped since it was checked.
+        file.metadata().ok().filter(only_we_can_write)?;
+        let mut content = Vec::new();
+        file.read_to_end(&mut content).ok()?;
+        let checksum = content.split_off(content.len().checked_sub(CHECKSUM_BYTES)?);
+        (checksum == key.checksum(&content)).then_some(content)
+    }
+
+    /// Stores an entry. A failure costs only a later compile, so it is logged and passed over.
+    pub(super) fn put(&self, key: &Key, content: &[u8]) {
+        let write = || {
+            let mut file =
+                tempfile::Builder::new().prefix(SCRATCH_PREFIX).tempfile_in(&self.folder)?;
+            file.write_all(content)?;
+            file.write_all(&key.checksum(content))?;
+            file.persist(self.folder.join(&key.0))?;
+            io::Result::Ok(())
+        };
+        if let Err(error) = write() {
+            tracing::warn!(%error, folder = %self.folder.display(), "cannot write to the cache");
+        }
+    }
+
+    /// A private folder for one compile.
+    pub(super) fn scratch(&self) -> Result<TempDir, LoadError> {
+        // Users delete caches at will, also under a running process.
+        self.secure()
+            .and_then(|()| self.sweep())
+            .and_then(|()| tempfile::Builder::new().prefix(SCRATCH_PREFIX).tempdir_in(&self.folder))
+            .map_err(|problem| self.error(problem))
+    }
+
+    /// Removes what killed processes left behind.
+    fn sweep(&self) -> io::Result<()> {
+        for entry in fs::read_dir(&self.folder)?.flatten() {
+            let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
+            if entry.file_name().as_encoded_bytes().starts_with(SCRATCH_PREFIX.as_bytes())
+                && age().is_some_and(|age| age > ABANDONED_AFTER)
+            {
+                // Another process may be sweeping too.
+                let _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
+            }
+        }
+        Ok(())
+    }
+
+    fn error(&self, problem: io::Error) -> LoadError {
+        LoadError::Cache { folder: self.folder.clone(), problem }
+    }
+}
+
+fn only_we_can_write(metadata: &Metadata) -> bool {
+    metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0
+}

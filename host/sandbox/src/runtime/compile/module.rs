@@ -1,0 +1,63 @@
+//! Makes a component of a WASI preview 1 program.
+
+use wasi_preview1_component_adapter_provider::{
+    WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME as PREVIEW1,
+    WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER as ADAPTER,
+};
+use wasmparser::{Parser, Payload};
+use wit_component::ComponentEncoder;
+
+use crate::runtime::LoadError;
+use crate::runtime::host::unknown_imports;
+
+pub(super) fn adapt(module: &[u8]) -> Result<Vec<u8>, LoadError> {
+    let Surface { starts, foreign_imports } = Surface::of(module)
+        .map_err(|error| LoadError::invalid("it is not valid WebAssembly", error))?;
+    if !starts {
+        return Err(LoadError::Invalid(
+            "it is a core module without `_start`, so neither a component nor a WASI preview 1 \
+             program; build it for wasm32-wasip2, or wrap it with `wasm-tools component new`"
+                .to_owned(),
+        ));
+    }
+    if !foreign_imports.is_empty() {
+        return Err(unknown_imports(foreign_imports));
+    }
+    ComponentEncoder::default()
+        .module(module)
+        .and_then(|encoder| encoder.adapter(PREVIEW1, ADAPTER)?.encode())
+        .map_err(|error| LoadError::invalid("it is not a valid WASI preview 1 program", error))
+}
+
+/// What decides whether a module is a preview 1 program.
+#[derive(Default)]
+struct Surface {
+    starts: bool,
+    foreign_imports: Vec<String>,
+}
+
+impl Surface {
+    fn of(module: &[u8]) -> wasmparser::Result<Self> {
+        let mut surface = Self::default();
+        for payload in Parser::new(0).parse_all(module) {
+            match payload? {
+                Payload::ImportSection(section) => {
+                    for import in section.into_imports() {
+                        let import = import?;
+                        if import.module != PREVIEW1 {
+                            let name = format!("{}.{}", import.module, import.name);
+                            surface.foreign_imports.push(name);
+                        }
+                    }
+                }
+                Payload::ExportSection(section) => {
+                    for export in section {
+                        surface.starts |= export?.name == "_start";
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(surface)
+    }
+}

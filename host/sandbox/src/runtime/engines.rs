@@ -1,0 +1,109 @@
+//! Wasmtime, configured: one engine with a pool of instances, and one for whatever overflows it.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use tokio::sync::Semaphore;
+use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, WasmBacktraceDetails, WasmFeatures};
+
+use super::host::limiter::{MAX_INSTANCES, MAX_TABLE_ELEMENTS};
+use super::ticker::Ticker;
+use super::{KIB, MIB};
+use crate::net::Egress;
+
+/// What compilers emit today. Left out: threads, GC, exceptions, 64-bit memories, component async,
+/// and relaxed SIMD, whose results differ between machines.
+const PROPOSALS: WasmFeatures = WasmFeatures::FLOATS
+    .union(WasmFeatures::MUTABLE_GLOBAL)
+    .union(WasmFeatures::SATURATING_FLOAT_TO_INT)
+    .union(WasmFeatures::SIGN_EXTENSION)
+    .union(WasmFeatures::REFERENCE_TYPES)
+    .union(WasmFeatures::MULTI_VALUE)
+    .union(WasmFeatures::BULK_MEMORY)
+    .union(WasmFeatures::SIMD)
+    .union(WasmFeatures::TAIL_CALL)
+    .union(WasmFeatures::EXTENDED_CONST)
+    .union(WasmFeatures::MULTI_MEMORY)
+    .union(WasmFeatures::COMPONENT_MODEL);
+
+/// Calls that run at once, not counting those that have waited for a person. The rest queue.
+const TURNS: usize = 32;
+/// Instances in the pool.
+const SLOTS: u32 = 32;
+const MEMORIES_PER_SLOT: u32 = 2;
+const TABLES_PER_SLOT: u32 = 8;
+
+/// What all plugins of a sandbox share.
+pub(super) struct Engines {
+    /// `None` where the address space cannot be reserved.
+    pub(super) pooled: Option<Engine>,
+    pub(super) on_demand: Engine,
+    /// A permit guarantees that `pooled` has room for any component that it accepted.
+    pub(super) slots: Semaphore,
+    pub(super) turns: Semaphore,
+    pub(super) ticker: Ticker,
+    pub(super) egress: Egress,
+    compatibility: String,
+}
+
+impl Engines {
+    pub(super) fn start() -> wasmtime::Result<Self> {
+        let on_demand = Engine::new(&config())?;
+        let pooled = Engine::new(config().allocation_strategy(pool()))
+            .inspect_err(|error| tracing::debug!(%error, "running without an instance pool"))
+            .ok();
+        let mut hasher = DefaultHasher::new();
+        on_demand.precompile_compatibility_hash().hash(&mut hasher);
+        Ok(Self {
+            ticker: Ticker::start(pooled.iter().chain([&on_demand]).cloned().collect())?,
+            pooled,
+            on_demand,
+            slots: Semaphore::new(SLOTS as usize),
+            turns: Semaphore::new(TURNS),
+            egress: Egress::new(),
+            compatibility: format!("{:016x}", hasher.finish()),
+        })
+    }
+
+    /// Differs between engines that cannot run each other's code.
+    pub(super) fn compatibility(&self) -> &str {
+        &self.compatibility
+    }
+}
+
+/// The settings that compiling and running must agree on.
+pub(super) fn config() -> Config {
+    let mut config = Config::new();
+    config
+        .wasm_features(WasmFeatures::all(), false)
+        .wasm_features(PROPOSALS, true)
+        .epoch_interruption(true)
+        .max_wasm_stack(MIB)
+        .async_stack_size(3 * MIB)
+        // Nothing shows a guest's backtrace, so nothing is spent on one.
+        .wasm_backtrace_max_frames(None)
+        .wasm_backtrace_details(WasmBacktraceDetails::Disable)
+        .generate_address_map(false);
+    config
+}
+
+/// Sized for interpreters, which link dozens of modules and have large function tables.
+fn pool() -> PoolingAllocationConfig {
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_component_instances(SLOTS)
+        .total_stacks(SLOTS)
+        .total_core_instances(SLOTS * MAX_INSTANCES)
+        .max_core_instances_per_component(MAX_INSTANCES)
+        .total_memories(SLOTS * MEMORIES_PER_SLOT)
+        .max_memories_per_component(MEMORIES_PER_SLOT)
+        .max_memories_per_module(MEMORIES_PER_SLOT)
+        .total_tables(SLOTS * TABLES_PER_SLOT)
+        .max_tables_per_component(TABLES_PER_SLOT)
+        .max_tables_per_module(TABLES_PER_SLOT)
+        .table_elements(MAX_TABLE_ELEMENTS)
+        .max_core_instance_size(16 * MIB)
+        .max_component_instance_size(64 * MIB)
+        .linear_memory_keep_resident(2 * MIB)
+        .table_keep_resident(64 * KIB)
+        .pagemap_scan(Enabled::Auto);
+    pool
+}

@@ -1,0 +1,71 @@
+//! One budget for all of a guest's memories and tables.
+
+use wasmtime::{ResourceLimiter, Result, bail};
+
+use crate::runtime::{Failure, MIB};
+
+/// Core instances in one component.
+pub(in crate::runtime) const MAX_INSTANCES: u32 = 256;
+/// Elements in one table.
+pub(in crate::runtime) const MAX_TABLE_ELEMENTS: usize = 250_000;
+const MAX_MEMORIES: usize = 16;
+const MAX_TABLES: usize = 64;
+
+pub(in crate::runtime) struct Limiter {
+    limit_mb: u32,
+    used: usize,
+    refused: bool,
+}
+
+impl Limiter {
+    pub(super) fn new(limit_mb: u32) -> Self {
+        Self { limit_mb, used: 0, refused: false }
+    }
+
+    /// The budget in bytes.
+    pub(in crate::runtime) fn limit(&self) -> usize {
+        (self.limit_mb as usize).saturating_mul(MIB)
+    }
+
+    /// The likely cause of a failure, if the guest was ever refused memory.
+    pub(in crate::runtime) fn refusal(&self) -> Option<Failure> {
+        self.refused.then_some(Failure::OutOfMemory { limit_mb: self.limit_mb })
+    }
+
+    /// A refusal is not a trap, since a guest may collect its garbage and go on.
+    fn charge(&mut self, bytes: usize) -> bool {
+        let used = self.used.saturating_add(bytes);
+        let fits = used <= self.limit();
+        if fits {
+            self.used = used;
+        }
+        self.refused |= !fits;
+        fits
+    }
+}
+
+impl ResourceLimiter for Limiter {
+    fn memory_growing(&mut self, now: usize, wanted: usize, max: Option<usize>) -> Result<bool> {
+        Ok(max.is_none_or(|max| wanted <= max) && self.charge(wanted.saturating_sub(now)))
+    }
+
+    fn table_growing(&mut self, now: usize, wanted: usize, max: Option<usize>) -> Result<bool> {
+        if wanted > MAX_TABLE_ELEMENTS {
+            bail!("it wants a table of {wanted} elements, and the limit is {MAX_TABLE_ELEMENTS}");
+        }
+        let bytes = wanted.saturating_sub(now) * size_of::<usize>();
+        Ok(max.is_none_or(|max| wanted <= max) && self.charge(bytes))
+    }
+
+    fn instances(&self) -> usize {
+        MAX_INSTANCES as usize
+    }
+
+    fn tables(&self) -> usize {
+        MAX_TABLES
+    }
+
+    fn memories(&self) -> usize {
+        MAX_MEMORIES
+    }
+}

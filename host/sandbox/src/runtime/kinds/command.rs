@@ -1,0 +1,81 @@
+//! Programs: components that export `wasi:cli/run`, adapted preview 1 modules among them.
+
+use serde::Deserialize;
+use serde_json::json;
+use wasmtime::Store;
+use wasmtime::component::{Component, InstancePre};
+use wasmtime_wasi::I32Exit;
+use wasmtime_wasi::p2::bindings::CommandIndices;
+
+use super::Answer;
+use crate::runtime::host::{Console, Host};
+use crate::runtime::{Call, Failure, KIB, Kind, Manifest, ToolInfo, text};
+
+/// The name of a program's one tool.
+pub const COMMAND_TOOL: &str = "run";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Arguments {
+    args: Option<Vec<String>>,
+    stdin: Option<String>,
+}
+
+pub(in crate::runtime) fn is_exported(component: &Component) -> bool {
+    component.get_export_index(None, "wasi:cli/run@0.2.0").is_some()
+}
+
+pub(in crate::runtime) fn manifest() -> Manifest {
+    let tool = ToolInfo {
+        name: COMMAND_TOOL.to_owned(),
+        description: "Runs this command-line program. Returns its exit status and output.".into(),
+        input_schema: json!({
+            "type": "object",
+            "properties": {
+                "args": {
+                    "type": ["array", "null"],
+                    "items": { "type": "string" },
+                    "description": "Arguments, without the program's name. No shell reads them.",
+                },
+                "stdin": { "type": ["string", "null"], "description": "Its standard input." },
+            },
+            "additionalProperties": false,
+        }),
+        read_only: false,
+    };
+    Manifest { tools: vec![tool], ..Manifest::empty(Kind::Command) }
+}
+
+pub(super) fn console(call: &Call) -> Result<Console, Failure> {
+    let Arguments { args, stdin } = Arguments::deserialize(&call.arguments).map_err(|error| {
+        let error = text::shorten(&error.to_string(), KIB);
+        Failure::Arguments(format!("`args` must be a list of strings and `stdin` a string: {error}"))
+    })?;
+    let args: Vec<_> = [call.tool.clone()].into_iter().chain(args.unwrap_or_default()).collect();
+    // A C program would see a shorter argument than the one that policy judged.
+    if args.iter().any(|arg| arg.contains('\0')) {
+        return Err(Failure::Arguments("`args` cannot hold a NUL character".to_owned()));
+    }
+    let stdout_bytes = (call.limits.output_kb as usize).saturating_mul(KIB);
+    Ok(Console::new(args, stdin.unwrap_or_default().into(), stdout_bytes))
+}
+
+pub(super) async fn run(
+    pre: &InstancePre<Host>,
+    indices: &CommandIndices,
+    store: &mut Store<Host>,
+) -> wasmtime::Result<Answer> {
+    let main = async {
+        let instance = pre.instantiate_async(&mut *store).await?;
+        indices.load(&mut *store, &instance)?.wasi_cli_run().call_run(&mut *store).await
+    };
+    let status = match main.await {
+        Ok(returned) => i32::from(returned.is_err()),
+        Err(error) => error.downcast::<I32Exit>()?.0,
+    };
+    let console = &store.data().console;
+    // stdout comes last, since it is the end that is cut from a long result.
+    let report =
+        json!({ "exit_status": status, "stderr": console.stderr(), "stdout": console.stdout() });
+    Ok(if status == 0 { Ok(report.to_string()) } else { Err(report.to_string()) })
+}

@@ -1,0 +1,58 @@
+//! The three ways in which a component can offer tools.
+
+pub(super) mod command;
+pub(super) mod functions;
+pub(super) mod tools;
+
+use serde_json::Value;
+use wasmtime::component::InstancePre;
+use wasmtime::{Result, Store};
+use wasmtime_wasi::p2::bindings::CommandIndices;
+
+use super::code::Image;
+use super::compile::Outline;
+use super::host::{Console, Host};
+use super::{Call, Failure, Kind};
+
+/// A tool's output, or its own error.
+pub(super) type Answer = std::result::Result<String, String>;
+
+/// Where a component is entered, looked up once.
+pub(super) enum Entry {
+    Tools(tools::GuestIndices),
+    Functions(functions::Functions),
+    Command(CommandIndices),
+}
+
+impl Entry {
+    pub(super) fn find(pre: &InstancePre<Host>, outline: &Outline) -> Result<Self> {
+        Ok(match outline.manifest.kind {
+            Kind::Tools => Self::Tools(tools::GuestIndices::new(pre)?),
+            Kind::Functions => {
+                Self::Functions(functions::Functions::find(pre.component(), &outline.exports)?)
+            }
+            Kind::Command => Self::Command(CommandIndices::new(pre)?),
+        })
+    }
+}
+
+pub(super) fn console(kind: Kind, call: &Call) -> std::result::Result<Console, Failure> {
+    match kind {
+        Kind::Command => command::console(call),
+        Kind::Tools | Kind::Functions => Ok(Console::quiet()),
+    }
+}
+
+/// Instantiates the component and runs one tool.
+pub(super) async fn invoke(
+    image: &Image,
+    store: &mut Store<Host>,
+    tool: &str,
+    arguments: &Value,
+) -> Result<Answer> {
+    match &image.entry {
+        Entry::Tools(indices) => tools::call(&image.pre, indices, store, tool, arguments).await,
+        Entry::Functions(functions) => functions.call(&image.pre, store, tool, arguments).await,
+        Entry::Command(indices) => command::run(&image.pre, indices, store).await,
+    }
+}

@@ -1,0 +1,68 @@
+//! A loaded plugin.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::code::Code;
+use super::host::Console;
+use super::session::Session;
+use super::{Call, Failure, Finished, KIB, Manifest, Success, kinds, text};
+
+/// Compiled code and its manifest. It keeps no state between calls. Cheap to clone.
+#[derive(Clone)]
+pub struct Plugin(Arc<Loaded>);
+
+struct Loaded {
+    code: Code,
+    manifest: Manifest,
+}
+
+impl Plugin {
+    pub(super) fn new(code: Code, manifest: Manifest) -> Self {
+        Self(Arc::new(Loaded { code, manifest }))
+    }
+
+    /// What the plugin offers.
+    pub fn manifest(&self) -> &Manifest {
+        &self.0.manifest
+    }
+
+    /// Runs a tool in a fresh instance. Dropping the future ends the call and discards its writes.
+    pub async fn call(&self, call: Call) -> Finished {
+        let (console, result) = match kinds::console(self.manifest().kind, &call) {
+            Ok(console) => {
+                let result = self.run(call, &console).await;
+                (console, result)
+            }
+            Err(failure) => (Console::quiet(), Err(failure)),
+        };
+        Finished { result, log: console.log() }
+    }
+
+    async fn run(&self, mut call: Call, console: &Console) -> Result<Success, Failure> {
+        let tool = self.manifest().tool(&call.tool);
+        let tool = tool.ok_or_else(|| Failure::UnknownTool(call.tool.clone()))?;
+        let (arguments, limit_kb) = (call.arguments.take(), call.limits.output_kb);
+        let mut session = Session::open(&self.0.code, call, console, tool.read_only).await?;
+        match session.call(&tool.name, &arguments).await? {
+            Ok(output) => {
+                Ok(Success { output: limit_output(output, limit_kb), changes: session.finish()? })
+            }
+            Err(message) => Err(Failure::Tool(limit_output(message, limit_kb))),
+        }
+    }
+}
+
+fn limit_output(output: String, limit_kb: u32) -> String {
+    let limit = (limit_kb as usize).saturating_mul(KIB);
+    if output.len() <= limit {
+        return output;
+    }
+    text::cut(output, limit, &format!("\n[cut at {limit_kb} KiB, the plugin's `limits.output_kb`]"))
+}
+
+impl fmt::Debug for Plugin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Plugin").field(self.manifest()).finish()
+    }
+}

@@ -1,0 +1,6 @@
+//! The sandbox, tested through real components.
+
+#![allow(clippy::unwrap_used, reason = "a helper that panics fails its test")]
+
+mod runtime;
+mod support;

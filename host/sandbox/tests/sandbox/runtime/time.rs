@@ -1,0 +1,103 @@
+//! Deadlines, pauses, and calls side by side.
+
+use std::time::Duration;
+
+use futures::future::{join_all, poll_immediate};
+use paddock_sandbox::runtime::{Clock, Compiler, Failure, Options, Sandbox};
+use serde_json::json;
+
+use super::{assert_says, bare_call, load, load_with, output, run, run_with, wat};
+use crate::support::{PATIENCE, guest, probe, shared_cache};
+
+const BRIEF: Duration = Duration::from_millis(50);
+const SPIN_AT_START: &str = "(func $spin (loop br 0)) (start $spin)";
+
+#[tokio::test]
+async fn a_spin_or_a_sleep_ends_at_the_deadline() {
+    for op in [json!({ "op": "spin" }), json!({ "op": "sleep", "ms": 86_400_000 })] {
+        let finished = run_with(json!([op]), |call| call.clock = Clock::new(BRIEF)).await;
+        let failure = finished.result.unwrap_err();
+        assert_eq!(failure, Failure::Timeout(BRIEF));
+        assert_says(failure, "`timeout_seconds`");
+    }
+    run(json!([{ "op": "sleep", "ms": 60 }])).await.result.unwrap();
+}
+
+#[tokio::test]
+async fn the_deadline_covers_instantiation() {
+    let calm = load(&wat::function("(func $calm) (start $calm)", "i32.const 7")).await.unwrap();
+    assert_eq!(output(&calm, bare_call("go", json!({}))).await.unwrap(), "7");
+
+    let spinning = load(&wat::function(SPIN_AT_START, "i32.const 7")).await.unwrap();
+    let mut call = bare_call("go", json!({}));
+    call.clock = Clock::new(BRIEF);
+    assert_eq!(output(&spinning, call).await, Err(Failure::Timeout(BRIEF)));
+}
+
+#[tokio::test]
+async fn a_plugin_that_spins_while_describing_itself_does_not_load() {
+    load(&wat::Sdk::default().build()).await.unwrap();
+    for (items, describe) in [(SPIN_AT_START, ""), ("", "(loop br 0)")] {
+        let source = wat::Sdk { items, describe, ..wat::Sdk::default() }.build();
+        let error = load_with(&source, |it| it.describe_timeout = BRIEF).await.unwrap_err();
+        assert_eq!(error.to_string(), "its `describe` failed: it did not return within 50ms");
+    }
+}
+
+#[tokio::test]
+async fn the_deadline_stands_still_until_the_last_pause_ends() {
+    let clock = Clock::new(BRIEF);
+    let (outer, inner) = (clock.pause(), clock.pause());
+    probe().await;
+    let mut call = Box::pin(run_with(json!([{ "op": "spin" }]), |call| call.clock = clock));
+    drop(inner);
+    assert!(tokio::time::timeout(4 * BRIEF, &mut call).await.is_err());
+    drop(outer);
+    assert_eq!(call.await.result.unwrap_err(), Failure::Timeout(BRIEF));
+}
+
+#[tokio::test]
+async fn a_spinning_call_does_not_hold_up_another_on_the_same_thread() {
+    probe().await;
+    tokio::select! {
+        biased;
+        spun = run(json!([{ "op": "spin" }])) => panic!("{spun:?}"),
+        other = run(json!([{ "op": "return", "text": "done" }])) => {
+            assert_eq!(other.result.unwrap().output, "done");
+        }
+    }
+}
+
+#[tokio::test]
+async fn calls_that_wait_for_a_person_or_are_dropped_do_not_starve_the_rest() {
+    probe().await;
+    let sandbox = Sandbox::new(Options::new(shared_cache(), Compiler::InProcess)).unwrap();
+    let plugin = sandbox.load(&guest("probe")).await.unwrap();
+    let echo = || output(&plugin, bare_call("echo", json!({ "text": "served" })));
+    let clock = Clock::new(PATIENCE);
+    let sleeper = |_| {
+        let mut call = bare_call("run", json!({ "ops": [{ "op": "sleep", "ms": 86_400_000 }] }));
+        call.clock = clock.clone();
+        plugin.call(call)
+    };
+
+    let mut sleepers = join_all((0..100).map(sleeper));
+    assert!(poll_immediate(&mut sleepers).await.is_none());
+    drop(sleepers);
+    assert_eq!(echo().await.unwrap(), "served");
+
+    let _asking = clock.pause();
+    tokio::select! {
+        biased;
+        _ = join_all((0..100).map(sleeper)) => panic!("the sleepers woke"),
+        served = echo() => assert_eq!(served.unwrap(), "served"),
+    }
+}
+
+#[tokio::test]
+async fn more_calls_than_turns_all_finish() {
+    let nap = |n: u32| run(json!([{ "op": "sleep", "ms": 5 }, { "op": "return", "text": n.to_string() }]));
+    for (n, finished) in join_all((0..100).map(nap)).await.into_iter().enumerate() {
+        assert_eq!(finished.result.unwrap().output, n.to_string());
+    }
+}

@@ -1,0 +1,100 @@
+//! Components written by hand, for what no compiler would emit.
+
+use paddock_sandbox::runtime::Source;
+
+pub(super) fn source(text: &str) -> Source {
+    Source::new(wat::parse_str(text).unwrap()).unwrap()
+}
+
+/// A component that exports `go: func() -> s32`. `items` go into its core module.
+pub(super) fn function(items: &str, body: &str) -> Source {
+    source(&format!(
+        r#"(component
+            (core module $m {items} (func (export "go") (result i32) (local $i i32) {body}))
+            (core instance $i (instantiate $m))
+            (func (export "go") (result s32) (canon lift (core func $i "go"))))"#
+    ))
+}
+
+/// A component that exports `paddock:plugin/tools`, with any manifest at all.
+#[derive(Default)]
+pub(super) struct Sdk {
+    /// Name, description and schema.
+    pub(super) tools: Vec<(String, String, String)>,
+    /// Patterns that it wants to read.
+    pub(super) wants: Vec<String>,
+    /// More items for the core module.
+    pub(super) items: &'static str,
+    /// Instructions that `describe` begins with.
+    pub(super) describe: &'static str,
+}
+
+impl Sdk {
+    pub(super) fn with_tool(mut self, name: &str, description: &str, schema: &str) -> Self {
+        self.tools.push((name.into(), description.into(), schema.into()));
+        self
+    }
+
+    pub(super) fn build(&self) -> Source {
+        let mut memory = Memory(vec![0; 16]);
+        let tools = self.tools.iter().flat_map(|(name, description, schema)| {
+            let texts = [name, description, schema].map(|text| memory.text(text));
+            texts.into_iter().flatten().chain([0])
+        });
+        let tools = Vec::from_iter(tools);
+        let wants = self.wants.iter().flat_map(|want| [0].into_iter().chain(memory.text(want)));
+        let wants = Vec::from_iter(wants);
+        let tools = [memory.words(&tools), self.tools.len()];
+        let wants = [memory.words(&wants), self.wants.len()];
+        let head = [memory.text("1.0"), memory.text("By hand."), tools, wants];
+        let manifest = memory.words(head.as_flattened());
+        let data: String = memory.0.iter().map(|byte| format!("\\{byte:02x}")).collect();
+        let (pages, heap) = (memory.0.len() / 0x10000 + 2, memory.0.len());
+        let Self { items, describe, .. } = self;
+        source(&format!(
+            r#"(component
+                (core module $m {items}
+                    (memory (export "memory") {pages})
+                    (data (i32.const 0) "{data}")
+                    (func (export "realloc") (param i32 i32 i32 i32) (result i32) i32.const {heap})
+                    (func (export "describe") (result i32) {describe} i32.const {manifest})
+                    (func (export "call") (param i32 i32 i32 i32) (result i32) i32.const 0))
+                (core instance $i (instantiate $m))
+                (alias core export $i "memory" (core memory $memory))
+                (type $tool (record (field "name" string) (field "description" string)
+                    (field "input-schema" string) (field "read-only" bool)))
+                (type $want (variant (case "read" string) (case "write" string) (case "http" string)
+                    (case "secret" string) (case "env" string) (case "state") (case "knowledge")))
+                (type $manifest (record (field "version" string) (field "description" string)
+                    (field "tools" (list $tool)) (field "wants" (list $want))))
+                (func $describe (result $manifest)
+                    (canon lift (core func $i "describe") (memory $memory)))
+                (func $call (param "name" string) (param "arguments" string)
+                    (result (result string (error string)))
+                    (canon lift (core func $i "call") (memory $memory)
+                        (realloc (core func $i "realloc"))))
+                (instance $tools (export "tool" (type $tool)) (export "want" (type $want))
+                    (export "manifest" (type $manifest))
+                    (export "describe" (func $describe)) (export "call" (func $call)))
+                (export "paddock:plugin/tools@0.1.0" (instance $tools)))"#
+        ))
+    }
+}
+
+struct Memory(Vec<u8>);
+
+impl Memory {
+    /// Gives the address and length.
+    fn text(&mut self, text: &str) -> [usize; 2] {
+        self.0.extend(text.bytes());
+        [self.0.len() - text.len(), text.len()]
+    }
+
+    /// Gives the address.
+    fn words(&mut self, words: &[usize]) -> usize {
+        let address = self.0.len().next_multiple_of(4);
+        self.0.resize(address, 0);
+        self.0.extend(words.iter().flat_map(|&word| (word as u32).to_le_bytes()));
+        address
+    }
+}

@@ -1,0 +1,51 @@
+//! What the tests share: the probe guest, and a guard that records.
+
+mod recorder;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use paddock_sandbox::Guard;
+use paddock_sandbox::runtime::{Call, Clock, Compiler, Options, Plugin, Sandbox, Source, Success};
+use serde_json::{Value, json};
+use tokio::sync::OnceCell;
+
+pub(crate) use recorder::{Event, Recorder};
+
+/// Long enough for a busy machine, for calls that are not about time.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
+
+/// A cache that outlives the process, so that the probe is compiled once.
+pub(crate) fn shared_cache() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("sandbox-cache")
+}
+
+/// A file in `tests/guests/built`, by its stem.
+pub(crate) fn guest(name: &str) -> Source {
+    let built = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/guests/built");
+    Source::read(&built.join(name).with_extension("wasm")).unwrap()
+}
+
+/// The guest that does whatever its operations say.
+pub(crate) async fn probe() -> &'static Plugin {
+    static SANDBOX: LazyLock<Sandbox> =
+        LazyLock::new(|| Sandbox::new(Options::new(shared_cache(), Compiler::InProcess)).unwrap());
+    static PROBE: OnceCell<Plugin> = OnceCell::const_new();
+    PROBE.get_or_init(|| async { SANDBOX.load(&guest("probe")).await.unwrap() }).await
+}
+
+/// A call of the probe's `run`. Set its `tree`, `limits` and so on before passing it on.
+pub(crate) fn probe_call(guard: Arc<dyn Guard>, ops: Value) -> Call {
+    Call::new("run", json!({ "ops": ops }), guard, Clock::new(PATIENCE))
+}
+
+/// Runs a call of the probe that must succeed.
+pub(crate) async fn succeed(call: Call) -> Success {
+    probe().await.call(call).await.result.unwrap()
+}
+
+/// The array of `{"ok": value}` and `{"err": kind}` that the probe returned.
+pub(crate) fn outcomes(success: &Success) -> Value {
+    serde_json::from_str(&success.output).unwrap()
+}
