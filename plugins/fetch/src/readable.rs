@@ -3,8 +3,9 @@
 use encoding_rs::{Encoding, UTF_8};
 use mime::Mime;
 
-/// A parsed page takes many times its size in memory.
-const MAX_HTML: usize = 2 << 20;
+/// How much of a page is read. A parsed tag takes over a kilobyte, and a call has 128 MiB.
+const MAX_TAGS: usize = 40_000;
+const MAX_BYTES: usize = 4 << 20;
 /// Wide enough to keep a paragraph on one line.
 const WIDTH: usize = 10_000;
 
@@ -35,7 +36,8 @@ fn is_html(mime: &Mime) -> bool {
 }
 
 fn render(html: &str) -> Result<String, String> {
-    let kept = &html[..html.floor_char_boundary(MAX_HTML)];
+    let end = html.match_indices('<').nth(MAX_TAGS).map_or(html.len(), |(at, _)| at);
+    let kept = &html[..html.floor_char_boundary(end.min(MAX_BYTES))];
     // Raw mode lists the cells of a table, where drawing it would spend tokens on padding.
     let mut text = html2text::config::plain()
         .raw_mode(true)
@@ -43,7 +45,7 @@ fn render(html: &str) -> Result<String, String> {
         .string_from_read(kept.as_bytes(), WIDTH)
         .map_err(|error| format!("its HTML cannot be shown as text: {error}"))?;
     if kept.len() < html.len() {
-        text += &format!("\n[Only the first {} MiB of the page were read.]", MAX_HTML >> 20);
+        text += "\n[The page is too long. This is only its start.]";
     }
     Ok(text)
 }

@@ -63,6 +63,13 @@ fn html_loses_its_markup_and_keeps_its_links() {
 }
 
 #[test]
+fn a_page_of_too_many_tags_is_cut_and_says_so() {
+    let html = format!("first{}last", "<!---->".repeat(50_000));
+    let text = readable::text(Some("text/html"), html.as_bytes()).unwrap();
+    assert_eq!(text, "first\n\n[The page is too long. This is only its start.]");
+}
+
+#[test]
 fn other_text_is_only_decoded() {
     for (content_type, body, text) in [
         (Some("application/json"), &b"{\"a\": \"<b>\"}\r\n"[..], "{\"a\": \"<b>\"}\r\n"),

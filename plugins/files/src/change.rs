@@ -39,9 +39,9 @@ pub(crate) fn move_file(
 /// Deletes a file or an empty folder.
 #[tool]
 pub(crate) fn delete_file(path: String) -> Result<String> {
-    let is_folder = fs::symlink_metadata(&path).is_ok_and(|it| it.is_dir());
-    let deleted = if is_folder { fs::remove_dir(&path) } else { fs::remove_file(&path) };
-    deleted.map_err(|error| explain::changing(&format!("delete {path}"), &error))?;
+    fs::remove_file(&path)
+        .or_else(|error| if Path::new(&path).is_dir() { fs::remove_dir(&path) } else { Err(error) })
+        .map_err(|error| explain::changing(&format!("delete {path}"), &error))?;
     Ok(format!("Deleted {path}."))
 }
 

@@ -15,7 +15,7 @@ pub(crate) fn reading(path: &str, error: &Error) -> String {
 }
 
 pub(crate) fn changing(action: &str, error: &Error) -> String {
-    let reason = match error.kind() {
+    let reason = match kind(error) {
         ErrorKind::NotFound => "it does not exist or may not be changed",
         ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => "that is not allowed",
         ErrorKind::IsADirectory => "it is a folder",
@@ -27,4 +27,12 @@ pub(crate) fn changing(action: &str, error: &Error) -> String {
         _ => return format!("cannot {action}: {error}"),
     };
     format!("cannot {action}: {reason}.")
+}
+
+/// On WASI, `std` gives `ENOTEMPTY` no kind.
+fn kind(error: &Error) -> ErrorKind {
+    match error.raw_os_error() {
+        Some(55) if cfg!(target_os = "wasi") => ErrorKind::DirectoryNotEmpty,
+        _ => error.kind(),
+    }
 }

@@ -38,18 +38,18 @@ mod nested {
 
     #[derive(Deserialize, JsonSchema)]
     #[serde(rename_all = "lowercase")]
-    enum Unit {
+    pub(crate) enum Unit {
         Metres,
         Feet,
     }
 
     #[derive(Deserialize, JsonSchema)]
-    struct Tree {
+    pub(crate) struct Tree {
         branches: Vec<Tree>,
     }
 
     #[derive(Serialize)]
-    struct Size {
+    pub(crate) struct Size {
         width: usize,
         height: f32,
     }

@@ -64,7 +64,11 @@ type Outcome = Result<Value, Stop>;
 
 impl From<io::Error> for Stop {
     fn from(error: io::Error) -> Self {
-        Self::Failed(format!("{:?}", error.kind()))
+        Self::Failed(match error.raw_os_error() {
+            // On WASI, `std` gives `ENOTEMPTY` no kind.
+            Some(55) => "DirectoryNotEmpty".into(),
+            _ => format!("{:?}", error.kind()),
+        })
     }
 }
 

@@ -39,6 +39,8 @@ pub(crate) struct Http {
     repeat: Option<usize>,
     /// If false, the request is left under way and there is nothing to report.
     wait: Option<bool>,
+    /// Drops the request as soon as it has started. There is nothing to report.
+    abandon: bool,
 }
 
 impl Op {
@@ -71,6 +73,9 @@ impl Http {
 
     fn send(&self) -> Result<Value, http::Error> {
         let pending = self.request()?.start()?;
+        if self.abandon {
+            return Ok(Value::Null);
+        }
         if self.wait == Some(false) {
             mem::forget(pending);
             return Ok(Value::Null);
