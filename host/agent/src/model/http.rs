@@ -83,7 +83,10 @@ impl Endpoint {
 
     fn client(&self) -> reqwest::Result<Client> {
         // It fails only when a provider is installed already.
-        #[allow(deprecated, reason = "the other provider needs a C toolchain beyond `cc`")]
+        #[allow(
+            deprecated,
+            reason = "it lacks post-quantum key exchange, but is the one that we link"
+        )]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let mut builder = Client::builder()
             .user_agent(concat!("paddock/", env!("CARGO_PKG_VERSION")))

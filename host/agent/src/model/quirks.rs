@@ -45,15 +45,24 @@ pub enum MaxTokensField {
 /// OpenAI's reasoning models, by the start of their names.
 const REASONING: &[&str] = &["o1", "o3", "o4", "gpt-5", "gpt-6", "codex-"];
 /// Other models that accept no temperature but their own.
-const FIXED_TEMPERATURE: &[&str] =
-    &["claude-opus-4-7", "claude-opus-4-8", "claude-opus-5", "claude-sonnet-5", "kimi-k2.5"];
+const FIXED_TEMPERATURE: &[&str] = &[
+    "claude-opus-4-7",
+    "claude-opus-4-8",
+    "claude-opus-5",
+    "claude-sonnet-5",
+    "claude-fable",
+    "claude-mythos",
+    "kimi-k2-5",
+];
 /// Models that reject a request for encrypted reasoning, since they have none.
 const NO_REASONING: &[&str] = &["gpt-3", "gpt-4", "chatgpt-"];
 
 impl Quirks {
     /// What a model's name gives away, behind any gateway.
     pub(super) fn of_model(name: &str) -> Self {
+        // Gateways write `anthropic/claude-opus-4.7` or `us.anthropic.claude-opus-4-7`.
         let name = name.rsplit('/').next().unwrap_or(name);
+        let name = name.rsplit("anthropic.").next().unwrap_or(name).replace('.', "-");
         let among = |families: &[&str]| families.iter().any(|family| name.starts_with(family));
         Self {
             max_tokens_field: among(REASONING).then_some(MaxTokensField::MaxCompletionTokens),

@@ -106,10 +106,13 @@ impl Assembly {
         let block = self.blocks.iter_mut().rfind(|block| index.is_none() || block.index == index);
         let block =
             block.ok_or_else(|| Fault::Broken("continued a block that it had not begun".into()))?;
-        for key in ["text", "thinking", "signature"] {
+        for key in ["text", "thinking"] {
             if let Some(more) = filled(&delta[key]) {
                 append(&mut block.fields, key, more);
             }
+        }
+        if let Some(signature) = filled(&delta["signature"]) {
+            block.fields.insert("signature".into(), signature.into());
         }
         block.input.push_str(string(&delta["partial_json"]));
         on_text(string(&delta["text"]));
