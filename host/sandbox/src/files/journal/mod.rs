@@ -9,6 +9,8 @@ mod plan;
 mod record;
 mod spare;
 mod swap;
+#[cfg(test)]
+mod tests;
 
 use std::fs::{self, File};
 use std::io;

@@ -1,6 +1,6 @@
 //! Plays a commit's steps against the disk in memory, checks every base, and gives the net result.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::fs::DirBuilder;
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
@@ -198,7 +198,6 @@ impl Planner {
     }
 
     fn cell(&mut self, spot: Spot, shown: GuestPath) -> Result<&mut Cell, CommitError> {
-        use std::collections::btree_map::Entry;
         let host = self.host(&spot);
         Ok(match self.cells.entry(host) {
             Entry::Occupied(cell) => cell.into_mut(),

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::os::unix::fs::{PermissionsExt, fchown};
 use std::sync::Arc;
 
-use cap_std::fs::{Dir, DirBuilder, DirBuilderExt, OpenOptions, OpenOptionsExt};
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use rustix::fs::{Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
@@ -33,6 +33,11 @@ impl Slot {
             && (mark.kind != Kind::Folder || self.folder.read_dir(&self.name)?.next().is_none()))
     }
 
+    /// Fails with `AlreadyExists` unless this [holds](Self::holds) `mark`.
+    pub(super) fn require(&self, mark: Mark) -> io::Result<()> {
+        if self.holds(mark)? { Ok(()) } else { Err(Errno::EXIST.into()) }
+    }
+
     /// Until it has its final mode, a file that may be private is readable by no one else.
     pub(super) fn create_file(
         &self,
@@ -56,7 +61,7 @@ impl Slot {
     }
 
     pub(super) fn create_folder(&self, mode: Option<u32>) -> io::Result<()> {
-        self.folder.create_dir_with(&self.name, DirBuilder::new().mode(0o777))?;
+        self.folder.create_dir(&self.name)?;
         let Some(mode) = mode else { return Ok(()) };
         open_folder(&self.folder, &self.name)?.set_permissions(Permissions::from_mode(mode))
     }

@@ -5,14 +5,12 @@
 use std::collections::BTreeSet;
 use std::io::{self, ErrorKind};
 
-use paddock_policy::GuestPath;
-
 use super::plan::Source;
 use super::record::{Built, Mark, Record, Spot, Swap};
 use super::spare::{Slot, open_folder};
 use super::{Checkpoint, CommitError};
 use crate::files::protection::SPARE_PREFIX;
-use crate::files::volume::{Kind, Volume, split};
+use crate::files::volume::{Kind, Meta, Volume, split};
 
 /// The folders of one commit.
 pub(super) struct Disks<'a> {
@@ -55,19 +53,25 @@ impl<'a> Disks<'a> {
             Source::Written { content, mode, owner } => {
                 spare.create_file(content.bytes(), *mode, *owner)?.sync_all()?;
             }
-            Source::Disk(spot, meta) => {
-                let from = self.slot(spot)?.ok_or(ErrorKind::NotFound)?;
-                // A second name moves a file of any size for free, but only within one device.
-                if from.folder.hard_link(&from.name, &spare.folder, &spare.name).is_err() {
-                    let (file, _) = self.volume(spot.root)?.open(spot.path.as_str())?;
-                    let copy = spare.create_file(&file, Some(meta.mode), Some(meta.owner))?;
-                    copy.set_modified(file.metadata()?.modified()?)?;
-                    copy.sync_all()?;
-                }
-            }
+            Source::Disk(spot, meta) => self.duplicate(spot, meta, &spare)?,
         }
         self.checkpoint()?;
         Ok(spare.mark()?.ok_or(ErrorKind::NotFound)?)
+    }
+
+    /// A second name moves a file of any size for free. To another device it must be copied.
+    fn duplicate(&mut self, spot: &Spot, meta: &Meta, spare: &Slot) -> io::Result<()> {
+        let from = self.slot(spot)?.ok_or(ErrorKind::NotFound)?;
+        if from.folder.hard_link(&from.name, &spare.folder, &spare.name).is_ok() {
+            return spare.require((*meta).into());
+        }
+        let (file, opened) = self.volume(spot.root)?.open(spot.path.as_str())?;
+        if Mark::from(opened) != Mark::from(*meta) {
+            return Err(ErrorKind::AlreadyExists.into());
+        }
+        let copy = spare.create_file(&file, Some(meta.mode), Some(meta.owner))?;
+        copy.set_modified(file.metadata()?.modified()?)?;
+        copy.sync_all()
     }
 
     pub(super) fn swap_in(&mut self, built: &Built) -> Result<(), CommitError> {
@@ -84,13 +88,12 @@ impl<'a> Disks<'a> {
         let place = self.slot(&swap.spot)?.ok_or(ErrorKind::NotFound)?;
         if let Some(old) = swap.old {
             // Checked again once it is out of everyone's reach, so that no edit can slip in between.
-            let unchanged = |slot: &Slot| slot.holds(old)?.then_some(()).ok_or(edited());
-            unchanged(&place)?;
+            place.require(old)?;
             if new.is_some() && spares.new.exchange(&place)? {
-                return unchanged(&spares.new);
+                return spares.new.require(old);
             }
             place.move_to(&spares.old)?;
-            unchanged(&spares.old)?;
+            spares.old.require(old)?;
             self.checkpoint()?;
         }
         if new.is_some() { spares.new.move_to(&place) } else { Ok(()) }
@@ -173,7 +176,7 @@ impl<'a> Disks<'a> {
     }
 
     fn slot(&mut self, spot: &Spot) -> io::Result<Option<Slot>> {
-        let (folder, name) = split(GuestPath::as_str(&spot.path));
+        let (folder, name) = split(spot.path.as_str());
         self.slot_in(spot.root, folder, name.to_owned())
     }
 
@@ -192,10 +195,6 @@ impl<'a> Disks<'a> {
     fn volume(&mut self, root: usize) -> io::Result<&mut Volume> {
         Ok(self.volumes.get_mut(root).ok_or(ErrorKind::InvalidData)?)
     }
-}
-
-fn edited() -> io::Error {
-    ErrorKind::AlreadyExists.into()
 }
 
 /// The plan found every name as it should be, so one that is now taken or missing is a conflict.

@@ -83,7 +83,8 @@ impl Files {
 
     /// The one inode of the file that lies on disk at `path`.
     fn inode_on_disk(&mut self, path: &GuestPath, meta: Meta) -> Arc<Inode> {
-        let open = self.open.get(path).and_then(Weak::upgrade);
+        let current = |inode: &Arc<Inode>| inode.origin.as_ref().is_some_and(|o| o.meta == meta);
+        let open = self.open.get(path).and_then(Weak::upgrade).filter(current);
         open.unwrap_or_else(|| Inode::on_disk(Origin { path: path.clone(), meta }))
     }
 }

@@ -9,6 +9,7 @@ use super::resolve::{Found, Place, Target};
 use crate::files::fault::{Attempt, Fault};
 use crate::files::quota::Exceeded;
 use crate::files::stage::Staged;
+use crate::files::tree::Zone;
 use crate::files::volume::Kind;
 
 const HOLDS_HIDDEN: &str = "it holds something hidden or protected, so it must stay where it is";
@@ -75,6 +76,12 @@ impl Files {
         }
         let cost = moves.iter().map(|step| self.cost_of_touching([&step.from, &step.to])).sum();
         self.quota.files.spend(cost).map_err(|e| e.by(Attempt::Write(source)))?;
+        // Whatever moves to /tmp is as good as deleted.
+        for step in moves.iter().filter(|step| Zone::of(&step.to) == Zone::Scratch) {
+            if let Staged::File(inode) = &step.entry {
+                inode.keep_old(&self.quota).map_err(|e| e.by(Attempt::Write(step.from.clone())))?;
+            }
+        }
         for Relocation { from, to, entry } in moves {
             self.stage.set(&from, Staged::Gone);
             self.stage.set(&to, entry);
