@@ -1,4 +1,26 @@
 //! Paddock's agent loop, context builder and model clients. It knows nothing of wasmtime.
+//!
+//! A [`run`] is a list of events in a [`Store`], written through a [`Recorder`]. The [`Agent`]
+//! looks at the state that they fold to, and takes the one step that comes next: it asks a
+//! [`model`], or hands a call to the [`Gate`]. Starting and resuming are therefore the same thing.
+
+mod consent;
+mod context;
+mod driver;
+mod gate;
+mod prompts;
+mod recorder;
+mod replay;
+mod store;
 
 pub mod model;
+pub mod run;
 pub mod tool;
+
+pub use consent::{Approver, Consent, Question, obtain_consent};
+pub use context::{Budget, observation};
+pub use driver::{Agent, Limits, Listener, drive_call, too_deep};
+pub use gate::{Admission, Gate, Offer};
+pub use recorder::{Observer, Recorder};
+pub use replay::{Difference, Replay};
+pub use store::{Batch, Blob, Durability, Store, StoreError, amend, load};

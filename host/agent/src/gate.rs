@@ -1,0 +1,66 @@
+//! The loop's one way to a tool.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use crate::recorder::Recorder;
+use crate::run::CallId;
+use crate::store::StoreError;
+use crate::tool::Signature;
+
+/// Judges calls, runs them and records what they do.
+///
+/// A call that the gate is done with has an [`Observed`](crate::run::Event::Observed) event.
+/// Any other waits for a person or was cancelled, and is handed over again on resume.
+#[async_trait]
+pub trait Gate: Send + Sync {
+    /// The tools on offer.
+    fn offers(&self) -> Vec<Offer<'_>>;
+
+    /// The tool called `name`.
+    fn offer(&self, name: &str) -> Option<Offer<'_>>;
+
+    /// Decides whether a call may start. Calls are admitted one by one, in order.
+    async fn admit(&self, call: Admission<'_>) -> Result<bool, StoreError>;
+
+    /// Puts any question about a call whose turn has not come, so that a person can answer a whole
+    /// step at once. It decides nothing.
+    async fn foresee(&self, call: Admission<'_>) -> Result<(), StoreError>;
+
+    /// Runs an admitted call and lands its changes.
+    async fn execute(&self, call: Admission<'_>) -> Result<(), StoreError>;
+
+    /// Whether a call of `later` may start while one of `earlier` is still running.
+    fn may_overlap(&self, earlier: &str, later: &str) -> bool;
+
+    /// Whether a file that `call` read is known to have changed since.
+    fn inputs_changed(&self, call: CallId) -> bool;
+}
+
+/// A tool that the model may call.
+#[derive(Clone, Copy, Debug)]
+pub struct Offer<'a> {
+    /// Its name, description and schema.
+    pub signature: &'a Signature,
+    /// Whether repeating a call of it makes sense.
+    pub polled: bool,
+}
+
+/// A call of a known tool with valid arguments.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Admission<'a> {
+    /// Its run.
+    pub recorder: &'a Arc<Recorder>,
+    /// Its place in that run.
+    pub id: CallId,
+    /// The tool's name.
+    pub tool: &'a str,
+    /// The arguments to judge and to run.
+    pub args: &'a Value,
+    /// Set when the run is to stop.
+    pub cancel: &'a CancellationToken,
+}

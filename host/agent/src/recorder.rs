@@ -1,0 +1,142 @@
+//! The writing end of one run.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crate::run::{Event, Record, Run, Start};
+use crate::store::{Batch, Blob, Durability, Store, StoreError};
+
+/// Is shown each event as it happens, with the state that it leads to.
+pub type Observer = Arc<dyn Fn(&Run, &Event) + Send + Sync>;
+
+/// Folds a run's events as they happen, and writes them to the store in batches.
+///
+/// [`record`](Self::record) only notes an event. Whoever is about to act on the world must
+/// [`save`](Self::save) first, and must not act if that fails.
+pub struct Recorder {
+    id: String,
+    store: Arc<dyn Store>,
+    observer: Observer,
+    live: Mutex<Live>,
+    saved: tokio::sync::Mutex<Saved>,
+}
+
+struct Live {
+    run: Run,
+    records: Vec<Record>,
+    blobs: Vec<Blob>,
+}
+
+/// The run as the store has it, plus the batch on its way there. It is a second copy of the state
+/// so that calls can go on recording while a write is awaited.
+struct Saved {
+    run: Run,
+    records: Vec<Record>,
+    blobs: Vec<Blob>,
+}
+
+impl Recorder {
+    /// Begins a new run.
+    pub fn start(store: Arc<dyn Store>, start: Start, observer: Observer) -> Self {
+        let id = hex::encode(rand::random::<[u8; 6]>());
+        let recorder = Self::new(store, Run::fold(id, []), observer);
+        recorder.record(Event::Started(start));
+        recorder
+    }
+
+    /// Takes up a run that no live process has. Of two that try at once, one gets a conflict.
+    pub async fn resume(
+        store: Arc<dyn Store>,
+        run: Run,
+        observer: Observer,
+    ) -> Result<Self, StoreError> {
+        let recorder = Self::new(store, run, observer);
+        recorder.record(Event::Resumed);
+        recorder.save(Durability::Process).await?;
+        Ok(recorder)
+    }
+
+    fn new(store: Arc<dyn Store>, run: Run, observer: Observer) -> Self {
+        Self {
+            id: run.id.clone(),
+            store,
+            observer,
+            saved: Saved { run: run.clone(), records: Vec::new(), blobs: Vec::new() }.into(),
+            live: Live { run, records: Vec::new(), blobs: Vec::new() }.into(),
+        }
+    }
+
+    /// The run's id.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Looks at the present state.
+    pub fn read<T>(&self, look: impl FnOnce(&Run) -> T) -> T {
+        look(&self.live().run)
+    }
+
+    /// Notes that `event` happened.
+    pub fn record(&self, event: Event) {
+        let record = Record::now(event);
+        let mut live = self.live();
+        live.run.apply(&record);
+        (self.observer)(&live.run, &record.event);
+        live.records.push(record);
+    }
+
+    /// Keeps `bytes` with the next batch, and returns their name.
+    pub fn attach(&self, bytes: Vec<u8>) -> String {
+        let blob = Blob::new(bytes);
+        let name = blob.name.clone();
+        self.live().blobs.push(blob);
+        name
+    }
+
+    /// The bytes that were attached and saved under `name`.
+    pub async fn blob(&self, name: &str) -> Result<Vec<u8>, StoreError> {
+        self.store.blob(&self.id, name).await
+    }
+
+    /// Writes everything noted so far.
+    pub async fn save(&self, durability: Durability) -> Result<(), StoreError> {
+        let saved = &mut *self.saved.lock().await;
+        {
+            let mut live = self.live();
+            live.records.iter().for_each(|record| saved.run.apply(record));
+            saved.records.append(&mut live.records);
+            saved.blobs.append(&mut live.blobs);
+        }
+        while !saved.records.is_empty() {
+            let Saved { run, records, blobs } = &*saved;
+            let after = run.events - records.len() as u64;
+            match self.store.append(Batch { run, after, records, blobs, durability }).await {
+                Ok(()) => break,
+                Err(StoreError::Conflict) => self.catch_up(saved, after).await?,
+                Err(error) => return Err(error),
+            }
+        }
+        saved.records.clear();
+        saved.blobs.clear();
+        Ok(())
+    }
+
+    /// People may answer and settle from elsewhere at any time. Their events go before ours.
+    async fn catch_up(&self, saved: &mut Saved, known: u64) -> Result<(), StoreError> {
+        let stored = self.store.records(&self.id).await?;
+        let news = usize::try_from(known).ok().and_then(|known| stored.get(known..));
+        let from_people =
+            |it: &Record| matches!(it.event, Event::Answered(..) | Event::Settled(..));
+        if !news.is_some_and(|news| !news.is_empty() && news.iter().all(from_people)) {
+            return Err(StoreError::Conflict);
+        }
+        saved.run = Run::fold(&self.id, stored.iter().chain(&saved.records));
+        let live = &mut *self.live();
+        live.run = saved.run.clone();
+        live.records.iter().for_each(|record| live.run.apply(record));
+        Ok(())
+    }
+
+    fn live(&self) -> MutexGuard<'_, Live> {
+        self.live.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,71 @@
+//! Plays a recorded run against today's settings, with no network and no effects.
+
+use serde_json::{Value, json};
+
+use crate::driver::Agent;
+use crate::model::ToolSpec;
+use crate::run::{Ending, Event, Record, Run};
+
+/// What a replay found.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Replay {
+    /// How many requests were the same.
+    pub same: usize,
+    /// The first thing that was not.
+    pub difference: Option<Difference>,
+}
+
+/// Where today's run would part from the recorded one.
+#[derive(Clone, Debug)]
+pub struct Difference {
+    /// The step, counted from one.
+    pub step: usize,
+    /// What was recorded.
+    pub recorded: Value,
+    /// What would happen today.
+    pub today: Value,
+}
+
+impl Agent {
+    /// Builds each request of a recorded run anew, from the recorded replies and results.
+    ///
+    /// `review` is shown each event with the state before it, and returns what was recorded and
+    /// what would happen today if it finds that they differ.
+    pub fn replay(
+        &self,
+        id: &str,
+        records: &[Record],
+        tools: &[ToolSpec],
+        review: impl Fn(&Run, &Event) -> Option<(Value, Value)>,
+    ) -> Replay {
+        let mut run = Run::fold(id, []);
+        let mut same = 0;
+        for record in records {
+            let requested = matches!(record.event, Event::Requested { .. });
+            let step = (run.steps.len() + usize::from(requested)).max(1);
+            let today = requested.then(|| self.next_request(&run, tools));
+            let mut parted = review(&run, &record.event);
+            run.apply(record);
+            if let Some(today) = today.filter(|today| *today != run.request) {
+                parted = Some((run.request.take(), today));
+            }
+            if let Some((recorded, today)) = parted {
+                return Replay { same, difference: Some(Difference { step, recorded, today }) };
+            }
+            same += usize::from(requested);
+        }
+        Replay { same, difference: None }
+    }
+
+    fn next_request(&self, run: &Run, tools: &[ToolSpec]) -> Value {
+        let built = match (self.limits.ending(run), self.context(run, tools)) {
+            (Some(Ending::Limit { reason, .. } | Ending::Failed { error: reason, .. }), _) => {
+                Err(reason)
+            }
+            (_, None) => Err("the fallback model that was used is no longer set".to_owned()),
+            (_, Some(context)) => context.build(run).map_err(|too_big| too_big.to_string()),
+        };
+        built.map_or_else(|reason| json!({ "no_request": reason }), |request| request.body)
+    }
+}

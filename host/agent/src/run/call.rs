@@ -1,0 +1,255 @@
+//! One call of a tool, from the model's wish to its outcome.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use jiff::Timestamp;
+use paddock_policy::{Action, Decision, GuestPath, Verdict};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Beginning, Received, Sending, Settlement, Staged};
+use crate::model::{Arguments, ToolCall};
+use crate::tool::Mismatch;
+
+/// A call's place in its run, counted from one. Servers' ids repeat, so nothing is keyed on them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct CallId(pub usize);
+
+impl fmt::Display for CallId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// All that is known of a call.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Call {
+    /// Its place in the run.
+    pub id: CallId,
+    /// The tool that was asked for.
+    pub name: String,
+    /// What was sent.
+    pub arguments: Arguments,
+    /// What runs, once policy has let it start.
+    pub beginning: Option<Beginning>,
+    /// How often it was tried again after a passing fault.
+    pub retries: u32,
+    /// Everything that it tried.
+    pub accesses: Vec<Access>,
+    /// The requests that left, by their ordinal.
+    pub exchanges: BTreeMap<u32, Exchange>,
+    /// What its clocks read.
+    pub clock: Option<Value>,
+    /// The changes that it proposed.
+    pub staged: Option<Staged>,
+    /// Whether their commit was begun.
+    pub landing: bool,
+    /// Whether they were taken back.
+    pub undone: bool,
+    /// How it ended.
+    pub outcome: Option<Outcome>,
+    /// A person's word on an unknown outcome.
+    pub settlement: Option<Settlement>,
+    /// When it last began.
+    pub began: Option<Timestamp>,
+    /// When it ended.
+    pub ended: Option<Timestamp>,
+}
+
+impl Call {
+    pub(super) fn new(id: CallId, wish: &ToolCall) -> Self {
+        Self {
+            id,
+            name: wish.name.clone(),
+            arguments: wish.arguments.clone(),
+            beginning: None,
+            retries: 0,
+            accesses: Vec::new(),
+            exchanges: BTreeMap::new(),
+            clock: None,
+            staged: None,
+            landing: false,
+            undone: false,
+            outcome: None,
+            settlement: None,
+            began: None,
+            ended: None,
+        }
+    }
+
+    /// Its arguments, if they were JSON.
+    pub fn args(&self) -> Option<&Value> {
+        match &self.arguments {
+            Arguments::Json(args) => Some(args),
+            Arguments::Cut(_) | Arguments::Malformed { .. } => None,
+        }
+    }
+
+    /// The side effects that may have reached a server.
+    pub fn effects(&self) -> impl Iterator<Item = &Exchange> {
+        self.exchanges.values().filter(|exchange| {
+            exchange.sent.effect
+                && !matches!(exchange.received, Some(Received::Failure { left: false, .. }))
+        })
+    }
+
+    /// The side effect that may have left and has no reply.
+    pub fn unanswered_effect(&self) -> Option<&Sending> {
+        let answered = |it: &Exchange| matches!(it.received, Some(Received::Reply { .. }));
+        self.effects().find(|exchange| !answered(exchange)).map(|exchange| &exchange.sent)
+    }
+
+    /// `outcome`, unless it would hide that an earlier attempt at this call has had an effect.
+    pub fn cut_short(&self, outcome: Outcome) -> Outcome {
+        match self.effects().next() {
+            Some(Exchange { sent, .. }) => {
+                Outcome::Unknown(format!("the call had sent {sent} and can no longer be finished"))
+            }
+            None if self.landing => {
+                Outcome::Unknown("the call was interrupted while its changes landed".to_owned())
+            }
+            None => outcome,
+        }
+    }
+
+    /// Its changes, if they were committed.
+    pub fn landed(&self) -> Option<&Staged> {
+        self.staged.as_ref().filter(|_| matches!(self.outcome, Some(Outcome::Ok(_))))
+    }
+
+    /// The accesses that were denied.
+    pub fn refusals(&self) -> impl Iterator<Item = &Access> {
+        self.accesses.iter().filter(|access| access.decision.verdict == Verdict::Deny)
+    }
+
+    /// How it stands, in one word.
+    pub fn status(&self) -> CallStatus {
+        match &self.outcome {
+            None => CallStatus::Waiting,
+            Some(Outcome::Ok(_) | Outcome::Cached(_)) => CallStatus::Ok,
+            Some(Outcome::Denied(_) | Outcome::Declined(_) | Outcome::Expired) => {
+                CallStatus::Denied
+            }
+            Some(Outcome::Failed(_)) if self.refusals().next().is_some() => CallStatus::Denied,
+            Some(Outcome::Unknown(_)) => match &self.settlement {
+                None => CallStatus::Unknown,
+                Some(Settlement { happened: true, .. }) => CallStatus::Ok,
+                Some(Settlement { happened: false, .. }) => CallStatus::Error,
+            },
+            Some(_) => CallStatus::Error,
+        }
+    }
+}
+
+/// Something that a call tried, and the decision on it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Access {
+    /// What it tried.
+    pub deed: Deed,
+    /// What policy or the sandbox said.
+    pub decision: Decision,
+}
+
+/// What a call can try.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Deed {
+    /// An action that policy judges.
+    Action(Action),
+    /// Listing a folder.
+    List(GuestPath),
+    /// Something with no valid path or URL.
+    Other(String),
+}
+
+impl fmt::Display for Deed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Action(Action::Call) => f.write_str("call"),
+            Self::Action(Action::Read { path }) => write!(f, "read {path}"),
+            Self::Action(Action::Http(request)) => write!(f, "{} {}", request.method, request.url),
+            Self::Action(Action::Write { changes }) => match changes.as_slice() {
+                [only] => write!(f, "write {}", only.path),
+                _ => write!(f, "write {} paths", changes.len()),
+            },
+            Self::List(folder) => write!(f, "list {folder}"),
+            Self::Other(what) => f.write_str(what),
+        }
+    }
+}
+
+/// A request and what became of it.
+#[derive(Clone, Debug)]
+pub struct Exchange {
+    /// The request.
+    pub sent: Sending,
+    /// Missing while it is under way, or if the process died meanwhile.
+    pub received: Option<Received>,
+}
+
+/// How a call ended. The words for the model are chosen later, from today's prompts.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// The tool's output. Its changes have landed.
+    Ok(String),
+    /// The output of an equal call, from the result cache.
+    Cached(String),
+    /// The tool failed, trapped or passed a limit.
+    Failed(String),
+    /// Policy refused, for this reason.
+    Denied(String),
+    /// A person refused, perhaps with a reason.
+    Declined(Option<String>),
+    /// Nobody answered in time.
+    Expired,
+    /// Someone changed this path in the meantime, so nothing was written.
+    Conflict(String),
+    /// There is no such tool; these are the nearest names.
+    NoSuchTool(Vec<String>),
+    /// The arguments do not match the schema.
+    Invalid(Vec<Mismatch>),
+    /// The arguments were cut short or were not JSON.
+    Unreadable,
+    /// It repeats a recent call, and nothing has changed since.
+    Repeated,
+    /// A side effect may or may not have taken place, for this reason.
+    Unknown(String),
+}
+
+impl Outcome {
+    /// The tool's output, if it succeeded.
+    pub fn output(&self) -> Option<&str> {
+        match self {
+            Self::Ok(output) | Self::Cached(output) => Some(output),
+            _ => None,
+        }
+    }
+}
+
+/// A call's standing, as scripts and rules see it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CallStatus {
+    /// It succeeded.
+    Ok,
+    /// It failed, or could not be run.
+    Error,
+    /// Policy or a person refused it, or something that it needed.
+    Denied,
+    /// It has not ended.
+    Waiting,
+    /// Nobody knows whether its side effect took place.
+    Unknown,
+}
+
+impl fmt::Display for CallStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}

@@ -1,0 +1,317 @@
+//! Everything that can happen in a run. This is the stored format: add to it, and change nothing.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use jiff::Timestamp;
+use paddock_policy::{Change, Marks};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use url::Url;
+
+use super::{Access, Answer, Ask, BodyDelta, CallId, Outcome};
+use crate::model::{Reply, Usage};
+
+/// An event and its time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    /// When it happened.
+    pub at: Timestamp,
+    /// What happened.
+    pub event: Event,
+}
+
+impl Record {
+    /// `event`, happening now.
+    pub fn now(event: Event) -> Self {
+        Self { at: Timestamp::now(), event }
+    }
+}
+
+/// One thing that happened.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Event {
+    /// The first event of every run.
+    Started(Start),
+    /// A process took up a run that had stopped or crashed.
+    Resumed,
+    /// A request is about to go to a model.
+    Requested {
+        /// The model's name.
+        model: String,
+        /// The exact body, as a change to the one before.
+        body: BodyDelta,
+        /// What the budget cost it.
+        fit: Fit,
+    },
+    /// That request failed.
+    Faltered {
+        /// Why.
+        error: String,
+        /// What is tried next.
+        recovery: Recovery,
+    },
+    /// The model replied, which makes a step.
+    Replied {
+        /// The reply.
+        reply: Reply,
+        /// The server's count, or else ours.
+        usage: Usage,
+        /// At the configured prices.
+        cost: Option<f64>,
+    },
+    /// Something that the operator should know, though the run goes on.
+    Warned(String),
+    /// Policy let a call start, or start again.
+    Began(CallId, Beginning),
+    /// A call tried something and got a decision.
+    Judged(CallId, Access),
+    /// The run became private or untrusted.
+    Marked(Marks),
+    /// A person has to decide.
+    Asked(Ask),
+    /// The ask with this id was decided. Only the first answer counts.
+    Answered(String, Answer),
+    /// What the guest's clocks have read so far, for a restart to read again.
+    Clocked(CallId, Value),
+    /// A request is about to leave.
+    Sending(CallId, Sending),
+    /// What became of the request that a call sent last.
+    Received(CallId, Received),
+    /// A call succeeded and has changes to land.
+    Staged(CallId, Staged),
+    /// Its changes are allowed and about to be committed.
+    Landing(CallId),
+    /// A call ended.
+    Observed(CallId, Outcome),
+    /// A person said what became of an unknown effect.
+    Settled(CallId, Settlement),
+    /// The changes of these calls were taken back.
+    Undone(Vec<CallId>),
+    /// The process let go of the run.
+    Stopped(Ending),
+}
+
+/// What a run is for, and all that it inherits.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Start {
+    /// What it is to do.
+    pub goal: Goal,
+    /// Groups runs whose sizes are comparable.
+    pub kind: String,
+    /// The conversation that it belongs to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
+    /// The turns of that conversation that the model is shown.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<PastTurn>,
+    /// How many replies that conversation has had.
+    pub earlier_replies: usize,
+    /// The marks that it starts with.
+    pub marks: Marks,
+    /// The operator's `--var` values.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub vars: BTreeMap<String, String>,
+    /// Settings from the command line, which a resume and a replay need again.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub overrides: BTreeMap<String, String>,
+    /// What a person typed, in this turn and those before.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub user_words: Vec<String>,
+    /// The mean tokens of earlier runs of its kind, if there were enough of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usual_tokens: Option<u64>,
+}
+
+impl Start {
+    /// A run that inherits nothing.
+    pub fn new(goal: Goal, kind: impl Into<String>) -> Self {
+        Self { goal, kind: kind.into(), ..Self::default() }
+    }
+}
+
+/// What a run is to do.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Goal {
+    /// Have the model carry out a task.
+    Task(String),
+    /// Make one call, without a model.
+    Call {
+        /// The tool's name.
+        tool: String,
+        /// Its arguments, not yet checked.
+        args: Value,
+    },
+}
+
+impl Default for Goal {
+    fn default() -> Self {
+        Self::Task(String::new())
+    }
+}
+
+impl fmt::Display for Goal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Task(task) => f.write_str(task),
+            Self::Call { tool, args } => write!(f, "{tool} {args}"),
+        }
+    }
+}
+
+/// An earlier turn of a conversation.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PastTurn {
+    /// What the person said.
+    pub task: String,
+    /// What the agent answered.
+    pub answer: String,
+}
+
+/// How a request was made to fit its budget.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Fit {
+    /// The hard limit, in tokens.
+    pub budget: usize,
+    /// Our count. A request whose bytes already fit is not counted.
+    pub tokens: Option<usize>,
+    /// Results that lost their middle.
+    pub cut_results: usize,
+    /// Old steps left out.
+    pub dropped_steps: usize,
+    /// Earlier turns of the conversation left out.
+    pub dropped_turns: usize,
+}
+
+/// What follows a failed request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Recovery {
+    /// The same request, after a pause.
+    Retry {
+        /// The pause.
+        after_ms: u64,
+    },
+    /// A smaller request.
+    Shrink {
+        /// The most tokens that this model is sent from now on.
+        ceiling: usize,
+    },
+    /// The next model.
+    Fallback,
+}
+
+/// What exactly runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Beginning {
+    /// The plugin's name.
+    pub plugin: String,
+    /// The plugin's SHA-256.
+    pub digest: String,
+    /// Feeds the guest's random bytes. A restart keeps it, and with it the record of what was
+    /// sent; a retry takes a new one and starts clean.
+    pub seed: String,
+    /// Whether the tool is held to reading.
+    pub read_only: bool,
+}
+
+/// A request that left.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sending {
+    /// How many requests the call had made before it.
+    pub ordinal: u32,
+    /// Its method.
+    pub method: String,
+    /// Its URL.
+    pub url: Url,
+    /// A hash of all of it, by which a restart is known to repeat it.
+    pub digest: String,
+    /// Whether the server may act on it.
+    pub effect: bool,
+}
+
+impl fmt::Display for Sending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.method, self.url)
+    }
+}
+
+/// What became of a request.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Received {
+    /// The server answered.
+    Reply {
+        /// The status code.
+        status: u16,
+        /// The blob that holds the whole reply.
+        blob: String,
+    },
+    /// It failed.
+    Failure {
+        /// The sandbox's own account.
+        error: Value,
+        /// Whether the request may have arrived.
+        left: bool,
+    },
+}
+
+/// The result of a call whose changes have yet to land.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Staged {
+    /// What the model is told if they do.
+    pub output: String,
+    /// The paths that they touch.
+    pub changes: Vec<Change>,
+    /// The blob that holds the contents, before and after.
+    pub blob: String,
+    /// The marks that come with the output.
+    pub marks: Marks,
+}
+
+/// A person's word on an unknown effect.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Settlement {
+    /// Whether it took place.
+    pub happened: bool,
+    /// Who said so.
+    pub by: String,
+    /// What they added.
+    pub note: Option<String>,
+}
+
+/// Why a process let go of a run. Every run but a finished one can be resumed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Ending {
+    /// It is done. The answer is its last reply or, without a model, its call's output.
+    Finished,
+    /// A person has to decide.
+    Waiting,
+    /// A limit ended it.
+    Limit {
+        /// Which, and the cure.
+        reason: String,
+        /// What it had so far.
+        partial: String,
+    },
+    /// It cannot go on.
+    Failed {
+        /// Why, and the cure.
+        error: String,
+        /// What to tell the user instead of an answer.
+        fallback: Option<String>,
+    },
+    /// It was interrupted.
+    Cancelled,
+}

@@ -1,0 +1,159 @@
+//! How each event changes a run's state.
+
+use jiff::Timestamp;
+
+use super::{
+    Approval, Beginning, Call, CallId, Event, Exchange, Goal, Record, Recovery, Run, Start, Step,
+};
+use crate::model::{Reply, ToolCall, Usage};
+
+impl Run {
+    /// The state that `records` leave the run `id` in.
+    pub fn fold<'a>(id: impl Into<String>, records: impl IntoIterator<Item = &'a Record>) -> Self {
+        let mut run = Self { id: id.into(), ..Self::default() };
+        records.into_iter().for_each(|record| run.apply(record));
+        run
+    }
+
+    /// Takes in the next event.
+    pub fn apply(&mut self, Record { at, event }: &Record) {
+        self.keep_time(*at, event);
+        match event {
+            Event::Started(start) => self.begin(start, *at),
+            Event::Resumed => {
+                (self.ending, self.model, self.ceiling) = (None, 0, None);
+                self.resumed_at_step = self.steps.len();
+            }
+            Event::Requested { model, body, fit } => {
+                self.request = body.apply(self.request.take());
+                let step = self.thinking.get_or_insert(Step { requested: *at, ..Step::default() });
+                step.model.clone_from(model);
+                step.fit = *fit;
+            }
+            Event::Faltered { error, recovery } => self.falter(error, *recovery),
+            Event::Replied { reply, usage, cost } => self.take_step(reply, *usage, *cost, *at),
+            Event::Warned(warning) => self.warnings.push(warning.clone()),
+            Event::Marked(marks) => drop(self.marks.absorb(marks)),
+            Event::Asked(ask) => {
+                self.close_asks(ask.call());
+                let (ask, asked) = (ask.clone(), *at);
+                self.approvals.push(Approval { ask, asked, answer: None, moot: false });
+            }
+            Event::Answered(id, answer) => {
+                if let Some(approval) = self.approvals.iter_mut().rfind(|it| it.ask.id == *id) {
+                    approval.answer.get_or_insert_with(|| (answer.clone(), *at));
+                }
+            }
+            Event::Began(id, beginning) => self.update(*id, |call| call.begin(beginning, *at)),
+            Event::Judged(id, access) => {
+                self.update(*id, |call| call.accesses.push(access.clone()))
+            }
+            Event::Clocked(id, clock) => self.update(*id, |call| call.clock = Some(clock.clone())),
+            Event::Sending(id, sent) => self.update(*id, |call| {
+                // A restart that takes another way leaves the rest of the old one behind.
+                call.exchanges.retain(|ordinal, _| *ordinal < sent.ordinal);
+                call.exchanges
+                    .insert(sent.ordinal, Exchange { sent: sent.clone(), received: None });
+            }),
+            Event::Received(id, received) => self.update(*id, |call| {
+                if let Some(exchange) = call.exchanges.values_mut().next_back() {
+                    exchange.received = Some(received.clone());
+                }
+            }),
+            Event::Staged(id, staged) => {
+                self.update(*id, |call| call.staged = Some(staged.clone()))
+            }
+            Event::Landing(id) => self.update(*id, |call| call.landing = true),
+            Event::Observed(id, outcome) => {
+                self.close_asks(Some(*id));
+                self.update(*id, |call| {
+                    (call.outcome, call.ended) = (Some(outcome.clone()), Some(*at))
+                });
+            }
+            Event::Settled(id, word) => {
+                self.update(*id, |call| call.settlement = Some(word.clone()))
+            }
+            Event::Undone(ids) => {
+                ids.iter().for_each(|id| self.update(*id, |call| call.undone = true))
+            }
+            Event::Stopped(ending) => self.ending = Some(ending.clone()),
+        }
+    }
+
+    fn keep_time(&mut self, at: Timestamp, event: &Event) {
+        // These come from outside, perhaps long after a crash.
+        let after_a_gap = matches!(
+            event,
+            Event::Started(_)
+                | Event::Resumed
+                | Event::Answered(..)
+                | Event::Settled(..)
+                | Event::Undone(_)
+        );
+        if !after_a_gap {
+            self.worked = self.worked_until(at);
+        }
+        self.updated = at;
+        self.events += 1;
+        self.asking = matches!(event, Event::Asked(_));
+    }
+
+    fn begin(&mut self, start: &Start, at: Timestamp) {
+        self.started = at;
+        self.marks = start.marks.clone();
+        self.start = start.clone();
+        if let Goal::Call { tool, args } = &start.goal {
+            self.calls.push(Call::new(CallId(1), &ToolCall::new(tool, args.clone())));
+        }
+    }
+
+    fn falter(&mut self, error: &str, recovery: Recovery) {
+        if let Some(step) = &mut self.thinking {
+            step.faults.push(error.to_owned());
+        }
+        match recovery {
+            Recovery::Retry { .. } => {}
+            Recovery::Shrink { ceiling } => self.ceiling = Some(ceiling),
+            Recovery::Fallback => (self.model, self.ceiling) = (self.model + 1, None),
+        }
+    }
+
+    fn take_step(&mut self, reply: &Reply, usage: Usage, cost: Option<f64>, replied: Timestamp) {
+        let first = self.calls.len();
+        let ids = (first + 1..).map(CallId);
+        self.calls.extend(ids.zip(&reply.calls).map(|(id, wish)| Call::new(id, wish)));
+        let (reply, calls) = (reply.clone(), first..self.calls.len());
+        let asked = self.thinking.take().unwrap_or_default();
+        self.steps.push(Step { replied, reply, usage, cost, calls, ..asked });
+
+        self.usage.input = self.usage.input.saturating_add(usage.input);
+        self.usage.output = self.usage.output.saturating_add(usage.output);
+        if let Some(cost) = cost {
+            *self.cost.get_or_insert(0.0) += cost;
+        }
+        self.close_asks(None);
+    }
+
+    fn close_asks(&mut self, call: Option<CallId>) {
+        let own = self.approvals.iter_mut().filter(|approval| approval.ask.call() == call);
+        own.for_each(|approval| approval.moot = true);
+    }
+
+    fn update(&mut self, id: CallId, change: impl FnOnce(&mut Call)) {
+        if let Some(call) = id.0.checked_sub(1).and_then(|index| self.calls.get_mut(index)) {
+            change(call);
+        }
+    }
+}
+
+impl Call {
+    fn begin(&mut self, beginning: &Beginning, at: Timestamp) {
+        if self.beginning.as_ref().is_some_and(|earlier| earlier.seed != beginning.seed) {
+            self.retries += 1;
+            self.exchanges.clear();
+            self.clock = None;
+        }
+        self.beginning = Some(beginning.clone());
+        self.began = Some(at);
+    }
+}

@@ -1,0 +1,230 @@
+//! The state of a run, and what can be read from it.
+
+use std::fmt;
+use std::ops::Range;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use paddock_policy::{Marks, PastCall};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Approval, Call, CallId, Ending, Fit, Goal, Start};
+use crate::model::{Reply, Usage};
+
+/// A run, as its events so far leave it.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Run {
+    /// Its id.
+    pub id: String,
+    /// Its goal and what it inherited.
+    pub start: Start,
+    /// When it started.
+    pub started: Timestamp,
+    /// The time of its last event.
+    pub updated: Timestamp,
+    /// How many events it has.
+    pub events: u64,
+    /// What it has been exposed to.
+    pub marks: Marks,
+    /// One for each reply.
+    pub steps: Vec<Step>,
+    /// The calls of all steps, in order.
+    pub calls: Vec<Call>,
+    /// Every ask, in order.
+    pub approvals: Vec<Approval>,
+    /// The sum over its steps.
+    pub usage: Usage,
+    /// The sum over its steps that have a price.
+    pub cost: Option<f64>,
+    /// The time that it spent working, without waits for a person.
+    pub worked: Duration,
+    /// What the operator should know.
+    pub warnings: Vec<String>,
+    /// Why it stopped. `None` while it runs, and after a crash.
+    pub ending: Option<Ending>,
+    /// The body of its latest request.
+    pub request: Value,
+    /// The step whose reply is awaited.
+    pub(crate) thinking: Option<Step>,
+    /// Which of the model and its fallbacks is in use.
+    pub(crate) model: usize,
+    /// What that model was found to hold, if less than the budget.
+    pub(crate) ceiling: Option<usize>,
+    /// Whether its last event was a question.
+    pub(crate) asking: bool,
+    /// How many steps it had when it was last resumed. A resumed run gets a fresh chance.
+    pub(crate) resumed_at_step: usize,
+}
+
+/// A request, its reply, and the calls that the reply asked for.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Step {
+    /// The model that replied.
+    pub model: String,
+    /// How the request was made to fit.
+    pub fit: Fit,
+    /// The errors of the attempts that came before.
+    pub faults: Vec<String>,
+    /// When the first attempt was made.
+    pub requested: Timestamp,
+    /// When the reply was complete.
+    pub replied: Timestamp,
+    /// The reply.
+    pub reply: Reply,
+    /// Its tokens.
+    pub usage: Usage,
+    /// Their price.
+    pub cost: Option<f64>,
+    pub(crate) calls: Range<usize>,
+}
+
+/// Where a run is in its cycle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Phase {
+    /// Nothing has been asked of the model yet, or the run was interrupted.
+    Idle,
+    /// A request awaits its reply.
+    Thinking,
+    /// Calls are under way.
+    Acting,
+    /// The results are in, and the model has yet to see them.
+    Observing,
+    /// A person has to decide.
+    Waiting,
+    /// It has its answer, whole or partial.
+    Finished,
+    /// It failed.
+    Error,
+}
+
+/// A run's standing, as scripts see it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    /// A process has it, or died with it.
+    Running,
+    /// It is done.
+    Finished,
+    /// A person has to decide.
+    Waiting,
+    /// A limit ended it.
+    Limit,
+    /// It cannot go on.
+    Failed,
+    /// It was interrupted.
+    Cancelled,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl Run {
+    /// Its standing.
+    pub fn status(&self) -> Status {
+        match self.ending {
+            None => Status::Running,
+            Some(Ending::Finished) => Status::Finished,
+            Some(Ending::Waiting) => Status::Waiting,
+            Some(Ending::Limit { .. }) => Status::Limit,
+            Some(Ending::Failed { .. }) => Status::Failed,
+            Some(Ending::Cancelled) => Status::Cancelled,
+        }
+    }
+
+    /// Where it is in its cycle.
+    pub fn phase(&self) -> Phase {
+        match self.status() {
+            Status::Finished | Status::Limit => Phase::Finished,
+            Status::Waiting => Phase::Waiting,
+            Status::Failed => Phase::Error,
+            Status::Cancelled => Phase::Idle,
+            Status::Running if self.asking => Phase::Waiting,
+            Status::Running if self.thinking.is_some() => Phase::Thinking,
+            Status::Running if self.unfinished_calls().next().is_some() => Phase::Acting,
+            Status::Running if self.calls.is_empty() => Phase::Idle,
+            Status::Running => Phase::Observing,
+        }
+    }
+
+    /// Its final answer, or what it has in place of one.
+    pub fn answer(&self) -> Option<&str> {
+        match self.ending.as_ref()? {
+            Ending::Finished => match self.start.goal {
+                Goal::Task(_) => Some(&self.steps.last()?.reply.text),
+                Goal::Call { .. } => self.calls.first()?.outcome.as_ref()?.output(),
+            },
+            Ending::Limit { partial, .. } => Some(partial),
+            Ending::Failed { fallback, .. } => fallback.as_deref(),
+            Ending::Waiting | Ending::Cancelled => None,
+        }
+    }
+
+    /// Why it failed, or which limit ended it.
+    pub fn error(&self) -> Option<&str> {
+        match self.ending.as_ref()? {
+            Ending::Limit { reason: error, .. } | Ending::Failed { error, .. } => Some(error),
+            Ending::Finished | Ending::Waiting | Ending::Cancelled => None,
+        }
+    }
+
+    /// All the tokens that it sent and received.
+    pub fn tokens(&self) -> u64 {
+        self.usage.input.saturating_add(self.usage.output)
+    }
+
+    /// The call with this id.
+    pub fn call(&self, id: CallId) -> Option<&Call> {
+        self.calls.get(id.0.checked_sub(1)?)
+    }
+
+    /// The calls that `step` asked for.
+    pub fn calls_of(&self, step: &Step) -> &[Call] {
+        self.calls.get(step.calls.clone()).unwrap_or_default()
+    }
+
+    /// The calls that have no outcome yet. Only the last step can have any.
+    pub fn unfinished_calls(&self) -> impl Iterator<Item = &Call> {
+        let latest = self.steps.last().map_or(&self.calls[..], |step| self.calls_of(step));
+        latest.iter().filter(|call| call.outcome.is_none())
+    }
+
+    /// The asks that hold it up.
+    pub fn open_approvals(&self) -> impl Iterator<Item = &Approval> {
+        self.approvals.iter().filter(|approval| approval.is_open())
+    }
+
+    /// The asks of one call.
+    pub fn approvals_of(&self, call: CallId) -> impl Iterator<Item = &Approval> {
+        self.approvals.iter().filter(move |approval| approval.ask.call() == Some(call))
+    }
+
+    /// `run.calls` as rules see it when `call` is judged: the earlier calls that were let start.
+    pub fn calls_before(&self, call: CallId) -> Vec<PastCall> {
+        let earlier = self.calls.iter().take_while(|earlier| earlier.id < call);
+        let past = earlier.filter_map(|earlier| {
+            Some(PastCall {
+                plugin: earlier.beginning.as_ref()?.plugin.clone(),
+                tool: earlier.name.clone(),
+                args: earlier.args()?.clone(),
+                status: earlier.status().to_string(),
+            })
+        });
+        past.collect()
+    }
+
+    /// The time that it has worked, up to this moment.
+    pub(crate) fn worked_until(&self, now: Timestamp) -> Duration {
+        let since = Duration::try_from(now.duration_since(self.updated)).unwrap_or_default();
+        let working = self.ending.is_none() && !self.asking;
+        self.worked.saturating_add(if working { since } else { Duration::ZERO })
+    }
+}
