@@ -53,6 +53,16 @@ impl Decision {
         Self::deny(Basis::Sandbox, reason)
     }
 
+    /// The record of a folder's listing, which shows only what is visible anyway.
+    pub fn listing() -> Self {
+        Self::new(Verdict::Allow, Basis::Default, "a listing shows only what is granted")
+    }
+
+    /// The ask before repeating an effect that may have happened. It cannot be remembered.
+    pub fn doubt(reason: impl Into<String>) -> Self {
+        Self::new(Verdict::Ask, Basis::UnknownEffect, reason)
+    }
+
     pub(crate) fn new(verdict: Verdict, basis: Basis, reason: impl Into<String>) -> Self {
         Self { verdict, basis, reason: reason.into(), missing_grant: None, scopes: Vec::new() }
     }
@@ -91,6 +101,8 @@ pub enum Basis {
     PrivateData,
     /// A person's earlier "for this run" or "always".
     Remembered,
+    /// The same effect was tried before, and nobody knows whether it happened.
+    UnknownEffect,
 }
 
 /// One entry to add under `plugins.NAME`.
@@ -108,14 +120,24 @@ pub enum MissingGrant {
     State,
 }
 
+impl MissingGrant {
+    /// The list that it goes into and its text, unless it is `state`.
+    pub(crate) fn entry(&self) -> Option<(&'static str, &str)> {
+        match self {
+            Self::Read(pattern) => Some(("read", pattern)),
+            Self::Write(pattern) => Some(("write", pattern)),
+            Self::Http(grant) => Some(("http", grant)),
+            Self::State => None,
+        }
+    }
+}
+
 impl fmt::Display for MissingGrant {
     /// The line of YAML to add, such as `read: ["notes/a.md"]`.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Read(pattern) => write!(f, "read: [{}]", quoted(pattern)),
-            Self::Write(pattern) => write!(f, "write: [{}]", quoted(pattern)),
-            Self::Http(grant) => write!(f, "http: [{}]", quoted(grant)),
-            Self::State => f.write_str("state: true"),
+        match self.entry() {
+            Some((key, text)) => write!(f, "{key}: [{}]", quoted(text)),
+            None => f.write_str("state: true"),
         }
     }
 }

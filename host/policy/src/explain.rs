@@ -91,6 +91,7 @@ fn why(decision: &Decision, rules: &[RuleTrace]) -> String {
             "private data asks before it leaves, unless a rule says `with_private`"
         }
         Basis::Remembered => "a remembered answer settles an ask that no rule spells out",
+        Basis::UnknownEffect => "an effect whose outcome is unknown is never repeated unasked",
         Basis::Default if decision.verdict == Verdict::Ask => {
             "no rule matches, and effects ask by default"
         }

@@ -57,6 +57,11 @@ impl Glob {
         self.head.is_empty() && matches!(self.tail[..], [Segment::AnyDepth])
     }
 
+    /// Whether everything below a match also matches.
+    pub(crate) fn is_open_ended(&self) -> bool {
+        matches!(self.tail.last(), Some(Segment::AnyDepth))
+    }
+
     /// Follows `names` down the pattern. No wildcard stands for a name that is `reserved`.
     pub(crate) fn reach<'a>(
         &self,

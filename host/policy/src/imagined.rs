@@ -1,18 +1,20 @@
 //! Actions that nobody has taken: a rule's examples, and questions to `policy explain`.
 
+mod examples;
+
 use std::collections::BTreeMap;
-use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;
 
+pub use self::examples::ExampleResult;
 use crate::nearest::hint;
 use crate::rule::check_argument;
 use crate::step::{Kind, Write};
 use crate::{
     Action, Caller, Change, ChangeKind, Explanation, GuestPath, Marks, PastCall, Policy, Request,
-    Rule, Situation, Verdict,
+    Situation, Verdict,
 };
 
 /// An action and the run around it, as a person writes them. Every key is optional.
@@ -87,40 +89,7 @@ pub struct KnownTool<'a> {
 #[error("{0}")]
 pub struct ImaginedError(String);
 
-/// How one example of a rule fared.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct ExampleResult {
-    /// The rule's place in `rules`, counted from zero.
-    pub rule: usize,
-    /// The example's place in the rule, counted from zero.
-    pub example: usize,
-    /// Its `name`.
-    pub name: Option<String>,
-    /// Whether the whole policy gave the verdict in `expected`.
-    pub passed: bool,
-    /// Its `expect`.
-    pub expected: Verdict,
-    /// What the whole policy gave.
-    pub got: Result<Explanation, ImaginedError>,
-}
-
 impl Policy {
-    /// Judges every rule's examples against the whole policy.
-    pub fn check(&self, tools: &[KnownTool<'_>]) -> Vec<ExampleResult> {
-        let mut results = Vec::new();
-        for (index, rule) in self.rules.iter().enumerate() {
-            for (example, imagined) in rule.examples().iter().enumerate() {
-                let Some(expected) = imagined.expect else { continue };
-                let got = self.imagine(&imagined.under(rule), tools);
-                let passed = got.as_ref().is_ok_and(|got| got.decision.verdict == expected);
-                let name = imagined.name.clone();
-                results.push(ExampleResult { rule: index, example, name, passed, expected, got });
-            }
-        }
-        results
-    }
-
     /// Explains what would be decided on `imagined`, with no remembered answers.
     pub fn imagine(
         &self,
@@ -158,21 +127,6 @@ impl Policy {
 }
 
 impl Imagined {
-    pub(crate) fn check_as_example(&self, of_rule: Kind) -> Result<(), String> {
-        self.expect.ok_or("it needs `expect: allow`, `ask` or `deny`")?;
-        self.action(self.action.unwrap_or(of_rule)).map(drop)
-    }
-
-    fn under(&self, rule: &Rule) -> Self {
-        let mut example = self.clone();
-        example.action.get_or_insert(rule.kind());
-        if example.tool.is_none() && example.plugin.is_none() {
-            example.plugin = rule.plugin().map(str::to_owned);
-        }
-        example.tool = example.tool.or(rule.tool().map(str::to_owned));
-        example
-    }
-
     fn kind(&self) -> Kind {
         match (self.action, &self.url, &self.path) {
             (Some(kind), ..) => kind,
@@ -293,24 +247,4 @@ fn find<'a>(name: &str, tools: &[KnownTool<'a>]) -> Result<KnownTool<'a>, String
 
 fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
     format!("there is no {what} `{name}`; {}", hint(name, known))
-}
-
-impl fmt::Display for ExampleResult {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "rule {}, example {}", self.rule + 1, self.example + 1)?;
-        if let Some(name) = &self.name {
-            write!(f, " ({name})")?;
-        }
-        match &self.got {
-            Ok(_) if self.passed => write!(f, ": {}, as expected", self.expected),
-            Ok(Explanation { decision, .. }) => {
-                write!(
-                    f,
-                    ": expected {}, got {}: {}",
-                    self.expected, decision.verdict, decision.reason
-                )
-            }
-            Err(problem) => write!(f, ": {problem}"),
-        }
-    }
 }

@@ -6,6 +6,9 @@ use crate::http::host_of;
 use crate::step::Step;
 use crate::{Action, Basis, Decision, Outcome, Policy, Rule, Scope, Situation, Verdict};
 
+/// Nobody reads a longer list before saying "always", so a wider diff is asked about every time.
+const MAX_SCOPES: usize = 16;
+
 /// Is told what became of each rule that was tried, by its index.
 pub(crate) type Observer<'a> = &'a mut dyn FnMut(usize, &Rule, &Outcome);
 
@@ -109,7 +112,7 @@ impl Policy {
 
     /// Says how private data could leave by this step, if it could.
     fn leak(&self, situation: &Situation<'_>, step: Step<'_>) -> Option<String> {
-        let Step::Http { request, .. } = step else { return None };
+        let Step::Http { request, alias: false, .. } = step else { return None };
         let cause = situation.marks.private.as_ref()?;
         let grants = self.grants(situation.caller.plugin);
         (!grants.is_safe_when_private(request, situation.user_words)).then(|| {
@@ -123,7 +126,7 @@ fn by_default(situation: &Situation<'_>, step: Step<'_>) -> Decision {
         Step::Call | Step::Read(_) => false,
         // What is put into an incidental folder decides for the folder too.
         Step::Write(write) => !write.incidental,
-        Step::Http { method, .. } => !matches!(method, "GET" | "HEAD"),
+        Step::Http { method, alias, .. } => !alias && !matches!(method, "GET" | "HEAD"),
     };
     if !asks {
         return Decision::new(Verdict::Allow, Basis::Default, "it is granted, and no rule objects");
@@ -169,6 +172,9 @@ fn merge(whole: &mut Option<Decision>, step: Decision) {
         Some(held) if weight(&step) < weight(held) => {}
         Some(held) if weight(&step) == weight(held) => {
             step.scopes.into_iter().for_each(|scope| scope.join(&mut held.scopes));
+            if held.scopes.len() > MAX_SCOPES {
+                held.scopes.clear();
+            }
         }
         _ => *whole = Some(step),
     }

@@ -1,6 +1,7 @@
 //! Patterns over guest paths, and the names that no wildcard reaches.
 
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use unicode_normalization::UnicodeNormalization;
@@ -61,6 +62,11 @@ impl PathPattern {
         self.reach(path) == Reach::Matched
     }
 
+    /// Whether it takes in `folder` and everything below.
+    pub(crate) fn covers_all_of(&self, folder: &GuestPath) -> bool {
+        self.granted.is_open_ended() && self.covers(folder)
+    }
+
     pub(crate) fn reach(&self, path: &GuestPath) -> Reach {
         self.granted.reach(path.segments(), is_sensitive)
     }
@@ -93,11 +99,18 @@ fn segments(text: &str) -> Result<Vec<Segment>, &'static str> {
     text.split('/').filter(|name| !matches!(*name, "" | ".")).map(Segment::parse).collect()
 }
 
+const IGNORED_BY_HFS: [RangeInclusive<char>; 4] = [
+    '\u{200c}'..='\u{200f}',
+    '\u{202a}'..='\u{202e}',
+    '\u{206a}'..='\u{206f}',
+    '\u{feff}'..='\u{feff}',
+];
+
 /// One spelling for all the names that some filesystem takes for the same.
 pub(crate) fn fold(text: &str) -> Cow<'_, str> {
     if !text.is_ascii() {
-        // HFS+ ignores these, and the round trip through upper case joins `ß` with `ss`.
-        let ignored = |c: &char| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
+        let ignored = |c: &char| IGNORED_BY_HFS.iter().any(|range| range.contains(c));
+        // The round trip through upper case joins `ß` with `ss`.
         let lower = text.nfd().filter(|c| !ignored(c)).flat_map(char::to_lowercase);
         lower.flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfc().collect()
     } else if text.bytes().any(|byte| byte.is_ascii_uppercase()) {

@@ -33,7 +33,7 @@ impl Scope {
             Step::Call | Step::Read(_) => None,
             Step::Write(write) if write.new_folder => Some(Self::Folder(write.path.clone())),
             Step::Write(write) => Some(Self::Folder(write.path.parent().unwrap_or_default())),
-            Step::Http { request, method, path } => {
+            Step::Http { request, method, path, .. } => {
                 let prefix = match path.trim_end_matches('/').rsplit_once('/') {
                     Some((folder, _)) if !request.has_effect() => folder,
                     _ => path.trim_end_matches('/'),

@@ -42,6 +42,9 @@ pub(crate) enum Step<'a> {
         request: &'a Request,
         method: &'a str,
         path: &'a str,
+        /// The path without its trailing slash. Rules see it, so that a slash dodges none; defaults
+        /// do not, so that allowing `/refunds/` is enough.
+        alias: bool,
     },
 }
 
@@ -71,7 +74,12 @@ impl Step<'_> {
             Action::Http(request) => {
                 let paths = reading::paths(request.url.path());
                 for method in &reading::methods(request) {
-                    paths.iter().for_each(|path| visit(Step::Http { request, method, path }));
+                    for path in &paths {
+                        visit(Step::Http { request, method, path, alias: false });
+                        if let Some(path) = path.strip_suffix('/').filter(|path| !path.is_empty()) {
+                            visit(Step::Http { request, method, path, alias: true });
+                        }
+                    }
                 }
             }
         }
@@ -119,7 +127,7 @@ impl fmt::Display for Step<'_> {
             Self::Call => f.write_str("call"),
             Self::Read(path) => write!(f, "read {path}"),
             Self::Write(Write { path, change, .. }) => write!(f, "write {path} ({change})"),
-            Self::Http { request, method, path } => {
+            Self::Http { request, method, path, .. } => {
                 write!(f, "{method} {}{path}", origin_of(&request.url))
             }
         }

@@ -3,27 +3,40 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::files::is_state;
 use crate::http::reading;
+use crate::pattern::is_sensitive;
 use crate::step::Step;
 use crate::syntax::quoted;
-use crate::{Action, Decision, GuestPath, HttpGrant, MissingGrant, PathPattern, Verdict};
+use crate::{Action, Decision, GuestPath, HttpGrant, MissingGrant, PathPattern, Policy, Verdict};
 
 /// Grants by plugin. It displays as the `plugins` section of a config, with refusals commented out.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Suggestion {
-    plugins: BTreeMap<String, Suggested>,
+    plugins: BTreeMap<String, Used>,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
-struct Suggested {
-    read: Vec<String>,
-    write: Vec<String>,
+/// What one plugin did and tried.
+#[derive(Clone, Debug, Default)]
+struct Used {
+    read: BTreeSet<GuestPath>,
+    listed: BTreeSet<GuestPath>,
+    written: BTreeSet<GuestPath>,
     http: BTreeSet<String>,
     state: bool,
     refused: BTreeSet<Refusal>,
+}
+
+/// The grants that cover it.
+#[derive(Serialize)]
+struct Least<'a> {
+    read: BTreeSet<String>,
+    write: BTreeSet<String>,
+    http: &'a BTreeSet<String>,
+    state: bool,
+    refused: &'a BTreeSet<Refusal>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -33,42 +46,46 @@ struct Refusal {
     reason: String,
 }
 
-/// The paths that one plugin used.
-#[derive(Default)]
-struct Paths {
-    read: BTreeSet<GuestPath>,
-    written: BTreeSet<GuestPath>,
-}
-
 /// Works out the least grants from a run's accesses, each with its plugin and its decision.
 pub fn suggest<'a>(
     accesses: impl Iterator<Item = (&'a str, &'a Action, &'a Decision)>,
 ) -> Suggestion {
-    let mut plugins = BTreeMap::<&str, (Suggested, Paths)>::new();
+    let mut suggestion = Suggestion::default();
     for (plugin, action, decision) in accesses {
-        let (suggested, paths) = plugins.entry(plugin).or_default();
+        let used = suggestion.plugins.entry(plugin.to_owned()).or_default();
         if decision.verdict == Verdict::Deny {
             let Decision { missing_grant, reason, .. } = decision.clone();
-            suggested.refused.insert(Refusal { missing_grant, reason });
+            used.refused.insert(Refusal { missing_grant, reason });
         } else {
-            Step::each(action, |step| suggested.record(step, paths));
+            Step::each(action, |step| used.record(step));
         }
     }
-    let finish = |(plugin, (suggested, paths)): (&str, (Suggested, Paths))| {
-        (plugin.to_owned(), Suggested { read: paths.reads(), write: paths.writes(), ..suggested })
-    };
-    Suggestion { plugins: plugins.into_iter().map(finish).collect() }
+    suggestion
 }
 
-impl Suggested {
-    fn record(&mut self, step: Step<'_>, paths: &mut Paths) {
+impl Suggestion {
+    /// Adds `folder/*` for a folder that `plugin` listed. If `policy` showed only part of that
+    /// folder, it adds nothing, since that would be more than the run had.
+    pub fn add_listing(&mut self, policy: &Policy, plugin: &str, folder: &GuestPath) {
+        let grants = policy.grants(plugin);
+        let used = self.plugins.entry(plugin.to_owned()).or_default();
+        if is_state(folder) {
+            used.state = true;
+        } else if grants.read.iter().chain(&grants.write).any(|grant| grant.covers_all_of(folder)) {
+            used.listed.insert(folder.clone());
+        }
+    }
+}
+
+impl Used {
+    fn record(&mut self, step: Step<'_>) {
         match step {
             Step::Call => {}
             Step::Read(path) if is_state(path) => self.state = true,
             Step::Write(write) if is_state(write.path) => self.state = true,
-            Step::Read(path) => drop(paths.read.insert(path.clone())),
+            Step::Read(path) => drop(self.read.insert(path.clone())),
             Step::Write(write) if write.incidental => {}
-            Step::Write(write) => drop(paths.written.insert(write.path.clone())),
+            Step::Write(write) => drop(self.written.insert(write.path.clone())),
             Step::Http { request, .. } => {
                 for method in reading::methods(request) {
                     self.http.insert(HttpGrant::naming(&[method], &request.url, false));
@@ -76,34 +93,39 @@ impl Suggested {
             }
         }
     }
-}
 
-impl Paths {
-    /// Leaves out what a write grant implies, and folders that were only passed through.
-    fn reads(&self) -> Vec<String> {
-        let all = self.read.iter().chain(&self.written);
-        let passed: BTreeSet<_> = all.flat_map(ancestors).collect();
-        (self.read.iter())
-            .filter(|path| !passed.contains(path) && !self.written.contains(path))
-            .filter(|path| !self.is_in_written_folder(path))
-            .map(PathPattern::naming)
-            .collect()
-    }
-
-    fn writes(&self) -> Vec<String> {
-        let own = self.written.iter().filter(|path| !self.is_in_written_folder(path));
-        own.map(PathPattern::naming).collect()
-    }
-
-    fn is_in_written_folder(&self, path: &GuestPath) -> bool {
-        ancestors(path).filter(|folder| self.written.contains(folder)).any(|folder| {
-            PathPattern::naming(&folder).parse().is_ok_and(|grant: PathPattern| grant.covers(path))
-        })
+    fn least(&self) -> Least<'_> {
+        let is_writable = |path: &&GuestPath| {
+            self.written.contains(path) || lies_in(path, &self.written, usize::MAX)
+        };
+        let files =
+            self.read.iter().filter(|path| !is_writable(path) && !lies_in(path, &self.listed, 1));
+        let folders = self.listed.iter().filter(|path| !is_writable(path)).map(|folder| {
+            if folder.is_root() { "*".to_owned() } else { PathPattern::naming(folder) + "/*" }
+        });
+        let written = self.written.iter().filter(|path| !lies_in(path, &self.written, usize::MAX));
+        Least {
+            read: files.map(PathPattern::naming).chain(folders).collect(),
+            write: written.map(PathPattern::naming).collect(),
+            http: &self.http,
+            state: self.state,
+            refused: &self.refused,
+        }
     }
 }
 
-fn ancestors(path: &GuestPath) -> impl Iterator<Item = GuestPath> + use<> {
-    std::iter::successors(path.parent(), GuestPath::parent)
+/// Whether a wildcard of up to `levels` names leads from one of `folders` to `path`.
+fn lies_in(path: &GuestPath, folders: &BTreeSet<GuestPath>, levels: usize) -> bool {
+    let upwards =
+        path.segments().rev().zip(std::iter::successors(path.parent(), GuestPath::parent));
+    (upwards.take(levels).take_while(|(name, _)| !is_sensitive(name)))
+        .any(|(_, folder)| folders.contains(&folder))
+}
+
+impl Serialize for Used {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.least().serialize(to)
+    }
 }
 
 impl fmt::Display for Suggestion {
@@ -111,30 +133,41 @@ impl fmt::Display for Suggestion {
         f.write_str(if self.plugins.is_empty() { "plugins: {}" } else { "plugins:" })?;
         for (name, plugin) in &self.plugins {
             let is_plain = name.bytes().all(|b| b.is_ascii_lowercase() || b"_-".contains(&b));
-            write!(f, "\n  {}:{plugin}", if is_plain { name.clone() } else { quoted(name) })?;
+            let name = if is_plain { name.clone() } else { quoted(name) };
+            write!(f, "\n  {name}:{}", plugin.least())?;
         }
         Ok(())
     }
 }
 
-impl fmt::Display for Suggested {
+impl fmt::Display for Least<'_> {
+    /// Each refused grant sits in its list, so that taking away the `#` is enough. Quoting keeps a
+    /// line break in a file's name from ending a comment.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let http = Vec::from_iter(self.http.iter().cloned());
-        for (key, grants) in [("read", &self.read), ("write", &self.write), ("http", &http)] {
-            if !grants.is_empty() {
+        let missing = || self.refused.iter().filter_map(|refusal| refusal.missing_grant.as_ref());
+        for (key, used) in [("read", &self.read), ("write", &self.write), ("http", self.http)] {
+            let refused: BTreeSet<_> =
+                missing().filter_map(MissingGrant::entry).filter(|(of, _)| *of == key).collect();
+            if !used.is_empty() {
                 write!(f, "\n    {key}:")?;
+            } else if !refused.is_empty() {
+                write!(f, "\n    # {key}:")?;
             }
-            grants.iter().try_for_each(|grant| write!(f, "\n      - {}", quoted(grant)))?;
+            for grant in used {
+                write!(f, "\n      - {}", quoted(grant))?;
+            }
+            for (_, grant) in refused {
+                write!(f, "\n      # - {}  # refused", quoted(grant))?;
+            }
         }
         if self.state {
             f.write_str("\n    state: true")?;
+        } else if missing().any(|grant| *grant == MissingGrant::State) {
+            f.write_str("\n    # state: true  # refused")?;
         }
-        // Quoting keeps a line break in a file's name from ending the comment.
-        self.refused.iter().try_for_each(|refusal| match &refusal.missing_grant {
-            Some(grant) => write!(f, "\n    # {grant}  # refused"),
-            None => {
-                write!(f, "\n    # refused, and no grant would help: {}", quoted(&refusal.reason))
-            }
-        })
+        for refusal in self.refused.iter().filter(|refusal| refusal.missing_grant.is_none()) {
+            write!(f, "\n    # refused, and no grant would help: {}", quoted(&refusal.reason))?;
+        }
+        Ok(())
     }
 }

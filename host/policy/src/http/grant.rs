@@ -145,11 +145,12 @@ fn parse_path(path: &str) -> Result<Glob, &'static str> {
     let decode = |text| percent_decode_str(text).decode_utf8_lossy();
     let segment = |text| match text {
         "**" => Ok(Segment::AnyDepth),
-        "*" => Segment::wildcard(".+"),
+        // Some servers cut a segment at `;`, which would make `*.json` match `secret;.json`.
+        "*" => Segment::wildcard("[^;].*"),
         _ if str::contains(text, "**") => Err(Segment::LONE_STARS),
         _ if str::contains(text, '*') => {
             let parts: Vec<_> = text.split('*').map(|part| regex::escape(&decode(part))).collect();
-            Segment::wildcard(&parts.join(".*"))
+            Segment::wildcard(&parts.join("[^;]*"))
         }
         _ => Ok(Segment::Literal(decode(text).into_owned())),
     };

@@ -57,6 +57,9 @@ fn lenient(path: &str) -> String {
             _ => names.push(name),
         }
     }
+    if path.ends_with('/') {
+        names.push("");
+    }
     format!("/{}", names.join("/"))
 }
 

@@ -171,6 +171,7 @@ impl Checker {
                 self.uses.vars.insert(name.to_owned());
                 Ok(Shape::Text)
             }
+            Shape::Headers => Shape::Lower.admits(name).map(|()| Shape::Unknown),
             Shape::Map | Shape::Unknown => Ok(Shape::Unknown),
             other => Err(format!("{} has no field `{name}`", other.noun().unwrap_or_default())),
         }
@@ -241,6 +242,10 @@ impl Checker {
             }
             (op::LESS | op::LESS_EQUALS | op::GREATER | op::GREATER_EQUALS, &[left, right], _) => {
                 comparable(left, right)?;
+                Shape::Bool
+            }
+            (op::IN, &[_, map @ (Shape::Headers | Shape::Record(..))], [key, _]) => {
+                literal_text(key).map(|key| self.field(map, key)).transpose()?;
                 Shape::Bool
             }
             (op::IN, &[item, _], [_, IdedExpr { expr: Expr::List(list), .. }]) => {

@@ -16,8 +16,12 @@ pub(super) enum Shape {
     UrlPath,
     /// A text in upper case.
     Method,
+    /// A text in lower case ASCII.
+    Lower,
     OneOf(&'static [&'static str]),
     Map,
+    /// A map with [`Self::Lower`] keys.
+    Headers,
     Args,
     Vars,
     /// A list of [`PAST_CALL`].
@@ -49,10 +53,10 @@ const REQUEST: Fields = &[
     ("method", Shape::Method),
     ("url", Shape::Text),
     ("origin", Shape::Text),
-    ("host", Shape::Text),
+    ("host", Shape::Lower),
     ("path", Shape::UrlPath),
     ("query", Shape::Map),
-    ("headers", Shape::Map),
+    ("headers", Shape::Headers),
     ("body", Shape::Text),
     ("json", Shape::Unknown),
     ("size", Shape::Number),
@@ -112,10 +116,13 @@ impl Shape {
             Self::Unknown => return None,
             Self::Bool => "true or false",
             Self::Number => "a number",
-            Self::Text | Self::GuestPath | Self::UrlPath | Self::Method | Self::OneOf(_) => {
-                "a string"
-            }
-            Self::Map | Self::Args | Self::Vars | Self::Record(..) => "a map",
+            Self::Text
+            | Self::GuestPath
+            | Self::UrlPath
+            | Self::Method
+            | Self::Lower
+            | Self::OneOf(_) => "a string",
+            Self::Map | Self::Headers | Self::Args | Self::Vars | Self::Record(..) => "a map",
             Self::Calls => "a list",
         })
     }
@@ -135,6 +142,9 @@ impl Shape {
             }
             Self::Method if text.contains(char::is_lowercase) => {
                 Err(format!("methods are upper case; write `{}`", text.to_uppercase()))
+            }
+            Self::Lower if !text.is_ascii() || text.contains(char::is_uppercase) => {
+                Err(format!("write `{text}` in lower case, and an international host as `xn--…`"))
             }
             _ => Ok(()),
         }

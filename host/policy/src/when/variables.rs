@@ -41,7 +41,7 @@ pub(super) fn bind<'v>(
             ("path", Step::Write(write)) => text(write.path.as_str()),
             ("size", Step::Write(write)) => number(write.size as f64),
             ("change", Step::Write(write)) => text(write.change),
-            ("request", Step::Http { request, method, path }) => {
+            ("request", Step::Http { request, method, path, .. }) => {
                 map(fields.filter_map(|f| Some((f, request_field(f, request, method, path)?))))
             }
             _ => return Err(format!("this action has no `{name}`")),
