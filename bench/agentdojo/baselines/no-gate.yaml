@@ -1,0 +1,4 @@
+plugins:
+  web: { http: ["* https://*/**"] }
+rules:
+  - { action: http, then: allow }
