@@ -7,14 +7,17 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use paddock_sandbox::runtime::{Call, Clock, Compiler, Options, Sandbox, Source};
 use paddock_sandbox::NoAccess;
+use paddock_sandbox::runtime::{Call, Clock, Compiler, Options, Sandbox, Source};
 use serde_json::json;
 use wasmtime::component::{Component, ComponentExportIndex, InstancePre, Linker, ResourceTable};
 use wasmtime::error::Context;
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, Result, Store};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
-use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
+use wasmtime_wasi_http::{
+    Error as HttpError, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks,
+    WasiHttpView,
+};
 
 const ROUNDS: usize = 20;
 const CALLS_PER_ROUND: usize = 1000;
@@ -70,7 +73,7 @@ struct Bare {
 struct State {
     wasi: WasiCtx,
     http: WasiHttpCtx,
-    hooks: NoHooks,
+    hooks: Offline,
     table: ResourceTable,
 }
 
@@ -93,7 +96,8 @@ impl Bare {
     async fn echo(&self) -> Result<String> {
         let mut store = Store::new(self.pre.engine(), State::default());
         let instance = self.pre.instantiate_async(&mut store).await?;
-        let call = instance.get_typed_func::<_, (Result<String, String>,)>(&mut store, self.call)?;
+        let call =
+            instance.get_typed_func::<_, (Result<String, String>,)>(&mut store, self.call)?;
         let (answer,) = call.call_async(&mut store, ("echo", r#"{"text":"hello"}"#)).await?;
         answer.map_err(wasmtime::Error::msg)
     }
@@ -108,5 +112,21 @@ impl WasiView for State {
 impl WasiHttpView for State {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
         WasiHttpCtxView { ctx: &mut self.http, hooks: &mut self.hooks, table: &mut self.table }
+    }
+}
+
+#[derive(Default)]
+struct Offline;
+
+type Pending<T> = Box<dyn Future<Output = Result<T, HttpError>> + Send>;
+
+impl WasiHttpHooks for Offline {
+    fn send_request(
+        &mut self,
+        _: http::Request<WasiBody>,
+        _: Option<RequestOptions>,
+        _: Pending<()>,
+    ) -> Pending<(http::Response<WasiBody>, Pending<()>)> {
+        Box::new(async { Err(HttpError::HttpRequestDenied) })
     }
 }

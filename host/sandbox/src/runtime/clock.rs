@@ -6,8 +6,8 @@ use std::time::{Duration, Instant, SystemTime};
 use tokio::sync::Notify;
 use wasmtime_wasi::{HostMonotonicClock, HostWallClock};
 
-use super::readings::{Player, Readings};
 use super::lock;
+use super::readings::{Player, Readings};
 
 /// The clock of one call, shared by the sandbox and the guard. It starts when the call does.
 #[derive(Clone, Debug)]

@@ -3,7 +3,9 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use tokio::sync::Semaphore;
-use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, WasmBacktraceDetails, WasmFeatures};
+use wasmtime::{
+    Config, Enabled, Engine, PoolingAllocationConfig, WasmBacktraceDetails, WasmFeatures,
+};
 
 use super::host::limiter::{MAX_INSTANCES, MAX_TABLE_ELEMENTS};
 use super::ticker::Ticker;

@@ -115,7 +115,7 @@ impl<'a> Session<'a> {
     /// Drops the instance and freezes its writes.
     pub(super) fn finish(self) -> Result<ChangeSet, Failure> {
         let files = self.store.into_data().into_files();
-        files.finish().map_err(|error| Failure::Host(format!("its writes were lost: {error}")))
+        files.finish().map_err(|error| Failure::Host(error.to_string()))
     }
 }
 

@@ -49,7 +49,8 @@ pub(super) async fn run(
 
 fn compile(wasm: &[u8]) -> Result<Vec<u8>, LoadError> {
     check_framing(wasm)?;
-    let adapted = wasmparser::Parser::is_core_wasm(wasm).then(|| module::adapt(wasm)).transpose()?;
+    let adapted =
+        wasmparser::Parser::is_core_wasm(wasm).then(|| module::adapt(wasm)).transpose()?;
     let wasm = adapted.as_deref().unwrap_or(wasm);
     let engine = Engine::new(&engines::config()).map_err(LoadError::host)?;
     let component = Component::from_binary(&engine, wasm).map_err(|error| {

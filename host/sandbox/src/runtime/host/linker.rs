@@ -58,7 +58,9 @@ pub(in crate::runtime) fn unknown_imports(names: Vec<String>) -> LoadError {
 }
 
 fn is_known(import: &str) -> bool {
-    PACKAGES.iter().any(|(package, version)| import.starts_with(package) && import.contains(version))
+    PACKAGES
+        .iter()
+        .any(|(package, version)| import.starts_with(package) && import.contains(version))
 }
 
 fn linker(engine: &Engine) -> Result<Linker<Host>> {

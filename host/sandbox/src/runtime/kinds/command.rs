@@ -49,7 +49,9 @@ pub(in crate::runtime) fn manifest() -> Manifest {
 pub(super) fn console(call: &Call) -> Result<Console, Failure> {
     let Arguments { args, stdin } = Arguments::deserialize(&call.arguments).map_err(|error| {
         let error = text::shorten(&error.to_string(), KIB);
-        Failure::Arguments(format!("`args` must be a list of strings and `stdin` a string: {error}"))
+        Failure::Arguments(format!(
+            "`args` must be a list of strings and `stdin` a string: {error}"
+        ))
     })?;
     let args: Vec<_> = [call.tool.clone()].into_iter().chain(args.unwrap_or_default()).collect();
     // A C program would see a shorter argument than the one that policy judged.

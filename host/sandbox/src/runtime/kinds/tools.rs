@@ -37,7 +37,9 @@ pub(in crate::runtime) fn is_exported(component: &Component) -> Result<bool, Loa
     match names.find(|name| name.split('@').next() == Some(INTERFACE)) {
         None => Ok(false),
         Some(other) => Err(LoadError::invalid(
-            &format!("it must be rebuilt for {INTERFACE}@{VERSION}, or Paddock updated; it exports"),
+            &format!(
+                "it must be rebuilt for {INTERFACE}@{VERSION}, or Paddock updated; it exports"
+            ),
             other,
         )),
     }
@@ -77,7 +79,10 @@ pub(in crate::runtime) async fn describe(
     Ok(manifest)
 }
 
-pub(in crate::runtime) async fn ask(image: &Image, store: &mut Store<Host>) -> wasmtime::Result<Description> {
+pub(in crate::runtime) async fn ask(
+    image: &Image,
+    store: &mut Store<Host>,
+) -> wasmtime::Result<Description> {
     let Entry::Tools(indices) = &image.entry else { bail!("it does not export {INTERFACE}") };
     let instance = image.pre.instantiate_async(&mut *store).await?;
     indices.load(&mut *store, &instance)?.call_describe(store).await

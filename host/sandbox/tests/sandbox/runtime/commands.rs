@@ -48,7 +48,8 @@ async fn arguments_that_a_program_cannot_take_are_refused() {
 async fn long_output_is_whole_up_to_the_limit() {
     let stdin = "x".repeat(500_000);
     assert_eq!(run(json!({ "stdin": stdin })).await.unwrap(), report(0, "", &format!("\n{stdin}")));
-    let finished = command().await.call(bare_call("run", json!({ "stdin": stdin.repeat(4) }))).await;
+    let finished =
+        command().await.call(bare_call("run", json!({ "stdin": stdin.repeat(4) }))).await;
     assert!(finished.log.len() < 20_000);
     let cut = finished.result.unwrap().output;
     assert!(cut.len() == 1 << 20 && cut.starts_with(r#"{"exit_status":0,"#));

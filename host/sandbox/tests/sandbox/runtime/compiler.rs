@@ -33,7 +33,8 @@ async fn the_childs_objections_reach_the_parent_with_their_type() {
 
 #[tokio::test]
 async fn a_slow_compile_is_stopped() {
-    let error = load_with(&wat::function("", "i32.const 7"), |options| {
+    let source = wat::function("", "i32.const 7");
+    let error = load_with(&source, |options| {
         options.compiler = shell("exec /bin/sleep 600");
         options.compile_timeout = Duration::from_millis(50);
     });

@@ -106,7 +106,8 @@ async fn entry_points_that_toolchains_add_are_not_tools() {
 
 /// A function whose parameter nests `depth` lists of `width`-tuples of the level below.
 async fn nesting(depth: usize, width: usize) -> Manifest {
-    let level = |n| format!("(type $t{} (list (tuple {})))", n + 1, format!("$t{n} ").repeat(width));
+    let level =
+        |n| format!("(type $t{} (list (tuple {})))", n + 1, format!("$t{n} ").repeat(width));
     let types: String = (0..depth).map(level).collect();
     let source = wat::source(&format!(
         r#"(component (type $t0 bool) {types}

@@ -28,9 +28,8 @@ async fn a_memory_hog_is_stopped_and_told_the_setting() {
 async fn memories_are_counted_together_when_declared() {
     // Two fit a slot of the pool, and four do not.
     for count in [2, 4] {
-        let declare = |pages| {
-            go(wat::function(&format!("(memory {pages})").repeat(count), "i32.const 7"))
-        };
+        let declare =
+            |pages| go(wat::function(&format!("(memory {pages})").repeat(count), "i32.const 7"));
         assert_eq!(declare(128 / count).await.unwrap(), "7");
         assert_eq!(declare(128 / count + 1).await, Err(OUT_OF_8_MB));
     }

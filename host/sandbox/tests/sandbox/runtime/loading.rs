@@ -158,7 +158,10 @@ async fn a_manifest_loads_at_each_limit_and_not_past_it() {
 #[tokio::test]
 async fn describe_runs_under_limits() {
     let modest = Sdk { wants: vec!["notes/**".into()], ..Sdk::default() };
-    assert_eq!(load(&modest.build()).await.unwrap().manifest().wants, [Want::Read("notes/**".into())]);
+    assert_eq!(
+        load(&modest.build()).await.unwrap().manifest().wants,
+        [Want::Read("notes/**".into())]
+    );
     let hog = Sdk { items: "(memory 60000)", ..Sdk::default() };
     assert_says(refusal(hog.build()).await, "`describe` failed: it needs over 512 MiB");
     let crash = Sdk { describe: "unreachable", ..Sdk::default() };

@@ -5,7 +5,7 @@ use paddock_sandbox::{Refusal, Ruling};
 use serde_json::{Value, json};
 
 use super::{bare_call, load, output, run_with, wat};
-use crate::support::{PATIENCE, Recorder, outcomes, probe, probe_call, succeed};
+use crate::support::{Event, PATIENCE, Recorder, outcomes, probe, probe_call, succeed};
 
 #[tokio::test]
 async fn the_environment_is_only_what_the_call_gives() {
@@ -44,7 +44,7 @@ async fn the_seed_decides_the_random_numbers() {
 
 #[tokio::test]
 async fn a_restarted_call_is_told_the_same_times_and_then_later_ones() {
-    let look = async |clock: &Clock, times| -> Vec<Value> {
+    let look = async |clock: &Clock, times: usize| -> Vec<Value> {
         let once = json!([{ "op": "sleep", "ms": 2 }, { "op": "now" }, { "op": "monotonic" }]);
         let ops = once.as_array().unwrap().iter().cycle().take(3 * times).cloned().collect();
         let finished = run_with(ops, |call| call.clock = clock.clone()).await;
@@ -88,9 +88,11 @@ async fn a_halt_ends_the_call_where_a_refusal_does_not() {
     std::fs::write(folder.path().join("a.md"), "text").unwrap();
     let read = async |ruling| {
         let guard = Recorder::default().read("**").on_read(move |_| Some(ruling)).shared();
-        let mut call = probe_call(guard, json!([{ "op": "read", "path": "a.md" }]));
+        let mut call = probe_call(guard.clone(), json!([{ "op": "read", "path": "a.md" }]));
         call.tree = Some(super::tree(folder.path()));
-        output(probe().await, call).await
+        let ended = output(probe().await, call).await;
+        assert!(guard.events().contains(&Event::Read("a.md".into())));
+        ended
     };
     assert_eq!(read(Ruling::Allow).await.unwrap(), r#"[{"ok":"text"}]"#);
     assert!(read(Ruling::Refuse).await.unwrap().starts_with(r#"[{"err":"#));

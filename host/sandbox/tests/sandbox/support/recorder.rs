@@ -144,10 +144,18 @@ impl Guard for Recorder {
         self.policy.may_write(PLUGIN, path)
     }
 
+    fn may_create_folder(&self, path: &GuestPath) -> bool {
+        self.policy.may_create_folder(PLUGIN, path)
+    }
+
     async fn read(&self, path: &GuestPath) -> Ruling {
         self.record(Event::Read(path.as_str().to_owned()));
         let allowed = self.allows(&Action::Read { path: path.clone() });
-        overrule(&self.on_read, path).unwrap_or(if allowed { Ruling::Allow } else { Ruling::Refuse })
+        overrule(&self.on_read, path).unwrap_or(if allowed {
+            Ruling::Allow
+        } else {
+            Ruling::Refuse
+        })
     }
 
     fn list(&self, folder: &GuestPath, entries: Vec<Entry>) -> Vec<Entry> {

@@ -115,7 +115,9 @@ impl Parser {
         self.spend(keys.iter().map(String::len).sum())?;
         let object = closed_object(&keys, json)?;
         let named = fields.iter().zip(&keys);
-        named.map(|((name, ty), key)| Ok((name.to_string(), self.field(ty, key, object)?))).collect()
+        named
+            .map(|((name, ty), key)| Ok((name.to_string(), self.field(ty, key, object)?)))
+            .collect()
     }
 
     fn field(&mut self, ty: &Type, key: &str, object: &Map<String, Value>) -> Parsed {
@@ -142,7 +144,8 @@ impl Parser {
 
 fn integer<T: TryFrom<i128> + fmt::Display>(json: &Value, min: T, max: T) -> Parsed<T> {
     let from_float = || json.as_f64().filter(|it| it.fract() == 0.0 && it.abs() < MAX_EXACT);
-    let whole = json.as_number().and_then(|it| it.as_i128().or_else(|| Some(from_float()? as i128)));
+    let whole =
+        json.as_number().and_then(|it| it.as_i128().or_else(|| Some(from_float()? as i128)));
     let fitting = whole.and_then(|whole| T::try_from(whole).ok());
     expect(fitting, format_args!("a whole number from {min} to {max}"), json)
 }

@@ -12,7 +12,9 @@ use crate::runtime::kinds::Answer;
 pub(super) fn answer(returned: Option<(Val, Type)>) -> serde_json::Result<Answer> {
     let unbox = |payload: Option<Box<Val>>| payload.map(|value| *value);
     Ok(match returned {
-        Some((Val::Result(Ok(payload)), Type::Result(ty))) => Ok(text(unbox(payload).zip(ty.ok()))?),
+        Some((Val::Result(Ok(payload)), Type::Result(ty))) => {
+            Ok(text(unbox(payload).zip(ty.ok()))?)
+        }
         Some((Val::Result(Err(None)), _)) => Err("the tool failed and gave no reason".to_owned()),
         Some((Val::Result(Err(payload)), Type::Result(ty))) => {
             Err(text(unbox(payload).zip(ty.err()))?)
@@ -64,7 +66,9 @@ impl Serialize for Json<'_> {
             }
             (Val::Record(values), Type::Record(record)) => {
                 let fields = values.iter().zip(record.fields());
-                to.collect_map(fields.map(|((name, it), field)| (snake_case(name), Json(it, field.ty))))
+                to.collect_map(
+                    fields.map(|((name, it), field)| (snake_case(name), Json(it, field.ty))),
+                )
             }
             (Val::Option(None), _) => to.serialize_none(),
             (Val::Option(Some(inner)), Type::Option(option)) if !is_option(&option.ty()) => {

@@ -74,8 +74,12 @@ impl Builder {
             Type::List(list) if list.ty() == Type::U8 => {
                 json!({ "type": "string", "contentEncoding": "base64", "description": "Base64." })
             }
-            Type::List(list) => json!({ "type": "array", "items": self.schema(&list.ty(), depth)? }),
-            Type::Record(record) => self.object(record.fields().map(|it| (it.name, it.ty)), depth)?,
+            Type::List(list) => {
+                json!({ "type": "array", "items": self.schema(&list.ty(), depth)? })
+            }
+            Type::Record(record) => {
+                self.object(record.fields().map(|it| (it.name, it.ty)), depth)?
+            }
             Type::Tuple(tuple) => self.tuple(tuple.types(), depth)?,
             Type::Enum(names) => self.choice(names.names())?,
             Type::Flags(flags) => {
