@@ -1,0 +1,170 @@
+//! One plugin that the workspace has or had, and whether it may run.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use paddock_sandbox::runtime::{LoadError, Manifest, Sandbox, Source, ToolInfo};
+use serde_json::Value;
+
+use super::names::offered_name;
+use crate::config::Config;
+use crate::lock::Pin;
+use crate::output;
+
+/// A standard plugin that is on, a file in `plugins/`, or a pin whose file has gone.
+#[derive(Debug)]
+pub(crate) struct Found {
+    /// Its standard name or file stem.
+    pub name: String,
+    /// Where its bytes are.
+    pub place: Place,
+    /// What they turned out to be.
+    pub content: Content,
+    /// Its entry in the lock.
+    pub pin: Option<Pin>,
+}
+
+/// Where a plugin's bytes are.
+#[derive(Clone, Debug)]
+pub(crate) enum Place {
+    /// In the binary.
+    Standard(&'static [u8]),
+    /// On the disk.
+    File(PathBuf),
+}
+
+/// What is in a [`Place`].
+#[derive(Debug)]
+pub(crate) enum Content {
+    /// A plugin.
+    Plugin(Described),
+    /// Something that cannot be used, and why.
+    Broken(String),
+    /// Nothing.
+    Missing,
+}
+
+/// A plugin's identity and its own account of itself.
+#[derive(Clone, Debug)]
+pub(crate) struct Described {
+    /// The SHA-256 of its bytes.
+    pub digest: String,
+    /// Its tools, wants and imports.
+    pub manifest: Manifest,
+}
+
+impl Described {
+    /// Asks `source` to describe itself, with no access, unless the answer is cached.
+    pub(crate) async fn of(
+        name: &str,
+        source: &Source,
+        sandbox: &Sandbox,
+    ) -> Result<Self, LoadError> {
+        let manifest = match sandbox.cached_manifest(source.digest()) {
+            Some(manifest) => manifest,
+            None => {
+                let _progress = output::progress(&format!("compiling {name} (first use only)"));
+                sandbox.load(source).await?.manifest().clone()
+            }
+        };
+        Ok(Self { digest: source.digest().to_owned(), manifest })
+    }
+
+    /// The pin that would accept it as the plugin `name`.
+    pub(crate) fn pin(&self, name: &str) -> Pin {
+        Pin::new(name, &self.digest, &self.manifest)
+    }
+}
+
+impl Place {
+    /// Describes the plugin that is here now.
+    pub(crate) async fn describe(
+        &self,
+        name: &str,
+        sandbox: &Sandbox,
+    ) -> Result<Described, LoadError> {
+        Described::of(name, &self.source()?, sandbox).await
+    }
+
+    /// Reads and hashes the bytes.
+    pub(crate) fn source(&self) -> Result<Source, LoadError> {
+        match self {
+            Self::Standard(code) => Source::new(*code),
+            Self::File(path) => Source::read(path),
+        }
+    }
+}
+
+impl Found {
+    pub(super) fn new(name: &str, place: Place, content: Content) -> Self {
+        Self { name: name.to_owned(), place, content, pin: None }
+    }
+
+    /// Whether it is part of the binary.
+    pub(crate) fn is_standard(&self) -> bool {
+        matches!(self.place, Place::Standard(_))
+    }
+
+    /// What it says of itself, accepted or not.
+    pub(crate) fn described(&self) -> Option<&Described> {
+        match &self.content {
+            Content::Plugin(described) => Some(described),
+            Content::Broken(_) | Content::Missing => None,
+        }
+    }
+
+    /// What it says of itself, if it may run.
+    pub(crate) fn accepted(&self) -> Option<&Described> {
+        self.described().filter(|Described { digest, manifest }| {
+            self.is_standard()
+                || self.pin.as_ref().is_some_and(|pin| pin.admits(&self.name, digest, manifest))
+        })
+    }
+
+    /// The schema of its tool `own`, if it may run.
+    pub(super) fn accepted_schema(&self, own: &str) -> Option<&Value> {
+        let manifest = &self.accepted()?.manifest;
+        let tool =
+            manifest.tools.iter().find(|tool| own_name(&self.name, manifest, tool) == own)?;
+        Some(&tool.input_schema)
+    }
+
+    /// Why it may not run, and the cure.
+    pub(crate) fn trouble(&self) -> Option<String> {
+        let name = &self.name;
+        let file = format!("plugins/{name}.wasm");
+        Some(match &self.content {
+            _ if self.accepted().is_some() => return None,
+            Content::Broken(why) if self.is_standard() => {
+                format!("the standard plugin `{name}` is skipped: {why}")
+            }
+            Content::Broken(why) => format!("{file} is skipped: {why}"),
+            Content::Plugin(_) => format!(
+                "{file} has changed since it was pinned, so its tools are withheld; review it with \
+                 `paddock plugin inspect {name}`, then run `paddock plugin accept {name}`"
+            ),
+            Content::Missing => format!(
+                "{file} is pinned but missing; put it back, or run `paddock plugin remove {name}`"
+            ),
+        })
+    }
+
+    /// The own names of the tools in its file.
+    pub(super) fn described_tools(&self) -> impl Iterator<Item = &str> {
+        self.described().into_iter().flat_map(|Described { manifest, .. }| {
+            manifest.tools.iter().map(|tool| own_name(&self.name, manifest, tool))
+        })
+    }
+
+    /// The tools in its file or its pin: the name that each is offered under, and its own.
+    pub(crate) fn tool_names(&self, config: &Config) -> BTreeMap<String, &str> {
+        let pinned = self.pin.iter().flat_map(|pin| pin.tools.keys().map(String::as_str));
+        let own_names = self.described_tools().chain(pinned);
+        own_names.map(|own| (offered_name(config, &self.name, own), own)).collect()
+    }
+}
+
+/// A tool's name before any prefix. A command's one tool is named after its file.
+pub(crate) fn own_name<'a>(plugin: &'a str, manifest: &Manifest, tool: &'a ToolInfo) -> &'a str {
+    if manifest.is_command() { plugin } else { &tool.name }
+}

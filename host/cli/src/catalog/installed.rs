@@ -1,0 +1,97 @@
+//! A plugin that may run, with all that its calls need.
+
+use std::{env, fmt};
+
+use anyhow::{Context, Result, ensure};
+use paddock_sandbox::Limits;
+use paddock_sandbox::files::Tree;
+use paddock_sandbox::net::Secret;
+use paddock_sandbox::runtime::{Plugin, Sandbox};
+use tokio::sync::OnceCell;
+
+use super::found::{Found, Place};
+use crate::config::SecretConfig;
+use crate::exit::usage;
+use crate::workspace::Workspace;
+
+/// One accepted version of a plugin. It outlives a reload, so a call under way keeps its version.
+pub(crate) struct Installed {
+    /// Its standard name or file stem.
+    pub name: String,
+    /// The SHA-256 of the only bytes that [`Self::code`] gives.
+    pub digest: String,
+    /// Whether it is part of the binary.
+    pub standard: bool,
+    /// The quotas of each call.
+    pub limits: Limits,
+    /// The files, with `/.state` if it has one.
+    pub tree: Tree,
+    /// The variables that it sees, placeholders included.
+    pub env: Vec<(String, String)>,
+    secrets: Vec<SecretConfig>,
+    place: Place,
+    sandbox: Sandbox,
+    code: OnceCell<Plugin>,
+}
+
+impl Installed {
+    pub(super) fn new(
+        found: &Found,
+        digest: &str,
+        workspace: &Workspace,
+        tree: &Tree,
+        sandbox: &Sandbox,
+    ) -> Self {
+        let entry = workspace.config.plugin(&found.name);
+        Self {
+            name: found.name.clone(),
+            digest: digest.to_owned(),
+            standard: found.is_standard(),
+            limits: entry.limits,
+            tree: match entry.state {
+                true => tree.with_state(workspace.state_folder(&found.name)),
+                false => tree.clone(),
+            },
+            env: entry.guest_env(),
+            secrets: entry.secrets.clone(),
+            place: found.place.clone(),
+            sandbox: sandbox.clone(),
+            code: OnceCell::new(),
+        }
+    }
+
+    /// The compiled plugin, loaded on first use.
+    pub(crate) async fn code(&self) -> Result<Plugin> {
+        let code = self.code.get_or_try_init(|| self.load()).await;
+        code.cloned().with_context(|| format!("cannot load the plugin `{}`", self.name))
+    }
+
+    async fn load(&self) -> Result<Plugin> {
+        if let Some(plugin) = self.sandbox.load_cached(&self.digest).await {
+            return Ok(plugin);
+        }
+        let source = self.place.source()?;
+        ensure!(source.digest() == self.digest, "its file has changed since it was checked");
+        Ok(self.sandbox.load(&source).await?)
+    }
+
+    /// Its credentials, read from the host's environment.
+    pub(crate) fn secrets(&self) -> Result<Vec<Secret>> {
+        let read = |entry: &SecretConfig| {
+            let (plugin, variable) = (&self.name, &entry.env);
+            let value = env::var(variable).ok().filter(|value| !value.trim().is_empty());
+            let value = value.ok_or_else(|| {
+                usage(format!("the plugin `{plugin}` needs a secret; set the variable {variable}"))
+            })?;
+            entry.secret(value).map_err(|error| usage(format!("{variable}: {error}")))
+        };
+        self.secrets.iter().map(read).collect()
+    }
+}
+
+impl fmt::Debug for Installed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Installed");
+        fields.field("name", &self.name).field("digest", &self.digest).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,158 @@
+//! The tools on offer: the plugins that are found, less what the lock and the config hold back.
+
+mod found;
+mod installed;
+mod names;
+mod references;
+mod scan;
+mod standard;
+mod survey;
+mod tool;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use paddock_policy::Policy;
+use paddock_sandbox::runtime::{Manifest, Sandbox};
+
+pub(crate) use self::found::{Content, Described, Found, Place, own_name};
+pub(crate) use self::installed::Installed;
+pub(crate) use self::names::offered_name;
+pub(crate) use self::references::presumed_tools;
+pub(crate) use self::scan::dropped_in_names;
+pub(crate) use self::standard::{STANDARD, check_name, standard};
+pub(crate) use self::survey::Survey;
+use self::tool::Settings;
+pub(crate) use self::tool::Tool;
+use crate::config::Config;
+use crate::workspace::Workspace;
+use crate::workspace::disk::Stamp;
+
+/// The tools and the policy of a workspace at one moment.
+#[derive(Debug)]
+pub(crate) struct Catalog {
+    /// What it was loaded from.
+    pub workspace: Arc<Workspace>,
+    /// The grants and rules.
+    pub policy: Arc<Policy>,
+    /// Standard plugins first, then the others by name, each in its own order.
+    pub tools: Vec<Tool>,
+    /// What was skipped or withheld, for the caller to pass to `output::warn`.
+    pub notices: Vec<String>,
+    unavailable: BTreeMap<String, String>,
+    listing: scan::Listing,
+    lock_stamp: Option<Stamp>,
+}
+
+impl Catalog {
+    /// Finds the plugins, pins new ones and checks the config's names. Loads no cached code.
+    pub(crate) async fn load(workspace: Arc<Workspace>, sandbox: &Sandbox) -> Result<Self> {
+        let tree = workspace.tree()?;
+        let survey = Survey::take(&workspace, sandbox).await?;
+        let findings = references::check(&workspace.config, &survey);
+        workspace.document.refuse(&findings.errors)?;
+
+        let mut offers = Offers::new(&workspace.config, &survey, findings.doubted);
+        for found in &survey.plugins {
+            offers.note_troubles(found);
+            if let Some(Described { digest, manifest }) = found.accepted() {
+                let plugin = Installed::new(found, digest, &workspace, &tree, sandbox);
+                offers.add(&Arc::new(plugin), manifest);
+            }
+        }
+        let Offers { policy, tools, mut notices, unavailable, .. } = offers;
+        notices.extend(workspace.document.locate(&findings.warnings));
+        let Survey { listing, lock_stamp, .. } = survey;
+        let policy = Arc::new(policy);
+        Ok(Self { workspace, policy, tools, notices, unavailable, listing, lock_stamp })
+    }
+
+    /// The tool that is offered as `name`.
+    pub(crate) fn tool(&self, name: &str) -> Option<&Tool> {
+        self.tools.iter().find(|tool| tool.name() == name)
+    }
+
+    /// Why `name`, which some plugin has, is not offered.
+    pub(crate) fn unavailable(&self, name: &str) -> Option<String> {
+        self.unavailable.get(name).filter(|_| self.tool(name).is_none()).cloned()
+    }
+
+    /// Whether the config, the lock or a plugin's file has changed since. It reads none of them.
+    pub(crate) fn is_stale(&self) -> bool {
+        self.workspace.config_changed()
+            || Stamp::of(&self.workspace.lock_path()) != self.lock_stamp
+            || !scan::list(&self.workspace).is_ok_and(|listing| listing == self.listing)
+    }
+}
+
+/// A catalog in the making.
+struct Offers<'a> {
+    config: &'a Config,
+    survey: &'a Survey,
+    doubted: BTreeMap<String, String>,
+    policy: Policy,
+    tools: Vec<Tool>,
+    notices: Vec<String>,
+    unavailable: BTreeMap<String, String>,
+}
+
+impl<'a> Offers<'a> {
+    fn new(config: &'a Config, survey: &'a Survey, doubted: BTreeMap<String, String>) -> Self {
+        let mut policy = Policy::default();
+        policy.hide.clone_from(&config.hide);
+        policy.public.clone_from(&config.public);
+        policy.rules.clone_from(&config.rules);
+        for found in &survey.plugins {
+            let grants = config.plugin(&found.name).grants(found.is_standard());
+            policy.plugins.insert(found.name.clone(), grants);
+        }
+        let asking = config.tools.iter().filter(|tool| tool.requires_human_approval == Some(true));
+        policy.approval_tools = asking.map(|tool| tool.name.clone()).collect();
+        let notices = survey.misnamed.values().cloned().collect();
+        let (tools, unavailable) = Default::default();
+        Self { config, survey, doubted, policy, tools, notices, unavailable }
+    }
+
+    fn note_troubles(&mut self, found: &Found) {
+        let troubles = self.survey.troubles(self.config, found);
+        if !troubles.is_empty() {
+            for name in found.tool_names(self.config).into_keys() {
+                self.unavailable.entry(name).or_insert_with(|| troubles.join("; "));
+            }
+            self.notices.extend(troubles);
+        }
+    }
+
+    fn add(&mut self, plugin: &Arc<Installed>, manifest: &Manifest) {
+        for info in &manifest.tools {
+            let own = own_name(&plugin.name, manifest, info);
+            let name = offered_name(self.config, &plugin.name, own);
+            if self.survey.claims.owner(&name) != Some(&plugin.name) {
+                continue;
+            }
+            let settings = Settings::new(self.config, &name, own);
+            if settings.requires_approval() {
+                self.policy.approval_tools.insert(name.clone());
+            }
+            if let Some(why) = settings.disabled() {
+                self.unavailable.insert(name, why);
+            } else if let Some(unknown) = self.doubted.get(&name) {
+                let why =
+                    format!("the config's `{unknown}` matches no tool and may be meant for it");
+                self.withhold(name, &why);
+            } else {
+                match settings.apply(info, plugin) {
+                    Ok(tool) => self.tools.push(tool),
+                    Err(error) => self.withhold(name, &error.to_string()),
+                }
+            }
+        }
+    }
+
+    fn withhold(&mut self, name: String, why: &str) {
+        let notice = format!("`{name}` is withheld: {why}");
+        self.notices.push(notice.clone());
+        self.unavailable.insert(name, notice);
+    }
+}

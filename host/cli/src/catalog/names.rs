@@ -1,0 +1,85 @@
+//! Which plugin gets a tool name that several have.
+
+use std::collections::BTreeMap;
+
+use paddock_agent::tool::mend_name;
+
+use super::found::Found;
+use crate::config::Config;
+use crate::lock::Pins;
+
+/// How good a claim to a name is, from the best down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Standard,
+    /// The lock says that the plugin had the name before.
+    Holder,
+    Newcomer,
+}
+
+/// For each tool name, the plugins that would use it, best claim first.
+///
+/// A plugin's claims come from its pin, so they last while its file is changed, broken or missing:
+/// no other plugin can then step in under the rules that were written for it. Equal claims leave
+/// a name to nobody, or a file could take one just by sorting first.
+#[derive(Debug)]
+pub(crate) struct Claims(BTreeMap<String, Vec<(Rank, String)>>);
+
+impl Claims {
+    pub(super) fn new(config: &Config, plugins: &[Found], pins: &Pins) -> Self {
+        let mut claims: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for plugin in plugins.iter().filter(|plugin| plugin.is_standard()) {
+            for own in plugin.described_tools() {
+                let claim = (Rank::Standard, plugin.name.clone());
+                claims.entry(offered_name(config, &plugin.name, own)).or_default().push(claim);
+            }
+        }
+        for (plugin, pin) in pins {
+            for name in pin.tools.keys().map(|own| offered_name(config, plugin, own)) {
+                let rank = if pin.holds.contains(&name) { Rank::Holder } else { Rank::Newcomer };
+                claims.entry(name).or_default().push((rank, plugin.clone()));
+            }
+        }
+        claims.values_mut().for_each(|claimants| claimants.sort());
+        Self(claims)
+    }
+
+    /// The plugin that gets `name`.
+    pub(crate) fn owner(&self, name: &str) -> Option<&str> {
+        match self.0.get(name)?.as_slice() {
+            [(best, _), (next, _), ..] if best == next => None,
+            claimants => claimants.first().map(|(_, plugin)| plugin.as_str()),
+        }
+    }
+
+    /// Who keeps `name` from `plugin`. That is `plugin` itself if two of its names mend alike.
+    pub(super) fn rival<'a>(&'a self, name: &str, plugin: &'a str) -> Option<&'a str> {
+        let mut claimants = self.0.get(name)?.iter().map(|(_, claimant)| claimant.as_str());
+        let rival = claimants.find(|claimant| *claimant != plugin).unwrap_or(plugin);
+        (self.owner(name) != Some(plugin)).then_some(rival)
+    }
+
+    /// Notes in each pin the names that its plugin now holds.
+    pub(super) fn record(&self, pins: &mut Pins) {
+        pins.values_mut().for_each(|pin| pin.holds.clear());
+        for name in self.0.keys() {
+            if let Some(pin) = self.owner(name).and_then(|owner| pins.get_mut(owner)) {
+                pin.holds.insert(name.clone());
+            }
+        }
+    }
+}
+
+/// The name that the tool `own` of `plugin` is offered under.
+pub(crate) fn offered_name(config: &Config, plugin: &str, own: &str) -> String {
+    mend_name(&(name_start(config, plugin) + own))
+}
+
+/// What the names of `plugin`'s tools start with.
+pub(super) fn name_start(config: &Config, plugin: &str) -> String {
+    match config.plugin(plugin).prefix.as_deref() {
+        Some(prefix) if prefix.ends_with(['_', '-']) => prefix.to_owned(),
+        Some(prefix) => format!("{prefix}_"),
+        None => String::new(),
+    }
+}

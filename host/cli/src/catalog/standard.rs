@@ -1,0 +1,41 @@
+//! The plugins inside the binary, and the names that are left for all others.
+
+use crate::exit::UsageError;
+
+/// Each standard plugin's name and code.
+pub(crate) static STANDARD: [(&str, &[u8]); 3] = [
+    ("calc", include_bytes!("../../assets/plugins/calc.wasm")),
+    ("fetch", include_bytes!("../../assets/plugins/fetch.wasm")),
+    ("files", include_bytes!("../../assets/plugins/files.wasm")),
+];
+
+const RESERVED: [&str; 4] = ["calc", "fetch", "files", "notes"];
+const MAX_NAME_CHARS: usize = 64;
+
+/// The code of the standard plugin `name`.
+pub(crate) fn standard(name: &str) -> Option<&'static [u8]> {
+    STANDARD.iter().find_map(|&(known, code)| (known == name).then_some(code))
+}
+
+/// Whether `name` is kept for a standard plugin. Case is folded, as some filesystems fold it.
+pub(super) fn is_reserved(name: &str) -> bool {
+    RESERVED.iter().any(|reserved| reserved.eq_ignore_ascii_case(name))
+}
+
+/// Refuses a name that a dropped-in plugin cannot have. One that passes is a safe file name.
+pub(crate) fn check_name(name: &str) -> Result<(), UsageError> {
+    let usable = name.starts_with(|c: char| c.is_alphanumeric() || c == '_')
+        && name.chars().count() <= MAX_NAME_CHARS
+        && !name.contains(['/', '\\', ':'])
+        && crate::text::inert_line(name) == name;
+    if is_reserved(name) {
+        Err(UsageError(format!("the name `{name}` is reserved for a standard plugin")))
+    } else if !usable {
+        Err(UsageError(format!(
+            "{name:?} cannot name a plugin: start with a letter or digit, \
+             and use at most {MAX_NAME_CHARS} characters with no slash or colon"
+        )))
+    } else {
+        Ok(())
+    }
+}

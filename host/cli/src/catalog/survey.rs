@@ -1,0 +1,164 @@
+//! Finds the workspace's plugins, pins the new ones and settles who has which tool name.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use paddock_sandbox::runtime::{LoadError, Sandbox};
+
+use super::found::{Content, Described, Found, Place};
+use super::names::Claims;
+use super::scan::{self, Digests, Listing};
+use super::standard::{STANDARD, check_name};
+use crate::config::Config;
+use crate::lock::{Lock, Pins};
+use crate::workspace::Workspace;
+use crate::workspace::disk::Stamp;
+
+/// Every plugin and its state. Unlike a catalog, it does not mind what the config names.
+#[derive(Debug)]
+pub(crate) struct Survey {
+    /// The standard plugins that are on, then all others by name.
+    pub plugins: Vec<Found>,
+    /// Files whose names no plugin can have, each with the reason.
+    pub misnamed: BTreeMap<String, String>,
+    /// Who has which tool name.
+    pub claims: Claims,
+    pub(super) listing: Listing,
+    pub(super) lock_stamp: Option<Stamp>,
+}
+
+impl Survey {
+    /// Describes each plugin, compiling only those that were never seen before.
+    pub(crate) async fn take(workspace: &Workspace, sandbox: &Sandbox) -> Result<Self> {
+        let lock = Lock::read(workspace)?;
+        let listing = scan::list(workspace).context("cannot list the plugins folder")?;
+        let misnamed: BTreeMap<_, _> = listing
+            .keys()
+            .filter_map(|name| {
+                let why = check_name(name).err()?;
+                Some((name.clone(), format!("plugins/{name}.wasm is skipped: {why}; rename it")))
+            })
+            .collect();
+        let files = listing.iter().filter(|(name, _)| !misnamed.contains_key(*name));
+
+        let mut plugins = Vec::new();
+        for &(name, code) in &STANDARD {
+            if workspace.config.plugins.contains_key(name) {
+                let place = Place::Standard(code);
+                let content = describe(name, &place, None, sandbox).await?;
+                plugins.push(Found::new(name, place, content));
+            }
+        }
+        plugins.extend(describe_files(workspace, files.collect(), sandbox).await?);
+
+        let lock = settle(workspace, lock, &mut plugins);
+        for name in lock.pins.keys().filter(|name| !listing.contains_key(*name)) {
+            if check_name(name).is_ok() {
+                let place = Place::File(workspace.plugin_path(name));
+                plugins.push(Found::new(name, place, Content::Missing));
+            }
+        }
+        for plugin in plugins.iter_mut().filter(|plugin| !plugin.is_standard()) {
+            plugin.pin = lock.pins.get(&plugin.name).cloned();
+        }
+        let claims = Claims::new(&workspace.config, &plugins, &lock.pins);
+        Ok(Self { plugins, misnamed, claims, listing, lock_stamp: lock.stamp })
+    }
+
+    /// The plugin called `name`.
+    pub(crate) fn plugin(&self, name: &str) -> Option<&Found> {
+        self.plugins.iter().find(|plugin| plugin.name == name)
+    }
+
+    /// Why `plugin`, or some of its tools, cannot be offered.
+    pub(crate) fn troubles(&self, config: &Config, plugin: &Found) -> Vec<String> {
+        if let Some(trouble) = plugin.trouble() {
+            return vec![trouble];
+        }
+        let mut clashes: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        for name in plugin.tool_names(config).into_keys() {
+            if let Some(rival) = self.claims.rival(&name, &plugin.name) {
+                clashes.entry(rival.to_owned()).or_default().push(format!("`{name}`"));
+            }
+        }
+        let name = &plugin.name;
+        let clash = |(rival, tools): (String, Vec<String>)| {
+            format!(
+                "withheld from `{name}`, because `{rival}` has the same name for a tool: {}; \
+                 set `plugins.{name}.prefix`, or remove one of the two plugins",
+                tools.join(", ")
+            )
+        };
+        clashes.into_iter().map(clash).collect()
+    }
+}
+
+async fn describe_files(
+    workspace: &Workspace,
+    files: Vec<(&String, &Option<Stamp>)>,
+    sandbox: &Sandbox,
+) -> Result<Vec<Found>> {
+    let earlier = Digests::read(workspace);
+    let mut digests = Digests::default();
+    let mut plugins = Vec::new();
+    for (name, &stamp) in files {
+        let settled = stamp.filter(Stamp::is_settled);
+        let place = Place::File(workspace.plugin_path(name));
+        let content = describe(name, &place, earlier.get(name, stamp), sandbox).await?;
+        if let (Content::Plugin(described), Some(stamp)) = (&content, settled) {
+            digests.insert(name, stamp, &described.digest);
+        }
+        plugins.push(Found::new(name, place, content));
+    }
+    if digests != earlier {
+        digests.save(workspace);
+    }
+    Ok(plugins)
+}
+
+async fn describe(
+    name: &str,
+    place: &Place,
+    digest: Option<&str>,
+    sandbox: &Sandbox,
+) -> Result<Content> {
+    if let Some(digest) = digest
+        && let Some(manifest) = sandbox.cached_manifest(digest)
+    {
+        return Ok(Content::Plugin(Described { digest: digest.to_owned(), manifest }));
+    }
+    match place.describe(name, sandbox).await {
+        Ok(described) => Ok(Content::Plugin(described)),
+        // The machine is at fault, so every other file would fail too.
+        Err(error @ (LoadError::Cache { .. } | LoadError::Host(_))) => Err(error.into()),
+        Err(error) => Ok(Content::Broken(error.to_string())),
+    }
+}
+
+/// Brings the lock up to date. A new plugin that cannot be pinned does not run.
+fn settle(workspace: &Workspace, lock: Lock, plugins: &mut [Found]) -> Lock {
+    let update = |pins: &mut Pins| {
+        for plugin in plugins.iter().filter(|plugin| !plugin.is_standard()) {
+            if let Some(described) = plugin.described() {
+                pins.entry(plugin.name.clone()).or_insert_with(|| described.pin(&plugin.name));
+            }
+        }
+        Claims::new(&workspace.config, plugins, pins).record(pins);
+    };
+    // Most starts change nothing, and those take no turn at the lock.
+    let mut pins = lock.pins.clone();
+    update(&mut pins);
+    if pins == lock.pins {
+        return lock;
+    }
+    let updated = workspace.exclusive().and_then(|turn| Lock::update(workspace, &turn, update));
+    updated.unwrap_or_else(|error| {
+        let new = |plugin: &Found| !plugin.is_standard() && !lock.pins.contains_key(&plugin.name);
+        for plugin in
+            plugins.iter_mut().filter(|plugin| new(plugin) && plugin.described().is_some())
+        {
+            plugin.content = Content::Broken(format!("it cannot be pinned: {error:#}"));
+        }
+        lock
+    })
+}

@@ -1,0 +1,67 @@
+//! `paddock init`
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use serde_json::json;
+
+use crate::args::Global;
+use crate::exit::Exit;
+use crate::output;
+use crate::text::inert_line;
+use crate::workspace::CONFIG_FILE;
+
+const CONFIG: &str = include_str!("../../assets/starter/paddock.yaml");
+const FILES: [(&str, &str); 2] = [
+    ("prompts/system.md", include_str!("../../assets/starter/prompts/system.md")),
+    ("notes/welcome.md", include_str!("../../assets/starter/notes/welcome.md")),
+];
+
+/// The options of `init`.
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// Where to write it [default: the current folder]
+    #[arg(conflicts_with = "config")]
+    folder: Option<PathBuf>,
+}
+
+/// Writes a starter workspace around whatever is there already.
+pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
+    let default = || args.folder.unwrap_or_default().join(CONFIG_FILE);
+    let config = global.config.clone().unwrap_or_else(default);
+    if config.symlink_metadata().is_ok() {
+        bail!("{} already exists, so nothing was written", config.display());
+    }
+    let root = config.parent().unwrap_or(Path::new("")).to_owned();
+    let plugins = root.join("plugins");
+    fs::create_dir_all(&plugins).with_context(|| format!("cannot create {}", plugins.display()))?;
+
+    let (mut created, mut kept) = (Vec::new(), Vec::new());
+    // The config comes last, so that a failure halfway can be mended by running this again.
+    let files = FILES.iter().map(|&(name, text)| (root.join(name), text));
+    for (path, text) in files.chain([(config, CONFIG)]) {
+        let name = path.display().to_string();
+        let is_new = create(&path, text).with_context(|| format!("cannot create {name}"))?;
+        if is_new { &mut created } else { &mut kept }.push(name);
+    }
+
+    if global.json {
+        output::print_json(&json!({ "created": created, "kept": kept }));
+    } else {
+        created.iter().for_each(|name| output::print(&format!("created {}", inert_line(name))));
+        kept.iter().for_each(|name| output::print(&format!("kept    {}", inert_line(name))));
+        output::note("Next: `paddock tools`, then `paddock run \"What is in my notes?\"`");
+    }
+    Ok(Exit::Done)
+}
+
+/// Whether the file was made. One that exists is left as it is.
+fn create(path: &Path, text: &str) -> io::Result<bool> {
+    path.parent().map(fs::create_dir_all).transpose()?;
+    match File::create_new(path) {
+        Err(cause) if cause.kind() == ErrorKind::AlreadyExists => Ok(false),
+        file => file?.write_all(text.as_bytes()).map(|()| true),
+    }
+}

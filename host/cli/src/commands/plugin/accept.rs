@@ -1,0 +1,49 @@
+//! `paddock plugin accept`
+
+use anyhow::{Context, Result, bail};
+
+use super::report::{Report, Status};
+use super::{confirm, dropped_in};
+use crate::args::Global;
+use crate::catalog::Survey;
+use crate::exit::Exit;
+use crate::workspace::{self, Workspace};
+use crate::{install, output};
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Args {
+    /// The plugin's name
+    name: String,
+    /// Do not ask at a terminal
+    #[arg(long, short)]
+    yes: bool,
+}
+
+pub(super) async fn run(Args { name, yes }: Args, global: &Global) -> Result<Exit> {
+    let workspace = Workspace::open(global.config.as_deref())?;
+    let sandbox = workspace::sandbox()?;
+    let survey = Survey::take(&workspace, &sandbox).await?;
+    let found = dropped_in(&survey, &name)?;
+    let described = found.described().with_context(|| found.trouble().unwrap_or_default())?;
+    let mut report = Report::new(&name, described, found.pin.as_ref(), &workspace.config);
+    if !global.json {
+        output::print(&report.to_string());
+    }
+
+    if report.status == Status::Pinned {
+        output::note(&format!("`{name}` is accepted as it is."));
+    } else {
+        if !yes && confirm(global, &format!("\nAccept this version of `{name}`?")) == Some(false) {
+            bail!("`{name}` was not accepted, and its tools stay withheld");
+        }
+        // The pin is of the bytes that were shown, whatever has become of the file since.
+        install::pin(&workspace, &workspace.exclusive()?, &name, described.pin(&name))?;
+        install::settle(&workspace, &sandbox, &name).await?;
+        report.status = Status::Pinned;
+        output::note(&format!("Accepted `{name}`."));
+    }
+    if global.json {
+        output::print_json(&report);
+    }
+    Ok(Exit::Done)
+}

@@ -1,0 +1,135 @@
+//! `paddock plugin add`
+
+use anyhow::{Context, Result, bail, ensure};
+use paddock_sandbox::runtime::Source;
+use serde::Serialize;
+
+use super::confirm;
+use super::report::{Report, Status};
+use crate::args::Global;
+use crate::catalog::{Described, check_name};
+use crate::exit::{Exit, usage};
+use crate::install::{self, Location, Offer};
+use crate::lock::{Lock, Pin};
+use crate::output;
+use crate::workspace::{self, Workspace, disk};
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Args {
+    /// A path, an https:// URL, or an OCI reference such as oci://ghcr.io/OWNER/NAME:TAG
+    source: String,
+    /// The SHA-256 that the .wasm file must have
+    #[arg(long, value_name = "SHA256", value_parser = digest)]
+    digest: Option<String>,
+    /// What to call it [default: the last part of the source]
+    #[arg(long)]
+    name: Option<String>,
+    /// Grant the files, hosts and state that it wants, without asking
+    #[arg(long)]
+    grant: bool,
+    /// Take the place, and the grants, of a plugin of the same name
+    #[arg(long)]
+    replace: bool,
+}
+
+#[derive(Serialize)]
+struct Added<'a> {
+    #[serde(flatten)]
+    report: Report<'a>,
+    offer: Offer,
+    granted: bool,
+}
+
+fn digest(text: &str) -> Result<String, &'static str> {
+    let hex = text.strip_prefix("sha256:").unwrap_or(text);
+    let valid = hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit());
+    valid.then(|| hex.to_ascii_lowercase()).ok_or("expected 64 hex digits, as sha256sum prints")
+}
+
+pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
+    let workspace = Workspace::open(global.config.as_deref())?;
+    let sandbox = workspace::sandbox()?;
+    let location = Location::parse(&args.source)?;
+    let name = args.name.clone().unwrap_or_else(|| location.name());
+    check_name(&name).map_err(|why| usage(format!("{why}; pick another with --name")))?;
+
+    let source = location.fetch().await?;
+    if let Some(expected) = &args.digest {
+        let found = source.digest();
+        ensure!(
+            found == expected,
+            "the digest is sha256:{found}, not {expected}; nothing was added"
+        );
+    }
+    let old = predecessor(&workspace, &name, &source, args.replace)?;
+    let described = Described::of(&name, &source, &sandbox).await;
+    let described = described.with_context(|| format!("cannot add `{name}`"))?;
+    let report = Report::new(&name, &described, old.as_ref(), &workspace.config);
+    let offer = Offer::new(&described.manifest.wants, workspace.config.plugin(&name));
+    if !global.json {
+        output::print(&report.to_string());
+    }
+    let granted = !offer.is_empty() && (args.grant || ask(global, &offer, &name));
+    let edited = granted.then(|| offer.applied_to(&workspace.document, &name)).transpose();
+    let edited =
+        edited.context("nothing was added; do it without granting, and paste the grants")?;
+
+    let turn = workspace.exclusive()?;
+    predecessor(&workspace, &name, &source, args.replace)?;
+    let mut pin = described.pin(&name);
+    pin.source = location.public_form();
+    install::place(&workspace, &turn, &name, &source, pin)?;
+    edited.map(|edited| install::save_config(&workspace, &turn, &edited)).transpose()?;
+    drop(turn);
+
+    let workspace = Workspace::open(global.config.as_deref())?;
+    install::settle(&workspace, &sandbox, &name).await?;
+    let mut report = Report::new(&name, &described, old.as_ref(), &workspace.config);
+    report.status = Status::Pinned;
+    conclude(&Added { report, offer, granted }, &name, &workspace, global);
+    Ok(Exit::Done)
+}
+
+/// The pin that `source` would take over, once it is clear that it may.
+fn predecessor(
+    workspace: &Workspace,
+    name: &str,
+    source: &Source,
+    replace: bool,
+) -> Result<Option<Pin>> {
+    let pin = Lock::read(workspace)?.pins.remove(name);
+    let path = workspace.plugin_path(name);
+    let same_file = disk::is_absent(&path)
+        || Source::read(&path).is_ok_and(|old| old.digest() == source.digest());
+    let same_pin = pin.as_ref().is_none_or(|pin| pin.sha256 == source.digest());
+    if !(replace || same_file && same_pin) {
+        bail!(
+            "another plugin is called `{name}`; pass --replace to upgrade it, or --name to keep both"
+        );
+    }
+    Ok(pin)
+}
+
+fn ask(global: &Global, offer: &Offer, name: &str) -> bool {
+    confirm(global, &format!("\n{}\n\nAdd these grants to the config?", offer.yaml(name)))
+        == Some(true)
+}
+
+fn conclude(added: &Added<'_>, name: &str, workspace: &Workspace, global: &Global) {
+    if global.json {
+        return output::print_json(added);
+    }
+    let Added { offer, granted, .. } = added;
+    let (config, yaml) = (&workspace.document.name, offer.yaml(name));
+    output::print(&match (offer.is_empty(), granted) {
+        (true, _) => format!("\nAdded `{name}`."),
+        (false, true) => format!("\nAdded `{name}`, with these grants in {config}:\n\n{yaml}"),
+        (false, false) => format!(
+            "\nAdded `{name}`, and granted nothing. For what it wants, \
+             run this again with --grant, or put this in {config}:\n\n{yaml}"
+        ),
+    });
+    if !offer.by_hand.is_empty() {
+        output::print(&format!("\nLeft for you to decide:\n  {}", offer.by_hand.join("\n  ")));
+    }
+}

@@ -1,0 +1,159 @@
+//! All that a person needs to judge one plugin.
+
+use std::fmt;
+
+use paddock_sandbox::runtime::Skipped;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::catalog::{Described, offered_name, own_name};
+use crate::commands::tools::synopsis;
+use crate::config::Config;
+use crate::lock::Pin;
+use crate::text::{inert_block, inert_line};
+
+/// How a plugin stands with the workspace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Status {
+    /// Part of the binary.
+    Standard,
+    /// The accepted version.
+    Pinned,
+    /// The lock does not know it.
+    Unpinned,
+    /// Not the accepted version.
+    Changed,
+    /// It does not load.
+    Broken,
+    /// Its file has gone.
+    Missing,
+}
+
+impl Status {
+    /// The status of a dropped-in plugin that loads.
+    pub(super) fn of(name: &str, described: &Described, pin: Option<&Pin>) -> Self {
+        match pin {
+            Some(pin) if pin.admits(name, &described.digest, &described.manifest) => Self::Pinned,
+            Some(_) => Self::Changed,
+            None => Self::Unpinned,
+        }
+    }
+
+    pub(super) fn word(self) -> &'static str {
+        match self {
+            Self::Standard => "standard",
+            Self::Pinned => "pinned",
+            Self::Unpinned => "unpinned",
+            Self::Changed => "changed",
+            Self::Broken => "broken",
+            Self::Missing => "missing",
+        }
+    }
+}
+
+/// Its `Display` is inert.
+#[derive(Debug, Serialize)]
+pub(super) struct Report<'a> {
+    name: &'a str,
+    pub status: Status,
+    version: &'a str,
+    description: &'a str,
+    sha256: &'a str,
+    tools: Vec<ToolRow<'a>>,
+    skipped: &'a [Skipped],
+    imports: &'a [String],
+    pub wants: Vec<WantRow>,
+    pub grants: Vec<String>,
+    pub changes: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+struct ToolRow<'a> {
+    name: String,
+    description: &'a str,
+    input_schema: &'a Value,
+    read_only: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct WantRow {
+    want: String,
+    granted: bool,
+}
+
+impl<'a> Report<'a> {
+    pub(super) fn new(
+        name: &'a str,
+        described: &'a Described,
+        pin: Option<&Pin>,
+        config: &Config,
+    ) -> Self {
+        let Described { digest, manifest } = described;
+        let entry = config.plugin(name);
+        let tools = manifest.tools.iter().map(|tool| ToolRow {
+            name: offered_name(config, name, own_name(name, manifest, tool)),
+            description: &tool.description,
+            input_schema: &tool.input_schema,
+            read_only: tool.read_only,
+        });
+        let wants = manifest.wants.iter();
+        Self {
+            name,
+            status: Status::of(name, described, pin),
+            version: &manifest.version,
+            description: &manifest.description,
+            sha256: digest,
+            tools: tools.collect(),
+            skipped: &manifest.skipped,
+            imports: &manifest.imports,
+            wants: wants
+                .map(|want| WantRow { want: want.to_string(), granted: entry.meets(want) })
+                .collect(),
+            grants: entry.summary(),
+            changes: pin.map(|pin| pin.changes(name, digest, manifest)).unwrap_or_default(),
+        }
+    }
+}
+
+impl fmt::Display for WantRow {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // The verdict comes first, where no text of the plugin's can pose as it.
+        let verdict = if self.granted { "granted" } else { "not granted" };
+        write!(f, "[{verdict}] {}", self.want)
+    }
+}
+
+impl fmt::Display for Report<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let title = format!("{} [{}] {}", self.name, self.status.word(), self.version);
+        writeln!(f, "{}", inert_line(title.trim_end()))?;
+        writeln!(f, "{}sha256:{}", inert_block(self.description, 4), self.sha256)?;
+        writeln!(f, "\nTools")?;
+        for tool in &self.tools {
+            let access = if tool.read_only { "[read-only] " } else { "" };
+            writeln!(f, "  {access}{}", inert_line(&synopsis(&tool.name, tool.input_schema)))?;
+            f.write_str(&inert_block(tool.description, 6))?;
+        }
+        let skipped =
+            self.skipped.iter().map(|skipped| format!("{}: {}", skipped.name, skipped.reason));
+        section(f, "Skipped functions", skipped)?;
+        section(f, "Imports", self.imports)?;
+        section(f, "Wants", &self.wants)?;
+        let none = self.grants.is_empty().then_some("none");
+        section(f, "Grants", self.grants.iter().map(String::as_str).chain(none))?;
+        section(f, "Changes since it was pinned", &self.changes)
+    }
+}
+
+fn section(
+    f: &mut fmt::Formatter<'_>,
+    heading: &str,
+    lines: impl IntoIterator<Item = impl ToString>,
+) -> fmt::Result {
+    let mut lines = lines.into_iter().peekable();
+    if lines.peek().is_some() {
+        writeln!(f, "\n{heading}")?;
+    }
+    lines.try_for_each(|line| writeln!(f, "  {}", inert_line(&line.to_string())))
+}

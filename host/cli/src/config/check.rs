@@ -1,0 +1,150 @@
+//! The checks that need neither the plugins nor the disk: ranges, spellings and repeats.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use super::{Config, PluginConfig, Problem, Step};
+
+/// Ten years: long enough for any use, and safe to add to any clock.
+const MAX_SECONDS: u64 = 315_360_000;
+const SECONDS: RangeInclusive<u64> = 1..=MAX_SECONDS;
+const CALL_SECONDS: RangeInclusive<f64> = 0.001..=86_400.0;
+const MAX_PREFIX: usize = 32;
+
+/// Everything that is wrong with `config` on its own.
+pub(super) fn problems(config: &Config) -> Vec<Problem> {
+    let mut found = Vec::new();
+    let mut top = Section { path: Vec::new(), found: &mut found };
+    context(config, top.enter("context"));
+    run_limits(config, top.enter("loop"));
+    let turns = config.memory.max_conversation_turns;
+    top.enter("memory").range("max_conversation_turns", Some(turns), 0..=10_000);
+    let mut approvals = top.enter("approvals");
+    approvals.range("timeout_seconds", Some(config.approvals.timeout_seconds), SECONDS);
+    approvals.range("expire_seconds", Some(config.approvals.expire_seconds), SECONDS);
+    for (name, entry) in &config.plugins {
+        plugin(entry, top.enter("plugins").enter(name.as_str()));
+    }
+    tools(config, top.enter("tools"));
+    found
+}
+
+fn context(config: &Config, mut section: Section<'_>) {
+    let (max, reserve) = (config.context.max_context_tokens, config.context.reserve_output_tokens);
+    section.range("max_context_tokens", max, 1..=u32::MAX);
+    if let Some((max, reserve)) = max.zip(reserve).filter(|(max, reserve)| reserve >= max) {
+        section.report(
+            "reserve_output_tokens",
+            format!(
+                "`reserve_output_tokens` ({reserve}) leaves nothing of `max_context_tokens` \
+                 ({max}) for the request; lower it"
+            ),
+        );
+    }
+}
+
+fn run_limits(config: &Config, mut section: Section<'_>) {
+    let limits = &config.r#loop;
+    section.range("max_iterations", Some(limits.max_iterations), 1..=100_000);
+    section.range("max_tokens", limits.max_tokens, 1..=1_000_000_000_000);
+    section.range("max_seconds", limits.max_seconds, SECONDS);
+    if limits.max_cost.is_some_and(|cost| !(cost.is_finite() && cost > 0.0)) {
+        section.report("max_cost", "`max_cost` must be above 0; leave it out for no limit");
+    }
+    let surge = limits.surge_factor;
+    if !(surge == 0.0 || surge.is_finite() && surge >= 1.0) {
+        section.report("surge_factor", "`surge_factor` must be at least 1, or 0 to turn it off");
+    }
+}
+
+fn plugin(entry: &PluginConfig, mut section: Section<'_>) {
+    let is_prefix = |prefix: &String| {
+        (1..=MAX_PREFIX).contains(&prefix.len())
+            && prefix.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'))
+    };
+    if !entry.prefix.iter().all(is_prefix) {
+        let cure = format!("`prefix` must be 1 to {MAX_PREFIX} ASCII letters, digits, `_` or `-`");
+        section.report("prefix", cure);
+    }
+    let mut limits = section.enter("limits");
+    limits.range("memory_mb", Some(entry.limits.memory_mb), 1..=4096);
+    limits.range("output_kb", Some(entry.limits.output_kb), 1..=1 << 20);
+    for (name, value) in &entry.env {
+        if !is_variable(name) || value.contains('\0') {
+            section.enter("env").report(name, format!("`{name}` cannot be set as a variable"));
+        }
+    }
+    secrets(entry, section.enter("secrets"));
+}
+
+fn secrets(entry: &PluginConfig, mut list: Section<'_>) {
+    let mut targets = HashSet::new();
+    for (index, secret) in entry.secrets.iter().enumerate() {
+        let mut section = list.enter(index);
+        if !is_variable(&secret.env) {
+            // The text is not repeated, since it may be the secret itself.
+            section.report("env", "`env` must be the name of a variable, such as SHOP_TOKEN");
+        } else if secret.placeholder && entry.env.contains_key(&secret.env) {
+            let name = &secret.env;
+            section.report("placeholder", format!("`{name}` is also set under `env`; keep one"));
+        }
+        if let Err(error) = secret.secret("a-value-to-try-the-format-with".to_owned()) {
+            section.report("origin", error);
+        }
+        if !targets.insert((secret.origin.to_string(), secret.header.to_ascii_lowercase())) {
+            section.report("header", "an earlier secret has this origin and header; keep one");
+        }
+    }
+}
+
+fn is_variable(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '.'))
+}
+
+fn tools(config: &Config, mut list: Section<'_>) {
+    let mut seen = HashSet::new();
+    for (index, tool) in config.tools.iter().enumerate() {
+        let mut section = list.enter(index);
+        if !seen.insert(&tool.name) {
+            let name = &tool.name;
+            section.report("name", format!("`{name}` is under `tools` twice; merge the entries"));
+        }
+        section.range("timeout_seconds", tool.timeout_seconds, CALL_SECONDS);
+        section.range("cache_seconds", tool.cache_seconds, 0..=MAX_SECONDS);
+        if tool.polled && tool.cache_seconds.is_some_and(|seconds| seconds > 0) {
+            section.report("cache_seconds", "a `polled` tool cannot be cached; keep one of them");
+        }
+    }
+}
+
+/// A place in the config, at which problems are reported.
+struct Section<'a> {
+    path: Vec<Step>,
+    found: &'a mut Vec<Problem>,
+}
+
+impl Section<'_> {
+    fn enter(&mut self, step: impl Into<Step>) -> Section<'_> {
+        let path = self.path.iter().cloned().chain([step.into()]).collect();
+        Section { path, found: self.found }
+    }
+
+    fn report(&mut self, key: &str, message: impl Display) {
+        let path = self.enter(key).path;
+        self.found.push(Problem { path, message: message.to_string() });
+    }
+
+    fn range<T: PartialOrd + Display>(
+        &mut self,
+        key: &str,
+        value: Option<T>,
+        of: RangeInclusive<T>,
+    ) {
+        if let Some(value) = value.filter(|value| !of.contains(value)) {
+            let (low, high) = of.into_inner();
+            self.report(key, format!("`{key}` must be from {low} to {high}, not {value}"));
+        }
+    }
+}

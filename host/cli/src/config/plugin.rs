@@ -1,0 +1,164 @@
+//! The entries under `plugins` and `tools`.
+
+use std::collections::BTreeMap;
+
+use paddock_policy::{Grants, HttpGrant, Origin, PathPattern};
+use paddock_sandbox::Limits;
+use paddock_sandbox::net::{PLACEHOLDER, Secret, SecretError};
+use paddock_sandbox::runtime::Want;
+use serde::{Deserialize, Deserializer};
+
+use super::or_default;
+
+/// `plugins.NAME:`
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct PluginConfig {
+    /// What it may read.
+    #[serde(deserialize_with = "or_default")]
+    pub read: Vec<PathPattern>,
+    /// What it may read and propose changes to.
+    #[serde(deserialize_with = "or_default")]
+    pub write: Vec<PathPattern>,
+    /// What it does not see, whatever `read` and `write` say.
+    #[serde(deserialize_with = "or_default")]
+    pub hide: Vec<PathPattern>,
+    /// The requests that it may make.
+    #[serde(deserialize_with = "or_default")]
+    pub http: Vec<HttpGrant>,
+    /// Credentials that the host adds to those requests.
+    #[serde(deserialize_with = "or_default")]
+    pub secrets: Vec<SecretConfig>,
+    /// Plain settings, which it can read.
+    #[serde(deserialize_with = "or_default")]
+    pub env: BTreeMap<String, String>,
+    /// Whether it has a private folder, `/.state`.
+    pub state: bool,
+    /// The quotas of each call.
+    #[serde(deserialize_with = "or_default")]
+    pub limits: Limits,
+    /// What goes before the names of its tools.
+    pub prefix: Option<String>,
+    /// Whether its output leaves a run trusted. Only a standard plugin's does by default.
+    #[serde(deserialize_with = "stated")]
+    pub trusted: Option<bool>,
+}
+
+impl PluginConfig {
+    /// What policy needs to know.
+    pub(crate) fn grants(&self, standard: bool) -> Grants {
+        let mut grants = Grants::default();
+        grants.read.clone_from(&self.read);
+        grants.write.clone_from(&self.write);
+        grants.hide.clone_from(&self.hide);
+        grants.http.clone_from(&self.http);
+        grants.secret_origins = self.secrets.iter().map(|secret| secret.origin.clone()).collect();
+        grants.state = self.state;
+        grants.trusted = self.trusted.unwrap_or(standard);
+        grants
+    }
+
+    /// Whether `want` is granted in so many words.
+    pub(crate) fn meets(&self, want: &Want) -> bool {
+        fn lists<'a, T: ToString + 'a>(
+            grants: impl IntoIterator<Item = &'a T>,
+            text: &str,
+        ) -> bool {
+            grants.into_iter().any(|grant| grant.to_string() == text)
+        }
+        match want {
+            Want::Read(path) => lists(self.read.iter().chain(&self.write), path),
+            Want::Write(path) => lists(&self.write, path),
+            Want::Http(grant) => lists(&self.http, grant),
+            Want::Secret(origin) => lists(self.secrets.iter().map(|secret| &secret.origin), origin),
+            Want::Env(name) => self.guest_env().iter().any(|(set, _)| set == name),
+            Want::State => self.state,
+            _ => false,
+        }
+    }
+
+    /// A line for each grant, worded as wants are.
+    pub(crate) fn summary(&self) -> Vec<String> {
+        let paths = [("read", &self.read), ("write", &self.write), ("hide", &self.hide)];
+        let paths = paths
+            .into_iter()
+            .flat_map(|(key, all)| all.iter().map(move |path| format!("{key} {path}")));
+        let http = self.http.iter().map(|grant| format!("http {grant}"));
+        let secrets =
+            self.secrets.iter().map(|it| format!("secret {} from ${}", it.origin, it.env));
+        let env = self.env.keys().map(|name| format!("env {name}"));
+        let flags = [("state", self.state), ("trusted", self.trusted == Some(true))];
+        let flags = flags.into_iter().filter(|(_, set)| *set).map(|(key, _)| key.to_owned());
+        paths.chain(http).chain(secrets).chain(env).chain(flags).collect()
+    }
+
+    /// The variables that the guest sees.
+    pub(crate) fn guest_env(&self) -> Vec<(String, String)> {
+        let mut env = self.env.clone();
+        let stand_ins = self.secrets.iter().filter(|secret| secret.placeholder);
+        env.extend(stand_ins.map(|secret| (secret.env.clone(), PLACEHOLDER.to_owned())));
+        env.into_iter().collect()
+    }
+}
+
+/// One entry of `plugins.NAME.secrets`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SecretConfig {
+    /// The host's variable that holds the value.
+    pub env: String,
+    /// The only origin that gets it.
+    pub origin: Origin,
+    /// The header that carries it.
+    #[serde(default = "authorization")]
+    pub header: String,
+    /// The header's value, with `{}` for the secret.
+    #[serde(default = "bare")]
+    pub format: String,
+    /// Whether the guest finds a stand-in under the variable's name.
+    #[serde(default)]
+    pub placeholder: bool,
+}
+
+fn authorization() -> String {
+    "Authorization".to_owned()
+}
+
+fn bare() -> String {
+    "{}".to_owned()
+}
+
+impl SecretConfig {
+    /// The credential, given the variable's `value`.
+    pub(crate) fn secret(&self, value: String) -> Result<Secret, SecretError> {
+        Secret::new(self.origin.clone(), &self.header, &self.format, value)
+    }
+}
+
+/// One entry of `tools`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ToolConfig {
+    /// The name that the tool is offered under, prefix included.
+    pub name: String,
+    /// `false` removes the tool.
+    #[serde(default, deserialize_with = "stated")]
+    pub enabled: Option<bool>,
+    /// How long one call may take.
+    pub timeout_seconds: Option<f64>,
+    /// Whether every call asks first.
+    #[serde(default, deserialize_with = "stated")]
+    pub requires_human_approval: Option<bool>,
+    /// What the model is told, in place of the plugin's own words.
+    pub description: Option<String>,
+    /// Whether the same call, made again, may give a new result.
+    #[serde(default)]
+    pub polled: bool,
+    /// How long a result may be served again.
+    pub cache_seconds: Option<u64>,
+}
+
+/// Refuses a switch with nothing after it, which would otherwise pass as the looser default.
+fn stated<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<bool>, D::Error> {
+    bool::deserialize(deserializer).map(Some)
+}

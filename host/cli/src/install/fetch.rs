@@ -1,0 +1,226 @@
+//! Getting a plugin's bytes from wherever the operator points.
+
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+use std::pin::pin;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use futures::{Stream, StreamExt};
+use oci_client::Reference;
+use paddock_sandbox::net::client_builder;
+use paddock_sandbox::runtime::Source;
+use reqwest::redirect::{Attempt, Policy};
+use url::{Host, Url};
+
+use super::oci;
+use crate::exit::usage;
+use crate::output;
+
+/// How long a server may be silent.
+pub(super) const PATIENCE: Duration = Duration::from_secs(30);
+/// How long a whole download may take.
+const DEADLINE: Duration = Duration::from_secs(15 * 60);
+const MAX_REDIRECTS: usize = 10;
+
+/// Where a plugin comes from.
+#[derive(Debug)]
+pub(crate) enum Location {
+    /// A file on this machine.
+    Path(PathBuf),
+    /// A download.
+    Url(Url),
+    /// An artifact in a registry.
+    Oci(Reference),
+}
+
+impl Location {
+    /// Reads what the operator typed. A mistyped path is never taken for a registry's name.
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        let reference = |text: &str| {
+            let reference = text.parse().map(Self::Oci);
+            reference.map_err(|error| usage(format!("`{text}` is no OCI reference: {error}")))
+        };
+        match text.split_once("://") {
+            Some(("oci", rest)) => reference(rest),
+            Some(_) => {
+                let url = Url::parse(text).map_err(|error| usage(format!("bad URL: {error}")))?;
+                if !is_secure(&url) {
+                    let scheme = url.scheme();
+                    return Err(usage(format!(
+                        "cannot trust a download over {scheme}; use https://"
+                    )));
+                }
+                Ok(Self::Url(url))
+            }
+            None if !Path::new(text).exists() && looks_like_reference(text) => reference(text),
+            None => Ok(Self::Path(text.into())),
+        }
+    }
+
+    /// The name that the plugin gets unless the operator picks one.
+    pub(crate) fn name(&self) -> String {
+        let file = match self {
+            Self::Path(path) => path.file_name().unwrap_or_default().to_string_lossy(),
+            Self::Url(url) => url.path().rsplit('/').next().unwrap_or_default().into(),
+            Self::Oci(image) => image.repository().rsplit('/').next().unwrap_or_default().into(),
+        };
+        file.strip_suffix(".wasm").unwrap_or(&file).to_owned()
+    }
+
+    /// What the lock may say of it: no local path, and no part of a URL that may hold a token.
+    pub(crate) fn public_form(&self) -> Option<String> {
+        match self {
+            Self::Path(_) => None,
+            Self::Url(url) => Some(format!("{}{}", url.origin().ascii_serialization(), url.path())),
+            Self::Oci(image) => Some(format!("oci://{}", image.whole())),
+        }
+    }
+
+    /// The bytes, in memory alone.
+    pub(crate) async fn fetch(&self) -> Result<Source> {
+        let transfer = match self {
+            Self::Path(path) => {
+                return Source::read(path)
+                    .with_context(|| format!("cannot add {}", path.display()));
+            }
+            Self::Url(url) => futures::future::Either::Left(download(url)),
+            Self::Oci(image) => futures::future::Either::Right(oci::pull(image)),
+        };
+        let shown = self.public_form().unwrap_or_default();
+        let _progress = output::progress(&format!("downloading {shown}"));
+        let bytes = tokio::time::timeout(DEADLINE, transfer).await;
+        let source =
+            bytes.context("it took too long").flatten().and_then(|bytes| Ok(Source::new(bytes)?));
+        source.with_context(|| format!("cannot add {shown}"))
+    }
+}
+
+/// As in `ghcr.io/owner/name:1.0`: a host, then a tag or digest.
+fn looks_like_reference(text: &str) -> bool {
+    text.split_once('/').is_some_and(|(host, rest)| {
+        let is_host = host == "localhost" || host.contains(['.', ':']) && !host.starts_with('.');
+        is_host && rest.contains(':')
+    })
+}
+
+/// Whether nobody on the network can change what `url` gives.
+fn is_secure(url: &Url) -> bool {
+    url.scheme() == "https" || url.scheme() == "http" && is_loopback(url)
+}
+
+pub(super) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => IpAddr::from(address).is_loopback(),
+        Some(Host::Ipv6(address)) => IpAddr::from(address).is_loopback(),
+        None => false,
+    }
+}
+
+/// Whether a download may go on from `from` to `to`. Plain HTTP follows only plain HTTP.
+fn may_redirect(from: &Url, to: &Url) -> bool {
+    is_secure(to) && (to.scheme() == "https" || from.scheme() == "http")
+}
+
+fn follow(attempt: Attempt<'_>) -> reqwest::redirect::Action {
+    match attempt.previous() {
+        hops if hops.len() > MAX_REDIRECTS => attempt.error("there are too many redirects"),
+        [.., from] if may_redirect(from, attempt.url()) => attempt.follow(),
+        _ => attempt.error("the server redirects away from HTTPS"),
+    }
+}
+
+async fn download(url: &Url) -> Result<Vec<u8>> {
+    let client = client_builder().redirect(Policy::custom(follow));
+    let client = client.connect_timeout(PATIENCE).read_timeout(PATIENCE);
+    let client = if is_loopback(url) { client.no_proxy() } else { client };
+    let reply =
+        client.build()?.get(url.clone()).send().await.map_err(reqwest::Error::without_url)?;
+    if !reply.status().is_success() {
+        bail!("the server answered {}", reply.status());
+    }
+    let announced = reply.content_length();
+    gather(announced, reply.bytes_stream().map(|chunk| chunk.map_err(reqwest::Error::without_url)))
+        .await
+}
+
+/// Collects a body, and stops as soon as it is known to be too large for a plugin.
+pub(super) async fn gather<E: Into<anyhow::Error>>(
+    announced: Option<u64>,
+    chunks: impl Stream<Item = Result<impl AsRef<[u8]>, E>>,
+) -> Result<Vec<u8>> {
+    let fits = |bytes: u64| {
+        let limit = Source::MAX_BYTES as u64;
+        ensure!(bytes <= limit, "it is larger than {} MiB, the limit of a plugin", limit >> 20);
+        Ok(())
+    };
+    fits(announced.unwrap_or(0))?;
+    let (mut body, mut chunks) = (Vec::new(), pin!(chunks));
+    while let Some(chunk) = chunks.next().await {
+        body.extend_from_slice(chunk.map_err(Into::into)?.as_ref());
+        fits(body.len() as u64)?;
+    }
+    Ok(body)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plain_http_is_for_loopback_alone() {
+        for url in [
+            "https://a.example/p.wasm",
+            "http://127.0.0.1:9/p",
+            "http://[::1]/p",
+            "http://localhost/p",
+        ] {
+            assert!(matches!(Location::parse(url), Ok(Location::Url(_))), "{url}");
+        }
+        for url in [
+            "http://a.example/p",
+            "http://localhost.a.example/p",
+            "http://10.0.0.1/p",
+            "ftp://localhost/p",
+        ] {
+            assert!(Location::parse(url).is_err(), "{url}");
+        }
+    }
+
+    #[test]
+    fn a_redirect_never_leaves_https() {
+        let may = |from: &str, to: &str| may_redirect(&from.parse().unwrap(), &to.parse().unwrap());
+        assert!(may("https://a.example/", "https://b.example/"));
+        assert!(may("http://127.0.0.1:1/", "http://127.0.0.1:2/"));
+        assert!(may("http://127.0.0.1/", "https://a.example/"));
+        assert!(!may("https://a.example/", "http://a.example/"));
+        assert!(!may("https://a.example/", "http://127.0.0.1/"));
+        assert!(!may("http://127.0.0.1/", "http://a.example/"));
+    }
+
+    #[test]
+    fn a_mistyped_path_is_not_sent_to_a_registry() {
+        for path in ["weather.wasm", "build/weather", "./a.b/c:d", "v1.2/weather.wasm"] {
+            assert!(matches!(Location::parse(path), Ok(Location::Path(_))), "{path}");
+        }
+        for image in ["registry.example/me/weather:1", "oci://localhost:5000/weather"] {
+            let location = Location::parse(image).unwrap();
+            assert!(matches!(location, Location::Oci(_)), "{image}");
+            assert_eq!(location.name(), "weather");
+        }
+    }
+
+    #[test]
+    fn tokens_in_a_url_stay_out_of_the_lock() {
+        let location = Location::parse("https://me:pw@a.example/p.wasm?token=t#f").unwrap();
+        assert_eq!(location.public_form().unwrap(), "https://a.example/p.wasm");
+    }
+
+    #[tokio::test]
+    async fn an_endless_body_is_cut_off_at_the_limit() {
+        let chunk = vec![0; 1 << 20];
+        let endless = futures::stream::repeat_with(|| Ok::<_, std::io::Error>(&chunk));
+        assert!(gather(None, endless).await.unwrap_err().to_string().contains("larger than"));
+    }
+}

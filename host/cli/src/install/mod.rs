@@ -1,0 +1,79 @@
+//! Putting plugins into a workspace, accepting them, and taking them out again.
+
+mod fetch;
+mod oci;
+mod offer;
+mod remove;
+
+use std::fs::{self, File};
+
+use anyhow::{Context, Result};
+use paddock_sandbox::runtime::{Manifest, Sandbox, Source};
+
+pub(crate) use self::fetch::Location;
+pub(crate) use self::offer::Offer;
+pub(crate) use self::remove::remove;
+use crate::catalog::{Described, Survey, check_name};
+use crate::config::Document;
+use crate::lock::{Lock, Pin};
+use crate::output;
+use crate::workspace::{Workspace, disk};
+
+/// Makes `source` the accepted `plugins/NAME.wasm`. One that does not load changes nothing.
+pub(crate) async fn install(
+    workspace: &Workspace,
+    sandbox: &Sandbox,
+    name: &str,
+    source: &Source,
+) -> Result<Manifest> {
+    check_name(name)?;
+    let described = Described::of(name, source, sandbox).await?;
+    place(workspace, &workspace.exclusive()?, name, source, described.pin(name))?;
+    settle(workspace, sandbox, name).await?;
+    Ok(described.manifest)
+}
+
+/// Writes the file of the plugin `name`, and its pin.
+pub(crate) fn place(
+    workspace: &Workspace,
+    turn: &File,
+    name: &str,
+    source: &Source,
+    new: Pin,
+) -> Result<()> {
+    // A damaged lock must stop this before the file is touched.
+    Lock::read(workspace)?;
+    let path = workspace.plugin_path(name);
+    fs::create_dir_all(workspace.plugins_dir())
+        .and_then(|()| disk::replace(&path, source.bytes()))
+        .with_context(|| format!("cannot write {}", path.display()))?;
+    pin(workspace, turn, name, new)
+}
+
+/// Makes `new` the accepted version of the plugin `name`, which keeps the tool names that it held.
+pub(crate) fn pin(workspace: &Workspace, turn: &File, name: &str, mut new: Pin) -> Result<()> {
+    Lock::update(workspace, turn, |pins| {
+        new.holds = pins.remove(name).map(|old| old.holds).unwrap_or_default();
+        pins.insert(name.to_owned(), new);
+    })?;
+    Ok(())
+}
+
+/// Lets a newly pinned plugin take the tool names that are free, and warns of those that are not.
+pub(crate) async fn settle(workspace: &Workspace, sandbox: &Sandbox, name: &str) -> Result<()> {
+    let survey = Survey::take(workspace, sandbox).await?;
+    let troubles = survey.plugin(name).map(|found| survey.troubles(&workspace.config, found));
+    troubles.iter().flatten().for_each(|trouble| output::warn(trouble));
+    Ok(())
+}
+
+/// Writes an edited config, unless someone has saved the file since `workspace` read it.
+pub(crate) fn save_config(workspace: &Workspace, _turn: &File, edited: &Document) -> Result<()> {
+    if edited.text == workspace.document.text {
+        return Ok(());
+    }
+    let name = &edited.name;
+    anyhow::ensure!(!workspace.config_changed(), "{name} was changed meanwhile; try again");
+    disk::replace_through(&workspace.config_path, edited.text.as_bytes())
+        .with_context(|| format!("cannot write {name}"))
+}

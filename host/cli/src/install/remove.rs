@@ -1,0 +1,70 @@
+//! Taking a plugin out, along with what the config says of it.
+
+use std::collections::BTreeSet;
+use std::{fs, io};
+
+use anyhow::{Context, Result};
+
+use super::save_config;
+use crate::catalog::{Found, Survey, presumed_tools};
+use crate::config::{Config, Step};
+use crate::lock::Lock;
+use crate::workspace::Workspace;
+
+/// Removes the file, pin and state of `plugin`. Returns the text that left the config.
+pub(crate) fn remove(
+    workspace: &Workspace,
+    survey: &Survey,
+    plugin: &Found,
+) -> Result<Vec<String>> {
+    let name = &plugin.name;
+    let mut edited = workspace.document.clone();
+    let mut removed = Vec::new();
+    // From the end, so that each index is still right when its turn comes.
+    for (section, entry) in mentions(&workspace.config, survey, plugin).iter().rev() {
+        let text = edited.remove(section, entry);
+        removed
+            .push(text.with_context(|| format!("take `{name}` and its tools out by hand first"))?);
+    }
+    removed.reverse();
+
+    // The file goes before its rules do, so that no moment has the one without the other.
+    let turn = workspace.exclusive()?;
+    let (file, state) = (workspace.plugin_path(name), workspace.state_folder(name));
+    gone(fs::remove_file(&file)).with_context(|| format!("cannot remove {}", file.display()))?;
+    save_config(workspace, &turn, &edited)?;
+    // A later plugin of the same name must not find what this one knew.
+    gone(fs::remove_dir_all(&state))
+        .with_context(|| format!("cannot remove {}", state.display()))?;
+    Lock::update(workspace, &turn, |pins| drop(pins.remove(name)))?;
+    Ok(removed)
+}
+
+/// The entries that would match nothing without `plugin`.
+///
+/// One for a tool name that another plugin has too stays: that plugin may now come by the name.
+fn mentions(config: &Config, survey: &Survey, plugin: &Found) -> Vec<(&'static str, Step)> {
+    let mut own: BTreeSet<String> = plugin.tool_names(config).into_keys().collect();
+    own.extend(presumed_tools(config, survey, &plugin.name));
+    for other in survey.plugins.iter().filter(|other| other.name != plugin.name) {
+        for (offered, bare) in other.tool_names(config) {
+            own.remove(&offered);
+            // The entry's restrictions reach a tool that has the name behind a prefix.
+            own.remove(bare);
+        }
+    }
+    let name = plugin.name.as_str();
+    let grants = config.plugins.contains_key(name).then(|| ("plugins", name.into()));
+    let tools = config.tools.iter().enumerate().filter(|(_, tool)| own.contains(&tool.name));
+    let rules = config.rules.iter().enumerate().filter(|(_, rule)| match rule.plugin() {
+        Some(named) => named == name,
+        None => rule.tool().is_some_and(|tool| own.contains(tool)),
+    });
+    let tools = tools.map(|(index, _)| ("tools", index.into()));
+    grants.into_iter().chain(tools).chain(rules.map(|(index, _)| ("rules", index.into()))).collect()
+}
+
+fn gone(removal: io::Result<()>) -> io::Result<()> {
+    removal
+        .or_else(|cause| if cause.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(cause) })
+}

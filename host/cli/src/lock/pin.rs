@@ -1,0 +1,112 @@
+//! What the lock remembers of one plugin, and how a later version differs from that.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use paddock_sandbox::runtime::{Manifest, ToolInfo, Want};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::catalog::own_name;
+
+/// One accepted version of a plugin.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Pin {
+    /// The file's digest.
+    pub sha256: String,
+    /// The URL or reference that `plugin add` took it from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    /// The names, prefix included, that it keeps when another plugin has them too.
+    pub holds: BTreeSet<String>,
+    /// Its tools, by their own names.
+    pub tools: BTreeMap<String, PinnedTool>,
+    version: String,
+    description: String,
+    wants: BTreeSet<String>,
+}
+
+/// One tool of a [`Pin`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct PinnedTool {
+    description: String,
+    read_only: bool,
+    schema_sha256: String,
+}
+
+impl Pin {
+    /// Pins the plugin `name`, as yet holding no names.
+    pub(crate) fn new(name: &str, digest: &str, manifest: &Manifest) -> Self {
+        let tool = |tool| (own_name(name, manifest, tool).to_owned(), PinnedTool::new(tool));
+        Self {
+            sha256: digest.to_owned(),
+            source: None,
+            holds: BTreeSet::new(),
+            tools: manifest.tools.iter().map(tool).collect(),
+            version: manifest.version.clone(),
+            description: manifest.description.clone(),
+            wants: manifest.wants.iter().map(Want::to_string).collect(),
+        }
+    }
+
+    /// Whether this is the accepted version. The names count too, since the same file could
+    /// describe itself differently on another day.
+    pub(crate) fn admits(&self, name: &str, digest: &str, manifest: &Manifest) -> bool {
+        let names = manifest.tools.iter().map(|tool| own_name(name, manifest, tool));
+        self.sha256 == digest && names.collect::<BTreeSet<_>>().into_iter().eq(self.tools.keys())
+    }
+
+    /// One line for each way in which `manifest` differs. The plugin's text in them is not inert.
+    pub(crate) fn changes(&self, name: &str, digest: &str, manifest: &Manifest) -> Vec<String> {
+        let new = Self::new(name, digest, manifest);
+        let mut lines = Vec::new();
+        compare("sha256", &self.sha256, &new.sha256, &mut lines);
+        compare("version", &self.version, &new.version, &mut lines);
+        compare("description", &self.description, &new.description, &mut lines);
+        let gone = self.tools.keys().filter(|tool| !new.tools.contains_key(*tool));
+        lines.extend(gone.map(|tool| format!("- tool {tool}")));
+        for tool in &manifest.tools {
+            let name = own_name(name, manifest, tool);
+            match self.tools.get(name) {
+                Some(old) => old.compare(name, tool, &mut lines),
+                None => {
+                    lines.push(format!("+ tool {name}: {}", tool.description));
+                    lines.push(format!("+ schema of {name}: {}", tool.input_schema));
+                }
+            }
+        }
+        lines.extend(self.wants.difference(&new.wants).map(|want| format!("- wants {want}")));
+        lines.extend(new.wants.difference(&self.wants).map(|want| format!("+ wants {want}")));
+        lines
+    }
+}
+
+impl PinnedTool {
+    fn new(tool: &ToolInfo) -> Self {
+        Self {
+            description: tool.description.clone(),
+            read_only: tool.read_only,
+            schema_sha256: hex::encode(Sha256::digest(tool.input_schema.to_string())),
+        }
+    }
+
+    fn compare(&self, name: &str, tool: &ToolInfo, lines: &mut Vec<String>) {
+        let new = Self::new(tool);
+        compare(&format!("description of {name}"), &self.description, &new.description, lines);
+        if self.read_only != new.read_only {
+            let now = if new.read_only { "now" } else { "no longer" };
+            lines.push(format!("~ {name} is {now} read-only"));
+        }
+        if self.schema_sha256 != new.schema_sha256 {
+            // In full, because the model reads a schema's descriptions too.
+            lines.push(format!("~ schema of {name} is now: {}", tool.input_schema));
+        }
+    }
+}
+
+fn compare(what: &str, old: &str, new: &str, lines: &mut Vec<String>) {
+    if old != new {
+        lines.extend([format!("- {what}: {old}"), format!("+ {what}: {new}")]);
+    }
+}

@@ -1,0 +1,87 @@
+//! Results go to stdout, and everything else to stderr. Each function ends its line.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use console::style;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
+
+use crate::text::{inert, inert_json};
+
+static LOST: AtomicBool = AtomicBool::new(false);
+
+/// Writes a result. The caller makes untrusted text [`inert`].
+pub(crate) fn print(text: &str) {
+    match write_line(io::stdout().lock(), text) {
+        // A closed pipe, as in `paddock tools | head`, means that the reader has had enough.
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => lose(&cause),
+        _ => {}
+    }
+}
+
+/// Writes the one JSON value of a `--json` command.
+pub(crate) fn print_json(value: &impl Serialize) {
+    match serde_json::to_string_pretty(value) {
+        Ok(json) => print(&inert_json(&json)),
+        Err(cause) => lose(&cause),
+    }
+}
+
+/// Whether a result could not be written, so that the command must not report success.
+pub(crate) fn was_lost() -> bool {
+    LOST.load(Ordering::Relaxed)
+}
+
+fn lose(cause: &dyn std::error::Error) {
+    if !LOST.swap(true, Ordering::Relaxed) {
+        error(&format!("cannot write the result: {cause}"));
+    }
+}
+
+/// Writes progress or a hint. The caller makes untrusted text [`inert`].
+pub(crate) fn note(text: &str) {
+    // There is nowhere left to report a failure of stderr.
+    let _ = write_line(io::stderr().lock(), text);
+}
+
+/// Reports something that did not stop the command.
+pub(crate) fn warn(text: &str) {
+    note(&format!("{} {}", style("warning:").yellow().bold().for_stderr(), inert(text)));
+}
+
+/// Reports what stopped the command.
+pub(crate) fn error(text: &str) {
+    note(&format!("{} {}", style("error:").red().bold().for_stderr(), inert(text)));
+}
+
+/// Shows `activity` until the result is dropped: as a spinner at a terminal, as one line elsewhere.
+pub(crate) fn progress(activity: &str) -> ProgressBar {
+    let activity = inert(activity).into_owned();
+    let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+    if spinner.is_hidden() {
+        note(&activity);
+    } else if let Ok(style) = ProgressStyle::with_template("{spinner} {msg} {elapsed}") {
+        spinner.set_style(style);
+        spinner.set_message(activity);
+        spinner.enable_steady_tick(Duration::from_millis(100));
+    }
+    spinner
+}
+
+/// Puts a yes-or-no question, where only a typed yes is one. `None`: nobody is there to ask.
+pub(crate) fn confirm(question: &str) -> Option<bool> {
+    if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
+        return None;
+    }
+    let mut answer = String::new();
+    let asked = write!(io::stderr(), "{} [y/N] ", inert(question))
+        .and_then(|()| io::stdin().read_line(&mut answer));
+    Some(asked.is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+fn write_line(mut stream: impl Write, text: &str) -> io::Result<()> {
+    writeln!(stream, "{}", text.strip_suffix('\n').unwrap_or(text))?;
+    stream.flush()
+}

@@ -1,0 +1,72 @@
+//! Reading, replacing and watching the workspace's own files.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+/// Whether nothing is at `path`, not even a link that leads nowhere.
+pub(crate) fn is_absent(path: &Path) -> bool {
+    path.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound)
+}
+
+/// Reads a regular UTF-8 file of at most `limit` bytes.
+pub(crate) fn read_text(path: &Path, limit: u64) -> io::Result<String> {
+    // Opening a FIFO would wait for ever.
+    if !path.metadata()?.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let mut bytes = Vec::new();
+    if File::open(path)?.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        return Err(io::Error::other(format!("it is larger than {} MiB", limit >> 20)));
+    }
+    String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8 text; save it as UTF-8"))
+}
+
+/// Writes `path` by rename, so that a reader finds the old content or the new. Its mode survives.
+pub(crate) fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    let mut file = tempfile::Builder::new()
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(path.parent().unwrap_or(path))?;
+    if let Ok(old) = path.metadata() {
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.write_all(content)?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// Like [`replace`], but a link stays and the file that it leads to is written.
+pub(crate) fn replace_through(path: &Path, content: &[u8]) -> io::Result<()> {
+    replace(path.canonicalize().as_deref().unwrap_or(path), content)
+}
+
+/// What `stat` says of a file. It differs after a write, even one that puts the old time back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    file: (u64, u64),
+    bytes: u64,
+    changed: (i64, i64),
+}
+
+impl Stamp {
+    /// The coarsest tick of a common filesystem's clock.
+    const TICK: Duration = Duration::from_secs(2);
+
+    /// The stamp of what `path` leads to, if anything.
+    pub(crate) fn of(path: &Path) -> Option<Self> {
+        let stat = fs::metadata(path).ok()?;
+        let changed = (stat.ctime(), stat.ctime_nsec());
+        Some(Self { file: (stat.dev(), stat.ino()), bytes: stat.len(), changed })
+    }
+
+    /// Whether the file is old enough that the next write is sure to get another time.
+    pub(crate) fn is_settled(&self) -> bool {
+        let changed = Duration::from_secs(self.changed.0.unsigned_abs()) + Self::TICK;
+        SystemTime::UNIX_EPOCH.elapsed().is_ok_and(|now| now > changed)
+    }
+}

@@ -1,0 +1,64 @@
+//! Which host files no plugin may see, and which none may change.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs, iter};
+
+use paddock_sandbox::files::Layout;
+
+use super::{CONFIG_FILE, MISNAMED_CONFIG_FILE, Workspace, disk};
+use crate::config::CommandLine;
+
+/// The layout of `workspace`, given the folder of compiled code.
+pub(super) fn of(workspace: &Workspace, cache: PathBuf) -> Layout {
+    let Workspace { root, config, .. } = workspace;
+    let mut layout = Layout::default();
+    layout.root.clone_from(root);
+    layout.mounts = config.mounts.iter().map(|(name, at)| (name.clone(), root.join(at))).collect();
+
+    // A later command without `--config` would obey a paddock.yaml that a plugin had written.
+    layout.sealed = vec![
+        workspace.state_path(),
+        workspace.config_path.clone(),
+        root.join(CONFIG_FILE),
+        root.join(MISNAMED_CONFIG_FILE),
+        workspace.lock_path(),
+        cache,
+    ];
+    layout.sealed.extend(config.observability.log_file.iter().map(|file| root.join(file)));
+
+    let scripts = config.model.flatten().into_iter().flat_map(|model| &model.script);
+    let instructions = config.context.system_prompt.iter().chain(scripts);
+    layout.frozen = instructions.map(|file| root.join(file)).collect();
+    layout.frozen.extend(plugin_files(&workspace.plugins_dir()));
+    layout
+        .frozen
+        .extend(config.approvals.command.iter().flat_map(|line| command_files(root, line)));
+    layout
+}
+
+/// The folder, and each link in it: the tree protects whatever a listed path resolves to.
+fn plugin_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
+    iter::once(folder.to_owned()).chain(links.map(|link| link.path()))
+}
+
+/// The files that `line` may run or read, whether or not they exist yet.
+fn command_files(root: &Path, line: &CommandLine) -> Vec<PathBuf> {
+    let words = || iter::once(&line.program).chain(&line.args);
+    let mut files: Vec<PathBuf> = words().map(|word| root.join(word)).collect();
+    if !line.program.contains('/') {
+        // A virtual environment puts a folder of the workspace on the PATH.
+        let search = env::var_os("PATH").unwrap_or_default();
+        files.extend(env::split_paths(&search).map(|folder| root.join(folder).join(&line.program)));
+    }
+    files.retain(|file| {
+        file.is_file() || file.is_symlink() && !file.exists() || disk::is_absent(file)
+    });
+    // As in `--rules=rules.json` or `sh -c "python approve.py"`.
+    let inner = words().flat_map(|word| word.split([' ', '\n', '=', '"', '\'', ';', '<']));
+    files.extend(inner.map(|word| root.join(word)).filter(|file| file.is_file()));
+    files.sort();
+    files.dedup();
+    files
+}

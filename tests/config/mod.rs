@@ -1,0 +1,6 @@
+//! Reading the config, and the parts of the command line that all commands share.
+
+mod command_line;
+mod loading;
+mod mistakes;
+mod names;

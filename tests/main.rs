@@ -1,0 +1,9 @@
+//! Runs the real `paddock` binary in temporary workspaces.
+
+#![allow(clippy::unwrap_used, reason = "in a test's helpers, as in a test, a panic is the report")]
+
+mod config;
+mod install;
+mod model_server;
+mod plugins;
+mod support;

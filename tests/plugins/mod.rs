@@ -1,0 +1,6 @@
+//! Finding, pinning and reviewing plugins.
+
+mod clashes;
+mod loading;
+mod pinning;
+mod review;
