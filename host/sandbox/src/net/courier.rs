@@ -136,7 +136,9 @@ impl Courier {
         })?;
         let body = Full::new(Bytes::from_owner(Unread::new(body, &self.unread)));
         let head = http::Response::builder().status(status);
-        let head = headers.into_iter().fold(head, |head, (name, value)| head.header(name, value));
+        let head = headers
+            .into_iter()
+            .fold(head, |head, (name, value)| head.header(name, value.as_bytes()));
         head.body(body.map_err(GuestError::from).boxed_unsync())
             .map_err(|_| GuestError::HttpProtocolError)
     }

@@ -132,7 +132,7 @@ impl Outgoing<'_> {
         let mut wire = reqwest::Request::new(method.parse()?, url.clone());
         let headers = wire.headers_mut();
         for (name, value) in own {
-            headers.try_append(HeaderName::try_from(name)?, value.try_into()?)?;
+            headers.try_append(HeaderName::try_from(name)?, value.as_bytes().try_into()?)?;
         }
         if let Some(key) = self.idempotency_key {
             headers.insert("idempotency-key", key.try_into()?);

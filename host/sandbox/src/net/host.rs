@@ -92,7 +92,8 @@ impl Net {
         halt: mpsc::UnboundedSender<()>,
     ) -> Self {
         let mut ctx = WasiHttpCtx::new();
-        ctx.set_field_size_limit(MAX_HEADER_BYTES);
+        // Past this the guest traps, so a little too much is left for a refusal that it can handle.
+        ctx.set_field_size_limit(MAX_HEADER_BYTES * 3 / 2);
         let (egress, unread) = (egress.clone(), Arc::default());
         let courier = Courier { egress, guard, secrets, limits: *limits, halt, unread };
         Self { ctx, hooks: Hooks { courier, attempts: 0, running: None } }
@@ -171,3 +172,6 @@ impl WasiHttpHooks for Hooks {
         CHUNK_BYTES
     }
 }
+
+#[cfg(test)]
+mod tests;

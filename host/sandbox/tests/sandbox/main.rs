@@ -2,5 +2,6 @@
 
 #![allow(clippy::unwrap_used, reason = "a helper that panics fails its test")]
 
+mod net;
 mod runtime;
 mod support;
