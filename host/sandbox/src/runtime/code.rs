@@ -31,7 +31,10 @@ impl Code {
     /// `artifact` must come from our own compiler, directly or through the cache.
     pub(super) fn link(engines: Arc<Engines>, artifact: &[u8]) -> Result<Self, LoadError> {
         let (outline, native) = Outline::unpack(artifact)?;
-        let in_pool = engines.pooled.as_ref().and_then(|engine| deserialize(engine, native).ok());
+        let in_pool = engines.pooled.as_ref().and_then(|engine| {
+            let misfit = |error: &_| tracing::debug!(%error, "a component does not fit the pool");
+            deserialize(engine, native).inspect_err(misfit).ok()
+        });
         let (pooled, on_demand) = match in_pool {
             Some(component) => (Some(Image::new(&component, &outline)?), None),
             None => (None, Some(Image::new(&deserialize(&engines.on_demand, native)?, &outline)?)),

@@ -1,18 +1,22 @@
 //! Makes a component of a WASI preview 1 program.
 
+use std::convert::Infallible;
+use std::fmt::Display;
+
 use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME as PREVIEW1,
     WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER as ADAPTER,
 };
-use wasmparser::{Parser, Payload};
+use wasm_encoder::reencode::{self, Reencode};
+use wasm_encoder::{ImportSection, Module};
+use wasmparser::{ImportSectionReader, Parser, Payload};
 use wit_component::ComponentEncoder;
 
 use crate::runtime::LoadError;
 use crate::runtime::host::unknown_imports;
 
 pub(super) fn adapt(module: &[u8]) -> Result<Vec<u8>, LoadError> {
-    let Surface { starts, foreign_imports } = Surface::of(module)
-        .map_err(|error| LoadError::invalid("it is not valid WebAssembly", error))?;
+    let Surface { starts, foreign_imports } = Surface::of(module).map_err(invalid)?;
     if !starts {
         return Err(LoadError::Invalid(
             "it is a core module without `_start`, so neither a component nor a WASI preview 1 \
@@ -23,10 +27,38 @@ pub(super) fn adapt(module: &[u8]) -> Result<Vec<u8>, LoadError> {
     if !foreign_imports.is_empty() {
         return Err(unknown_imports(foreign_imports));
     }
+    let mut rewired = Module::new();
+    ExactExit.parse_core_module(&mut rewired, Parser::new(0), module).map_err(invalid)?;
     ComponentEncoder::default()
-        .module(module)
+        .module(rewired.as_slice())
         .and_then(|encoder| encoder.adapter(PREVIEW1, ADAPTER)?.encode())
-        .map_err(|error| LoadError::invalid("it is not a valid WASI preview 1 program", error))
+        .map_err(invalid)
+}
+
+fn invalid(cause: impl Display) -> LoadError {
+    LoadError::invalid("it is not a valid WASI preview 1 program", cause)
+}
+
+/// Sends `proc_exit` past the adapter, which would report every failing status as 1.
+struct ExactExit;
+
+impl Reencode for ExactExit {
+    type Error = Infallible;
+
+    fn parse_import_section(
+        &mut self,
+        imports: &mut ImportSection,
+        section: ImportSectionReader<'_>,
+    ) -> Result<(), reencode::Error> {
+        for import in section.into_imports() {
+            let mut import = import?;
+            if import.name == "proc_exit" {
+                (import.module, import.name) = ("wasi:cli/exit@0.2.0", "exit-with-code");
+            }
+            self.parse_import(imports, import)?;
+        }
+        Ok(())
+    }
 }
 
 /// What decides whether a module is a preview 1 program.

@@ -32,21 +32,22 @@ impl Limiter {
         self.refused.then_some(Failure::OutOfMemory { limit_mb: self.limit_mb })
     }
 
-    /// A refusal is not a trap, since a guest may collect its garbage and go on.
-    fn charge(&mut self, bytes: usize) -> bool {
+    /// Pays for growth that is `possible` within the guest's own declared maximum. A refusal is not
+    /// a trap, since a guest may collect its garbage and go on.
+    fn charge(&mut self, bytes: usize, possible: bool) -> bool {
         let used = self.used.saturating_add(bytes);
         let fits = used <= self.limit();
-        if fits {
+        self.refused |= !fits;
+        if fits && possible {
             self.used = used;
         }
-        self.refused |= !fits;
-        fits
+        fits && possible
     }
 }
 
 impl ResourceLimiter for Limiter {
     fn memory_growing(&mut self, now: usize, wanted: usize, max: Option<usize>) -> Result<bool> {
-        Ok(max.is_none_or(|max| wanted <= max) && self.charge(wanted.saturating_sub(now)))
+        Ok(self.charge(wanted.saturating_sub(now), max.is_none_or(|max| wanted <= max)))
     }
 
     fn table_growing(&mut self, now: usize, wanted: usize, max: Option<usize>) -> Result<bool> {
@@ -54,7 +55,7 @@ impl ResourceLimiter for Limiter {
             bail!("it wants a table of {wanted} elements, and the limit is {MAX_TABLE_ELEMENTS}");
         }
         let bytes = wanted.saturating_sub(now) * size_of::<usize>();
-        Ok(max.is_none_or(|max| wanted <= max) && self.charge(bytes))
+        Ok(self.charge(bytes, max.is_none_or(|max| wanted <= max)))
     }
 
     fn instances(&self) -> usize {

@@ -46,6 +46,12 @@ async fn memories_are_counted_together_as_they_grow() {
 }
 
 #[tokio::test]
+async fn one_request_for_more_than_any_memory_holds_names_the_limit_too() {
+    let body = "(drop (memory.grow (i32.const 65536))) unreachable";
+    assert_eq!(go(wat::function("(memory 1)", body)).await, Err(OUT_OF_8_MB));
+}
+
+#[tokio::test]
 async fn tables_count_as_memory() {
     let declare = |n| go(wat::function(&"(table 250000 funcref)".repeat(n), "i32.const 7"));
     assert_eq!(declare(4).await.unwrap(), "7");

@@ -94,12 +94,13 @@ async fn calls_that_wait_for_a_person_or_are_dropped_do_not_starve_the_rest() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn more_calls_than_turns_all_finish() {
     let nap = |n: u32| {
         run(json!([{ "op": "sleep", "ms": 5 }, { "op": "return", "text": n.to_string() }]))
     };
-    for (n, finished) in join_all((0..100).map(nap)).await.into_iter().enumerate() {
-        assert_eq!(finished.result.unwrap().output, n.to_string());
+    for (n, finished) in join_all((0..100).map(nap).map(tokio::spawn)).await.into_iter().enumerate()
+    {
+        assert_eq!(finished.unwrap().result.unwrap().output, n.to_string());
     }
 }
