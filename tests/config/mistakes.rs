@@ -78,6 +78,20 @@ fn a_value_of_the_wrong_kind_or_size_is_refused() {
 }
 
 #[test]
+fn an_unquoted_negation_is_not_dropped_as_a_tag() {
+    let workspace = Workspace::new();
+    let rule =
+        |when: &str| format!("rules:\n  - action: call\n    then: allow\n    when: {when}\n");
+    for when in ["! run.private", "!run.private", "!run.private && true", "!(run.private)"] {
+        refused(&workspace, &rule(when), 4, "put the value in quotes");
+    }
+    for when in ["'!run.private'", "true && !run.private # yes!"] {
+        workspace.set_config(&rule(when));
+        workspace.run(["tools"]).succeeds();
+    }
+}
+
+#[test]
 fn a_token_pasted_in_place_of_its_variable_is_not_repeated() {
     let yaml =
         "plugins: { calc: { secrets: [{ env: sk-live-123, origin: 'https://a.example' }] } }";

@@ -5,6 +5,7 @@ use std::net::TcpListener;
 use std::sync::Arc;
 use std::thread;
 
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::PrivateKeyDer;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
@@ -80,7 +81,8 @@ fn https_needs_a_trusted_certificate_and_is_never_left() {
     let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     let key = PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
     drop(paddock_sandbox::net::client_builder());
-    let tls = ServerConfig::builder().with_no_client_auth();
+    let tls = ServerConfig::builder_with_provider(CryptoProvider::get_default().unwrap().clone());
+    let tls = tls.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
     let tls = Arc::new(tls.with_single_cert(vec![identity.cert.der().clone()], key).unwrap());
     let https = |reply| format!("https://127.0.0.1:{}/hello.wasm", serve(reply, Some(tls.clone())));
     let plugin = || ok(&guest("greeter"));

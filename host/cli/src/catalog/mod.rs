@@ -7,6 +7,8 @@ mod references;
 mod scan;
 mod standard;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod tool;
 
 use std::collections::BTreeMap;

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::{Budget, Error, MessageFormatter, UserMessageFormatter};
 
-use super::outline::{Node, Step};
+use super::outline::{Node, Step, first_tag};
 use super::{Config, check};
 use crate::exit::UsageError;
 use crate::text::{inert_line, without_bom};
@@ -40,6 +40,12 @@ impl Document {
 
     /// Parses the text and checks all that can be checked without the plugins.
     pub(crate) fn parse(&self) -> Result<Config, UsageError> {
+        // YAML reads `when: ! run.private` as a tag before a value, which drops the negation.
+        if let Some(line) = first_tag(self.body()) {
+            let message =
+                "`!` starts a YAML tag, which means nothing here; put the value in quotes";
+            return Err(UsageError(self.at(Some(line), message)));
+        }
         let config = self.read::<Option<Config>>()?.unwrap_or_default();
         self.refuse(&check::problems(&config))?;
         Ok(config)
@@ -75,7 +81,6 @@ impl Document {
             budget: Some(budget),
             emit_comments: false,
             with_snippet: false,
-            reject_unsupported_tags: true,
             // Lets a key with nothing after it stand for an empty list or section.
             null_as_string: true,
         };

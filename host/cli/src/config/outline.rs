@@ -131,3 +131,9 @@ impl Node {
         child.map_or(self.line, |(child, rest)| child.line_of(rest))
     }
 }
+
+/// The line of the first YAML tag.
+pub(super) fn first_tag(text: &str) -> Option<usize> {
+    let events = text.contains('!').then(|| Parser::new_from_str(text))?;
+    events.map_while(Result::ok).find_map(|(_, span)| Some(span.tag_start?.line()))
+}
