@@ -1,6 +1,7 @@
 //! An LLM agent harness whose tools run in a WebAssembly sandbox.
 
 mod args;
+mod authoring;
 mod catalog;
 mod commands;
 mod config;

@@ -11,6 +11,7 @@ use anyhow::Result;
 use clap::Subcommand;
 
 use crate::args::Global;
+use crate::authoring;
 use crate::catalog::{Found, Survey, standard};
 use crate::config::did_you_mean;
 use crate::exit::{Exit, usage};
@@ -24,6 +25,12 @@ pub(crate) struct Args {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    /// Write a small working plugin into plugins/NAME/
+    New(authoring::NewArgs),
+    /// Build plugins/NAME/ into plugins/NAME.wasm, and accept it
+    ///
+    /// The language's toolchain runs outside the sandbox, so build only sources that you trust.
+    Build(authoring::BuildArgs),
     /// Install a plugin from a file, an HTTPS URL or an OCI registry
     Add(add::Args),
     /// List the plugins and their state
@@ -39,6 +46,8 @@ enum Command {
 /// Carries out one of the `plugin` commands.
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
     match args.command {
+        Command::New(args) => authoring::new(args, global).await,
+        Command::Build(args) => authoring::build(args, global).await,
         Command::Add(args) => add::run(args, global).await,
         Command::List => list::run(global).await,
         Command::Inspect(args) => inspect::run(args, global).await,

@@ -1,0 +1,45 @@
+//! Writing one's own plugin: its sources live in `plugins/NAME/`, beside `plugins/NAME.wasm`.
+
+mod build;
+mod new;
+mod template;
+mod toolchain;
+
+use std::path::Path;
+
+use serde::Serialize;
+
+pub(crate) use build::{BuildArgs, build};
+pub(crate) use new::{NewArgs, new};
+
+/// A language that has a template and a toolchain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+enum Language {
+    /// Built with cargo
+    Rust,
+    /// Built with componentize-py
+    #[value(alias = "py")]
+    Python,
+    /// JavaScript or TypeScript, built with jco
+    #[value(alias = "javascript", alias = "ts", alias = "typescript")]
+    Js,
+}
+
+impl Language {
+    const ALL: [Self; 3] = [Self::Rust, Self::Python, Self::Js];
+
+    /// The file that holds the tools.
+    fn entry(self) -> &'static str {
+        match self {
+            Self::Rust => "src/lib.rs",
+            Self::Python => "app.py",
+            Self::Js => "plugin.ts",
+        }
+    }
+
+    /// The language of the sources in `folder`, if there are any.
+    fn of(folder: &Path) -> Option<Self> {
+        Self::ALL.into_iter().find(|language| folder.join(language.entry()).is_file())
+    }
+}

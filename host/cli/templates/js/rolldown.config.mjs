@@ -1,0 +1,2 @@
+// jco's own modules set off this warning in every build.
+export default { checks: { toleratedTransform: false } };

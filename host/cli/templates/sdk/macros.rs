@@ -1,0 +1,1 @@
+../../../../plugins/sdk/macros/src/lib.rs
