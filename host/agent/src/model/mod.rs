@@ -19,6 +19,8 @@ mod script;
 mod server;
 mod setup;
 mod sse;
+#[cfg(test)]
+mod tests;
 mod text;
 mod tokenizer;
 

@@ -75,7 +75,7 @@ impl Calls {
         // A nameless fragment under a new index belongs to a call that is still open.
         let stray = fragment.name.is_none() && fragment.id.is_none();
         let position = position.or_else(|| {
-            self.0.len().checked_sub(1).filter(|&at| stray && !self.0[at].is_closed())
+            self.0.len().checked_sub(1).filter(|&at| stray && !is_closed(&self.0[at].arguments))
         })?;
         (!self.0[position].is_followed_by(fragment)).then_some(position)
     }
@@ -97,11 +97,6 @@ impl Calls {
 }
 
 impl Partial {
-    fn is_closed(&self) -> bool {
-        self.arguments.trim_end().ends_with('}')
-            && serde_json::from_str::<IgnoredAny>(&self.arguments).is_ok()
-    }
-
     /// Whether the fragment starts another call.
     fn is_followed_by(&self, fragment: &Fragment<'_>) -> bool {
         let Some(name) = fragment.name.filter(|_| !self.name.is_empty()) else { return false };
@@ -114,11 +109,11 @@ impl Partial {
             // Unless the name itself comes in pieces.
             return fragment.id.is_some() || fragment.index.is_none() || !self.arguments.is_empty();
         }
-        if self.arguments.is_empty() {
-            return other_id && fragment.arguments.is_empty();
+        if other_id && (fragment.arguments.is_empty() || is_closed(&fragment.arguments)) {
+            return true;
         }
         let is_recap = same_id && fragment.arguments == self.arguments;
-        (other_id || opens) && !is_recap && self.is_closed()
+        (other_id || opens) && !is_recap && is_closed(&self.arguments)
     }
 
     fn extend(&mut self, fragment: Fragment<'_>) {
@@ -136,6 +131,10 @@ impl Partial {
         }
         self.arguments.push_str(&fragment.arguments);
     }
+}
+
+fn is_closed(arguments: &str) -> bool {
+    arguments.trim_end().ends_with('}') && serde_json::from_str::<IgnoredAny>(arguments).is_ok()
 }
 
 /// Adds the fields of `delta` that are not `known` to `kept`, as the whole message would have them.

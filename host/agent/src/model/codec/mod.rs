@@ -7,6 +7,8 @@ mod anthropic;
 mod chat;
 mod chat_calls;
 mod responses;
+#[cfg(test)]
+mod tests;
 
 use std::ops::ControlFlow;
 

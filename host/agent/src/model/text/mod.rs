@@ -6,6 +6,8 @@ mod lenient;
 mod live;
 mod read;
 mod shape;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub(super) use live::Live;

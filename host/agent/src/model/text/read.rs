@@ -87,8 +87,9 @@ impl Reader<'_> {
     fn run(&mut self) -> Result<Option<String>, String> {
         let markup = pattern!(
             r#"(?xm)
-              (?<final> ^\**(?i-u:final\x20answer)\**:\** )
-            | (?<action> ^\**(?i-u:action)\**:\**[\x20\t]*`? (?<name>[[:word:].-]+) `?[\x20\t]* (?:\(|\r?$) )
+              (?: ^ | \AThought:[^\n{]*?\x20 ) (?<label>
+                  (?<final> \**(?i-u:final\x20answer)\**:\** )
+                | \**(?i-u:action)\**:\**[\x20\t]*`? (?<name>[[:word:].-]+) `?[\x20\t]* (?:\(|\r?$) )
             | (?<invented> ^Observation: | <tool_response )
             | (?<lead> (?: ^(?i-u:action):\s* )? (?: ```[[:word:]]*\s* )? (?<tag> <tool_call>\s* (?:```[[:word:]]*\s*)? )? )
               (?: \[\s* )? \{ \s* (?: ["'/] | [[:word:]]+\s*: )
@@ -96,7 +97,7 @@ impl Reader<'_> {
         );
         let mut at = 0;
         while let Some(found) = markup.captures_at(self.text, at) {
-            let whole = found.get_match();
+            let whole = found.name("label").unwrap_or(found.get_match());
             let step = if let Some(lead) = found.name("lead") {
                 self.json(lead.start(), lead.end(), found.name("tag").is_some())?
             } else if let Some(name) = found.name("name") {
@@ -142,6 +143,7 @@ impl Reader<'_> {
             Err(flaw) => return self.flawed(start, open..end, tagged, &flaw),
         };
         let alone = start == 0 && after.is_empty();
+        let concludes = after.is_empty() && (begins_line || value["answer"].is_string());
         let (shape, thought) = shape::of(&value, self.tools);
         let step = match shape {
             Shape::Calls { calls, sure } if sure || tagged || alone => {
@@ -149,9 +151,7 @@ impl Reader<'_> {
                 Step::Continue(end)
             }
             Shape::Answer(_) if !self.reply.calls.is_empty() => return Ok(Step::End(None)),
-            Shape::Answer(answer) if tagged || start == 0 || after.is_empty() => {
-                Step::End(Some(answer))
-            }
+            Shape::Answer(answer) if tagged || start == 0 || concludes => Step::End(Some(answer)),
             _ if tagged || matches!(shape, Shape::Botched) => {
                 return Err(prompt!("problem-shape").into());
             }

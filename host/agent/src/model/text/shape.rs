@@ -88,7 +88,9 @@ fn of_object(keys: &Keys<'_>, tools: &[ToolSpec]) -> Shape {
         _ if !keys.are_all_ours() => Shape::Data,
         (None, Some(inner), _) if *inner != json!([]) => shape(inner, tools),
         (None, _, Some(answer)) => as_answer(answer),
-        _ if keys.get(TOOL_KEYS).is_some() || keys.get(&["arguments"]).is_some() => Shape::Botched,
+        _ if keys.get(TOOL_KEYS).is_some() || keys.get(&["args", "arguments"]).is_some() => {
+            Shape::Botched
+        }
         _ => Shape::Data,
     }
 }
