@@ -4,7 +4,7 @@ use paddock_sandbox::runtime::{Kind, LoadError, Manifest, Source, Want};
 use serde_json::json;
 
 use super::wat::{self, Sdk};
-use super::{assert_says, bare_call, load, output};
+use super::{assert_says, bare_call, load, output, tree};
 use crate::support::{guest, probe};
 
 async fn refusal(source: Source) -> LoadError {
@@ -166,4 +166,18 @@ async fn describe_runs_under_limits() {
     assert_says(refusal(hog.build()).await, "`describe` failed: it needs over 512 MiB");
     let crash = Sdk { describe: "unreachable", ..Sdk::default() };
     assert_says(refusal(crash.build()).await, "`describe` failed: the tool crashed");
+}
+
+#[tokio::test]
+async fn describe_is_given_no_folder_where_a_call_is() {
+    let sdk = Sdk {
+        describe: "(if (call $folders) (then unreachable))",
+        call: "(if (i32.eqz (call $folders)) (then unreachable))",
+        ..Sdk::default()
+    };
+    let plugin = load(&sdk.with_tool("look", "", "{}").build()).await.unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let mut call = bare_call("look", json!({}));
+    call.tree = Some(tree(folder.path()));
+    output(&plugin, call).await.unwrap();
 }

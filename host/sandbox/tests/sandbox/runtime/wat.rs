@@ -23,10 +23,12 @@ pub(super) struct Sdk {
     pub(super) tools: Vec<(String, String, String)>,
     /// Patterns that it wants to read.
     pub(super) wants: Vec<String>,
-    /// More items for the core module.
+    /// More items for the core module, which can call `$folders` to count its preopened folders.
     pub(super) items: &'static str,
     /// Instructions that `describe` begins with.
     pub(super) describe: &'static str,
+    /// Instructions that `call` begins with.
+    pub(super) call: &'static str,
 }
 
 impl Sdk {
@@ -50,16 +52,16 @@ impl Sdk {
         let manifest = memory.words(head.as_flattened());
         let data: String = memory.0.iter().map(|byte| format!("\\{byte:02x}")).collect();
         let (pages, heap) = (memory.0.len() / 0x10000 + 2, memory.0.len());
-        let Self { items, describe, .. } = self;
+        let Self { items, describe, call, .. } = self;
         source(&format!(
-            r#"(component
-                (core module $m {items}
+            r#"(component {FOLDERS}
+                (core module $m (import "" "folders" (func $folders (result i32))) {items}
                     (memory (export "memory") {pages})
                     (data (i32.const 0) "{data}")
                     (func (export "realloc") (param i32 i32 i32 i32) (result i32) i32.const {heap})
                     (func (export "describe") (result i32) {describe} i32.const {manifest})
-                    (func (export "call") (param i32 i32 i32 i32) (result i32) i32.const 0))
-                (core instance $i (instantiate $m))
+                    (func (export "call") (param i32 i32 i32 i32) (result i32) {call} i32.const 0))
+                (core instance $i (instantiate $m (with "" (instance $counter))))
                 (alias core export $i "memory" (core memory $memory))
                 (type $tool (record (field "name" string) (field "description" string)
                     (field "input-schema" string) (field "read-only" bool)))
@@ -80,6 +82,22 @@ impl Sdk {
         ))
     }
 }
+
+const FOLDERS: &str = r#"
+    (import "wasi:filesystem/types@0.2.0" (instance $types (export "descriptor" (type (sub resource)))))
+    (alias export $types "descriptor" (type $descriptor))
+    (import "wasi:filesystem/preopens@0.2.0" (instance $preopens
+        (export "descriptor" (type $folder (eq $descriptor)))
+        (export "get-directories" (func (result (list (tuple (own $folder) string)))))))
+    (core module $libc (memory (export "memory") 1)
+        (func (export "realloc") (param i32 i32 i32 i32) (result i32) i32.const 64))
+    (core instance $libc (instantiate $libc))
+    (core func $list (canon lower (func $preopens "get-directories")
+        (memory (core memory $libc "memory")) (realloc (core func $libc "realloc"))))
+    (core module $counter (import "libc" "memory" (memory 1)) (import "" "list" (func $list (param i32)))
+        (func (export "folders") (result i32) (call $list (i32.const 0)) (i32.load (i32.const 4))))
+    (core instance $counter (instantiate $counter
+        (with "libc" (instance $libc)) (with "" (instance (export "list" (func $list))))))"#;
 
 struct Memory(Vec<u8>);
 
