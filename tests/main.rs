@@ -7,4 +7,6 @@ mod config;
 mod install;
 mod model_server;
 mod plugins;
+mod runs;
+mod site;
 mod support;

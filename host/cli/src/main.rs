@@ -1,15 +1,23 @@
 //! An LLM agent harness whose tools run in a WebAssembly sandbox.
 
+mod approver;
 mod args;
 mod authoring;
 mod catalog;
 mod commands;
 mod config;
 mod exit;
+mod failpoint;
+mod gate;
+mod harness;
 mod install;
 mod lock;
+mod logs;
 mod output;
+mod store;
+mod terminal_run;
 mod text;
+mod view;
 mod workspace;
 
 use std::env;

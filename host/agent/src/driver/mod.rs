@@ -59,6 +59,11 @@ impl Agent {
         }
     }
 
+    /// The name of its first model.
+    pub fn model_name(&self) -> &str {
+        self.models.first().map_or("", Model::name)
+    }
+
     /// Carries a new or resumed run on until it ends, has to wait, or is cancelled.
     pub async fn drive(
         &self,

@@ -181,6 +181,11 @@ impl Run {
         self.usage.input.saturating_add(self.usage.output)
     }
 
+    /// The errors of the attempts at a step that has no reply yet.
+    pub fn pending_faults(&self) -> &[String] {
+        self.thinking.as_ref().map_or(&[], |step| &step.faults)
+    }
+
     /// The call with this id.
     pub fn call(&self, id: CallId) -> Option<&Call> {
         self.calls.get(id.0.checked_sub(1)?)

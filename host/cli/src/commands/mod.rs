@@ -1,7 +1,17 @@
 //! One module for each command.
 
+mod approvals;
+mod call;
+mod chat;
+mod demo;
+mod doctor;
 mod init;
+mod options;
 mod plugin;
+mod policy;
+mod resume;
+mod run;
+mod runs;
 mod tools;
 
 use clap::Subcommand;
@@ -12,21 +22,48 @@ use crate::exit::Exit;
 /// Every command.
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
+    /// Watch a guided run that needs no key
+    Demo(demo::Args),
     /// Write a commented starter workspace
     Init(init::Args),
+    /// Check the config, the plugins, the key and the model
+    Doctor(doctor::Args),
+    /// Give the agent a task
+    Run(run::Args),
+    /// Talk with the agent
+    Chat(chat::Args),
+    /// Go on with a run that waits, was interrupted or met a limit
+    Resume(resume::Args),
+    /// Call one tool through the gate, without a model
+    Call(call::Args),
     /// List the tools on offer
     Tools(tools::Args),
+    /// Answer what waits for a person
+    Approvals(approvals::Args),
+    /// Test rules, explain a decision, suggest grants
+    Policy(policy::Args),
     /// Write, install and review plugins
     Plugin(plugin::Args),
+    /// List, show, replay and undo runs
+    Runs(runs::Args),
 }
 
 impl Command {
     /// Carries the command out.
     pub(crate) async fn run(self, global: &Global) -> anyhow::Result<Exit> {
         match self {
+            Self::Demo(args) => demo::run(args, global).await,
             Self::Init(args) => init::run(args, global).await,
+            Self::Doctor(args) => doctor::run(args, global).await,
+            Self::Run(args) => run::run(args, global).await,
+            Self::Chat(args) => chat::run(args, global).await,
+            Self::Resume(args) => resume::run(args, global).await,
+            Self::Call(args) => call::run(args, global).await,
             Self::Tools(args) => tools::run(args, global).await,
+            Self::Approvals(args) => approvals::run(args, global).await,
+            Self::Policy(args) => policy::run(args, global).await,
             Self::Plugin(args) => plugin::run(args, global).await,
+            Self::Runs(args) => runs::run(args, global).await,
         }
     }
 }

@@ -1,0 +1,73 @@
+//! `paddock chat`
+
+use std::io::{self, IsTerminal};
+
+use anyhow::Result;
+use rustyline::DefaultEditor;
+use rustyline::error::ReadlineError;
+use tokio::task::block_in_place;
+
+use super::run::Conversation;
+use crate::args::Global;
+use crate::config::MemoryKind;
+use crate::exit::{Exit, usage};
+use crate::harness::{Harness, Overrides};
+use crate::output;
+use crate::store::Session;
+use crate::text::inert_line;
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    conversation: Conversation,
+}
+
+pub(crate) async fn run(Args { mut conversation }: Args, global: &Global) -> Result<Exit> {
+    if global.json {
+        return Err(usage(
+            "`chat` has no JSON form; use `paddock run --json --session ID` for each turn",
+        ));
+    }
+    let mut harness = Harness::open(global).await?;
+    // A missing key should not wait for the first message to show.
+    harness.agent(&conversation.model.over(Overrides::new()))?;
+    let session =
+        conversation.session.get_or_insert_with(|| hex::encode(rand::random::<[u8; 4]>()));
+    let again = match harness.workspace().config.memory.kind {
+        MemoryKind::Sqlite => {
+            format!(" `paddock chat --session {}` goes on with it.", inert_line(session))
+        }
+        MemoryKind::InMemory => String::new(),
+    };
+    output::note(&format!("Type a task. /exit or Ctrl-D ends the conversation.{again}"));
+
+    let mut editor = DefaultEditor::new()?;
+    let (mut so_far, mut last) = (Session::default(), Exit::Done);
+    loop {
+        let line = match block_in_place(|| editor.readline("> ")) {
+            Ok(line) => line,
+            Err(ReadlineError::Interrupted) => continue,
+            Err(ReadlineError::Eof) => break,
+            Err(error) => return Err(error.into()),
+        };
+        let task = match line.trim() {
+            "" => continue,
+            "/exit" | "/quit" => break,
+            task => task,
+        };
+        editor.add_history_entry(task)?;
+        let turn = async {
+            if harness.refresh().await? {
+                output::note("Picked up a change to the config or the plugins.");
+            }
+            conversation.turn(&harness, task, &mut so_far, false).await
+        };
+        // No turn runs on a config that is broken: the old one may be looser than what was meant.
+        last = turn.await.unwrap_or_else(|error| {
+            output::error(&format!("{error:#}"));
+            Exit::of(&error)
+        });
+    }
+    // A person has seen how each turn went. A script has only the exit status.
+    Ok(if io::stdin().is_terminal() { Exit::Done } else { last })
+}

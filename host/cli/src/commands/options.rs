@@ -1,0 +1,48 @@
+//! Flags that several commands share.
+
+use std::collections::BTreeMap;
+
+use crate::harness::Overrides;
+
+/// Which model to ask.
+#[derive(Debug, clap::Args)]
+pub(crate) struct ModelFlags {
+    /// The model's name, in place of `model.model_name`
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// The server's URL, in place of `model.base_url`
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+}
+
+impl ModelFlags {
+    /// `earlier`, with the flags that were given on top.
+    pub(crate) fn over(&self, mut earlier: Overrides) -> Overrides {
+        for (setting, flag) in [("model_name", &self.model), ("base_url", &self.base_url)] {
+            earlier.extend(flag.clone().map(|value| (setting.to_owned(), value)));
+        }
+        earlier
+    }
+}
+
+/// Values for rules.
+#[derive(Debug, clap::Args)]
+pub(crate) struct Vars {
+    /// A value that rules read as `run.vars.NAME`, and that the model cannot touch
+    #[arg(long = "var", value_name = "NAME=VALUE", value_parser = pair)]
+    pairs: Vec<(String, String)>,
+}
+
+impl Vars {
+    pub(crate) fn to_map(&self) -> BTreeMap<String, String> {
+        self.pairs.iter().cloned().collect()
+    }
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text
+        .split_once('=')
+        .filter(|(name, _)| !name.is_empty())
+        .ok_or("write it as NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
+}

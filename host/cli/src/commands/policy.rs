@@ -1,0 +1,194 @@
+//! `paddock policy`
+
+use anyhow::Result;
+use paddock_agent::Store;
+use paddock_agent::run::{Access, Deed, Event, Run};
+use paddock_policy::{
+    Action, Decision, Explanation, Imagined, KnownTool, Policy, Verdict, suggest,
+};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::args::Global;
+use crate::catalog::Catalog;
+use crate::exit::{Exit, usage};
+use crate::gate::revisit;
+use crate::harness::{Harness, find_run, load_run};
+use crate::output;
+use crate::text::{inert, inert_line};
+use crate::view::counted;
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// Check the rules, and run their examples
+    Check,
+    /// Show every rule that matches an action, and why one wins
+    #[command(after_help = EXPLAIN_EXAMPLES)]
+    Explain {
+        /// A run (its id, the start of it, or `last`), or an imagined action in YAML or JSON
+        #[arg(value_name = "RUN|ACTION")]
+        subject: String,
+        /// Of a run, only this call
+        #[arg(long, value_name = "N")]
+        call: Option<usize>,
+    },
+    /// Print the smallest grants that cover what a run used
+    Suggest {
+        /// The run's id, the start of it, or `last`
+        run: String,
+    },
+}
+
+const EXPLAIN_EXAMPLES: &str = "Examples:
+  paddock policy explain last
+  paddock policy explain '{tool: refund_order, args: {order_id: A1001, amount: 600}}'
+  paddock policy explain '{action: write, tool: write_file, path: notes/a.md}'
+  paddock policy explain '{action: http, tool: fetch_url, url: https://example.com, private: true}'";
+
+pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
+    match args.command {
+        Command::Check => return Ok(check(Harness::open(global).await?.catalog(), global.json)),
+        Command::Explain { subject, .. } if subject.contains(':') => {
+            imagine(Harness::open(global).await?.catalog(), &subject, global.json)?;
+        }
+        Command::Explain { subject, call } => {
+            recall(&Harness::open(global).await?, &subject, call, global.json).await?
+        }
+        Command::Suggest { run } => {
+            let harness = Harness::open(global).await?;
+            least_grants(
+                &harness.catalog().policy,
+                &load_run(harness.store(), &run).await?,
+                global.json,
+            );
+        }
+    }
+    Ok(Exit::Done)
+}
+
+fn known_tools(catalog: &Catalog) -> Vec<KnownTool<'_>> {
+    let tools = catalog.tools.iter().map(|tool| KnownTool {
+        name: tool.name(),
+        plugin: &tool.plugin.name,
+        schema: tool.signature.schema(),
+        read_only: tool.read_only,
+    });
+    tools.collect()
+}
+
+fn check(catalog: &Catalog, json: bool) -> Exit {
+    let results = catalog.policy.check(&known_tools(catalog));
+    let (rules, failed) =
+        (catalog.policy.rules.len(), results.iter().filter(|it| !it.passed).count());
+    if json {
+        output::print_json(&json!({ "rules": rules, "failed": failed, "examples": results }));
+    } else {
+        results.iter().for_each(|result| output::print(&inert(&result.to_string())));
+        output::print(&format!(
+            "{}, {}, {failed} failed",
+            counted(rules, "rule"),
+            counted(results.len(), "example")
+        ));
+    }
+    if failed == 0 { Exit::Done } else { Exit::Failed }
+}
+
+fn imagine(catalog: &Catalog, text: &str, json: bool) -> Result<()> {
+    let imagined: Imagined = serde_saphyr::from_str(text)
+        .map_err(|error| usage(format!("cannot read the action: {error}")))?;
+    let explanation = catalog.policy.imagine(&imagined, &known_tools(catalog)).map_err(usage)?;
+    if json {
+        output::print_json(&explanation)
+    } else {
+        output::print(&inert(&explanation.to_string()))
+    }
+    Ok(())
+}
+
+/// A past decision, beside how today's policy would come to its own.
+#[derive(Serialize)]
+struct Recalled<'a> {
+    call: usize,
+    tool: String,
+    action: String,
+    recorded: &'a Decision,
+    today: Option<Explanation>,
+}
+
+async fn recall(harness: &Harness, name: &str, only: Option<usize>, json: bool) -> Result<()> {
+    let id = find_run(harness.store(), name).await?;
+    let records = harness.store().records(&id).await?;
+    let (mut run, mut recalled) = (Run::fold(&id, []), Vec::new());
+    for record in &records {
+        if let Event::Judged(id, Access { deed: deed @ Deed::Action(action), decision }) =
+            &record.event
+            && let Some(call) = run.call(*id).filter(|_| only.is_none_or(|only| only == id.0))
+        {
+            let today =
+                revisit(harness.catalog(), &run, call, |policy, then| policy.explain(then, action));
+            let (tool, action) = (call.name.clone(), deed.to_string());
+            recalled.push(Recalled { call: id.0, tool, action, recorded: decision, today });
+        }
+        run.apply(record);
+    }
+    if json {
+        output::print_json(&recalled);
+        return Ok(());
+    }
+    if recalled.is_empty() {
+        output::note("Nothing was judged.");
+    }
+    for Recalled { call, tool, action, recorded, today } in recalled {
+        let (verdict, reason) = (recorded.verdict, &recorded.reason);
+        output::print(&inert_line(&format!(
+            "call {call}, {tool}: {action} was decided {verdict}: {reason}"
+        )));
+        let today = today.map_or("this tool is no longer on offer".to_owned(), |it| it.to_string());
+        output::print(&format!(
+            "  With today's policy:\n    {}",
+            inert(today.trim_end()).replace('\n', "\n    ")
+        ));
+    }
+    Ok(())
+}
+
+fn least_grants(policy: &Policy, run: &Run, json: bool) {
+    let (mut used, mut listed) = (Vec::new(), Vec::new());
+    for (call, beginning) in
+        run.calls.iter().filter_map(|call| Some((call, call.beginning.as_ref()?)))
+    {
+        let declined = |action: &Action| {
+            let mut answers =
+                run.approvals_of(call.id).filter(|it| it.answer.is_some() && !it.granted());
+            answers.any(|it| it.ask.attempt().is_some_and(|attempt| attempt.action == *action))
+        };
+        for Access { deed, decision } in &call.accesses {
+            if let Deed::List(folder) = deed {
+                listed.push((beginning.plugin.as_str(), folder));
+            }
+            let Deed::Action(action) = deed else { continue };
+            // What a person turned down is no need of the run's.
+            let refused = decision.verdict == Verdict::Ask && declined(action);
+            let no = || Decision::refused_by_sandbox(format!("a person declined: {deed}"));
+            used.push((
+                beginning.plugin.as_str(),
+                action,
+                if refused { no() } else { decision.clone() },
+            ));
+        }
+    }
+    let mut suggestion =
+        suggest(used.iter().map(|(plugin, action, decision)| (*plugin, *action, decision)));
+    listed.into_iter().for_each(|(plugin, folder)| suggestion.add_listing(policy, plugin, folder));
+    if json {
+        output::print_json(&suggestion)
+    } else {
+        output::print(&inert(&suggestion.to_string()))
+    }
+}

@@ -1,0 +1,42 @@
+//! `paddock runs prune`
+
+use anyhow::Result;
+use jiff::{Span, SpanRelativeTo, Timestamp};
+use serde_json::json;
+
+use crate::args::Global;
+use crate::exit::Exit;
+use crate::harness::open_store;
+use crate::output;
+use crate::view::counted;
+use crate::workspace::Workspace;
+
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "A run is kept while it runs or waits, and while it has an unknown effect. \
+    A removed run can no longer be undone."
+)]
+pub(super) struct Args {
+    /// Remove runs that ended longer ago than this, such as `12h` or `30d`
+    #[arg(long, value_name = "AGE", default_value = "30d", value_parser = ago)]
+    older_than: Timestamp,
+}
+
+pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
+    let pruned =
+        open_store(&Workspace::open(global.config.as_deref())?)?.prune(args.older_than).await?;
+    if global.json {
+        output::print_json(&json!({ "pruned": pruned }));
+    } else {
+        output::print(&format!("removed {}", counted(pruned, "run")));
+    }
+    Ok(Exit::Done)
+}
+
+fn ago(age: &str) -> Result<Timestamp, &'static str> {
+    let age = age
+        .parse::<Span>()
+        .and_then(|age| age.abs().to_duration(SpanRelativeTo::days_are_24_hours()));
+    age.and_then(|age| Timestamp::now().checked_sub(age))
+        .map_err(|_| "write an age such as `12h` or `30d`")
+}

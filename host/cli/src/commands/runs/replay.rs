@@ -1,0 +1,90 @@
+//! `paddock runs replay`
+
+use std::env;
+
+use anyhow::Result;
+use paddock_agent::run::{Access, Deed, Event, Goal, Run};
+use paddock_agent::{Agent, Difference, Store};
+use paddock_policy::Basis;
+use serde_json::{Value, json};
+
+use crate::args::Global;
+use crate::catalog::Catalog;
+use crate::commands::options::ModelFlags;
+use crate::exit::Exit;
+use crate::gate::revisit;
+use crate::harness::{Harness, Overrides, find_run};
+use crate::output;
+use crate::view::{counted, diff};
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Args {
+    /// The run's id, the start of it, or `last`
+    run: String,
+    #[command(flatten)]
+    model: ModelFlags,
+}
+
+pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
+    let harness = Harness::open(global).await?;
+    let id = find_run(harness.store(), &args.run).await?;
+    let records = harness.store().records(&id).await?;
+    let start = Run::fold(&id, records.first()).start;
+    let agent = match start.goal {
+        Goal::Task(_) => offline_agent(&harness, &args.model.over(start.overrides))?,
+        _ => Agent::new(Vec::new(), None),
+    };
+    let catalog = harness.catalog();
+    let tools: Vec<_> = catalog.tools.iter().map(|tool| tool.signature.spec().clone()).collect();
+    let replay =
+        agent.replay(&id, &records, &tools, |run, event| judged_otherwise(catalog, run, event));
+
+    let parted = replay.difference.map(|Difference { step, recorded, today }| {
+        (step, diff::unified(&format!("{recorded:#}\n"), &format!("{today:#}\n")))
+    });
+    if global.json {
+        let (step, diff) = parted.clone().unzip();
+        let same = parted.is_none();
+        output::print_json(
+            &json!({ "run_id": id, "same": same, "same_requests": replay.same, "step": step, "diff": diff }),
+        );
+    } else if let Some((step, diff)) = &parted {
+        output::print(&format!(
+            "step {step} differs (- recorded, + today)\n{}",
+            diff::coloured(diff)
+        ));
+    } else {
+        output::print(&format!("the same: {}", counted(replay.same, "request")));
+    }
+    Ok(if parted.is_none() { Exit::Done } else { Exit::Failed })
+}
+
+/// Nothing is sent, so a key that is missing can be anything.
+fn offline_agent(harness: &Harness, overrides: &Overrides) -> Result<Agent> {
+    harness.agent(overrides).or_else(|_| {
+        let configs = harness.workspace().config.model.flatten();
+        let is_key = |name: &str| {
+            name.ends_with("_KEY")
+                || configs.iter().any(|it| it.api_key_env.as_deref() == Some(name))
+        };
+        let env =
+            |name: &str| env::var(name).ok().or_else(|| is_key(name).then(|| "unused".to_owned()));
+        harness.agent_on(harness.models(overrides, &env)?)
+    })
+}
+
+/// A result is only what the run would get today if today's policy decides as that day's did.
+fn judged_otherwise(catalog: &Catalog, run: &Run, event: &Event) -> Option<(Value, Value)> {
+    let Event::Judged(id, Access { deed: deed @ Deed::Action(action), decision: then }) = event
+    else {
+        return None;
+    };
+    if matches!(then.basis, Basis::Sandbox | Basis::Remembered | Basis::UnknownEffect) {
+        return None;
+    }
+    let call = run.call(*id)?;
+    let now = revisit(catalog, run, call, |policy, situation| policy.decide(situation, action))?;
+    let shown = |verdict, reason| json!({ "tool": call.name, "action": deed.to_string(), "decision": verdict, "reason": reason });
+    (now.verdict != then.verdict)
+        .then(|| (shown(then.verdict, &then.reason), shown(now.verdict, &now.reason)))
+}

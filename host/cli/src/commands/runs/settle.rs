@@ -1,0 +1,112 @@
+//! `paddock runs settle`
+
+use anyhow::{Result, bail};
+use paddock_agent::run::{Call, CallId, CallStatus, Event, Outcome, Run, Settlement};
+use paddock_agent::{amend, load};
+use serde_json::{Value, json};
+
+use crate::approver::this_user;
+use crate::args::Global;
+use crate::exit::{Exit, usage};
+use crate::harness::{find_run, open_store};
+use crate::output;
+use crate::store::Sqlite;
+use crate::text::inert_line;
+use crate::workspace::Workspace;
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Without --happened or --not-happened, it lists the unknown effects.")]
+pub(super) struct Args {
+    /// The run's id, the start of it, or `last`
+    run: Option<String>,
+    /// The call's number, if the run has several unknown effects
+    call: Option<usize>,
+    /// The effect took place
+    #[arg(long, group = "word", requires = "run")]
+    happened: bool,
+    /// It did not, so it may be tried again without asking
+    #[arg(long, group = "word", requires = "run")]
+    not_happened: bool,
+    /// What you found, for the record and the model
+    #[arg(long, value_name = "TEXT", requires = "word")]
+    note: Option<String>,
+}
+
+pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
+    let store = open_store(&Workspace::open(global.config.as_deref())?)?;
+    let ids = match &args.run {
+        Some(name) => vec![find_run(&store, name).await?],
+        None => store.doubted_runs().await?,
+    };
+    let ([id], true) = (ids.as_slice(), args.happened || args.not_happened) else {
+        return list(&store, &ids, global.json).await;
+    };
+    if store.is_live(id).await?
+        && load(&store, id).await?.calls.iter().all(|call| call.status() != CallStatus::Unknown)
+    {
+        bail!("run {id} is still running, and may yet get its reply");
+    }
+    let word =
+        Settlement { happened: args.happened, by: this_user("command line"), note: args.note };
+    amend(&store, id, |run| anyhow::Ok(Event::Settled(choose(run, args.call)?, word.clone())))
+        .await?;
+    if global.json {
+        output::print_json(&json!({ "run_id": id, "happened": word.happened }));
+    } else {
+        output::print(&format!(
+            "settled: it {}",
+            if word.happened { "happened" } else { "did not happen" }
+        ));
+    }
+    Ok(Exit::Done)
+}
+
+fn choose(run: &Run, number: Option<usize>) -> Result<CallId> {
+    let mut candidates =
+        unknown(run).filter(|(call, _)| number.is_none_or(|number| call.id.0 == number));
+    match (candidates.next(), candidates.next()) {
+        (Some((call, _)), None) => Ok(call.id),
+        (Some(_), Some(_)) => Err(usage(format!(
+            "run {} has several unknown effects; give the call's number too",
+            run.id
+        ))),
+        (None, _) => Err(usage(format!(
+            "run {} has no such unknown effect; `paddock runs settle` lists them",
+            run.id
+        ))),
+    }
+}
+
+/// The calls whose effect is unknown, those of a process that died included, each with the reason.
+fn unknown(run: &Run) -> impl Iterator<Item = (&Call, String)> {
+    run.calls.iter().filter(|call| call.settlement.is_none()).filter_map(|call| {
+        match &call.outcome {
+            Some(Outcome::Unknown(reason)) => Some((call, reason.clone())),
+            Some(_) => None,
+            None => call
+                .unanswered_effect()
+                .map(|sent| (call, format!("{sent} was sent and has no reply"))),
+        }
+    })
+}
+
+async fn list(store: &Sqlite, ids: &[String], json: bool) -> Result<Exit> {
+    let mut effects: Vec<Value> = Vec::new();
+    for id in ids {
+        let run = load(store, id).await?;
+        for (call, reason) in unknown(&run) {
+            if !json {
+                output::print(&inert_line(&format!("{id} {}  {}: {reason}", call.id, call.name)));
+            }
+            effects.push(json!({ "run_id": id, "call": call.id, "tool": call.name, "params": call.args(), "reason": reason }));
+        }
+    }
+    match (json, effects.is_empty()) {
+        (true, _) => output::print_json(&effects),
+        (false, true) => output::note("No effect is unknown."),
+        (false, false) => output::note(
+            "Say what became of one: paddock runs settle RUN [CALL] --happened|--not-happened",
+        ),
+    }
+    Ok(Exit::Done)
+}

@@ -1,0 +1,85 @@
+//! `paddock runs show`
+
+use anyhow::Result;
+use paddock_agent::Store;
+use paddock_agent::run::{Event, Record, Run};
+use serde_json::{Value, json};
+
+use crate::args::Global;
+use crate::exit::{Exit, usage};
+use crate::harness::{find_run, open_store};
+use crate::output;
+use crate::view::trace::{self, Trace};
+use crate::view::{counted, duration};
+use crate::workspace::Workspace;
+
+#[derive(Debug, clap::Args)]
+pub(super) struct Args {
+    /// The run's id, the start of it, or `last`
+    run: String,
+    /// Print the exact request of this step, counted from 1
+    #[arg(long, value_name = "N", conflicts_with_all = ["events", "full"])]
+    step: Option<usize>,
+    /// Print every event as JSON
+    #[arg(long, conflicts_with = "full")]
+    events: bool,
+    /// Show texts whole, and every path
+    #[arg(long)]
+    full: bool,
+}
+
+pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
+    let store = open_store(&Workspace::open(global.config.as_deref())?)?;
+    let id = find_run(&store, &args.run).await?;
+    let records = store.records(&id).await?;
+    let run = Run::fold(id, &records);
+    match args.step {
+        Some(number) => show_request(&run, &records, number, global.json)?,
+        None if args.events => output::print_json(&records),
+        None if global.json => output::print_json(&trace::to_json(&run)),
+        None => output::print(&Trace { run: &run, full: args.full }.to_string()),
+    }
+    Ok(Exit::Done)
+}
+
+fn show_request(run: &Run, records: &[Record], number: usize, json: bool) -> Result<()> {
+    let request = request_of(records, number).ok_or_else(|| {
+        usage(format!(
+            "run {} has no step {number}; it has {}",
+            run.id,
+            counted(run.steps.len(), "step")
+        ))
+    })?;
+    let step = run.steps.get(number - 1);
+    let took = step.map(|step| step.replied.duration_since(step.requested).unsigned_abs());
+    if json {
+        let (tokens, duration_ms) =
+            (step.map(|step| step.usage), took.map(|took| took.as_millis()));
+        output::print_json(
+            &json!({ "step": number, "tokens": tokens, "duration_ms": duration_ms, "request": request }),
+        );
+        return Ok(());
+    }
+    output::print_json(&request);
+    output::note(&step.zip(took).map_or(
+        "This request got no reply.".to_owned(),
+        |(step, took)| {
+            format!("{} tokens in, {} out, {}", step.usage.input, step.usage.output, duration(took))
+        },
+    ));
+    Ok(())
+}
+
+/// The last request that was sent for step `number`.
+fn request_of(records: &[Record], number: usize) -> Option<Value> {
+    let mut run = Run::default();
+    let mut found = false;
+    for record in records {
+        run.apply(record);
+        found |= run.steps.len() + 1 == number && matches!(record.event, Event::Requested { .. });
+        if run.steps.len() >= number {
+            break;
+        }
+    }
+    found.then_some(run.request)
+}

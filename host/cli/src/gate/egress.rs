@@ -1,0 +1,174 @@
+//! A call's requests: each is on record before it leaves, and a restart is answered from that.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use paddock_agent::run::{Call, Deed, Event, Exchange, Outcome, Received, Sending};
+use paddock_agent::{Durability, StoreError};
+use paddock_policy::{Action, Decision, MissingGrant, Request};
+use paddock_sandbox::Passage;
+use paddock_sandbox::net::{Response, SendError};
+use serde_json::json;
+
+use super::watch::{Halt, Watch};
+use crate::store::hash_of;
+
+impl Watch {
+    pub(super) async fn pass(&self, request: &Request) -> Result<Passage, Halt> {
+        let case = &self.case;
+        let ordinal = self.requests.fetch_add(1, Relaxed);
+        let digest = digest(request);
+        match case.read(|call| call.exchanges.get(&ordinal).cloned()) {
+            Some(Exchange { sent, received: Some(received) }) if sent.digest == digest => {
+                return self.replay(request, received).await;
+            }
+            Some(Exchange { sent, .. }) if sent.digest != digest => self.check_divergence()?,
+            _ if self.was_asked_about_another(request, ordinal) => self.check_divergence()?,
+            _ => {}
+        }
+
+        self.inherit_from_state().await?;
+        // Noted before a possible wait, so that the restart builds the same request.
+        case.recorder.record(Event::Clocked(case.id, json!(self.clock.readings())));
+        if !self.allows(&Action::Http(request.clone()), ordinal).await? {
+            return Ok(Passage::Refuse);
+        }
+        if case.read(|call| call.exchanges.keys().any(|later| *later > ordinal)) {
+            self.check_divergence()?;
+        }
+        if case.cancel.is_cancelled() {
+            return Err(Halt::Suspended);
+        }
+
+        let effect = request.has_effect();
+        self.effect_under_way.send_replace(effect);
+        let sending = Sending {
+            ordinal,
+            method: request.method.clone(),
+            url: request.url.clone(),
+            digest,
+            effect,
+        };
+        case.recorder.record(Event::Sending(case.id, sending));
+        case.recorder.save(if effect { Durability::Power } else { Durability::Process }).await?;
+        Ok(Passage::Send {
+            private_address: case.policy().names_host(case.plugin(), request),
+            idempotency_key: effect
+                .then(|| format!("paddock-{}-{}-{ordinal}", case.recorder.id(), case.id)),
+        })
+    }
+
+    pub(super) async fn receive(
+        &self,
+        request: &Request,
+        reply: Result<&Response, &SendError>,
+    ) -> Result<(), Halt> {
+        let case = &self.case;
+        let received = match reply {
+            Ok(response) => {
+                self.take_in(request, response);
+                Received::Reply {
+                    status: response.status,
+                    blob: case.recorder.attach(response.to_bytes()),
+                }
+            }
+            Err(error) => {
+                if let SendError::Forbidden(reason) = error {
+                    let mut refusal = Decision::refused_by_sandbox(reason);
+                    refusal.missing_grant = Some(MissingGrant::for_private_address(request));
+                    case.note(Deed::Action(Action::Http(request.clone())), &refusal);
+                }
+                let left = !matches!(error, SendError::Forbidden(_) | SendError::NotSent(_));
+                Received::Failure { error: json!(error), left }
+            }
+        };
+        case.recorder.record(Event::Received(case.id, received));
+        case.recorder.save(Durability::Process).await?;
+        match case.read(|call| call.unanswered_effect().map(unanswered)) {
+            Some(unknown) => Err(Halt::Ended(unknown)),
+            None => Ok(()),
+        }
+    }
+
+    async fn replay(&self, request: &Request, received: Received) -> Result<Passage, Halt> {
+        let unreadable = |cause: &dyn std::fmt::Display| {
+            StoreError::Backend(format!(
+                "a recorded reply cannot be read ({cause}); the store is damaged"
+            ))
+        };
+        Ok(Passage::Replay(match received {
+            Received::Reply { blob, .. } => {
+                let bytes = self.case.recorder.blob(&blob).await?;
+                let response = Response::from_bytes(&bytes).map_err(|cause| unreadable(&cause))?;
+                self.take_in(request, &response);
+                Ok(response)
+            }
+            Received::Failure { error, .. } => {
+                Err(serde_json::from_value(error).map_err(|cause| unreadable(&cause))?)
+            }
+        }))
+    }
+
+    fn take_in(&self, request: &Request, response: &Response) {
+        let host = request.url.host_str().unwrap_or_default();
+        self.mark_untrusted(|| format!("seen text from {host}"));
+        if response.with_secret {
+            self.mark_private(|| format!("fetched a reply from {host} with a secret"));
+        }
+    }
+
+    /// Whether the last try waited at this point for an answer about a different request.
+    fn was_asked_about_another(&self, request: &Request, ordinal: u32) -> bool {
+        self.case.recorder.read(|run| {
+            let asked =
+                run.approvals_of(self.case.id).filter_map(|approval| approval.ask.attempt());
+            let here = asked.filter_map(|attempt| match &attempt.action {
+                Action::Http(asked) if attempt.ordinal == ordinal => Some(asked),
+                _ => None,
+            });
+            here.last().is_some_and(|asked| asked != request)
+        })
+    }
+
+    /// A restart may take another way, but only if the first way changed nothing.
+    fn check_divergence(&self) -> Result<(), Halt> {
+        self.case.read(|call| {
+            call.effects().next().map_or(Ok(()), |it| Err(Halt::Ended(diverged(&it.sent))))
+        })
+    }
+
+    /// The outcome of a try that has ended and left a side effect unaccounted for.
+    pub(super) fn loose_end(&self) -> Option<Outcome> {
+        let made = self.requests.load(Relaxed);
+        self.case.read(|call| {
+            let skipped =
+                || call.effects().find(|it| it.sent.ordinal >= made).map(|it| diverged(&it.sent));
+            call.unanswered_effect().map(unanswered).or_else(skipped)
+        })
+    }
+}
+
+/// Whether the last request of `call` failed in a way that may pass.
+pub(super) fn met_passing_fault(call: &Call) -> bool {
+    match call.exchanges.values().next_back().and_then(|exchange| exchange.received.as_ref()) {
+        Some(Received::Reply { status, .. }) => matches!(status, 408 | 429 | 500 | 502..=504),
+        Some(Received::Failure { error, .. }) => matches!(
+            serde_json::from_value(error.clone()),
+            Ok(SendError::NotSent(_) | SendError::NoReply(_))
+        ),
+        None => false,
+    }
+}
+
+pub(super) fn digest(request: &Request) -> String {
+    hash_of(json!(request))
+}
+
+pub(super) fn unanswered(sent: &Sending) -> Outcome {
+    Outcome::Unknown(format!("{sent} was sent and got no reply"))
+}
+
+fn diverged(sent: &Sending) -> Outcome {
+    Outcome::Unknown(format!(
+        "the call had sent {sent}, and took another way when it was started again"
+    ))
+}

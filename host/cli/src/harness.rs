@@ -1,0 +1,211 @@
+//! Wires a workspace's catalog, store and model together, for every front end that starts runs.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use paddock_agent::model::Model;
+use paddock_agent::run::{Event, Goal, Run, Start, Status};
+use paddock_agent::{Agent, Approver, Listener, Observer, Recorder, StoreError, drive_call};
+use paddock_sandbox::runtime::Sandbox;
+use tokio_util::sync::CancellationToken;
+
+use crate::args::Global;
+use crate::catalog::Catalog;
+use crate::exit::usage;
+use crate::gate::{SandboxGate, Services};
+use crate::store::{Filter, Session, Sqlite};
+use crate::workspace::{self, Workspace};
+use crate::{failpoint, logs, output};
+
+/// `--model` and `--base-url`, under the names of the settings that they stand in for.
+pub(crate) type Overrides = BTreeMap<String, String>;
+
+/// A workspace that is ready to run.
+#[derive(Clone)]
+pub(crate) struct Harness {
+    pub services: Services,
+    /// Once there is a config there must be one, since the defaults may well be looser.
+    config: Option<PathBuf>,
+    sandbox: Sandbox,
+}
+
+/// Who watches a run, answers its asks and can stop it.
+#[derive(Clone)]
+pub(crate) struct Attendance {
+    pub approver: Arc<dyn Approver>,
+    pub observer: Observer,
+    pub cancel: CancellationToken,
+}
+
+impl Harness {
+    /// Loads the config and the plugins, and says what was skipped or withheld.
+    pub(crate) async fn open(global: &Global) -> Result<Self> {
+        let workspace = Arc::new(Workspace::open(global.config.as_deref())?);
+        logs::start(&workspace)?;
+        let sandbox = workspace::sandbox()?;
+        let catalog = load_catalog(Arc::clone(&workspace), &sandbox).await?;
+        let (store, journal) = (open_store(&workspace)?, workspace.journal()?);
+        let services = Services { catalog, store: store.into(), journal: journal.into() };
+        Ok(Self { services, config: config_file(&workspace), sandbox })
+    }
+
+    /// Picks up a changed config or plugin, and says whether there was one. Clones keep the old
+    /// catalog, and so do the calls under way.
+    pub(crate) async fn refresh(&mut self) -> Result<bool> {
+        if !self.catalog().is_stale() {
+            return Ok(false);
+        }
+        let workspace = Workspace::open(self.config.as_deref())?;
+        self.config = config_file(&workspace);
+        self.services.catalog = load_catalog(workspace.into(), &self.sandbox).await?;
+        Ok(true)
+    }
+
+    pub(crate) fn catalog(&self) -> &Catalog {
+        &self.services.catalog
+    }
+
+    pub(crate) fn workspace(&self) -> &Workspace {
+        &self.catalog().workspace
+    }
+
+    pub(crate) fn store(&self) -> &Sqlite {
+        &self.services.store
+    }
+
+    /// The configured model and its fallbacks. `env` supplies keys and the usual variables.
+    pub(crate) fn models(
+        &self,
+        overrides: &Overrides,
+        env: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<Vec<Model>> {
+        let mut config = self.workspace().config.model.clone();
+        config.model_name = overrides.get("model_name").cloned().or(config.model_name);
+        config.base_url = overrides.get("base_url").cloned().or(config.base_url);
+        Model::chain(&config, &self.workspace().root, env).map_err(usage)
+    }
+
+    /// The agent that the config describes.
+    pub(crate) fn agent(&self, overrides: &Overrides) -> Result<Agent> {
+        self.agent_on(self.models(overrides, &|name| env::var(name).ok())?)
+    }
+
+    /// That agent, on the given models.
+    pub(crate) fn agent_on(&self, models: Vec<Model>) -> Result<Agent> {
+        let workspace = self.workspace();
+        let (context, limits) = (&workspace.config.context, &workspace.config.r#loop);
+        let unpriced = models.iter().find(|model| model.cost(Default::default()).is_none());
+        if let Some(model) = unpriced.filter(|_| limits.max_cost.is_some()) {
+            let name = model.name();
+            return Err(usage(format!(
+                "`loop.max_cost` cannot be kept without `prices` for the model {name}"
+            )));
+        }
+        let mut agent = Agent::new(models, workspace.system_prompt()?.as_deref());
+        agent.budget.max_context_tokens = context.max_context_tokens.map(|tokens| tokens as usize);
+        agent.budget.reserve_output_tokens =
+            context.reserve_output_tokens.map(|tokens| tokens as usize);
+        agent.limits.steps = limits.max_iterations as usize;
+        agent.limits.tokens = limits.max_tokens;
+        agent.limits.cost = limits.max_cost;
+        agent.limits.time = limits.max_seconds.map(Duration::from_secs);
+        agent.limits.surge_factor = Some(limits.surge_factor).filter(|factor| *factor > 0.0);
+        Ok(agent)
+    }
+
+    /// The start of a run in which a person gives `agent` a task, as the next turn of `session`.
+    pub(crate) async fn task(&self, agent: &Agent, task: &str, session: Session) -> Result<Start> {
+        let project = self.workspace().config.project.as_deref().unwrap_or_default();
+        // A later turn carries the earlier ones, so it is compared with turns that carry as many.
+        let kind = format!("task {project} {} {}", agent.model_name(), session.turns.len());
+        let mut start = Start::new(Goal::Task(task.to_owned()), &kind);
+        start.usual_tokens = self.store().usual_tokens(&kind).await?;
+        let earlier_words = session.turns.iter().map(|turn| turn.task.clone());
+        start.user_words = earlier_words.chain([task.to_owned()]).collect();
+        (start.history, start.marks, start.earlier_replies) =
+            (session.turns, session.marks, session.replies);
+        Ok(start)
+    }
+
+    /// Begins a run. Nothing happens until it is [driven](Self::drive).
+    pub(crate) fn start(&self, start: Start, attendance: &Attendance) -> Arc<Recorder> {
+        Recorder::start(self.services.store.clone(), start, observer(attendance)).into()
+    }
+
+    /// Takes up a stopped or interrupted run, unless another process has it.
+    pub(crate) async fn resume(&self, run: Run, attendance: &Attendance) -> Result<Arc<Recorder>> {
+        if run.status() == Status::Running && self.store().is_live(&run.id).await? {
+            bail!(StoreError::Conflict);
+        }
+        Ok(Recorder::resume(self.services.store.clone(), run, observer(attendance)).await?.into())
+    }
+
+    /// Carries a run on until it stops: with `agent` if it has a task, without if it is one call.
+    pub(crate) async fn drive(
+        &self,
+        recorder: &Arc<Recorder>,
+        agent: Option<(&Agent, Listener<'_>)>,
+        Attendance { approver, cancel, .. }: &Attendance,
+    ) -> Result<(), StoreError> {
+        let gate = SandboxGate::new(self.services.clone(), Arc::clone(approver));
+        match agent {
+            Some((agent, listener)) => {
+                agent.drive(recorder, &gate, &**approver, listener, cancel).await
+            }
+            None => drive_call(recorder, &gate, cancel).await,
+        }
+    }
+}
+
+fn config_file(workspace: &Workspace) -> Option<PathBuf> {
+    Some(workspace.config_path.clone()).filter(|path| path.exists())
+}
+
+fn observer(attendance: &Attendance) -> Observer {
+    let watching = Arc::clone(&attendance.observer);
+    Arc::new(move |run: &Run, event: &Event| {
+        watching(run, event);
+        failpoint::pass();
+    })
+}
+
+async fn load_catalog(workspace: Arc<Workspace>, sandbox: &Sandbox) -> Result<Arc<Catalog>> {
+    let catalog = Catalog::load(workspace, sandbox).await?;
+    catalog.notices.iter().for_each(|notice| output::warn(notice));
+    Ok(catalog.into())
+}
+
+/// The store of `workspace`, for commands that need no plugins.
+pub(crate) fn open_store(workspace: &Workspace) -> Result<Sqlite> {
+    Ok(Sqlite::open(&workspace.state_dir()?)?)
+}
+
+/// The id of the run that the operator means: a whole id, the start of one, or `last`.
+pub(crate) async fn find_run(store: &Sqlite, name: &str) -> Result<String> {
+    let mut ids = match name {
+        "last" => {
+            let latest = store.list(&Filter { status: None, session: None, limit: 1 }).await?;
+            latest.into_iter().map(|run| run.run_id).collect()
+        }
+        "" => Vec::new(),
+        prefix => store.ids_starting(prefix).await?,
+    };
+    match (ids.pop(), ids.is_empty()) {
+        (Some(id), true) => Ok(id),
+        (Some(_), false) => {
+            Err(usage(format!("several runs start with `{name}`; give more of the id")))
+        }
+        (None, _) => {
+            Err(usage(format!("there is no run `{name}`; `paddock runs list` shows them")))
+        }
+    }
+}
+
+/// The run that the operator means.
+pub(crate) async fn load_run(store: &Sqlite, name: &str) -> Result<Run> {
+    Ok(paddock_agent::load(store, &find_run(store, name).await?).await?)
+}

@@ -1,0 +1,67 @@
+//! Diffs of staged changes and of requests.
+
+use std::time::Duration;
+
+use console::Style;
+use paddock_policy::{Change, ChangeKind};
+use paddock_sandbox::files::ChangeSet;
+use similar::TextDiff;
+
+use crate::text::{inert, inert_line};
+
+/// After this a diff is still right, but may be longer than it need be.
+const PATIENCE: Duration = Duration::from_millis(500);
+
+/// A line for each path, and under it what changes in a text file.
+pub(crate) fn of_changes(changes: &ChangeSet) -> String {
+    changes.contents().map(|(change, before, after)| of_path(&change, before, after)).collect()
+}
+
+fn of_path(change: &Change, before: Option<&[u8]>, after: Option<&[u8]>) -> String {
+    let path = format!("{}{}", change.path, if change.folder { "/" } else { "" });
+    let heading = match &change.kind {
+        ChangeKind::Created => format!("created {path}"),
+        ChangeKind::Changed => format!("changed {path}"),
+        ChangeKind::Deleted => format!("deleted {path}"),
+        ChangeKind::Moved { from } => format!("moved {from} -> {path}"),
+    };
+    let heading = inert_line(&heading);
+    match (as_text(before), as_text(after), before, after) {
+        (Some(before), Some(after), ..) => format!("{heading}\n{}", unified(before, after)),
+        (.., Some(before), Some(after)) => {
+            format!("{heading} (binary, {} -> {} bytes)\n", before.len(), after.len())
+        }
+        _ => format!("{heading} (binary, {} bytes)\n", change.size),
+    }
+}
+
+fn as_text(content: Option<&[u8]>) -> Option<&str> {
+    str::from_utf8(content.unwrap_or_default()).ok()
+}
+
+/// The hunks that turn `before` into `after`.
+pub(crate) fn unified(before: &str, after: &str) -> String {
+    // Split here, because the library would also end a line at a lone carriage return.
+    let [before, after] =
+        [before, after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let diff = TextDiff::configure()
+        .timeout(PATIENCE)
+        .newline_terminated(true)
+        .diff_slices(&before, &after);
+    diff.unified_diff().to_string()
+}
+
+/// `diff`, safe for a terminal and in colour where there is one.
+pub(crate) fn coloured(diff: &str) -> String {
+    let paint = |line: &str| {
+        let style = match line.as_bytes().first() {
+            Some(b'+') => Style::new().green(),
+            Some(b'-') => Style::new().red(),
+            Some(b'@' | b'\\') => Style::new().dim(),
+            Some(b' ') => Style::new(),
+            _ => Style::new().bold(),
+        };
+        style.apply_to(line).to_string()
+    };
+    inert(diff).lines().map(paint).collect::<Vec<_>>().join("\n")
+}

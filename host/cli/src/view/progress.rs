@@ -1,0 +1,124 @@
+//! A run's steps as they happen.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+
+use console::style;
+use indicatif::ProgressBar;
+use paddock_agent::observation;
+use paddock_agent::run::{Call, CallStatus, Event, Goal, Recovery, Run};
+use paddock_policy::{Action, Verdict};
+
+use super::{arguments, glimpse, refusal};
+use crate::output;
+use crate::text::inert;
+
+/// How many refusals of one call are shown as they happen. `runs show` has the rest.
+const REFUSALS_SHOWN: usize = 5;
+const WIDTH: usize = 160;
+
+/// Writes steps to stderr, and at a terminal streams the model's words to stdout.
+pub(crate) struct Progress {
+    streams: bool,
+    spinner: Mutex<Option<ProgressBar>>,
+    mid_line: AtomicBool,
+    streamed_last_reply: AtomicBool,
+}
+
+impl Progress {
+    pub(crate) fn new(stream: bool) -> Self {
+        Self {
+            streams: stream && io::stdout().is_terminal(),
+            spinner: Mutex::default(),
+            mid_line: AtomicBool::default(),
+            streamed_last_reply: AtomicBool::default(),
+        }
+    }
+
+    /// Whether the text of the latest reply is on the screen already.
+    pub(crate) fn streamed_last_reply(&self) -> bool {
+        self.streamed_last_reply.load(Relaxed)
+    }
+
+    /// Shows a piece of a reply.
+    pub(crate) fn stream(&self, text: &str) {
+        if self.streams && !text.is_empty() {
+            self.spin(None);
+            let mut stdout = io::stdout().lock();
+            let written = stdout.write_all(inert(text).as_bytes()).and_then(|()| stdout.flush());
+            self.streamed_last_reply.store(written.is_ok(), Relaxed);
+            self.mid_line.store(!text.ends_with('\n'), Relaxed);
+        }
+    }
+
+    /// Shows what a person would want to know of `event`.
+    pub(crate) fn show(&self, run: &Run, event: &Event) {
+        self.spin(None);
+        if self.mid_line.swap(false, Relaxed) {
+            output::print("");
+        }
+        let has_model = matches!(run.start.goal, Goal::Task(_));
+        match event {
+            Event::Requested { model, .. } => {
+                self.streamed_last_reply.store(false, Relaxed);
+                let step =
+                    format!("step {}: asking {}", run.steps.len() + 1, glimpse(model, WIDTH));
+                self.spin(Some(output::progress(&step)));
+            }
+            Event::Faltered { error, recovery } => {
+                output::warn(&format!("{error} ({})", next(*recovery)))
+            }
+            Event::Warned(warning) => output::warn(warning),
+            Event::Replied { reply, .. } if !reply.calls.is_empty() => {
+                if !self.streams && !reply.text.trim().is_empty() {
+                    output::note(&format!("  {}", glimpse(&reply.text, WIDTH)));
+                }
+                run.unfinished_calls().for_each(announce);
+            }
+            Event::Judged(id, access) if access.decision.verdict == Verdict::Deny => {
+                let of_call = access.deed == paddock_agent::run::Deed::Action(Action::Call);
+                let early = |call: &&Call| call.refusals().nth(REFUSALS_SHOWN).is_none();
+                if let Some(call) = run.call(*id).filter(|_| !of_call).filter(early) {
+                    output::note(&format!(
+                        "  {}",
+                        style(refusal(call, access)).yellow().for_stderr()
+                    ));
+                }
+            }
+            Event::Observed(id, _) if has_model => {
+                run.call(*id).into_iter().for_each(|call| conclude(run, call))
+            }
+            _ => {}
+        }
+    }
+
+    fn spin(&self, spinner: Option<ProgressBar>) {
+        *self.spinner.lock().unwrap_or_else(PoisonError::into_inner) = spinner;
+    }
+}
+
+fn announce(call: &Call) {
+    let (arrow, name) =
+        (style("→").cyan().for_stderr(), style(glimpse(&call.name, 64)).bold().for_stderr());
+    output::note(&format!("{arrow} {name} {}", glimpse(&arguments(call), WIDTH)));
+}
+
+fn conclude(run: &Run, call: &Call) {
+    let status = match call.status() {
+        CallStatus::Ok => style(CallStatus::Ok).green(),
+        status => style(status).red(),
+    };
+    let result = style(glimpse(&observation(run, call), WIDTH)).dim().for_stderr();
+    output::note(&format!("← {} {}: {result}", glimpse(&call.name, 64), status.for_stderr()));
+}
+
+fn next(recovery: Recovery) -> String {
+    match recovery {
+        Recovery::Retry { after_ms } => {
+            format!("trying again in {:.1} s", after_ms as f64 / 1000.0)
+        }
+        Recovery::Shrink { ceiling } => format!("trying again within {ceiling} tokens"),
+        _ => "trying the fallback model".to_owned(),
+    }
+}
