@@ -48,6 +48,7 @@ fn a_value_of_the_wrong_kind_or_size_is_refused() {
         ("loop: { max_iterations: 0 }", "from 1 to"),
         ("loop: { max_iterations: -1 }", "whole number"),
         ("loop: { max_seconds: 30s }", "no unit"),
+        ("loop: { max_cost: $5 }", "expected a number"),
         ("loop: { max_cost: .nan }", "above 0"),
         ("loop: { surge_factor: 0.5 }", "at least 1"),
         ("context: { max_context_tokens: 100, reserve_output_tokens: 100 }", "leaves nothing"),
@@ -89,6 +90,13 @@ fn an_unquoted_negation_is_not_dropped_as_a_tag() {
         workspace.set_config(&rule(when));
         workspace.run(["tools"]).succeeds();
     }
+}
+
+#[test]
+fn a_character_that_only_looks_like_syntax_is_named() {
+    let workspace = Workspace::new();
+    refused(&workspace, "project:\u{a0}shop", 1, "U+00A0, which is not a plain space");
+    refused(&workspace, "loop:\n  max_iterations：3", 2, "not a plain colon");
 }
 
 #[test]

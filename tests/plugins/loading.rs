@@ -26,6 +26,19 @@ fn a_file_that_fails_is_named_and_the_rest_work() {
 }
 
 #[test]
+fn a_file_that_is_slow_to_fail_holds_up_only_one_command() {
+    let endless = include_str!("../support/stub.wat")
+        .replace("i32.const $MANIFEST", "(loop (br 0)) unreachable")
+        .replace("$RESULT", "0");
+    let workspace = Workspace::new().config("");
+    workspace.write("plugins/slow.wasm", wat::parse_str(endless).unwrap());
+    workspace.run(["tools"]).succeeds().stderr_has("did not return").never_says("tries again");
+    workspace.run(["tools"]).succeeds().stderr_has("did not return").never_says("compiling");
+    workspace.write("plugins/slow.wasm", guest("greeter"));
+    assert_eq!(workspace.tools(), ["greet"]);
+}
+
+#[test]
 fn other_files_and_hidden_ones_are_passed_over_in_silence() {
     let workspace = Workspace::new().config("").guest_as("greeter", "问候 (1)");
     for path in ["README.md", "._greeter.wasm", "source/inner.wasm"] {

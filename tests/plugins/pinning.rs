@@ -54,7 +54,7 @@ fn a_change_that_keeps_the_size_and_time_is_still_seen() {
     // Only a file that has been still for two seconds has its digest remembered.
     std::thread::sleep(std::time::Duration::from_millis(2100));
     assert_eq!(workspace.tools(), ["a"]);
-    assert!(workspace.has(".paddock/digests-1.json"));
+    assert!(workspace.has(".paddock/plugins-1.json"));
 
     let modified = path.metadata().unwrap().modified().unwrap();
     fs::write(&path, version("2")).unwrap();

@@ -2,6 +2,7 @@
 
 mod found;
 mod installed;
+mod memo;
 mod names;
 mod references;
 mod scan;

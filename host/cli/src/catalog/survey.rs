@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use paddock_sandbox::runtime::{LoadError, Sandbox};
+use paddock_sandbox::runtime::Sandbox;
 
-use super::found::{Content, Described, Found, Place};
+use super::found::{Content, Found, Place};
+use super::memo::Describer;
 use super::names::Claims;
-use super::scan::{self, Digests, Listing};
+use super::scan::{self, Listing};
 use super::standard::{STANDARD, check_name};
 use crate::config::Config;
 use crate::lock::{Lock, Pins};
@@ -39,17 +40,20 @@ impl Survey {
                 Some((name.clone(), format!("plugins/{name}.wasm is skipped: {why}; rename it")))
             })
             .collect();
-        let files = listing.iter().filter(|(name, _)| !misnamed.contains_key(*name));
 
-        let mut plugins = Vec::new();
-        for &(name, code) in &STANDARD {
-            if workspace.config.plugins.contains_key(name) {
-                let place = Place::Standard(code);
-                let content = describe(name, &place, None, sandbox).await?;
-                plugins.push(Found::new(name, place, content));
-            }
+        let standard =
+            STANDARD.iter().filter(|(name, _)| workspace.config.plugins.contains_key(*name));
+        let mut places: Vec<_> =
+            standard.map(|&(name, code)| (name, Place::Standard(code), None)).collect();
+        for (name, &stamp) in listing.iter().filter(|(name, _)| !misnamed.contains_key(*name)) {
+            places.push((name, Place::File(workspace.plugin_path(name)), stamp));
         }
-        plugins.extend(describe_files(workspace, files.collect(), sandbox).await?);
+        let (mut describer, mut plugins) = (Describer::new(workspace, sandbox), Vec::new());
+        for (name, place, stamp) in places {
+            let content = describer.describe(name, &place, stamp).await?;
+            plugins.push(Found::new(name, place, content));
+        }
+        describer.finish();
 
         let lock = settle(workspace, lock, &mut plugins);
         for name in lock.pins.keys().filter(|name| !listing.contains_key(*name)) {
@@ -90,48 +94,6 @@ impl Survey {
             )
         };
         clashes.into_iter().map(clash).collect()
-    }
-}
-
-async fn describe_files(
-    workspace: &Workspace,
-    files: Vec<(&String, &Option<Stamp>)>,
-    sandbox: &Sandbox,
-) -> Result<Vec<Found>> {
-    let earlier = Digests::read(workspace);
-    let mut digests = Digests::default();
-    let mut plugins = Vec::new();
-    for (name, &stamp) in files {
-        let settled = stamp.filter(Stamp::is_settled);
-        let place = Place::File(workspace.plugin_path(name));
-        let content = describe(name, &place, earlier.get(name, stamp), sandbox).await?;
-        if let (Content::Plugin(described), Some(stamp)) = (&content, settled) {
-            digests.insert(name, stamp, &described.digest);
-        }
-        plugins.push(Found::new(name, place, content));
-    }
-    if digests != earlier {
-        digests.save(workspace);
-    }
-    Ok(plugins)
-}
-
-async fn describe(
-    name: &str,
-    place: &Place,
-    digest: Option<&str>,
-    sandbox: &Sandbox,
-) -> Result<Content> {
-    if let Some(digest) = digest
-        && let Some(manifest) = sandbox.cached_manifest(digest)
-    {
-        return Ok(Content::Plugin(Described { digest: digest.to_owned(), manifest }));
-    }
-    match place.describe(name, sandbox).await {
-        Ok(described) => Ok(Content::Plugin(described)),
-        // The machine is at fault, so every other file would fail too.
-        Err(error @ (LoadError::Cache { .. } | LoadError::Host(_))) => Err(error.into()),
-        Err(error) => Ok(Content::Broken(error.to_string())),
     }
 }
 

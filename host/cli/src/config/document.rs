@@ -87,7 +87,9 @@ impl Document {
         options.alias_limits.max_total_replayed_events = MAX_ALIASED_VALUES;
         serde_saphyr::from_str_with_options(self.body(), options).map_err(|error| {
             let line = error.location().and_then(|at| usize::try_from(at.line()).ok());
-            UsageError(self.at(line, &explain(error.original_error())))
+            let text = line.and_then(|line| self.body().lines().nth(line.saturating_sub(1)));
+            let hint = text.and_then(lookalike).unwrap_or_default();
+            UsageError(self.at(line, &(explain(error.original_error()) + &hint)))
         })
     }
 
@@ -125,6 +127,9 @@ fn explain(error: &Error) -> String {
         Error::InvalidScalar { ty: "u8" | "u16" | "u32" | "u64" | "usize", .. } => {
             "expected a whole number that is not negative or huge, with no unit".to_owned()
         }
+        Error::InvalidScalar { ty: "floating point", .. } => {
+            "expected a number such as 0.5, with no quotes or unit".to_owned()
+        }
         Error::InvalidScalar { ty: "boolean", .. } => "expected true or false".to_owned(),
         Error::UnknownAnchor { .. } => {
             "`*` starts an alias, and none has this name; put a pattern in quotes".to_owned()
@@ -138,6 +143,20 @@ fn explain(error: &Error) -> String {
         }
         _ => UserMessageFormatter.format_message(error).into_owned(),
     }
+}
+
+/// Points out a character in `line` that passes for YAML's own, which no parser error would name.
+fn lookalike(line: &str) -> Option<String> {
+    line.chars().find_map(|c| {
+        let plain = match c {
+            '\u{a0}' | '\u{3000}' => "space",
+            '：' => "colon",
+            '，' => "comma",
+            '“' | '”' | '‘' | '’' => "quote",
+            _ => return None,
+        };
+        Some(format!(" (this line has U+{:04X}, which is not a plain {plain})", u32::from(c)))
+    })
 }
 
 /// "did you mean `x`?", if any of `known` is near `name`.

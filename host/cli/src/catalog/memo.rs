@@ -1,0 +1,108 @@
+//! What one start learns of the plugins' files and the next need not find out again.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::Result;
+use paddock_sandbox::runtime::{LoadError, Sandbox, Source};
+use serde::{Deserialize, Serialize};
+
+use super::found::{Content, Described, Place};
+use crate::workspace::Workspace;
+use crate::workspace::disk::{self, Stamp};
+
+/// The version is in the name, so that a newer format is left alone.
+const FILE: &str = "plugins-1.json";
+const MAX_BYTES: u64 = 16 << 20;
+/// A failure that takes longer is remembered, or one file could hold up every command.
+const SLOW: Duration = Duration::from_secs(3);
+/// A busy machine can make a good file fail, so a failure is not remembered for good.
+const RETRY_AFTER: Duration = Duration::from_secs(3600);
+
+/// Nothing is trusted to this. Code is only ever loaded by its digest, so a wrong entry could at
+/// worst keep the accepted version running, or keep a plugin from running.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Memo {
+    /// By the plugin's name.
+    digests: BTreeMap<String, (Stamp, String)>,
+    /// By the file's digest.
+    failures: BTreeMap<String, (SystemTime, String)>,
+}
+
+/// Describes plugins, with as little hashing and compiling as the memo allows.
+pub(super) struct Describer<'a> {
+    workspace: &'a Workspace,
+    sandbox: &'a Sandbox,
+    old: Memo,
+    new: Memo,
+}
+
+impl<'a> Describer<'a> {
+    pub(super) fn new(workspace: &'a Workspace, sandbox: &'a Sandbox) -> Self {
+        let text = disk::read_text(&workspace.state_path().join(FILE), MAX_BYTES);
+        let old = text.ok().and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+        Self { workspace, sandbox, old, new: Memo::default() }
+    }
+
+    /// What is in `place`, whose `stamp` was taken earlier. Fails only if no plugin could load.
+    pub(super) async fn describe(
+        &mut self,
+        name: &str,
+        place: &Place,
+        stamp: Option<Stamp>,
+    ) -> Result<Content> {
+        let settled = stamp.filter(Stamp::is_settled);
+        let content = match self.recall(name, stamp) {
+            Some(described) => Content::Plugin(described),
+            None => match place.source() {
+                Ok(source) => self.load(name, &source).await?,
+                Err(error) => Content::Broken(error.to_string()),
+            },
+        };
+        if let (Content::Plugin(described), Some(stamp)) = (&content, settled) {
+            self.new.digests.insert(name.to_owned(), (stamp, described.digest.clone()));
+        }
+        Ok(content)
+    }
+
+    /// Saves the memo. A failure only costs the next start some time.
+    pub(super) fn finish(self) {
+        if self.new != self.old
+            && let (Ok(folder), Ok(json)) =
+                (self.workspace.state_dir(), serde_json::to_vec(&self.new))
+        {
+            let _ = disk::replace(&folder.join(FILE), &json);
+        }
+    }
+
+    fn recall(&self, name: &str, stamp: Option<Stamp>) -> Option<Described> {
+        let (_, digest) = self.old.digests.get(name).filter(|(known, _)| Some(*known) == stamp)?;
+        Some(Described { digest: digest.clone(), manifest: self.sandbox.cached_manifest(digest)? })
+    }
+
+    async fn load(&mut self, name: &str, source: &Source) -> Result<Content> {
+        let digest = source.digest();
+        if let Some(failure @ (when, why)) = self.old.failures.get(digest)
+            && when.elapsed().is_ok_and(|age| age < RETRY_AFTER)
+            && self.sandbox.cached_manifest(digest).is_none()
+        {
+            self.new.failures.insert(digest.to_owned(), failure.clone());
+            return Ok(Content::Broken(format!(
+                "{why} (`paddock plugin inspect {name}` tries again)"
+            )));
+        }
+        let started = Instant::now();
+        match Described::of(name, source, self.sandbox).await {
+            Ok(described) => Ok(Content::Plugin(described)),
+            Err(error @ (LoadError::Cache { .. } | LoadError::Host(_))) => Err(error.into()),
+            Err(error) => {
+                if started.elapsed() > SLOW {
+                    self.new
+                        .failures
+                        .insert(digest.to_owned(), (SystemTime::now(), error.to_string()));
+                }
+                Ok(Content::Broken(error.to_string()))
+            }
+        }
+    }
+}
