@@ -30,9 +30,12 @@ impl Script {
         if text.len() as u64 > MAX_BYTES {
             return Err(fail(format!("it is over {} MiB", MAX_BYTES >> 20)));
         }
-        let entries: Vec<Entry> = serde_saphyr::from_str(&text).map_err(|error| {
-            fail(format!("{error}\nA script is a list, and each entry is {FORMS}."))
-        })?;
+        // As in YAML 1.2, `no` is a word.
+        let options = serde_saphyr::options! { strict_booleans: true };
+        let entries: Vec<Entry> =
+            serde_saphyr::from_str_with_options(&text, options).map_err(|error| {
+                fail(format!("{error}\nA script is a list, and each entry is {FORMS}."))
+            })?;
         Ok(Self { path: path.to_owned(), entries })
     }
 

@@ -113,7 +113,8 @@ impl Partial {
             return true;
         }
         let is_recap = same_id && fragment.arguments == self.arguments;
-        (other_id || opens) && !is_recap && is_closed(&self.arguments)
+        let is_header = fragment.index.is_none() && !same_id;
+        (other_id || opens || is_header) && !is_recap && is_closed(&self.arguments)
     }
 
     fn extend(&mut self, fragment: Fragment<'_>) {

@@ -4,6 +4,8 @@
 
 use serde_json::Value;
 
+use super::pattern;
+
 /// The JSON5 parser recurses without a limit of its own.
 const MAX_DEPTH: usize = 64;
 
@@ -96,4 +98,14 @@ fn word(text: &str, json5: &mut String) -> usize {
         other => other,
     });
     word.len()
+}
+
+/// Decodes the inside of a JSON string as far as it is whole. Also returns the bytes used.
+pub(super) fn decode_prefix(inside: &str) -> (String, usize) {
+    let whole = pattern!(
+        r#"(?x) \A (?: [^"\\] | \\["\\/bfnrt] | \\u(?i-u: d[89ab][0-9a-f]{2} \\u d[c-f][0-9a-f]{2} | [0-9a-ce-f][0-9a-f]{3} | d[0-7][0-9a-f]{2} ) )*"#
+    );
+    let whole = whole.find(inside).map_or("", |found| found.as_str());
+    let decoded = scan(&format!("[\"{whole}\"]")).value.ok();
+    (decoded.as_ref().and_then(|list| list[0].as_str()).unwrap_or_default().to_owned(), whole.len())
 }

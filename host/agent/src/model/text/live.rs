@@ -1,5 +1,7 @@
 //! Passes a reply's text on while it streams, and holds back whatever may prove to be markup.
 
+use super::lenient::decode_prefix;
+use super::markup::answer_opening;
 use super::pattern;
 
 /// In lower case. A line that starts with one of these is not for the user.
@@ -85,8 +87,8 @@ impl<'a> Live<'a> {
         if self.native || !text.starts_with('{') {
             return (blank, State::Prose { line_start: true });
         }
-        match pattern!(r#"\A\{\s*(?:"type"\s*:\s*"final"\s*,\s*)?"answer"\s*:\s*""#).find(text) {
-            Some(opening) => (blank + opening.end(), State::Answer),
+        match answer_opening(text) {
+            Some(opening) => (blank + opening, State::Answer),
             None if text.len() < OPENING_BYTES => (blank, State::Opening),
             None => (0, State::Held),
         }
@@ -146,14 +148,4 @@ impl<'a> Live<'a> {
         }
         self.space.push_str(&text[words.len()..]);
     }
-}
-
-/// Decodes the inside of a JSON string as far as it is whole. Also returns the bytes used.
-pub(super) fn decode_prefix(inside: &str) -> (String, usize) {
-    let whole = pattern!(
-        r#"(?x) \A (?: [^"\\] | \\["\\/bfnrt] | \\u(?i-u: d[89ab][0-9a-f]{2} \\u d[c-f][0-9a-f]{2} | [0-9a-ce-f][0-9a-f]{3} | d[0-7][0-9a-f]{2} ) )*"#
-    );
-    let whole = whole.find(inside).map_or("", |found| found.as_str());
-    let decoded = super::lenient::scan(&format!("[\"{whole}\"]")).value.ok();
-    (decoded.as_ref().and_then(|list| list[0].as_str()).unwrap_or_default().to_owned(), whole.len())
 }

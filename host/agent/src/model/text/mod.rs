@@ -4,6 +4,7 @@
 
 mod lenient;
 mod live;
+mod markup;
 mod read;
 mod shape;
 #[cfg(test)]

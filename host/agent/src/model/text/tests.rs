@@ -18,7 +18,8 @@ const FORMS: [&str; 9] = [
     "{ // it's {cold}\n tool: 'get_weather', /* ] */ args: {'city': 'Oslo',},}",
     r#"[{"thought": "hm", "name": "get_weather", "parameters": {"city": "Oslo"}},]"#,
 ];
-const SETTINGS: [&str; 11] = [
+const SETTINGS: [&str; 12] = [
+    "@ I will wait.",
     "@",
     "\n @ \r\n",
     "```json\n@\n```",
@@ -194,6 +195,7 @@ fn a_cut_reply_is_never_repaired_into_a_call() {
             );
         }
     }
+    assert_eq!(parse(&format!("The page said {}", FORMS[0]), Stop::Cut).calls, []);
     assert_eq!(parse(&FORMS[0][..40], Stop::Cut).calls[0].name, "get_weather");
     assert_eq!(parse(r#"{"answer": "It is \"su"#, Stop::Cut).text, "It is \"su");
 }
