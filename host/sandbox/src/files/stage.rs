@@ -29,6 +29,10 @@ pub(super) enum Staged {
 pub(super) struct Stage(HashMap<String, BTreeMap<String, Staged>>);
 
 impl Stage {
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(super) fn get(&self, path: &GuestPath) -> Option<&Staged> {
         let (folder, name) = split(path.as_str());
         self.0.get(folder)?.get(name)

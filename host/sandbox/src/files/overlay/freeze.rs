@@ -18,6 +18,11 @@ use crate::files::volume::{Kind, Meta, Volume};
 const MAX_HASHED: u64 = 256 << 20;
 
 impl Files {
+    /// Whether [`Self::finish`] may have to touch the disk.
+    pub(crate) fn has_staged(&self) -> bool {
+        !self.stage.is_empty()
+    }
+
     /// Compares the stage with the disk, whose old content it reads. Fails with
     /// [`CommitError::Conflict`] if a path that the call changes is not as the call first saw it.
     pub(crate) fn finish(self) -> Result<ChangeSet, CommitError> {

@@ -7,6 +7,8 @@ mod lower;
 mod open;
 mod rearrange;
 mod resolve;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};

@@ -34,6 +34,8 @@ type Hook<In, Out> = Option<Box<dyn Fn(&In) -> Option<Out> + Send + Sync>>;
 #[derive(Default)]
 pub(crate) struct Recorder {
     pub(crate) policy: Policy,
+    /// Names that are dropped from every listing.
+    pub(crate) unlisted: Vec<&'static str>,
     on_read: Hook<GuestPath, Ruling>,
     on_request: Hook<Request, Passage>,
     on_response: Hook<Request, Ruling>,
@@ -158,8 +160,10 @@ impl Guard for Recorder {
         })
     }
 
-    fn list(&self, folder: &GuestPath, entries: Vec<Entry>) -> Vec<Entry> {
+    fn list(&self, folder: &GuestPath, mut entries: Vec<Entry>) -> Vec<Entry> {
         self.record(Event::List(folder.as_str().to_owned()));
+        entries
+            .retain(|entry| self.unlisted.iter().all(|name| entry.path.file_name() != Some(name)));
         entries
     }
 

@@ -1,0 +1,10 @@
+//! The filesystem, as a real component meets it.
+
+mod commits;
+mod diffs;
+mod grants;
+mod links;
+mod protected;
+mod quotas;
+mod random;
+mod world;
