@@ -209,11 +209,9 @@ fn a_secret_reaches_its_server_and_nothing_else() {
 }
 
 #[test]
-fn a_granted_name_that_leads_to_this_machine_needs_its_port_spelt_out() {
+fn a_wildcard_grant_does_not_reach_this_machine() {
     let site = Site::start();
-    let workspace = Workspace::new()
-        .config("plugins: { probe: { http: ['GET http://*:*/**'] } }")
-        .guest("probe");
+&format!("plugins: {{ probe: {{ http: [{}] }} }}", site.grant().replace("127.0.0.1", "*"))
     workspace
         .call_tool("run", ops(json!([get(&site.url("/"))])))
         .stderr_has(&format!("GET {}", site.url("/")));

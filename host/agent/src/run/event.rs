@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
-use super::{Access, Answer, Ask, BodyDelta, CallId, Outcome};
+use super::{Access, Answer, Ask, BodyDelta, Briefing, CallId, Outcome};
 use crate::model::{Reply, Usage};
 
 /// An event and its time.
@@ -111,6 +111,15 @@ pub struct Start {
     pub history: Vec<PastTurn>,
     /// How many replies that conversation has had.
     pub earlier_replies: usize,
+    /// What a skill, a stage or a parent run adds to the agent's own settings.
+    #[serde(skip_serializing_if = "Briefing::is_empty")]
+    pub briefing: Briefing,
+    /// The run that it is a part of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
+    /// The hash of the prompts, skills and settings that it uses.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub release: Option<String>,
     /// The marks that it starts with.
     pub marks: Marks,
     /// The operator's `--var` values.
