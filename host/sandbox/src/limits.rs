@@ -23,6 +23,12 @@ pub struct Limits {
     pub body_mb: u32,
 }
 
+impl Limits {
+    pub(crate) fn output_bytes(&self) -> usize {
+        (self.output_kb as usize).saturating_mul(1024)
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
         Self {

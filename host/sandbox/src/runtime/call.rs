@@ -109,3 +109,9 @@ pub enum Failure {
     #[error("{0}")]
     Host(String),
 }
+
+impl Failure {
+    pub(super) fn host(error: impl ToString) -> Self {
+        Self::Host(error.to_string())
+    }
+}

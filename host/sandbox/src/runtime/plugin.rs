@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::code::Code;
 use super::host::Console;
 use super::session::Session;
-use super::{Call, Failure, Finished, KIB, Manifest, Success, kinds, text};
+use super::{Call, Failure, Finished, Manifest, Success, kinds, text};
+use crate::Limits;
 
 /// Compiled code and its manifest. It keeps no state between calls. Cheap to clone.
 #[derive(Clone)]
@@ -42,19 +43,20 @@ impl Plugin {
     async fn run(&self, mut call: Call, console: &Console) -> Result<Success, Failure> {
         let tool = self.manifest().tool(&call.tool);
         let tool = tool.ok_or_else(|| Failure::UnknownTool(call.tool.clone()))?;
-        let (arguments, limit_kb) = (call.arguments.take(), call.limits.output_kb);
+        let (arguments, limits) = (call.arguments.take(), call.limits);
         let mut session = Session::open(&self.0.code, call, console, tool.read_only).await?;
         match session.call(&tool.name, &arguments).await? {
             Ok(output) => {
-                Ok(Success { output: limit_output(output, limit_kb), changes: session.finish()? })
+                let changes = session.finish().await?;
+                Ok(Success { output: limit_output(output, &limits), changes })
             }
-            Err(message) => Err(Failure::Tool(limit_output(message, limit_kb))),
+            Err(message) => Err(Failure::Tool(limit_output(message, &limits))),
         }
     }
 }
 
-fn limit_output(output: String, limit_kb: u32) -> String {
-    let limit = (limit_kb as usize).saturating_mul(KIB);
+fn limit_output(output: String, limits: &Limits) -> String {
+    let (limit, limit_kb) = (limits.output_bytes(), limits.output_kb);
     if output.len() <= limit {
         return output;
     }

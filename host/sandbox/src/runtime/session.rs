@@ -52,7 +52,7 @@ impl<'a> Session<'a> {
     ) -> Result<Self, Failure> {
         let engines = &code.engines;
         let turn = engines.turns.acquire().await.ok();
-        let (image, slot) = code.image().await.map_err(|error| Failure::Host(error.to_string()))?;
+        let (image, slot) = code.image().await.map_err(Failure::host)?;
         let (halt, halts) = unbounded_channel();
         let clock = call.clock.clone();
         let host = Host::new(call, console.clone(), read_only, &engines.egress, halt);
@@ -113,9 +113,14 @@ impl<'a> Session<'a> {
     }
 
     /// Drops the instance and freezes its writes.
-    pub(super) fn finish(self) -> Result<ChangeSet, Failure> {
+    pub(super) async fn finish(self) -> Result<ChangeSet, Failure> {
         let files = self.store.into_data().into_files();
-        files.finish().map_err(|error| Failure::Host(error.to_string()))
+        if !files.has_staged() {
+            return Ok(ChangeSet::default());
+        }
+        // Freezing reads the old content of every file that changed.
+        let frozen = tokio::task::spawn_blocking(|| files.finish()).await;
+        frozen.map_err(Failure::host)?.map_err(Failure::host)
     }
 }
 

@@ -33,6 +33,7 @@ const MAX_RANDOM: usize = 4 * MIB;
 pub(super) struct Host {
     pub(super) limiter: Limiter,
     pub(super) console: Console,
+    pub(super) output_bytes: usize,
     // Dropped before `table`, or a request body that is still being written would look complete.
     pub(super) net: Net,
     table: ResourceTable,
@@ -56,6 +57,7 @@ impl Host {
         Self {
             limiter: Limiter::new(limits.memory_mb),
             console,
+            output_bytes: limits.output_bytes(),
             table,
             wasi,
             files: Files::new(tree, guard.clone(), &limits, read_only),

@@ -58,8 +58,7 @@ pub(super) fn console(call: &Call) -> Result<Console, Failure> {
     if args.iter().any(|arg| arg.contains('\0')) {
         return Err(Failure::Arguments("`args` cannot hold a NUL character".to_owned()));
     }
-    let stdout_bytes = (call.limits.output_kb as usize).saturating_mul(KIB);
-    Ok(Console::new(args, stdin.unwrap_or_default().into(), stdout_bytes))
+    Ok(Console::new(args, stdin.unwrap_or_default().into(), call.limits.output_bytes()))
 }
 
 pub(super) async fn run(

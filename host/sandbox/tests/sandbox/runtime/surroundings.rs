@@ -119,7 +119,8 @@ async fn a_search_is_told_that_there_is_no_index() {
                 (func (export "go") (result i32)
                     (call $search (i32.const 0) (i32.const 0) (i32.const 3) (i32.const 16))
                     i32.const 16))
-            (core instance $i (instantiate $m (with "" (instance (export "search" (func $search))))))
+            (core instance $i (instantiate $m
+                (with "" (instance (export "search" (func $search))))))
             (func (export "go") (result (result string (error string)))
                 (canon lift (core func $i "go") (memory $memory))))"#,
     );

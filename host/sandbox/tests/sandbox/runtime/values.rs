@@ -153,3 +153,17 @@ async fn a_value_that_does_not_fit_names_its_field() {
         assert!(message.starts_with(expected), "{message}");
     }
 }
+
+#[tokio::test]
+async fn a_long_value_is_cut_between_characters() {
+    let echo_within_1_kb = async |text: String| {
+        let mut call = bare_call("echo_list", json!({ "value": [text] }));
+        call.limits.output_kb = 1;
+        output(typed().await, call).await.unwrap()
+    };
+    assert!(echo_within_1_kb("汉".repeat(340)).await.ends_with(r#"汉"]"#));
+    for padding in ["x", "xx", "xxx"] {
+        let cut = echo_within_1_kb(padding.to_owned() + &"汉".repeat(1000)).await;
+        assert!(cut.len() <= 1024 && cut.contains("汉\n[cut at 1 KiB"), "{cut}");
+    }
+}

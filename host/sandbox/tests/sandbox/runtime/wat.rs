@@ -84,7 +84,8 @@ impl Sdk {
 }
 
 const FOLDERS: &str = r#"
-    (import "wasi:filesystem/types@0.2.0" (instance $types (export "descriptor" (type (sub resource)))))
+    (import "wasi:filesystem/types@0.2.0" (instance $types
+        (export "descriptor" (type (sub resource)))))
     (alias export $types "descriptor" (type $descriptor))
     (import "wasi:filesystem/preopens@0.2.0" (instance $preopens
         (export "descriptor" (type $folder (eq $descriptor)))
@@ -94,7 +95,8 @@ const FOLDERS: &str = r#"
     (core instance $libc (instantiate $libc))
     (core func $list (canon lower (func $preopens "get-directories")
         (memory (core memory $libc "memory")) (realloc (core func $libc "realloc"))))
-    (core module $counter (import "libc" "memory" (memory 1)) (import "" "list" (func $list (param i32)))
+    (core module $counter
+        (import "libc" "memory" (memory 1)) (import "" "list" (func $list (param i32)))
         (func (export "folders") (result i32) (call $list (i32.const 0)) (i32.load (i32.const 4))))
     (core instance $counter (instantiate $counter
         (with "libc" (instance $libc)) (with "" (instance (export "list" (func $list))))))"#;

@@ -69,8 +69,8 @@ impl Functions {
         let function = instance.get_func(&mut *store, index);
         let function = function.ok_or_else(|| format_err!("`{tool}` is not a function"))?;
         let mut returned = vec![Val::Bool(false); ty.results().len()];
-        function.call_async(store, &params, &mut returned).await?;
-        Ok(results::answer(returned.pop().zip(ty.results().next()))?)
+        function.call_async(&mut *store, &params, &mut returned).await?;
+        Ok(results::answer(returned.pop().zip(ty.results().next()), store.data().output_bytes)?)
     }
 }
 

@@ -1,5 +1,7 @@
 //! From a WIT result to text. The store's limit on one transfer has already bounded its size.
 
+use std::io::{self, Write};
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::ser::{Error, Serialize, SerializeMap, Serializer};
 use wasmtime::component::Val;
@@ -9,7 +11,8 @@ use super::{cases, is_option, snake_case};
 use crate::runtime::kinds::Answer;
 
 /// A top-level `err` is the tool's failure.
-pub(super) fn answer(returned: Option<(Val, Type)>) -> serde_json::Result<Answer> {
+pub(super) fn answer(returned: Option<(Val, Type)>, limit: usize) -> serde_json::Result<Answer> {
+    let text = |value| text(value, limit);
     let unbox = |payload: Option<Box<Val>>| payload.map(|value| *value);
     Ok(match returned {
         Some((Val::Result(Ok(payload)), Type::Result(ty))) => {
@@ -23,12 +26,35 @@ pub(super) fn answer(returned: Option<(Val, Type)>) -> serde_json::Result<Answer
     })
 }
 
-/// A string as it is, and anything else as JSON.
-fn text(value: Option<(Val, Type)>) -> serde_json::Result<String> {
+/// A string as it is, and anything else as JSON, which stops soon after `limit` bytes.
+fn text(value: Option<(Val, Type)>, limit: usize) -> serde_json::Result<String> {
     match value {
         None => Ok("null".to_owned()),
         Some((Val::String(text), _)) => Ok(text),
-        Some((value, ty)) => serde_json::to_string(&Json(&value, ty)),
+        Some((value, ty)) => {
+            // Past the limit, so that the caller sees a need to cut, and cuts off a split character.
+            let mut json = Bounded { bytes: Vec::new(), limit: limit.saturating_add(1) };
+            match serde_json::to_writer(&mut json, &Json(&value, ty)) {
+                Err(error) if !error.is_io() => Err(error),
+                _ => Ok(String::from_utf8_lossy(&json.bytes).into_owned()),
+            }
+        }
+    }
+}
+
+/// A buffer that fills up, since escapes make JSON up to six times the size of its value.
+struct Bounded {
+    bytes: Vec<u8>,
+    limit: usize,
+}
+
+impl Write for Bounded {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.bytes.write(&bytes[..bytes.len().min(self.limit - self.bytes.len())])
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

@@ -83,7 +83,8 @@ impl Builder {
             Type::Tuple(tuple) => self.tuple(tuple.types(), depth)?,
             Type::Enum(names) => self.choice(names.names())?,
             Type::Flags(flags) => {
-                json!({ "type": "array", "items": self.choice(flags.names())?, "uniqueItems": true })
+                let flag = self.choice(flags.names())?;
+                json!({ "type": "array", "items": flag, "uniqueItems": true })
             }
             Type::Option(option) if !is_option(&option.ty()) => {
                 json!({ "anyOf": [self.schema(&option.ty(), depth)?, { "type": "null" }] })
