@@ -2,12 +2,9 @@
 //!
 //! The ignored tests need the three toolchains: `cargo test -p paddock authoring -- --ignored`.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
-use std::thread::{self, JoinHandle};
-
 use serde_json::{Value, json};
 
+use crate::site::Site;
 use crate::support::{Outcome, Workspace};
 
 fn with_plugin(language: &str) -> Workspace {
@@ -92,21 +89,9 @@ fn a_build_is_accepted_and_a_failed_one_keeps_the_last() {
     assert!(built.iter().all(|tool| offered.iter().any(|name| tool == name)), "{offered:?}");
 }
 
-/// Answers one request with its request line.
-fn echo_server() -> (String, JoinHandle<()>) {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let origin = format!("http://{}", listener.local_addr().unwrap());
-    let server = thread::spawn(move || {
-        let (mut stream, _) = listener.accept().unwrap();
-        let lines = BufReader::new(&stream).lines().map(Result::unwrap);
-        let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-        write!(stream, "HTTP/1.1 200 OK\r\n\r\n{}", head[0]).unwrap();
-    });
-    (origin, server)
-}
-
-/// Builds the template with one more tool, `ping`, which `edit` adds to its `entry`, and calls
-/// each tool within and beyond its grants, under the default limits.
+/// Builds the template and calls each tool within and beyond its grants, under the default limits.
+///
+/// `edit` adds a tool, `ping`, which posts the setting `NOTE` by way of a scratch file.
 fn builds_and_answers(language: &str, entry: &str, edit: impl Fn(String) -> String) {
     let workspace = with_plugin(language).file("notes/a.md", "Grüße").file("salary.md", "9000");
     let entry = format!("plugins/my-notes/{entry}");
@@ -116,20 +101,24 @@ fn builds_and_answers(language: &str, entry: &str, edit: impl Fn(String) -> Stri
     build.envs(std::env::vars_os().filter(|(name, _)| name != "XDG_CACHE_HOME"));
     Outcome::from(build.output().unwrap()).succeeds().stdout_has("my_notes_greet");
 
-    let (origin, server) = echo_server();
-    let grants = json!({ "read": ["notes/**"], "http": [format!("GET {origin}/open")] });
-    workspace.set_config(&format!("public: [notes/**]\nplugins: {{ my-notes: {grants} }}"));
+    let site = Site::start();
+    let grants = json!({ "read": ["notes/**"], "http": [format!("POST {}", site.url("/open"))], "env": { "NOTE": "Tschüs" } });
+    let rules = "rules: [{ action: http, then: allow }]";
+    workspace.set_config(&format!("{rules}\nplugins: {{ my-notes: {grants} }}"));
     let call = |tool, args: Value| workspace.run(["call", tool, &args.to_string(), "--json"]);
     let answer = |tool, args| call(tool, args).succeeds().json()["final_answer"].clone();
 
     assert_eq!(answer("my_notes_greet", json!({ "name": "Zoë" })), "Hello, Zoë!");
     assert_eq!(answer("my_notes_read", json!({ "path": "notes/a.md" })), "Grüße");
-    let refused = call("my_notes_read", json!({ "path": "salary.md" })).exits(1);
-    refused.stderr_has(r#"read: ["salary.md"]"#).never_says("crashed").never_says("\"9000\"");
+    let refused = workspace.run(["call", "my_notes_read", r#"{"path": "salary.md"}"#]).exits(1);
+    refused.stderr_has(r#"read: ["salary.md"]"#).never_says("crashed").never_says("9000");
+    let missing = workspace.run(["call", "my_notes_read", r#"{"path": "notes/b.md"}"#]).exits(1);
+    missing.never_says("refused").never_says("crashed");
 
-    call("ping", json!({ "url": format!("{origin}/closed") })).exits(1).never_says("crashed");
-    assert_eq!(answer("ping", json!({ "url": format!("{origin}/open") })), "GET /open HTTP/1.1");
-    server.join().unwrap();
+    call("ping", json!({ "url": site.url("/closed") })).exits(1).never_says("crashed");
+    assert_eq!(answer("ping", json!({ "url": site.url("/open") })), "ok");
+    assert_eq!(site.lines(), ["POST /open"]);
+    assert_eq!(site.visits()[0].body, "Tschüs");
 }
 
 #[test]
@@ -137,12 +126,14 @@ fn builds_and_answers(language: &str, entry: &str, edit: impl Fn(String) -> Stri
 fn the_rust_template_builds_and_answers() {
     builds_and_answers("rust", "src/lib.rs", |source| {
         source.replace("tools: [", "tools: [ping, ")
-            + "
-            /// Fetches a URL.
+            + r#"
+            /// Posts a note.
             #[tool]
             fn ping(url: String) -> paddock_sdk::Result<String> {
-                Ok(paddock_sdk::http::get(&url)?.text().into())
-            }"
+                std::fs::write("/tmp/note", std::env::var("NOTE")?)?;
+                let request = paddock_sdk::http::Request::new("POST", &url)?;
+                Ok(request.body(std::fs::read("/tmp/note")?).send()?.text().into())
+            }"#
     });
 }
 
@@ -152,12 +143,14 @@ fn the_python_template_builds_and_answers() {
     builds_and_answers("python", "app.py", |source| {
         source
             + r#"
+import os
 from paddock_http import request
 
 @tool()
-def ping(url: str, method: str = "GET", tags: list[str] | None = None) -> str:
-    """Fetches a URL."""
-    return request(method, url).body.decode()
+def ping(url: str, method: str = "POST", tags: list[str] | None = None) -> str:
+    """Posts a note."""
+    Path("/tmp/note").write_text(os.environ["NOTE"], encoding="utf-8")
+    return request(method, url, body=Path("/tmp/note").read_bytes()).body.decode()
 "#
     });
 }
@@ -168,10 +161,14 @@ fn the_js_template_builds_and_answers() {
     builds_and_answers("js", "plugin.ts", |source| {
         let ping = r#"tools: [tool({
             name: "ping",
-            description: "Fetches a URL.",
+            description: "Posts a note.",
             parameters: { url: { type: "string" }, method: { type: "string", optional: true } },
-            run: async ({ url, method }) => (await fetch(url, { method })).text(),
+            run: async ({ url, method = "POST" }) => {
+                files().writeFileSync("/tmp/note", env("NOTE") ?? "");
+                const body = files().readFileSync("/tmp/note", "utf8");
+                return (await fetch(url, { method, body })).text();
+            },
         }), "#;
-        source.replace("tools: [", ping)
+        source.replace("tools: [", ping).replace("import { ", "import { env, ")
     });
 }

@@ -97,7 +97,7 @@ export function plugin(definition: Plugin): Exports {
 				return typeof result === "string" ? result : JSON.stringify(result);
 			} catch (error) {
 				// A thrown string becomes the call's error. An Error would trap.
-				throw String(error);
+				throw error instanceof Error ? error.message : String(error);
 			}
 		},
 	};

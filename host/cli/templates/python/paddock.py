@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import sys
 import traceback
 from collections.abc import Callable
 from types import NoneType, UnionType
@@ -72,7 +73,9 @@ def plugin(*, version: str, description: str, wants: Wants | None = None) -> typ
                     return result
                 return json.dumps(result, ensure_ascii=False)
             except Exception as error:
-                traceback.print_exc()
+                # `print_exc` would try to read the sources, and be refused.
+                for frame, line in traceback.walk_tb(error.__traceback__):
+                    print(f"at {frame.f_code.co_filename}:{line}", file=sys.stderr)
                 raise Err(f"{type(error).__name__}: {error}") from error
 
     return Tools
