@@ -1,6 +1,7 @@
 //! Reading the config, and the parts of the command line that all commands share.
 
 mod command_line;
+mod granting;
 mod loading;
 mod mistakes;
 mod names;

@@ -47,11 +47,13 @@ fn a_rule_may_read_only_arguments_that_one_of_its_tools_has() {
             "plugins: {{ calc: }}\nrules:\n  - {{ action: call, {scope} when: '{when}', then: deny }}"
         )
     };
-    for scope in ["tool: greet,", "plugin: greeter,", ""] {
+    for scope in ["tool: greet,", "plugin: greeter,"] {
         refused(&workspace, &rule(scope, "has(args.naem)"), 3, "did you mean `name`?");
     }
+    workspace.set_config(&rule("", "has(args.naem)"));
+    workspace.run(["tools"]).succeeds().stderr_has("warning: paddock.yaml, line 3");
     workspace.set_config(&rule("", "has(args.name) || has(args.expression)"));
-    assert_eq!(workspace.tools(), ["calculate", "greet"]);
+    workspace.run(["tools"]).succeeds().never_says("warning");
 }
 
 #[test]

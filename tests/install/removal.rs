@@ -17,7 +17,7 @@ fn remove_undoes_add() {
 }
 
 #[test]
-fn only_entries_that_would_match_nothing_leave_the_config() {
+fn a_tool_name_that_passes_to_another_plugin_keeps_its_restrictions_alone() {
     let workspace = Workspace::new().guest_as("greeter_v2", "old");
     workspace.tools();
     let workspace = workspace.guest_as("greeter", "rival").config(
@@ -27,6 +27,7 @@ fn only_entries_that_would_match_nothing_leave_the_config() {
           - { name: greet, requires_human_approval: true }
         rules:
           - { action: read, plugin: old, then: deny }
+          - { action: write, tool: greet, then: allow }
           - { action: call, tool: greet, then: deny } # the rival is about to get this name
           - action: call
             tool: farewell
@@ -44,6 +45,18 @@ fn only_entries_that_would_match_nothing_leave_the_config() {
         ";
     assert_eq!(workspace.read("paddock.yaml"), dedent(left));
     assert_eq!(workspace.tools(), ["greet"]);
+}
+
+#[test]
+fn an_approval_that_reached_a_prefixed_tool_outlasts_the_plugin_it_was_written_for() {
+    let workspace = Workspace::new().guest_as("greeter", "old").guest_as("greeter", "new").config(
+        "plugins: { new: { prefix: n } }\ntools: [{ name: greet, requires_human_approval: true }]",
+    );
+    workspace.run(["plugin", "remove", "old"]).succeeds();
+    workspace
+        .run(["tools"])
+        .succeeds()
+        .stdout_has("n_greet(name: string)  [new, read-only, asks first]");
 }
 
 #[test]

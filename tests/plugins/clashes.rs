@@ -97,6 +97,19 @@ fn a_prefix_does_not_lift_an_approval_or_a_ban() {
 }
 
 #[test]
+fn other_settings_follow_a_tool_behind_a_prefix_only_if_the_name_is_its_alone() {
+    let workspace = rivals().config(
+        "
+        unlisted_tools: off
+        plugins: { new: { prefix: n } }
+        tools: [{ name: greet }, { name: farewell, description: Mine. }]
+        ",
+    );
+    assert_eq!(offered(&workspace), ["new/n_farewell", "old/greet"]);
+    assert_eq!(workspace.run(["tools", "--json"]).json()[0]["description"], "Mine.");
+}
+
+#[test]
 fn a_prefix_does_not_take_a_tool_out_from_under_a_rule() {
     let workspace = rivals().file("plugins/broken.wasm", "junk");
     let with = |selector: &str| {

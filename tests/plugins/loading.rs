@@ -39,6 +39,18 @@ fn a_file_that_is_slow_to_fail_holds_up_only_one_command() {
 }
 
 #[test]
+fn a_tool_whose_schema_is_refused_is_withheld_with_the_reason() {
+    let stub = Stub::answering("1").tool("odd", "").schema(r#"{ "$ref": "file:///schema.json" }"#);
+    let workspace =
+        Workspace::new().config("").guest("greeter").file("plugins/one.wasm", stub.wasm());
+    assert_eq!(
+        workspace.run(["tools", "--json"]).stderr_has("`odd` is withheld").names(),
+        ["greet"]
+    );
+    workspace.run(["call", "odd"]).exits(1).stderr_has("its schema");
+}
+
+#[test]
 fn other_files_and_hidden_ones_are_passed_over_in_silence() {
     let workspace = Workspace::new().config("").guest_as("greeter", "问候 (1)");
     for path in ["README.md", "._greeter.wasm", "source/inner.wasm"] {

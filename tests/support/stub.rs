@@ -2,12 +2,14 @@
 
 use std::fmt::Write;
 
+const NO_ARGUMENTS: &str = r#"{"type":"object","properties":{}}"#;
 const WANTS: [&str; 7] = ["read", "write", "http", "secret", "env", "state", "knowledge"];
 
-/// A plugin whose tools take no arguments and all give one answer.
+/// A plugin whose tools all take the same arguments and give one answer.
 #[derive(Clone, Default)]
 pub(crate) struct Stub {
     answer: String,
+    schema: Option<String>,
     tools: Vec<(String, String)>,
     wants: Vec<(usize, String)>,
 }
@@ -23,6 +25,11 @@ impl Stub {
         self
     }
 
+    /// The input schema of all its tools, in place of an empty one.
+    pub(crate) fn schema(self, json: &str) -> Self {
+        Self { schema: Some(json.to_owned()), ..self }
+    }
+
     /// `kind` is a case of `want` in `wit/plugin.wit`.
     pub(crate) fn want(mut self, kind: &str, text: &str) -> Self {
         self.wants.push((WANTS.iter().position(|want| *want == kind).unwrap(), text.to_owned()));
@@ -33,7 +40,7 @@ impl Stub {
     pub(crate) fn wasm(&self) -> Vec<u8> {
         let mut memory = Memory::default();
         let answer = memory.text(&self.answer);
-        let schema = memory.text(r#"{"type":"object","properties":{}}"#);
+        let schema = memory.text(self.schema.as_deref().unwrap_or(NO_ARGUMENTS));
         let (mut tools, mut wants) = (Vec::new(), Vec::new());
         for (name, description) in &self.tools {
             tools.extend(

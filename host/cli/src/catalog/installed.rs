@@ -20,8 +20,6 @@ pub(crate) struct Installed {
     pub name: String,
     /// The SHA-256 of the only bytes that [`Self::code`] gives.
     pub digest: String,
-    /// Whether it is part of the binary.
-    pub standard: bool,
     /// The quotas of each call.
     pub limits: Limits,
     /// The files, with `/.state` if it has one.
@@ -46,7 +44,6 @@ impl Installed {
         Self {
             name: found.name.clone(),
             digest: digest.to_owned(),
-            standard: found.is_standard(),
             limits: entry.limits,
             tree: match entry.state {
                 true => tree.with_state(workspace.state_folder(&found.name)),

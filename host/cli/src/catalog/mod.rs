@@ -134,7 +134,7 @@ impl<'a> Offers<'a> {
             if self.survey.claims.owner(&name) != Some(&plugin.name) {
                 continue;
             }
-            let settings = Settings::new(self.config, &name, own);
+            let settings = Settings::new(self.config, &self.survey.claims, &name, own);
             if settings.requires_approval() {
                 self.policy.approval_tools.insert(name.clone());
             }

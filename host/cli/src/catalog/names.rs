@@ -52,6 +52,11 @@ impl Claims {
         }
     }
 
+    /// Whether any plugin would use `name`.
+    pub(super) fn is_claimed(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
     /// Who keeps `name` from `plugin`. That is `plugin` itself if two of its names mend alike.
     pub(super) fn rival<'a>(&'a self, name: &str, plugin: &'a str) -> Option<&'a str> {
         let mut claimants = self.0.get(name)?.iter().map(|(_, claimant)| claimant.as_str());

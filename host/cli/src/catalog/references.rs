@@ -20,7 +20,7 @@ const TYPO_LIKENESS: f64 = 0.85;
 pub(super) struct Findings {
     /// Names that match nothing.
     pub errors: Vec<Problem>,
-    /// Names that may belong to a file that does not load.
+    /// Names that may belong to a file that does not load, or is not there.
     pub warnings: Vec<Problem>,
     /// Tools that such a name may be meant for instead, each with that name. They are withheld,
     /// or a broken file would turn a typo into a missing rule.
@@ -62,7 +62,10 @@ pub(super) fn check(config: &Config, survey: &Survey) -> Findings {
         checker.plugin(name, vec!["plugins".into(), name.as_str().into()]);
     }
     for (index, tool) in config.tools.iter().enumerate() {
-        checker.tool(&tool.name, None, vec!["tools".into(), index.into(), "name".into()]);
+        // Unlike a rule, an entry follows its tool behind a prefix.
+        if !checker.tools.iter().any(|known| known.bare == tool.name) {
+            checker.tool(&tool.name, None, vec!["tools".into(), index.into(), "name".into()]);
+        }
     }
     for (index, rule) in config.rules.iter().enumerate() {
         let at = |key: &str| vec!["rules".into(), index.into(), key.into()];
@@ -171,8 +174,10 @@ impl<'a> Checker<'a> {
                 break;
             }
         }
-        self.findings
-            .errors
+        // A rule for all tools may be waiting for one that is not installed.
+        let general = rule.plugin().is_none() && rule.tool().is_none();
+        let Findings { errors, warnings, .. } = &mut self.findings;
+        if general { warnings } else { errors }
             .extend(error.map(|error| Problem { path, message: error.to_string() }));
     }
 

@@ -7,6 +7,7 @@ use paddock_agent::tool::{Signature, SignatureError, mend_name};
 use paddock_sandbox::runtime::ToolInfo;
 
 use super::Installed;
+use super::names::Claims;
 use crate::config::{Config, Switch, ToolConfig};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -38,29 +39,36 @@ impl Tool {
 }
 
 /// What `tools` says of one tool.
+///
+/// The entry for its name without the prefix counts too, so that a prefix lifts no restriction.
+/// If another tool has that name, only the restrictions count.
 pub(super) struct Settings<'a> {
     name: &'a str,
-    entry: Option<&'a ToolConfig>,
-    /// The entry for its name without the prefix. Only restrictions are taken from it, so that
-    /// a prefix cannot lift them.
-    bare: Option<&'a ToolConfig>,
-    offered_unlisted: bool,
+    /// The most specific first.
+    restricting: [Option<&'a ToolConfig>; 2],
+    shaping: [Option<&'a ToolConfig>; 2],
+    unlisted: Switch,
 }
 
 impl<'a> Settings<'a> {
-    pub(super) fn new(config: &'a Config, name: &'a str, own: &str) -> Self {
-        let (entry, bare) = (config.tool(name), config.tool(&mend_name(own)));
-        Self { name, entry, bare, offered_unlisted: config.unlisted_tools == Switch::On }
+    pub(super) fn new(config: &'a Config, claims: &Claims, name: &'a str, own: &str) -> Self {
+        let (exact, bare) = (config.tool(name), config.tool(&mend_name(own)));
+        Self {
+            name,
+            restricting: [exact, bare],
+            shaping: [exact, bare.filter(|entry| !claims.is_claimed(&entry.name))],
+            unlisted: config.unlisted_tools,
+        }
     }
 
     /// Why the config keeps the tool back.
     pub(super) fn disabled(&self) -> Option<String> {
         let name = self.name;
-        match self.entries().find(|entry| entry.enabled.is_some()) {
+        match self.restricting.iter().flatten().find(|entry| entry.enabled.is_some()) {
             Some(ToolConfig { enabled: Some(false), name: listed, .. }) => {
                 Some(format!("`{name}` is disabled: `{listed}` has `enabled: false` under `tools`"))
             }
-            _ if self.entry.is_none() && !self.offered_unlisted => {
+            _ if self.unlisted == Switch::Off && self.setting(Some).is_none() => {
                 Some(format!("`{name}` is not listed under `tools`, and `unlisted_tools` is off"))
             }
             _ => None,
@@ -68,11 +76,12 @@ impl<'a> Settings<'a> {
     }
 
     pub(super) fn requires_approval(&self) -> bool {
-        self.entries().find_map(|entry| entry.requires_human_approval).unwrap_or(false)
+        self.restricting.iter().flatten().find_map(|entry| entry.requires_human_approval)
+            == Some(true)
     }
 
-    fn entries(&self) -> impl Iterator<Item = &'a ToolConfig> {
-        self.entry.into_iter().chain(self.bare)
+    fn setting<T>(&self, read: impl Fn(&'a ToolConfig) -> Option<T>) -> Option<T> {
+        self.shaping.into_iter().flatten().find_map(read)
     }
 
     pub(super) fn apply(
@@ -80,18 +89,21 @@ impl<'a> Settings<'a> {
         info: &ToolInfo,
         plugin: &Arc<Installed>,
     ) -> Result<Tool, SignatureError> {
-        let description = self.entry.and_then(|entry| entry.description.as_deref());
+        let description = self.setting(|entry| entry.description.as_ref());
         let description = description.unwrap_or(&info.description);
-        let timeout = self.entry.and_then(|entry| entry.timeout_seconds);
-        let cache_seconds = self.entry.and_then(|entry| entry.cache_seconds);
+        let timeout = self.setting(|entry| entry.timeout_seconds);
+        let polled = self.setting(|entry| entry.polled.then_some(())).is_some();
+        let cache_seconds = self.setting(|entry| entry.cache_seconds);
         Ok(Tool {
             signature: Signature::new(self.name, description, info.input_schema.clone())?,
             export: info.name.clone(),
             plugin: Arc::clone(plugin),
             read_only: info.read_only,
             timeout: timeout.map_or(DEFAULT_TIMEOUT, Duration::from_secs_f64),
-            polled: self.entry.is_some_and(|entry| entry.polled),
-            cache_for: cache_seconds.filter(|&seconds| seconds > 0).map(Duration::from_secs),
+            polled,
+            cache_for: cache_seconds
+                .filter(|&seconds| seconds > 0 && !polled)
+                .map(Duration::from_secs),
         })
     }
 }

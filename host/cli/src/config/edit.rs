@@ -67,7 +67,8 @@ impl Document {
         self.apply(splice, intended).map(|()| removed)
     }
 
-    fn value(&self) -> Result<Value, EditError> {
+    /// The config as plain data.
+    pub(crate) fn value(&self) -> Result<Value, EditError> {
         self.read().map_err(|_| self.uneditable())
     }
 

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::{fs, io};
 
 use anyhow::{Context, Result};
+use paddock_agent::tool::mend_name;
 
 use super::save_config;
 use crate::catalog::{Found, Survey, presumed_tools};
-use crate::config::{Config, Step};
+use crate::config::Step;
 use crate::lock::Lock;
 use crate::workspace::Workspace;
 
@@ -21,7 +22,7 @@ pub(crate) fn remove(
     let mut edited = workspace.document.clone();
     let mut removed = Vec::new();
     // From the end, so that each index is still right when its turn comes.
-    for (section, entry) in mentions(&workspace.config, survey, plugin).iter().rev() {
+    for (section, entry) in mentions(workspace, survey, plugin).iter().rev() {
         let text = edited.remove(section, entry);
         removed
             .push(text.with_context(|| format!("take `{name}` and its tools out by hand first"))?);
@@ -40,26 +41,33 @@ pub(crate) fn remove(
     Ok(removed)
 }
 
-/// The entries that would match nothing without `plugin`.
+/// The entries that were written for `plugin`.
 ///
-/// One for a tool name that another plugin has too stays: that plugin may now come by the name.
-fn mentions(config: &Config, survey: &Survey, plugin: &Found) -> Vec<(&'static str, Step)> {
+/// Another plugin may now come by one of its tool names. What restricts such a name stays, and a
+/// rule that allows it goes.
+fn mentions(workspace: &Workspace, survey: &Survey, plugin: &Found) -> Vec<(&'static str, Step)> {
+    let (config, name) = (&workspace.config, plugin.name.as_str());
     let mut own: BTreeSet<String> = plugin.tool_names(config).into_keys().collect();
-    own.extend(presumed_tools(config, survey, &plugin.name));
-    for other in survey.plugins.iter().filter(|other| other.name != plugin.name) {
-        for (offered, bare) in other.tool_names(config) {
+    own.extend(presumed_tools(config, survey, name));
+    for other in survey.plugins.iter().filter(|other| other.name != name) {
+        for (offered, unprefixed) in other.tool_names(config) {
             own.remove(&offered);
-            // The entry's restrictions reach a tool that has the name behind a prefix.
-            own.remove(bare);
+            own.remove(&mend_name(unprefixed));
         }
     }
-    let name = plugin.name.as_str();
-    let grants = config.plugins.contains_key(name).then(|| ("plugins", name.into()));
+    let written = workspace.document.value().unwrap_or_default();
+    let allows = |index: usize| written["rules"][index]["then"] == "allow";
     let tools = config.tools.iter().enumerate().filter(|(_, tool)| own.contains(&tool.name));
-    let rules = config.rules.iter().enumerate().filter(|(_, rule)| match rule.plugin() {
-        Some(named) => named == name,
-        None => rule.tool().is_some_and(|tool| own.contains(tool)),
+    let rules = config.rules.iter().enumerate().filter(|&(index, rule)| {
+        match (rule.plugin(), rule.tool()) {
+            (Some(named), _) => named == name,
+            (None, Some(tool)) => {
+                own.contains(tool) || allows(index) && survey.claims.owner(tool) == Some(name)
+            }
+            (None, None) => false,
+        }
     });
+    let grants = config.plugins.contains_key(name).then(|| ("plugins", name.into()));
     let tools = tools.map(|(index, _)| ("tools", index.into()));
     grants.into_iter().chain(tools).chain(rules.map(|(index, _)| ("rules", index.into()))).collect()
 }

@@ -1,7 +1,7 @@
 //! Which host files no plugin may see, and which none may change.
 
 use std::path::{Path, PathBuf};
-use std::{env, fs, iter};
+use std::{env, iter};
 
 use paddock_sandbox::files::Layout;
 
@@ -29,18 +29,12 @@ pub(super) fn of(workspace: &Workspace, cache: PathBuf) -> Layout {
     let scripts = config.model.flatten().into_iter().flat_map(|model| &model.script);
     let instructions = config.context.system_prompt.iter().chain(scripts);
     layout.frozen = instructions.map(|file| root.join(file)).collect();
-    layout.frozen.extend(plugin_files(&workspace.plugins_dir()));
+    // The tree also freezes what the links in a frozen folder lead to.
+    layout.frozen.push(workspace.plugins_dir());
     layout
         .frozen
         .extend(config.approvals.command.iter().flat_map(|line| command_files(root, line)));
     layout
-}
-
-/// The folder, and each link in it: the tree protects whatever a listed path resolves to.
-fn plugin_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
-    iter::once(folder.to_owned()).chain(links.map(|link| link.path()))
 }
 
 /// The files that `line` may run or read, whether or not they exist yet.
