@@ -211,7 +211,9 @@ fn a_secret_reaches_its_server_and_nothing_else() {
 #[test]
 fn a_wildcard_grant_does_not_reach_this_machine() {
     let site = Site::start();
-&format!("plugins: {{ probe: {{ http: [{}] }} }}", site.grant().replace("127.0.0.1", "*"))
+    let grant = site.grant().replace("127.0.0.1", "*");
+    let config = format!("plugins: {{ probe: {{ http: [{grant}] }} }}");
+    let workspace = Workspace::new().config(&config).guest("probe");
     workspace
         .call_tool("run", ops(json!([get(&site.url("/"))])))
         .stderr_has(&format!("GET {}", site.url("/")));

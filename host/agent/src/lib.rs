@@ -13,6 +13,7 @@ mod recorder;
 mod replay;
 mod store;
 
+pub mod knowledge;
 pub mod model;
 pub mod run;
 pub mod tool;
