@@ -192,11 +192,8 @@ impl Endpoint {
                 let complaint = Complaint::read(status, &body);
                 let what = status
                     .map_or("reported an error".into(), |status| format!("answered {status}"));
-                let cure = match (complaint.status, &self.server.key) {
-                    (401 | 403, Some(key)) => format!("Check the API key in {}.", key.variable),
-                    (401 | 403, None) => {
-                        "No API key was sent: set the variable that `api_key_env` names.".into()
-                    }
+                let cure = match complaint.status {
+                    401 | 403 => self.key_cure(),
                     _ => complaint.cure.unwrap_or_default().into(),
                 };
                 let said = self.quote(&complaint.message);
@@ -208,6 +205,14 @@ impl Endpoint {
             next,
             format!("the model server at {} {}", self.server.origin(), problem.trim_end()),
         )
+    }
+
+    fn key_cure(&self) -> String {
+        match (&self.server.key, &self.server.key_variable) {
+            (Some(key), _) => format!("Check the API key in {}.", key.variable),
+            (None, Some(variable)) => format!("No API key was sent: set {variable}."),
+            (None, None) => "No API key was sent: name its variable in `api_key_env`.".into(),
+        }
     }
 
     /// A server's words on one short line, without the key, which servers like to quote back.

@@ -50,6 +50,8 @@ pub(super) struct Server {
     pub preset: Option<Preset>,
     pub base_url: Url,
     pub key: Option<Key>,
+    /// Where the key was looked for, even if in vain.
+    pub key_variable: Option<String>,
 }
 
 impl Server {
@@ -74,7 +76,7 @@ impl Server {
             (None, preset, _) => parse(preset.base_url(), "it")?,
         };
         let preset = config.preset.or_else(|| Preset::of_url(&base_url));
-        let mut server = Self { provider, preset, base_url, key: None };
+        let mut server = Self { provider, preset, base_url, key: None, key_variable: None };
 
         let usual = usual_variable(provider, "API_KEY");
         let is_here = |url: &Url| url.origin() == server.base_url.origin();
@@ -97,6 +99,7 @@ impl Server {
                 return Err(SetupError::setting("api_key_env", problem));
             }
         };
+        server.key_variable.clone_from(&variable);
         server.key = variable.map(|variable| server.read_key(variable, env)).transpose()?.flatten();
         Ok(server)
     }

@@ -12,6 +12,7 @@ const MAX_ARGUMENT_BYTES: usize = 8 << 20;
 const MAX_DEPTH: usize = 48;
 /// Counted with every `$ref` written out.
 const MAX_SUBSCHEMAS: usize = 10_000;
+const MAX_EXPANDED_BYTES: usize = 4 << 20;
 const MAX_PATTERNS: usize = 64;
 
 /// The error continues "its schema …".
@@ -19,7 +20,8 @@ pub(super) fn check(root: &Value) -> Result<(), String> {
     if !fits(root, MAX_SCHEMA_BYTES) {
         return Err(format!("is over {MAX_SCHEMA_BYTES} bytes or {MAX_DEPTH} levels deep"));
     }
-    let mut expansion = Expansion { root, path: Vec::new(), seen: 0, patterns: HashSet::new() };
+    let mut expansion =
+        Expansion { root, path: Vec::new(), seen: 0, bytes: 0, patterns: HashSet::new() };
     expansion.visit(root, 0, 1)?;
 
     // An identifier changes what the references below it mean, and we would not see where they go.
@@ -43,11 +45,16 @@ pub(super) fn check_arguments(arguments: &Value) -> Result<(), String> {
 }
 
 fn fits(value: &Value, max_bytes: usize) -> bool {
-    let mut bytes = 0;
+    let mut total = 0;
     schema::nodes(value).all(|(depth, node)| {
-        bytes += 2 + schema::own_bytes(node);
-        depth <= MAX_DEPTH && bytes <= max_bytes
+        total += bytes(node);
+        depth <= MAX_DEPTH && total <= max_bytes
     })
+}
+
+/// About what the node adds to the JSON text.
+fn bytes(node: &Value) -> usize {
+    2 + schema::own_bytes(node)
 }
 
 /// A walk over the schema as if every reference were written out, short of recursion.
@@ -56,7 +63,9 @@ struct Expansion<'a> {
     /// The schemas being visited, each with how deep in the arguments it applies.
     path: Vec<(&'a Value, usize)>,
     seen: usize,
-    patterns: HashSet<&'a str>,
+    bytes: usize,
+    /// By address, since each occurrence is compiled.
+    patterns: HashSet<*const str>,
 }
 
 impl<'a> Expansion<'a> {
@@ -76,7 +85,11 @@ impl<'a> Expansion<'a> {
         if node.get("$dynamicRef").or(node.get("$recursiveRef")).is_some() {
             return Err("has a dynamic reference; use `$ref`".into());
         }
-        self.patterns.extend(schema::patterns(node));
+        self.bytes += schema::nodes(node).map(|(_, part)| bytes(part)).sum::<usize>();
+        if self.bytes > MAX_EXPANDED_BYTES {
+            return Err(format!("expands to over {MAX_EXPANDED_BYTES} bytes"));
+        }
+        self.patterns.extend(schema::patterns(node).map(std::ptr::from_ref));
         if self.patterns.len() > MAX_PATTERNS {
             return Err(format!("has over {MAX_PATTERNS} patterns"));
         }

@@ -33,7 +33,7 @@ pub(super) fn mend_schema(root: &Value) -> Result<Value, String> {
     if required.is_empty() {
         mended.shift_remove("required");
     } else {
-        mended.insert("required".into(), required.into());
+        mended.insert("required".into(), required.keys().cloned().collect());
     }
 
     let mut mended = Value::Object(mended);
@@ -48,7 +48,8 @@ pub(super) fn mend_schema(root: &Value) -> Result<Value, String> {
 
 struct Fields {
     properties: Map<String, Value>,
-    required: Vec<Value>,
+    /// An ordered set of names.
+    required: Map<String, Value>,
 }
 
 /// The fields of all the branches together, or `None` if no object can match.
@@ -57,9 +58,10 @@ fn fields(root: &Value, node: &Value) -> Option<Fields> {
     if !is_schema || (node.get("type").is_some() && !schema::has_type(node, "object")) {
         return None;
     }
+    let required = node["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let mut all = Fields {
         properties: node["properties"].as_object().cloned().unwrap_or_default(),
-        required: node["required"].as_array().cloned().unwrap_or_default(),
+        required: required.map(|name| (name.to_owned(), Value::Null)).collect(),
     };
     let parts = node["allOf"].as_array().into_iter().flatten();
     for part in parts.chain(schema::referent(root, node)) {
@@ -76,15 +78,11 @@ impl Fields {
         for (name, property) in other.properties {
             self.properties.entry(name).or_insert(property);
         }
-        for name in other.required {
-            if !self.required.contains(&name) {
-                self.required.push(name);
-            }
-        }
+        self.required.extend(other.required);
     }
 
     fn or(mut self, other: Self) -> Self {
-        self.required.retain(|name| other.required.contains(name));
+        self.required.retain(|name, _| other.required.contains_key(name));
         for (name, property) in other.properties {
             let known = self.properties.entry(name).or_insert_with(|| property.clone());
             if let Some(Value::Array(choices)) = known.get_mut("anyOf") {

@@ -114,7 +114,11 @@ impl Signature {
             // This engine never backtracks, at the price of look-around and back-references.
             let patterns = PatternOptions::regex().size_limit(MAX_REGEX_BYTES);
             let options = jsonschema::options().offline().with_pattern_options(patterns);
-            options.build(self.schema()).map_err(|error| mismatch::excerpt(&error.to_string()))
+            // `format` is a note for the model in today's draft, and older drafts are read alike.
+            options
+                .should_validate_formats(false)
+                .build(self.schema())
+                .map_err(|error| mismatch::excerpt(&error.to_string()))
         };
         self.0.validator.get_or_init(build).as_ref()
     }

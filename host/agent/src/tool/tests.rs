@@ -132,6 +132,11 @@ fn an_unsafe_schema_is_refused_by_the_name_of_its_tool() {
         ),
         (json!({ "description": "x".repeat(200_000) }), "bytes"),
         (deep, "levels deep"),
+        (
+            json!({ "anyOf": vec![json!({ "$ref": "#/$defs/A" }); 2000], "$defs": { "A": { "title": "x".repeat(50_000) } } }),
+            "expands",
+        ),
+        (json!({ "allOf": vec![json!({ "pattern": "a{999}" }); 65] }), "patterns"),
     ] {
         let message = refusal(schema);
         assert!(message.contains("`stranger`") && message.contains(cause), "{message}");
