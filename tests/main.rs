@@ -10,3 +10,4 @@ mod plugins;
 mod runs;
 mod site;
 mod support;
+mod wire_faults;
