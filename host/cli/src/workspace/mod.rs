@@ -1,6 +1,7 @@
 //! The folder that Paddock works in, and the files that it keeps there.
 
 pub(crate) mod disk;
+pub(crate) mod instructions;
 mod layout;
 
 use std::fs::{self, DirBuilder, File};
@@ -34,7 +35,7 @@ const DEFAULT_CONFIG: &str = include_str!("../../assets/default.yaml");
 const MAX_PROMPT_BYTES: u64 = 4 << 20;
 
 /// A folder and its config, as they were when opened.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Workspace {
     /// The config's folder, with links resolved.
     pub root: PathBuf,
@@ -44,6 +45,8 @@ pub(crate) struct Workspace {
     pub config_path: PathBuf,
     /// The config's text.
     pub document: Document,
+    /// A folder that stands in for the working instructions: a release's, or an evaluation's.
+    pub snapshot: Option<PathBuf>,
     config_digest: String,
     config_stamp: Option<Stamp>,
 }
@@ -68,7 +71,9 @@ impl Workspace {
             path.parent().zip(path.file_name()).context("the config is no file")?;
         let root = folder.canonicalize().context("cannot open the workspace")?;
         let config_path = root.join(file);
-        let workspace = Self { root, config, config_path, document, config_digest, config_stamp };
+        let snapshot = None;
+        let workspace =
+            Self { root, config, config_path, document, snapshot, config_digest, config_stamp };
         // Whatever command follows a killed commit must find all of it or none.
         if workspace.state_path().join(JOURNAL_DIR).is_dir() {
             workspace.journal()?;
@@ -155,7 +160,7 @@ impl Workspace {
     /// The text of `context.system_prompt`, if that is set.
     pub(crate) fn system_prompt(&self) -> Result<Option<String>> {
         let Some(path) = &self.config.context.system_prompt else { return Ok(None) };
-        let text = disk::read_text(&self.root.join(path), MAX_PROMPT_BYTES).map_err(|cause| {
+        let text = disk::read_text(&self.instruction(path), MAX_PROMPT_BYTES).map_err(|cause| {
             let advice = match cause.kind() {
                 ErrorKind::NotFound => "; create it, or take out `context.system_prompt`",
                 _ => "",
