@@ -1,12 +1,22 @@
 //! Finding the parts of documents that bear on a question. Nothing here knows where they are kept.
 
+mod chunk;
+mod excerpt;
+mod neural;
+mod outline;
 mod terms;
+#[cfg(test)]
+mod tests;
 
 use jiff::Timestamp;
 use paddock_policy::GuestPath;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
-pub use self::terms::terms;
+pub use self::chunk::{Chunk, Format, chunks};
+pub use self::excerpt::excerpt;
+pub use self::neural::{Embedder, EmbeddingsConfig, Places, RerankConfig, Reranker, Unavailable};
+pub use self::terms::{query_terms, terms};
 
 /// A part of a file that a search found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,4 +33,9 @@ pub struct Passage {
     pub modified: Timestamp,
     /// Higher is better. Scores compare only within one search.
     pub score: f64,
+}
+
+/// The [`Passage::version`] of a file with this content.
+pub fn version(content: &[u8]) -> String {
+    hex::encode(&Sha256::digest(content)[..6])
 }

@@ -1,9 +1,19 @@
 //! The units by which texts are matched.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
+
+/// The most terms of one query that are looked up.
+const MAX_QUERY_TERMS: usize = 256;
+
+/// English words that shape a question and say nothing of its subject.
+const FILLERS: &str = "a about an and any are as at be been but by can could d did do does for \
+    from had has have he her his how i if in into is its ll m me my of on or our please re s she \
+    should so t than that the their them then there these they this those to ve was we were what \
+    when where which who whom whose why will with would you your";
 
 /// The lower-cased words of `text`, in order and with repeats. Chinese, Japanese, Korean and other
 /// scripts that do not set words apart give each character, and each pair of neighbours.
@@ -15,6 +25,15 @@ use unicode_normalization::char::is_combining_mark;
 pub fn terms(text: &str) -> Vec<String> {
     let text: String = text.nfkc().collect();
     spans(&text).map(|span| text[span].to_lowercase()).collect()
+}
+
+/// The first 256 different [`terms`] of `query`, less words such as "the" unless it has no others.
+pub fn query_terms(query: &str) -> Vec<String> {
+    let mut seen = HashSet::new();
+    let distinct = terms(query).into_iter().filter(|term| seen.insert(term.clone()));
+    let (fillers, telling): (Vec<_>, Vec<_>) =
+        distinct.take(MAX_QUERY_TERMS).partition(|term| FILLERS.split(' ').any(|it| it == term));
+    if telling.is_empty() { fillers } else { telling }
 }
 
 /// Where each term of `text` lies, in the order of their starts.
@@ -63,6 +82,12 @@ mod tests {
     #[test]
     fn spellings_of_one_word_give_one_term() {
         assert_eq!(terms("ＡＰＩ CAFE\u{301}"), terms("api caf\u{e9}"));
+    }
+
+    #[test]
+    fn fillers_count_only_in_a_query_that_has_nothing_else() {
+        assert_eq!(query_terms("What is the budget of the budget?"), ["budget"]);
+        assert_eq!(query_terms("The Who"), ["the", "who"]);
     }
 
     #[test]
