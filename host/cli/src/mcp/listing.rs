@@ -1,0 +1,28 @@
+//! The catalog as a client sees it.
+
+use paddock_policy::Grants;
+use rmcp::model::{Tool, ToolAnnotations};
+
+use crate::catalog::Catalog;
+
+pub(super) fn of(catalog: &Catalog) -> Vec<Tool> {
+    let list = |tool: &crate::catalog::Tool| {
+        let spec = tool.signature.spec();
+        let schema = spec.input_schema.as_object().cloned().unwrap_or_default();
+        let grants = catalog.policy.grants(&tool.plugin.name);
+        Tool::new(spec.name.clone(), spec.description.clone(), schema)
+            .annotate(annotations(tool.read_only, grants))
+    };
+    catalog.tools.iter().map(list).collect()
+}
+
+/// A client may skip its own prompt on a hint, so each is one that the gate enforces.
+fn annotations(read_only: bool, grants: &Grants) -> ToolAnnotations {
+    let online = !grants.http.is_empty();
+    let may_change = !read_only && (online || grants.state || !grants.write.is_empty());
+    ToolAnnotations::new()
+        .read_only(read_only)
+        .destructive(may_change)
+        .idempotent(!may_change)
+        .open_world(online)
+}

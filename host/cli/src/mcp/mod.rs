@@ -1,0 +1,176 @@
+//! The workspace's tools as an MCP server on stdio.
+//!
+//! Each call is a run without a model. Clients of two generations are served: those that begin
+//! with a handshake and can be sent requests, and those of 2026-07-28 and later, which cannot.
+
+mod asking;
+mod calls;
+mod listing;
+mod live;
+mod reply;
+mod stdio;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use paddock_agent::too_deep;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
+};
+use rmcp::service::{RequestContext, ServerInitializeError, SubscriptionContext};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::Value;
+use tokio::sync::RwLock;
+use tokio_util::sync::CancellationToken;
+
+use self::asking::{Asker, Seal};
+use self::calls::Calls;
+use self::live::Live;
+use self::stdio::Stdio;
+use crate::harness::{Attendance, Harness};
+use crate::output;
+use crate::view::progress::Progress;
+
+/// The `kind` of the runs that MCP calls are.
+pub(crate) const RUN_KIND: &str = "mcp";
+/// The protocol's own bound on a tool's name.
+const MAX_NAME_BYTES: usize = 128;
+
+struct Server {
+    live: Live,
+    calls: Calls,
+    seal: Seal,
+    /// Set when the client has gone or a signal has come.
+    closing: CancellationToken,
+    /// Each call holds a share, so taking all of it waits for them.
+    under_way: RwLock<()>,
+}
+
+/// Serves until stdin ends or `closing` is set, and then until every call has stopped.
+pub(crate) async fn serve(harness: Harness, closing: CancellationToken) -> Result<()> {
+    let stdio = Stdio::open(closing.clone()).context("cannot use stdin and stdout")?;
+    let (live, calls, seal) = (Live::new(harness), Calls::default(), Seal::new());
+    let server = Arc::new(Server { live, calls, seal, closing, under_way: RwLock::default() });
+    let mut changes = server.live.changes();
+    let service = match Arc::clone(&server).serve(stdio).await {
+        Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
+        service => service.context("the client did not open an MCP session")?,
+    };
+    // A client that made no handshake hears of changes only if it subscribes.
+    let peer = Some(service.peer().clone()).filter(|peer| peer.peer_info().is_some());
+    let announce = async {
+        while changes.changed().await.is_ok() {
+            if let Some(peer) = &peer {
+                let _ = peer.notify_tool_list_changed().await;
+            }
+        }
+    };
+    let ended = tokio::select! {
+        ended = service.waiting() => ended.map(drop),
+        _ = async { tokio::join!(server.live.poll(), announce) } => Ok(()),
+    };
+    server.closing.cancel();
+    drop(server.under_way.write().await);
+    Ok(ended?)
+}
+
+impl Server {
+    async fn call(
+        &self,
+        request: CallToolRequestParams,
+        args: Value,
+        context: &RequestContext<RoleServer>,
+        cancel: CancellationToken,
+    ) -> Result<CallToolResponse> {
+        let Some(harness) = self.live.for_call(&request.name).await else {
+            return Ok(reply::broken_config().into());
+        };
+        if let Some(why) = harness.catalog().unavailable(&request.name) {
+            output::warn(&why);
+        }
+        let asker = Arc::new(Asker::new(harness.workspace(), &request, context, self.seal));
+        let progress = Progress::new(false);
+        let attendance = Attendance {
+            approver: asker.clone(),
+            observer: Arc::new(move |run, event| progress.show(run, event)),
+            cancel,
+        };
+        let is_answered = |ask: &_| asker.is_reply_to(ask);
+        let made = self.calls.make(&harness, &request.name, args, &attendance, is_answered);
+        let Some(recorder) = made.await? else { return Ok(reply::cancelled().into()) };
+        Ok(match asker.next_round(&recorder).await? {
+            Some(question) => question.into(),
+            None => recorder.read(|run| reply::of(run, harness.workspace())).into(),
+        })
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let tools = ServerCapabilities::builder().enable_tools().enable_tool_list_changed();
+        ServerConfig::new(tools.build())
+            .with_server_info(Implementation::new("paddock", env!("CARGO_PKG_VERSION")))
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.live.tools().await))
+    }
+
+    async fn call_tool(
+        &self,
+        mut request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let args = take_arguments(&mut request)?;
+        let _share = self.under_way.read().await;
+        let cancel = self.closing.child_token();
+        let mut call = Box::pin(self.call(request, args, &context, cancel.clone()));
+        // The call is told to stop and never dropped, so that a side effect gets its reply.
+        let ended = match context.ct.run_until_cancelled(&mut call).await {
+            Some(ended) => ended,
+            None => {
+                cancel.cancel();
+                call.await
+            }
+        };
+        ended.map_err(|error| {
+            let message = format!("{error:#}");
+            output::error(&message);
+            ErrorData::internal_error(message, None)
+        })
+    }
+
+    fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        Some(SubscriptionFilter::builder().tools_list_changed().build())
+    }
+
+    async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
+        let mut changes = self.live.changes();
+        loop {
+            tokio::select! {
+                // The sink refuses a notice that the client did not ask for.
+                Ok(()) = changes.changed() => drop(subscription.sink().notify_tool_list_changed().await),
+                () = subscription.cancelled() => return Ok(()),
+                () = self.closing.cancelled() => return Ok(()),
+            }
+        }
+    }
+}
+
+/// Takes the arguments out of `request`, unless it is beyond what a run can record.
+fn take_arguments(request: &mut CallToolRequestParams) -> Result<Value, ErrorData> {
+    let args = Value::Object(request.arguments.take().unwrap_or_default());
+    let problem = if request.name.len() > MAX_NAME_BYTES {
+        format!("a tool's name has at most {MAX_NAME_BYTES} bytes")
+    } else if too_deep(&args) {
+        "the arguments are nested more than 64 levels deep".to_owned()
+    } else {
+        return Ok(args);
+    };
+    Err(ErrorData::invalid_params(problem, None))
+}

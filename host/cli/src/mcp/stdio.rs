@@ -1,0 +1,73 @@
+//! The protocol's way in and out.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::FileTypeExt;
+
+use rmcp::RoleServer;
+use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::transport::Transport;
+use rmcp::transport::async_rw::AsyncRwTransport;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::UnixStream;
+use tokio_util::sync::CancellationToken;
+
+type Reader = Box<dyn AsyncRead + Send + Unpin>;
+type Writer = Box<dyn AsyncWrite + Send + Unpin>;
+
+/// Stdin and stdout. The end of the input sets `closing`, and `closing` ends the input.
+pub(super) struct Stdio {
+    lines: AsyncRwTransport<RoleServer, Reader, Writer>,
+    closing: CancellationToken,
+}
+
+impl Stdio {
+    /// Tokio's own stdin and stdout hand each message to another thread, which takes longer than a
+    /// small call. So pipes, and the socket pairs that Node gives its children, are polled instead.
+    pub(super) fn open(closing: CancellationToken) -> io::Result<Self> {
+        let (reader, writer): (Reader, Writer) = match socket(io::stdin()).zip(socket(io::stdout()))
+        {
+            Some((input, output)) => (Box::new(polled(input)?), Box::new(polled(output)?)),
+            None => {
+                let (input, output) = rmcp::transport::io::stdio_pipes();
+                (Box::new(input), Box::new(output))
+            }
+        };
+        Ok(Self { lines: AsyncRwTransport::new(reader, writer), closing })
+    }
+}
+
+fn socket(stream: impl AsFd) -> Option<OwnedFd> {
+    let file = File::from(stream.as_fd().try_clone_to_owned().ok()?);
+    file.metadata().ok()?.file_type().is_socket().then(|| file.into())
+}
+
+fn polled(socket: OwnedFd) -> io::Result<UnixStream> {
+    let socket = std::os::unix::net::UnixStream::from(socket);
+    socket.set_nonblocking(true)?;
+    UnixStream::from_std(socket)
+}
+
+impl Transport<RoleServer> for Stdio {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        self.lines.send(message)
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        let message = self.closing.run_until_cancelled(self.lines.receive()).await.flatten();
+        if message.is_none() {
+            self.closing.cancel();
+        }
+        message
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        self.lines.close().await
+    }
+}
