@@ -1,0 +1,184 @@
+//! What each child is told and allowed.
+//!
+//! Whatever a tool or another child wrote goes into the child's task, never into its system prompt.
+
+use super::plan::MAX_SUBTASKS;
+use super::{Check, Job, Role, Route, Standing, Tree, Verdict};
+use crate::context::observation;
+use crate::gate::Offer;
+use crate::model::Tokenizer;
+use crate::prompts::say;
+use crate::run::{Goal, Start};
+
+/// How many of a job's latest calls are quoted.
+const CALLS_QUOTED: usize = 12;
+
+/// Writes the start of a child.
+pub(super) struct Brief<'a> {
+    pub tree: Tree<'a>,
+    pub tools: &'a [Offer<'a>],
+    pub tokenizer: &'a Tokenizer,
+    /// The most tokens in a request. A task is never cut, so its quotations keep to a part of that.
+    pub budget: usize,
+    /// The steps that the tree has left.
+    pub steps: usize,
+}
+
+impl Brief<'_> {
+    /// A child in `role`. It has the root's marks, variables and user's words, and no more tools.
+    pub(super) fn start(&self, role: Role) -> Start {
+        let root = self.tree.root;
+        let mut start = Start {
+            goal: self.goal(role),
+            kind: self.tree.title(role),
+            parent: Some(root.id.clone()),
+            marks: root.marks.clone(),
+            session: None,
+            usual_tokens: None,
+            ..root.start.clone()
+        };
+        let own = match role {
+            Role::Worker(_) | Role::Checker(_) => self
+                .tree
+                .job(role)
+                .and_then(|job| job.tools.clone())
+                .filter(|_| role == role.lane()),
+            Role::Planner | Role::Judge(_) | Role::Summary => Some(Vec::new()),
+        };
+        if let Some(mut tools) = own {
+            tools.retain(|tool| root.start.briefing.allows(tool));
+            start.briefing.tools = Some(tools);
+        }
+        start
+    }
+
+    fn goal(&self, role: Role) -> Goal {
+        let (task, lane) = (self.tree.task, role.lane());
+        let first = match (role, self.tree.job(role)) {
+            (Role::Checker(_), Some(Job { check: Check { tool: Some(checker), .. }, .. })) => {
+                let args = checker.arguments(self.tree.answer(lane));
+                return Goal::Call { tool: checker.name.clone(), args };
+            }
+            (Role::Judge(_), Some(job)) => {
+                return Goal::Task(say!(
+                    "route/judge",
+                    instruction = job.instruction.trim(),
+                    work = self.work(lane, self.budget / 2),
+                    condition = job.check.judge.as_deref().unwrap_or_default(),
+                ));
+            }
+            (_, Some(job)) => self.job(job),
+            (Role::Planner, _) => self.planner(),
+            _ => say!("route/summary", task = task, jobs = self.jobs(None, self.budget / 2)),
+        };
+        Goal::Task(paragraphs([Some(first), self.objection(lane)]))
+    }
+
+    fn planner(&self) -> String {
+        let tools = self.tools.iter().map(|tool| {
+            let spec = tool.signature.spec();
+            format!("- {}: {:.160}", spec.name, spec.description.lines().next().unwrap_or_default())
+        });
+        let tools = tools.collect::<Vec<_>>().join("\n");
+        let steps = self.steps.saturating_sub(2);
+        say!("route/plan", task = self.tree.task, tools = tools, most = MAX_SUBTASKS, steps = steps)
+    }
+
+    fn job(&self, job: &Job) -> String {
+        let (noun, last) = (self.tree.route.noun(), self.tree.jobs().last());
+        let (purpose, reader) = match self.tree.route {
+            Route::Workflow { description, .. } if last == Some(job) => {
+                (description.clone(), say!("route/for-the-user"))
+            }
+            Route::Workflow { description, .. } => {
+                (description.clone(), say!("route/for-the-rest"))
+            }
+            Route::Plan => (None, say!("route/for-the-rest")),
+        };
+        let jobs = self.jobs(Some(job), self.budget / 4);
+        paragraphs([
+            Some(say!("route/overview", task = self.tree.task, noun = noun, jobs = jobs)),
+            purpose,
+            Some(say!("route/job", noun = noun, id = job.id, instruction = job.instruction.trim())),
+            (job.check != Check::default()).then(|| say!("route/job-check", check = job.check)),
+            Some(reader),
+        ])
+    }
+
+    /// What is done, with its results in `room` tokens, and what remains.
+    fn jobs(&self, own: Option<&Job>, room: usize) -> String {
+        let (jobs, standings) = (self.tree.jobs(), self.tree.standings());
+        let texts =
+            standings.iter().zip(jobs).enumerate().map(|(index, (standing, job))| match standing {
+                Standing::Done => self.tree.answer(Role::Worker(index)),
+                Standing::Failed(reason) => reason,
+                _ if Some(job) == own => "",
+                _ => job.instruction.trim().lines().next().unwrap_or_default(),
+            });
+        let quoted = self.quote(&texts.collect::<Vec<_>>(), room);
+        let lines = jobs.iter().zip(&standings).zip(quoted).map(|((job, standing), text)| {
+            let id = &job.id;
+            match standing {
+                _ if Some(job) == own => say!("route/job-own", id = id),
+                Standing::Done => say!("route/job-done", id = id, result = text),
+                Standing::Failed(_) => say!("route/job-failed", id = id, reason = text),
+                Standing::Blocked(by) => say!("route/job-blocked", id = id, by = by),
+                _ => say!("route/job-remains", id = id, instruction = text),
+            }
+        });
+        lines.collect::<Vec<_>>().join("\n")
+    }
+
+    /// The latest try of `lane` and why it was sent back, if it was.
+    fn objection(&self, lane: Role) -> Option<String> {
+        let reason = self.tree.lane(lane).rev().find_map(|(child, _)| match &child.verdict {
+            Some(Verdict::Rejected(reason)) => Some(reason),
+            _ => None,
+        })?;
+        let (work, reason) =
+            (self.work(lane, self.budget / 5), self.quote(&[reason], self.budget / 12));
+        Some(say!("route/sent-back", work = work, reason = reason.concat()))
+    }
+
+    /// The calls of `lane` and its latest answer, in `room` tokens.
+    fn work(&self, lane: Role, room: usize) -> String {
+        let calls = self.tree.tries(lane).flat_map(|(_, run)| {
+            run.calls.iter().map(move |call| {
+                let args = call.args().map(ToString::to_string).unwrap_or_default();
+                let (status, result) = (call.status(), observation(run, call));
+                format!("- {:.64} {args:.300} ({status}): {result}", call.name)
+            })
+        });
+        let calls: Vec<_> = calls.collect();
+        let latest = calls.iter().skip(calls.len().saturating_sub(CALLS_QUOTED));
+        let texts: Vec<_> = latest.map(String::as_str).chain([self.tree.answer(lane)]).collect();
+        let mut quoted = self.quote(&texts, room);
+        let answer = say!("route/work-answer", answer = quoted.pop().unwrap_or_default());
+        let calls = match calls.len() {
+            0 => None,
+            count => Some(say!("route/work-calls", count = count, calls = quoted.join("\n"))),
+        };
+        paragraphs([calls, Some(answer)])
+    }
+
+    /// `texts` in `room` tokens. Short ones stay whole, and the rest share what those leave.
+    fn quote(&self, texts: &[&str], mut room: usize) -> Vec<String> {
+        let marker =
+            |characters: usize| format!(" {} ", say!("route/cut", characters = characters));
+        let mut quoted: Vec<_> = texts.iter().map(|text| text.trim().to_owned()).collect();
+        // No token is shorter than a byte, which spares most runs the loading of a tokenizer.
+        if quoted.iter().map(String::len).sum::<usize>() > room {
+            let mut by_length: Vec<_> = quoted.iter_mut().collect();
+            by_length.sort_by_key(|text| text.len());
+            for (left, text) in (1..=texts.len()).rev().zip(by_length) {
+                *text = self.tokenizer.clip(text, room / left, &marker).into_owned();
+                room = room.saturating_sub(self.tokenizer.count(text));
+            }
+        }
+        quoted
+    }
+}
+
+fn paragraphs(parts: impl IntoIterator<Item = Option<String>>) -> String {
+    parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+}

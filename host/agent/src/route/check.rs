@@ -1,0 +1,152 @@
+//! What must hold before a job is done.
+
+use std::fmt;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::job::{Flaw, find_tool};
+use crate::gate::Offer;
+use crate::prompts::say;
+use crate::run::{Call, CallStatus};
+
+/// Stands for the job's answer in a checker's arguments.
+const ANSWER: &str = "{answer}";
+
+/// The conditions of a job. All must hold, and they are tried in this order.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Check {
+    /// Tools that the job must have called with success.
+    pub called: Vec<String>,
+    /// Texts that its answer must hold.
+    pub contains: Vec<String>,
+    /// A regular expression that must match somewhere in its answer.
+    pub matches: Option<String>,
+    /// A tool that the host calls.
+    pub tool: Option<Checker>,
+    /// A condition in words, which the model judges in a context of its own.
+    pub judge: Option<String>,
+}
+
+/// A call that must succeed. It goes through the gate like any other.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Checker {
+    /// The tool's name.
+    pub name: String,
+    /// Its arguments. `{answer}` in any text stands for the job's answer.
+    #[serde(default)]
+    pub args: Map<String, Value>,
+    /// Texts that its output must hold.
+    #[serde(default)]
+    pub contains: Vec<String>,
+    /// A regular expression that must match somewhere in its output.
+    #[serde(default)]
+    pub matches: Option<String>,
+}
+
+impl Check {
+    /// Why `calls` and `answer` fall short, as far as can be told without a tool or a model.
+    pub(super) fn objection(&self, calls: &[&Call], answer: &str) -> Option<String> {
+        let succeeded =
+            |tool: &str| calls.iter().any(|it| it.name == tool && it.status() == CallStatus::Ok);
+        let uncalled = self.called.iter().filter(|tool| !succeeded(tool));
+        let mut reasons: Vec<_> =
+            uncalled.map(|tool| say!("route/not-called", tool = tool)).collect();
+        let lacking = lacks(answer, &self.contains, self.matches.as_deref());
+        reasons.extend(lacking.map(|what| say!("route/answer-lacks", what = what)));
+        (!reasons.is_empty()).then(|| reasons.join(" "))
+    }
+
+    /// What would keep it from ever passing, in a job that has `own` of the `tools`.
+    pub(super) fn flaws(&self, own: Option<&[String]>, tools: &[Offer<'_>]) -> Vec<Flaw> {
+        let mut flaws = Vec::from_iter(pattern_flaw(self.matches.as_deref()));
+        for (index, name) in self.called.iter().enumerate() {
+            let withheld = own.is_some_and(|own| !own.contains(name));
+            let problem = find_tool(name, tools).err().or_else(|| {
+                withheld.then(|| format!("`{name}` cannot be called here; add it to `tools`"))
+            });
+            flaws.extend(problem.map(|it| Flaw::new(format!("called/{index}"), it)));
+        }
+        if self.judge.as_ref().is_some_and(|condition| condition.trim().is_empty()) {
+            flaws.push(Flaw::new("judge", "the condition is empty; say what must be true"));
+        }
+        let of_checker = self.tool.iter().flat_map(|checker| checker.flaws(tools));
+        flaws.extend(of_checker.map(|flaw| flaw.under("tool")));
+        flaws
+    }
+}
+
+impl fmt::Display for Check {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let called = self.called.iter().map(|tool| say!("route/wants-call", tool = tool));
+        let texts = self.contains.iter().map(|text| say!("route/text", text = text));
+        let pattern = self.matches.iter().map(|it| say!("route/pattern", pattern = it));
+        let held = texts.chain(pattern).map(|what| say!("route/wants-answer", what = what));
+        let checker = self.tool.iter().map(|it| say!("route/wants-checker", tool = it.name));
+        let all: Vec<_> = called.chain(held).chain(checker).chain(self.judge.clone()).collect();
+        f.write_str(&all.join("; "))
+    }
+}
+
+impl Checker {
+    /// The arguments with which `answer` is checked.
+    pub(super) fn arguments(&self, answer: &str) -> Value {
+        fn fill(value: &mut Value, answer: &str) {
+            match value {
+                Value::String(text) => *text = text.replace(ANSWER, answer),
+                Value::Array(items) => items.iter_mut().for_each(|it| fill(it, answer)),
+                Value::Object(fields) => fields.values_mut().for_each(|it| fill(it, answer)),
+                _ => {}
+            }
+        }
+        let mut args = Value::Object(self.args.clone());
+        fill(&mut args, answer);
+        args
+    }
+
+    /// What its `output` should hold and does not.
+    pub(super) fn misses(&self, output: &str) -> Option<String> {
+        let missing: Vec<_> = lacks(output, &self.contains, self.matches.as_deref()).collect();
+        (!missing.is_empty()).then(|| missing.join(", "))
+    }
+
+    fn flaws(&self, tools: &[Offer<'_>]) -> Vec<Flaw> {
+        let mut flaws = Vec::from_iter(pattern_flaw(self.matches.as_deref()));
+        let written = Value::Object(self.args.clone());
+        match find_tool(&self.name, tools).map(|tool| tool.signature.check(&written)) {
+            Ok(Ok(_)) => {}
+            // Whether an answer fits the schema is known only once there is one.
+            Ok(Err(mismatches)) => {
+                flaws.extend(mismatches.iter().filter(|it| !it.sent.contains(ANSWER)).map(|it| {
+                    let (field, expected) = (&it.field, &it.expected);
+                    Flaw::new(
+                        "args",
+                        format!("the argument `{field}` is wrong: expected {expected}"),
+                    )
+                }));
+            }
+            Err(message) => flaws.push(Flaw::new("name", message)),
+        }
+        flaws
+    }
+}
+
+/// Each thing that `text` should hold and does not, in words.
+fn lacks(text: &str, parts: &[String], pattern: Option<&str>) -> impl Iterator<Item = String> {
+    let absent = parts.iter().filter(|part| !text.contains(*part));
+    let unmatched = pattern.filter(|it| !Regex::new(it).is_ok_and(|regex| regex.is_match(text)));
+    let unmatched = unmatched.map(|pattern| say!("route/pattern", pattern = pattern));
+    absent.map(|part| say!("route/text", text = part)).chain(unmatched)
+}
+
+fn pattern_flaw(pattern: Option<&str>) -> Option<Flaw> {
+    let error = Regex::new(pattern?).err()?.to_string();
+    // The lines before the last draw the pattern.
+    let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+    Some(Flaw::new("matches", format!("this is no regular expression: {cause}")))
+}

@@ -1,0 +1,131 @@
+//! Makes the calls of a tree meet the policy as those of one run would.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use async_trait::async_trait;
+use tokio::sync::RwLock;
+
+use super::{KinCall, Move};
+use crate::gate::{Admission, Gate, Offer};
+use crate::recorder::Recorder;
+use crate::run::{CallId, Event};
+use crate::store::StoreError;
+
+/// The children of one root.
+#[derive(Default)]
+pub(super) struct Kin {
+    members: Mutex<Vec<Arc<Recorder>>>,
+    /// Calls that only read share it, and any other has it alone, as within one step of one run.
+    /// No rule is then judged on an outcome, or a mark, that a sibling's effect is about to change.
+    floor: Arc<RwLock<()>>,
+}
+
+impl Kin {
+    pub(super) fn add(&self, member: Arc<Recorder>) {
+        lock(&self.members).push(member);
+    }
+
+    pub(super) fn member(&self, number: usize) -> Arc<Recorder> {
+        Arc::clone(&lock(&self.members)[number])
+    }
+
+    /// Puts what the others have done and seen on the record of `own`, where a replay finds it.
+    fn inform(&self, own: &Recorder) {
+        let (mut marks, told) = own.read(|run| (run.marks.clone(), run.family.told.clone()));
+        let (mut marked, mut news) = (false, Vec::new());
+        for other in lock(&self.members).iter().filter(|other| other.id() != own.id()) {
+            other.read(|run| {
+                marked |= marks.absorb(&run.marks);
+                let calls = run.calls.iter().filter_map(|call| {
+                    Some((
+                        call.began,
+                        KinCall { run: run.id.clone(), id: call.id, call: call.past()? },
+                    ))
+                });
+                news.extend(calls.filter(|(_, call)| !told.contains(call)));
+            });
+        }
+        if marked {
+            own.record(Event::Marked(marks));
+        }
+        if !news.is_empty() {
+            news.sort_by_key(|(began, _)| *began);
+            own.record(Event::Moved(Move::Told(news.into_iter().map(|(_, call)| call).collect())));
+        }
+    }
+}
+
+/// A hold on the floor, of either kind.
+type Hold = Arc<dyn Send + Sync>;
+
+/// The gate of one child.
+pub(super) struct KinGate<'a> {
+    inner: Box<dyn Gate>,
+    kin: &'a Kin,
+    /// Each call keeps its hold from its admission to its end.
+    holds: Mutex<HashMap<CallId, Hold>>,
+}
+
+impl<'a> KinGate<'a> {
+    pub(super) fn new(inner: Box<dyn Gate>, kin: &'a Kin) -> Self {
+        Self { inner, kin, holds: Mutex::default() }
+    }
+
+    async fn take_floor(&self, tool: &str) -> Hold {
+        // Calls that run together share one hold: a second would queue behind a waiting sibling,
+        // which waits for the first.
+        let shared = lock(&self.holds).values().next().cloned();
+        let floor = Arc::clone(&self.kin.floor);
+        match shared {
+            Some(hold) => hold,
+            None if self.inner.may_overlap(tool, tool) => Arc::new(floor.read_owned().await),
+            None => Arc::new(floor.write_owned().await),
+        }
+    }
+}
+
+#[async_trait]
+impl Gate for KinGate<'_> {
+    fn offers(&self) -> Vec<Offer<'_>> {
+        self.inner.offers()
+    }
+
+    fn offer(&self, name: &str) -> Option<Offer<'_>> {
+        self.inner.offer(name)
+    }
+
+    async fn admit(&self, call: Admission<'_>) -> Result<bool, StoreError> {
+        let Some(hold) = call.cancel.run_until_cancelled(self.take_floor(call.tool)).await else {
+            return Ok(false);
+        };
+        self.kin.inform(call.recorder);
+        let admitted = self.inner.admit(call).await?;
+        if admitted {
+            lock(&self.holds).insert(call.id, hold);
+        }
+        Ok(admitted)
+    }
+
+    async fn foresee(&self, call: Admission<'_>) -> Result<(), StoreError> {
+        self.kin.inform(call.recorder);
+        self.inner.foresee(call).await
+    }
+
+    async fn execute(&self, call: Admission<'_>) -> Result<(), StoreError> {
+        let _hold = lock(&self.holds).remove(&call.id);
+        self.inner.execute(call).await
+    }
+
+    fn may_overlap(&self, earlier: &str, later: &str) -> bool {
+        self.inner.may_overlap(earlier, later)
+    }
+
+    fn inputs_changed(&self, call: CallId) -> bool {
+        self.inner.inputs_changed(call)
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

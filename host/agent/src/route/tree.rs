@@ -1,0 +1,176 @@
+//! How each job stands, and so what comes next.
+
+use super::{Child, Job, Role, Route, Verdict};
+use crate::run::{Goal, Run};
+
+/// The first plan, and two corrections.
+const PLANS: usize = 3;
+/// A job with no step limit of its own is sent back once.
+const TRIES: usize = 2;
+
+/// A root and its children, seen together.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Tree<'a> {
+    /// The run at the top.
+    pub root: &'a Run,
+    /// Where its jobs come from.
+    pub route: &'a Route,
+    /// The user's words.
+    pub(super) task: &'a str,
+    pub(super) runs: &'a [Run],
+}
+
+/// How a job stands, or the planning, or the summing up.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Standing {
+    /// It needs a job that is not done yet.
+    Pending,
+    /// A child in this role comes next.
+    Ready(Role),
+    /// The child with this number has yet to end.
+    Open(usize),
+    /// It passed its check.
+    Done,
+    /// It did not, for this reason.
+    Failed(String),
+    /// It needs the job with this id, which failed.
+    Blocked(String),
+}
+
+impl<'a> Tree<'a> {
+    /// The tree under `root`, if that follows a route.
+    pub fn of(root: &'a Run) -> Option<Self> {
+        let Goal::Route { task, route } = &root.start.goal else { return None };
+        Some(Self { root, route, task, runs: &root.family.runs })
+    }
+
+    /// The stages or subtasks, each after those that it needs. None until there is a valid plan.
+    pub fn jobs(&self) -> &'a [Job] {
+        match self.route {
+            Route::Workflow { stages, .. } => stages,
+            Route::Plan => &self.root.family.plan,
+        }
+    }
+
+    /// The children that do or check the work of `lane`, with their runs, oldest first.
+    pub fn lane(&self, lane: Role) -> impl DoubleEndedIterator<Item = (&'a Child, &'a Run)> {
+        let all = self.root.family.children.iter().zip(self.runs);
+        all.filter(move |(child, _)| child.role.lane() == lane)
+    }
+
+    /// How each of the [jobs](Self::jobs) stands.
+    pub fn standings(&self) -> Vec<Standing> {
+        let mut standings = Vec::new();
+        for (index, job) in self.jobs().iter().enumerate() {
+            let earlier = self.jobs().iter().zip(&standings);
+            let needed: Vec<_> = earlier.filter(|(it, _)| job.after.contains(&it.id)).collect();
+            let blocker = needed.iter().find_map(|(other, standing)| match standing {
+                Standing::Failed(_) => Some(&other.id),
+                Standing::Blocked(id) => Some(id),
+                _ => None,
+            });
+            let standing = match blocker {
+                Some(id) => Standing::Blocked(id.clone()),
+                None if needed.iter().any(|(_, it)| **it != Standing::Done) => Standing::Pending,
+                None => self.standing(Role::Worker(index)),
+            };
+            standings.push(standing);
+        }
+        standings
+    }
+
+    /// All that is ready or open, the most urgent first. Empty when nothing is left to do.
+    pub(super) fn queue(&self) -> Vec<Standing> {
+        let is_live = |it: &Standing| matches!(it, Standing::Ready(_) | Standing::Open(_));
+        let mut queue = self.standings();
+        if *self.route == Route::Plan && !queue.iter().any(is_live) {
+            queue.push(self.standing(if queue.is_empty() { Role::Planner } else { Role::Summary }));
+        }
+        queue.retain(is_live);
+        queue
+    }
+
+    /// How `lane` stands, once all that it needs is done. Its latest child decides.
+    pub(super) fn standing(&self, lane: Role) -> Standing {
+        let mut children = self.root.family.children.iter().enumerate();
+        let Some((number, last)) = children.rfind(|(_, child)| child.role.lane() == lane) else {
+            return Standing::Ready(lane);
+        };
+        match &last.verdict {
+            None => Standing::Open(number),
+            Some(Verdict::Withdrawn) => Standing::Ready(last.role),
+            Some(Verdict::Accepted) => {
+                self.next_check(last.role).map_or(Standing::Done, Standing::Ready)
+            }
+            Some(Verdict::Failed(reason)) => Standing::Failed(reason.clone()),
+            Some(Verdict::Rejected(reason)) => match self.used_up(lane) {
+                Some(limit) => Standing::Failed(format!("it fell short after {limit}: {reason}")),
+                None => Standing::Ready(lane),
+            },
+        }
+    }
+
+    fn next_check(&self, passed: Role) -> Option<Role> {
+        let check = &self.job(passed)?.check;
+        match passed {
+            Role::Worker(job) if check.tool.is_some() => Some(Role::Checker(job)),
+            Role::Worker(job) | Role::Checker(job) => {
+                check.judge.as_ref().map(|_| Role::Judge(job))
+            }
+            _ => None,
+        }
+    }
+
+    /// The limit that keeps `lane` from another try, in words.
+    fn used_up(&self, lane: Role) -> Option<String> {
+        if let Some(most) = self.job(lane).and_then(|job| job.max_steps) {
+            return (self.steps_left(lane) == Some(0)).then(|| format!("step {most} of {most}"));
+        }
+        let most = if lane == Role::Planner { PLANS } else { TRIES };
+        let tries = self.tries(lane).filter(|(child, _)| child.steps() > 0).count();
+        (tries >= most).then(|| format!("{most} tries"))
+    }
+
+    /// What is left of the step limit that holds for `role`, if one does.
+    pub(super) fn steps_left(&self, role: Role) -> Option<usize> {
+        let most = self.job(role).filter(|_| role == role.lane())?.max_steps?;
+        Some(most.saturating_sub(self.tries(role).map(|(child, _)| child.steps()).sum()))
+    }
+
+    /// The job that `role` does or checks.
+    pub fn job(&self, role: Role) -> Option<&'a Job> {
+        let Role::Worker(index) = role.lane() else { return None };
+        self.jobs().get(index)
+    }
+
+    /// The children that do the work of `lane` themselves.
+    pub(super) fn tries(
+        &self,
+        lane: Role,
+    ) -> impl DoubleEndedIterator<Item = (&'a Child, &'a Run)> {
+        self.lane(lane).filter(move |(child, _)| child.role == lane)
+    }
+
+    /// The answer of the latest try of `lane` that has finished.
+    pub(super) fn answer(&self, lane: Role) -> &'a str {
+        let mut finished = self.tries(lane).filter(|(_, run)| run.error().is_none());
+        finished
+            .rfind(|(_, run)| run.answer().is_some())
+            .and_then(|(_, run)| run.answer())
+            .unwrap_or_default()
+    }
+
+    /// What a child in `role` is called, such as `stage locate`.
+    pub fn title(&self, role: Role) -> String {
+        let id = self.job(role).map_or("", |job| &job.id);
+        match role {
+            Role::Planner => "plan".to_owned(),
+            Role::Worker(_) => format!("{} {id}", self.route.noun()),
+            Role::Checker(_) => format!("check of {id}"),
+            Role::Judge(_) => format!("judge of {id}"),
+            Role::Summary => "summary".to_owned(),
+        }
+    }
+}

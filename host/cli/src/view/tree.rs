@@ -1,0 +1,193 @@
+//! A workflow or a plan, as it goes and afterwards.
+
+use std::fmt::{self, Formatter};
+
+use console::style;
+use paddock_agent::route::{Check, Child, Job, Move, Role, Route, Standing, Tree, Verdict};
+use paddock_agent::run::{Call, Run};
+use serde_json::{Value, json};
+
+use super::report::{standing, totals};
+use super::trace::{self, Trace};
+use super::{arguments, glimpse};
+use crate::output;
+
+const WIDTH: usize = 160;
+
+/// The calls of `run` and its children, each with its own run, in the order in which they ended.
+pub(crate) fn calls(run: &Run) -> Vec<(&Run, &Call)> {
+    let all = run.tree().flat_map(|run| run.calls.iter().map(move |call| (run, call)));
+    let mut calls: Vec<_> = all.collect();
+    if !run.family.runs.is_empty() {
+        calls.sort_by_key(|(_, call)| (call.ended.is_none(), call.ended));
+    }
+    calls
+}
+
+/// What starts each line about a child, such as `[stage locate] `. Empty for any other run.
+pub(crate) fn tag(run: &Run) -> String {
+    run.start.parent.as_ref().map(|_| label(&run.start.kind)).unwrap_or_default()
+}
+
+fn label(title: &str) -> String {
+    format!("[{}] ", glimpse(title, WIDTH))
+}
+
+/// Says what a root has just done.
+pub(crate) fn announce(root: &Run, next: &Move) {
+    let Some(tree) = Tree::of(root) else { return };
+    match next {
+        Move::Opened(id, role) => {
+            let title = style(label(&tree.title(*role))).bold().for_stderr();
+            output::note(&format!("{title}begins as run {id}"));
+        }
+        Move::Closed(number, verdict) => {
+            if let Some(child) = root.family.children.get(*number) {
+                output::note(&format!(
+                    "{}{}",
+                    label(&tree.title(child.role)),
+                    judged(verdict, WIDTH)
+                ));
+            }
+        }
+        Move::Planned(jobs) => {
+            for (place, job) in (1..).zip(jobs) {
+                let (id, instruction) = (glimpse(&job.id, WIDTH), glimpse(&job.instruction, WIDTH));
+                output::note(&format!("{place:3}. {id}: {instruction}\n     {}", terms(job)));
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Draws the tree under `root`, if there is one. With `full`, each child's own story follows.
+pub(super) fn draw(f: &mut Formatter<'_>, root: &Run, full: bool) -> fmt::Result {
+    let Some(tree) = Tree::of(root) else { return Ok(()) };
+    let own = |role| Branch::new(tree.title(role), runs(tree, role));
+    let jobs =
+        tree.jobs().iter().zip(tree.standings()).enumerate().map(|(index, (job, standing))| {
+            let (role, mut below) = (Role::Worker(index), vec![Branch::leaf(terms(job))]);
+            below.extend(runs(tree, role));
+            let why =
+                reason(&standing).map(|it| format!(": {}", glimpse(it, WIDTH))).unwrap_or_default();
+            Branch::new(
+                format!("{}: {}{why}", glimpse(&tree.title(role), WIDTH), word(&standing)),
+                below,
+            )
+        });
+    let all = [own(Role::Planner)].into_iter().chain(jobs).chain([own(Role::Summary)]);
+    let branches: Vec<_> = all.filter(|branch| !branch.below.is_empty()).collect();
+    let heading =
+        name(tree.route).map_or("plan".to_owned(), |it| format!("workflow {}", glimpse(it, WIDTH)));
+    writeln!(f, "\n{}", style(heading).bold())?;
+    Branch::draw(f, &branches, "")?;
+    if let Some(answer) = root.answer() {
+        writeln!(f, "\nanswer   {}", glimpse(answer, 2 * WIDTH))?;
+    }
+    root.tree().skip(1).filter(|_| full).try_for_each(|run| write!(f, "\n{}", Trace { run, full }))
+}
+
+/// A line of the drawing, and those that hang from it.
+struct Branch {
+    line: String,
+    below: Vec<Branch>,
+}
+
+impl Branch {
+    fn new(line: String, below: Vec<Self>) -> Self {
+        Self { line, below }
+    }
+
+    fn leaf(line: String) -> Self {
+        Self::new(line, Vec::new())
+    }
+
+    fn draw(f: &mut Formatter<'_>, branches: &[Self], indent: &str) -> fmt::Result {
+        for (left, Self { line, below }) in (0..branches.len()).rev().zip(branches) {
+            let (fork, stem) = if left == 0 { ("└─", "   ") } else { ("├─", "│  ") };
+            writeln!(f, "{indent}{fork} {line}")?;
+            Self::draw(f, below, &format!("{indent}{stem}"))?;
+        }
+        Ok(())
+    }
+}
+
+/// Each child of `lane`, with its calls, what it waits for and its verdict.
+fn runs(tree: Tree<'_>, lane: Role) -> Vec<Branch> {
+    let branch = |(child, run): (&Child, &Run)| {
+        let calls = run.calls.iter().map(|call| {
+            let (name, args) = (glimpse(&call.name, 64), glimpse(&arguments(call), WIDTH / 2));
+            format!("{name} {args}: {}", standing(run, call))
+        });
+        let asks = run.open_approvals().map(|it| format!("waits for {}", it.ask.id));
+        let verdict = child.verdict.iter().map(|verdict| judged(verdict, 2 * WIDTH));
+        let role = if child.role == lane { String::new() } else { label(&tree.title(child.role)) };
+        Branch::new(
+            role + &totals(run),
+            calls.chain(asks).chain(verdict).map(Branch::leaf).collect(),
+        )
+    };
+    tree.lane(lane).filter(|(_, run)| run.events > 0).map(branch).collect()
+}
+
+/// What a job waits for, costs and is checked by.
+fn terms(job: &Job) -> String {
+    let terms = [
+        (!job.after.is_empty()).then(|| format!("after {}", job.after.join(", "))),
+        job.max_steps.map(|most| format!("step limit {most}")),
+        (job.cost > 0).then(|| format!("cost {}", job.cost)),
+        (job.emphasis > 0).then(|| format!("emphasis {}", job.emphasis)),
+        (job.check != Check::default()).then(|| format!("check: {}", job.check)),
+    ];
+    glimpse(&terms.into_iter().flatten().collect::<Vec<_>>().join("; "), 2 * WIDTH)
+}
+
+fn judged(verdict: &Verdict, width: usize) -> String {
+    match verdict {
+        Verdict::Accepted => "accepted".to_owned(),
+        Verdict::Rejected(reason) => format!("not accepted: {}", glimpse(reason, width)),
+        Verdict::Failed(reason) => format!("failed: {}", glimpse(reason, width)),
+        _ => "set aside when the run was resumed".to_owned(),
+    }
+}
+
+fn word(standing: &Standing) -> &'static str {
+    match standing {
+        Standing::Open(_) => "begun",
+        Standing::Done => "done",
+        Standing::Failed(_) => "failed",
+        Standing::Blocked(_) => "blocked",
+        _ => "pending",
+    }
+}
+
+/// Why a job failed, or the id of the job that blocks it.
+fn reason(standing: &Standing) -> Option<&str> {
+    match standing {
+        Standing::Failed(text) | Standing::Blocked(text) => Some(text),
+        _ => None,
+    }
+}
+
+fn name(route: &Route) -> Option<&str> {
+    if let Route::Workflow { name, .. } = route { Some(name) } else { None }
+}
+
+/// The jobs and the children of `root`, or null if it follows no route.
+pub(super) fn to_json(root: &Run) -> Value {
+    let Some(tree) = Tree::of(root) else { return Value::Null };
+    let jobs = tree.jobs().iter().zip(tree.standings()).map(|(job, standing)| {
+        let mut job = json!(job);
+        (job["status"], job["reason"]) = (word(&standing).into(), reason(&standing).into());
+        job
+    });
+    let saved =
+        root.family.children.iter().zip(&root.family.runs).filter(|(_, run)| run.events > 0);
+    let children = saved.map(|(child, run)| {
+        let mut shown = trace::to_json(run);
+        (shown["title"], shown["verdict"]) = (tree.title(child.role).into(), json!(child.verdict));
+        shown
+    });
+    let (jobs, children): (Value, Value) = (jobs.collect(), children.collect());
+    json!({ "workflow": name(tree.route), "jobs": jobs, "children": children })
+}
