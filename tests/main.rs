@@ -3,8 +3,10 @@
 #![allow(clippy::unwrap_used, reason = "in a test's helpers, as in a test, a panic is the report")]
 
 mod authoring;
+mod components;
 mod config;
 mod install;
+mod mcp;
 mod model_server;
 mod plugins;
 mod runs;

@@ -60,7 +60,7 @@ impl Harness {
             return Ok(false);
         }
         let workspace = Workspace::open(self.config.as_deref())?;
-        self.config = config_file(&workspace);
+        self.config = self.config.take().or_else(|| config_file(&workspace));
         self.services.catalog = load_catalog(workspace.into(), &self.sandbox).await?;
         Ok(true)
     }

@@ -13,6 +13,7 @@ mod harness;
 mod install;
 mod lock;
 mod logs;
+mod mcp;
 mod output;
 mod store;
 mod terminal_run;

@@ -64,7 +64,7 @@ pub(crate) async fn attend(
 }
 
 /// The first signal cancels, which lets a side effect get its reply. The second ends the future.
-fn on_signals(cancel: &CancellationToken) -> Result<impl Future<Output = ()>> {
+pub(crate) fn on_signals(cancel: &CancellationToken) -> Result<impl Future<Output = ()>> {
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     Ok(async move {

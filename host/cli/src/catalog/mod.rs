@@ -83,9 +83,20 @@ impl Catalog {
 
     /// Whether the config, the lock or a plugin's file has changed since. It reads none of them.
     pub(crate) fn is_stale(&self) -> bool {
-        self.workspace.config_changed()
-            || Stamp::of(&self.workspace.lock_path()) != self.lock_stamp
+        self.controls_changed()
             || !scan::list(&self.workspace).is_ok_and(|listing| listing == self.listing)
+    }
+
+    /// Whether a change since can bear on a call of `tool`. Names are held by pins, so another
+    /// plugin's file cannot, and this takes as long with a hundred plugins as with one.
+    pub(crate) fn is_stale_for(&self, tool: &str) -> bool {
+        let Some(Tool { plugin, .. }) = self.tool(tool) else { return self.is_stale() };
+        let changed = |then| Stamp::of(&self.workspace.plugin_path(&plugin.name)) != then;
+        self.controls_changed() || self.listing.get(&plugin.name).copied().is_some_and(changed)
+    }
+
+    fn controls_changed(&self) -> bool {
+        self.workspace.config_changed() || Stamp::of(&self.workspace.lock_path()) != self.lock_stamp
     }
 }
 

@@ -124,6 +124,9 @@ async fn answer(store: &Sqlite, id: &str, choice: Choice, json: bool) -> Result<
     }
     match run.open_approvals().next() {
         Some(next) => output::note(&format!("The run also waits for {}.", next.ask.id)),
+        None if run.start.kind == crate::mcp::RUN_KIND => {
+            output::note("To go on: have the MCP client make the same call again.")
+        }
         None => output::note(&format!("To go on: paddock resume {}", run.id)),
     }
     Ok(())

@@ -6,6 +6,7 @@ mod chat;
 mod demo;
 mod doctor;
 mod init;
+mod mcp;
 mod options;
 mod plugin;
 mod policy;
@@ -46,6 +47,8 @@ pub(crate) enum Command {
     Plugin(plugin::Args),
     /// List, show, replay and undo runs
     Runs(runs::Args),
+    /// Offer the tools to an MCP client, on stdin and stdout
+    Mcp(mcp::Args),
 }
 
 impl Command {
@@ -64,6 +67,7 @@ impl Command {
             Self::Policy(args) => policy::run(args, global).await,
             Self::Plugin(args) => plugin::run(args, global).await,
             Self::Runs(args) => runs::run(args, global).await,
+            Self::Mcp(args) => mcp::run(args, global).await,
         }
     }
 }
