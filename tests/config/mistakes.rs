@@ -24,7 +24,7 @@ fn a_misspelt_key_gets_its_line_and_the_nearest_name() {
     ] {
         refused(&workspace, yaml, line, &format!("did you mean `{nearest}`?"));
     }
-    refused(&workspace, "context:\n  rag: {}\n", 2, "unknown key `rag`; expected one of");
+    refused(&workspace, "context:\n  zzz: {}\n", 2, "unknown key `zzz`; expected one of");
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod exit;
 mod failpoint;
 mod gate;
 mod harness;
+mod index;
 mod install;
 mod lock;
 mod logs;

@@ -3,13 +3,13 @@
 use crate::exit::UsageError;
 
 /// Each standard plugin's name and code.
-pub(crate) static STANDARD: [(&str, &[u8]); 3] = [
+pub(crate) static STANDARD: [(&str, &[u8]); 4] = [
     ("calc", include_bytes!("../../assets/plugins/calc.wasm")),
     ("fetch", include_bytes!("../../assets/plugins/fetch.wasm")),
     ("files", include_bytes!("../../assets/plugins/files.wasm")),
+    ("notes", include_bytes!("../../assets/plugins/notes.wasm")),
 ];
 
-const RESERVED: [&str; 4] = ["calc", "fetch", "files", "notes"];
 const MAX_NAME_CHARS: usize = 64;
 
 /// The code of the standard plugin `name`.
@@ -19,7 +19,7 @@ pub(crate) fn standard(name: &str) -> Option<&'static [u8]> {
 
 /// Whether `name` is kept for a standard plugin. Case is folded, as some filesystems fold it.
 pub(super) fn is_reserved(name: &str) -> bool {
-    RESERVED.iter().any(|reserved| reserved.eq_ignore_ascii_case(name))
+    STANDARD.iter().any(|(reserved, _)| reserved.eq_ignore_ascii_case(name))
 }
 
 /// Refuses a name that a dropped-in plugin cannot have. One that passes is a safe file name.

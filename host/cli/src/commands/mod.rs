@@ -5,6 +5,7 @@ mod call;
 mod chat;
 mod demo;
 mod doctor;
+mod index;
 mod init;
 mod mcp;
 mod options;
@@ -13,6 +14,7 @@ mod policy;
 mod resume;
 mod run;
 mod runs;
+mod search;
 mod tools;
 
 use clap::Subcommand;
@@ -49,6 +51,10 @@ pub(crate) enum Command {
     Runs(runs::Args),
     /// Offer the tools to an MCP client, on stdin and stdout
     Mcp(mcp::Args),
+    /// Bring the index of `context.rag.sources` up to date
+    Index(index::Args),
+    /// Find passages in the index
+    Search(search::Args),
 }
 
 impl Command {
@@ -68,6 +74,8 @@ impl Command {
             Self::Plugin(args) => plugin::run(args, global).await,
             Self::Runs(args) => runs::run(args, global).await,
             Self::Mcp(args) => mcp::run(args, global).await,
+            Self::Index(args) => index::run(args, global).await,
+            Self::Search(args) => search::run(args, global).await,
         }
     }
 }

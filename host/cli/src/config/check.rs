@@ -32,6 +32,7 @@ pub(super) fn problems(config: &Config) -> Vec<Problem> {
 
 fn context(config: &Config, mut section: Section<'_>) {
     let (max, reserve) = (config.context.max_context_tokens, config.context.reserve_output_tokens);
+    config.context.rag.check(section.enter("rag"));
     section.range("max_context_tokens", max, 1..=u32::MAX);
     if let Some((max, reserve)) = max.zip(reserve).filter(|(max, reserve)| reserve >= max) {
         section.report(
@@ -120,23 +121,23 @@ fn tools(config: &Config, mut list: Section<'_>) {
 }
 
 /// A place in the config, at which problems are reported.
-struct Section<'a> {
+pub(super) struct Section<'a> {
     path: Vec<Step>,
     found: &'a mut Vec<Problem>,
 }
 
 impl Section<'_> {
-    fn enter(&mut self, step: impl Into<Step>) -> Section<'_> {
+    pub(super) fn enter(&mut self, step: impl Into<Step>) -> Section<'_> {
         let path = self.path.iter().cloned().chain([step.into()]).collect();
         Section { path, found: self.found }
     }
 
-    fn report(&mut self, key: &str, message: impl Display) {
+    pub(super) fn report(&mut self, key: &str, message: impl Display) {
         let path = self.enter(key).path;
         self.found.push(Problem { path, message: message.to_string() });
     }
 
-    fn range<T: PartialOrd + Display>(
+    pub(super) fn range<T: PartialOrd + Display>(
         &mut self,
         key: &str,
         value: Option<T>,

@@ -5,6 +5,7 @@ mod document;
 mod edit;
 mod outline;
 mod plugin;
+mod rag;
 mod sections;
 
 use std::collections::BTreeMap;
@@ -19,6 +20,7 @@ pub(crate) use self::document::{Document, Problem, did_you_mean};
 pub(crate) use self::edit::{EditError, block};
 pub(crate) use self::outline::Step;
 pub(crate) use self::plugin::{PluginConfig, SecretConfig, ToolConfig};
+pub(crate) use self::rag::RagConfig;
 pub(crate) use self::sections::*;
 
 /// Everything that the operator can set. Paths are relative to the workspace.

@@ -18,6 +18,9 @@ pub(crate) struct ContextConfig {
     pub reserve_output_tokens: Option<u32>,
     /// A file of instructions for the model.
     pub system_prompt: Option<PathBuf>,
+    /// What is indexed, and how it is searched.
+    #[serde(deserialize_with = "super::or_default")]
+    pub rag: super::RagConfig,
 }
 
 /// `memory:`

@@ -188,7 +188,8 @@ pub(crate) fn sandbox() -> Result<Sandbox> {
     Ok(Sandbox::new(Options::new(cache_dir()?, compiler))?)
 }
 
-fn cache_dir() -> Result<PathBuf> {
+/// Paddock's folder in the user's cache.
+pub(crate) fn cache_dir() -> Result<PathBuf> {
     let folders = etcetera::choose_base_strategy()
         .map_err(|_| usage("there is no home folder to keep compiled plugins in; set HOME"))?;
     Ok(folders.cache_dir().join("paddock"))

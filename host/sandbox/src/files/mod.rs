@@ -34,6 +34,7 @@ mod wasi;
 
 pub use change_set::{ChangeSet, DecodeError};
 pub use journal::{CommitError, Journal};
+pub use overlay::{FileInfo, Node, Reader};
 pub use tree::{Layout, Tree, TreeError};
 
 pub(crate) use fault::Halted;

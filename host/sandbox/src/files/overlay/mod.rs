@@ -5,6 +5,7 @@ mod judge;
 mod list;
 mod lower;
 mod open;
+mod reader;
 mod rearrange;
 mod resolve;
 #[cfg(test)]
@@ -28,6 +29,7 @@ use crate::{Guard, Limits};
 
 pub(super) use list::Listing;
 pub(super) use open::{Handle, Opening, Status};
+pub use reader::{FileInfo, Node, Reader};
 pub(super) use resolve::Target;
 
 /// The filesystem state of one call. Dropping it discards every write.
