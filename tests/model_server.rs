@@ -152,6 +152,7 @@ impl Request {
         self.messages(role)
             .iter()
             .map(|message| message["content"].as_str().unwrap_or(""))
+            .map(|text| text.rsplit_once("\n[result ").map_or(text, |(unstamped, _)| unstamped))
             .collect()
     }
 }

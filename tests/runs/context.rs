@@ -3,7 +3,7 @@
 use paddock_agent::model::Tokenizer;
 use serde_json::json;
 
-use super::{assert_has, with_server};
+use super::{assert_has, stepping, steps, with_server};
 use crate::model_server::{ModelServer, Request, Response};
 
 const FILES: &str = "plugins: { files: { read: [notes] } }\nloop: { max_iterations: 40 }\n";
@@ -51,17 +51,18 @@ fn a_result_that_fits_is_not_touched() {
 
 #[test]
 fn old_steps_go_whole_while_the_task_and_the_tools_stay() {
-    let server = ModelServer::start((0..25).map(read).chain([Response::answer("Done.")]));
+    let server = stepping((0..25).map(read).chain([Response::answer("Done.")]), |_| Response::error(500, "no summary"));
     let workspace = with_server(&server, &budget(2200));
     (0..25).for_each(|n| {
         workspace.write(&format!("notes/{n}.md"), format!("note {n} ").repeat(40 + n * 7))
     });
     workspace.task("Read them all.").succeeds();
 
-    let (tokenizer, requests) = (Tokenizer::default(), server.requests());
+    let (tokenizer, requests) = (Tokenizer::default(), steps(&server));
     for (step, request) in requests.iter().enumerate() {
         assert!(tokens(&tokenizer, request) <= 2200, "step {step}");
-        assert_eq!(request.body["tools"], requests[0].body["tools"]);
+        let tools = |request: &Request| request.body["tools"].as_array().unwrap().clone();
+        assert!(tools(request).starts_with(&tools(&requests[0])));
         assert_eq!(request.texts("system"), requests[0].texts("system"));
         assert!(request.texts("user")[0].starts_with("Read them all."));
         assert_eq!(request.messages("assistant").len(), request.messages("tool").len());
@@ -70,7 +71,7 @@ fn old_steps_go_whole_while_the_task_and_the_tools_stay() {
         }
     }
     assert_has(requests[25].texts("user").concat(), "Earlier steps left out");
-    workspace.run(["runs", "show", "last"]).stdout_has("steps left out to fit 2200 tokens");
+    workspace.run(["runs", "show", "last"]).stdout_has("old steps: no room");
     workspace.run(["runs", "replay", "last"]).succeeds();
 }
 

@@ -4,19 +4,24 @@ mod approvals;
 mod context;
 mod crashes;
 mod effects;
+mod evidence;
 mod examples;
 mod flow;
+mod freshness;
+mod layers;
 mod limits;
+mod memory;
 mod recorder;
 mod sessions;
 mod speed;
 mod steps;
 mod terminal;
+mod validators;
 mod writes;
 
 use serde_json::{Value, json};
 
-use crate::model_server::ModelServer;
+use crate::model_server::{ModelServer, Request, Response};
 use crate::support::{Outcome, Workspace, dedent, repository};
 
 /// A workspace whose model is `server`, with `config` besides.
@@ -30,6 +35,24 @@ pub(crate) fn with_script(replies: Value, config: &str) -> Workspace {
     Workspace::new()
         .file("script.json", replies.to_string())
         .file("paddock.yaml", model + &dedent(config))
+}
+
+/// A model that plays `replies` for the steps, and has `summarise` answer the host's side requests.
+pub(crate) fn stepping(
+    replies: impl IntoIterator<Item = Response>,
+    summarise: impl Fn(&Request) -> Response + Send + Sync + 'static,
+) -> ModelServer {
+    let replies = std::sync::Mutex::new(replies.into_iter().collect::<Vec<_>>().into_iter());
+    ModelServer::with(move |request| if is_aside(request) { summarise(request) } else { replies.lock().unwrap().next().unwrap() })
+}
+
+pub(crate) fn is_aside(request: &Request) -> bool {
+    request.texts("system")[0].starts_with("Summarise")
+}
+
+/// The requests for steps, without those for summaries.
+pub(crate) fn steps(server: &ModelServer) -> Vec<Request> {
+    server.requests().into_iter().filter(|request| !is_aside(request)).collect()
 }
 
 /// The arguments that make the probe perform `ops`.

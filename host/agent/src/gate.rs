@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use paddock_policy::GuestPath;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::recorder::Recorder;
-use crate::run::CallId;
+use crate::run::{Call, CallId};
 use crate::store::StoreError;
 use crate::tool::Signature;
+use crate::validator::Validator;
 
 /// Judges calls, runs them and records what they do.
 ///
@@ -36,8 +38,15 @@ pub trait Gate: Send + Sync {
     /// Whether a call of `later` may start while one of `earlier` is still running.
     fn may_overlap(&self, earlier: &str, later: &str) -> bool;
 
-    /// Whether a file that `call` read is known to have changed since.
-    fn inputs_changed(&self, call: CallId) -> bool;
+    /// Those of a call's inputs that have changed since it looked at them.
+    fn changed_inputs(&self, call: &Call) -> Vec<GuestPath>;
+
+    /// The tools that check arguments, results and answers.
+    fn validators(&self) -> &[Validator];
+
+    /// Searches the operator's documents for `query`. Records what it finds if that is new, and
+    /// the marks that come with it.
+    async fn retrieve(&self, recorder: &Recorder, query: &str);
 }
 
 /// A tool that the model may call.

@@ -12,6 +12,7 @@ mod prompts;
 mod recorder;
 mod replay;
 mod store;
+mod validator;
 
 pub mod knowledge;
 pub mod model;
@@ -19,9 +20,10 @@ pub mod run;
 pub mod tool;
 
 pub use consent::{Approver, Consent, Question, obtain_consent};
-pub use context::{Budget, observation};
+pub use context::{Budget, Example, Shares, observation};
 pub use driver::{Agent, Limits, Listener, drive_call, too_deep};
 pub use gate::{Admission, Gate, Offer};
 pub use recorder::{Observer, Recorder};
 pub use replay::{Difference, Replay};
 pub use store::{Batch, Blob, Durability, Store, StoreError, amend, load};
+pub use validator::{Checked, Validator};

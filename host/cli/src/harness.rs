@@ -15,8 +15,10 @@ use tokio_util::sync::CancellationToken;
 
 use crate::args::Global;
 use crate::catalog::Catalog;
+use crate::config::LongResults;
 use crate::exit::usage;
 use crate::gate::{SandboxGate, Services};
+use crate::index::Index;
 use crate::store::{Filter, Session, Sqlite};
 use crate::workspace::{self, Workspace};
 use crate::{failpoint, logs, output};
@@ -49,7 +51,8 @@ impl Harness {
         let sandbox = workspace::sandbox()?;
         let catalog = load_catalog(Arc::clone(&workspace), &sandbox).await?;
         let (store, journal) = (open_store(&workspace)?, workspace.journal()?);
-        let services = Services { catalog, store: store.into(), journal: journal.into() };
+        let index = Index::open(&catalog)?.map(Arc::new);
+        let services = Services { catalog, index, store: store.into(), journal: journal.into() };
         Ok(Self { services, config: config_file(&workspace), sandbox })
     }
 
@@ -61,7 +64,8 @@ impl Harness {
         }
         let workspace = Workspace::open(self.config.as_deref())?;
         self.config = self.config.take().or_else(|| config_file(&workspace));
-        self.services.catalog = load_catalog(workspace.into(), &self.sandbox).await?;
+        let catalog = load_catalog(workspace.into(), &self.sandbox).await?;
+        (self.services.index, self.services.catalog) = (Index::open(&catalog)?.map(Arc::new), catalog);
         Ok(true)
     }
 
@@ -109,6 +113,10 @@ impl Harness {
         agent.budget.max_context_tokens = context.max_context_tokens.map(|tokens| tokens as usize);
         agent.budget.reserve_output_tokens =
             context.reserve_output_tokens.map(|tokens| tokens as usize);
+        agent.budget.shares = context.shares;
+        agent.examples = workspace.examples()?;
+        agent.require_evidence = context.require_evidence;
+        agent.summarise_results = context.long_results == LongResults::Summarise;
         agent.limits.steps = limits.max_iterations as usize;
         agent.limits.tokens = limits.max_tokens;
         agent.limits.cost = limits.max_cost;
@@ -126,8 +134,10 @@ impl Harness {
         start.usual_tokens = self.store().usual_tokens(&kind).await?;
         let earlier_words = session.turns.iter().map(|turn| turn.task.clone());
         start.user_words = earlier_words.chain([task.to_owned()]).collect();
-        (start.history, start.marks, start.earlier_replies) =
-            (session.turns, session.marks, session.replies);
+        let Session { mut turns, memory, marks, replies } = session;
+        turns.drain(..turns.len().saturating_sub(memory.open_turns));
+        (start.history, start.summary) = (turns, memory.summary);
+        (start.marks, start.earlier_replies) = (marks, replies);
         Ok(start)
     }
 

@@ -31,6 +31,11 @@ pub trait Guard: Send + Sync {
     /// An access was turned down without a ruling. The guest is not told why.
     fn refused(&self, access: Access<'_>, refusal: Refusal);
 
+    /// The guest searches the operator's documents. Only what it may read may be in the answer.
+    async fn search(&self, _query: &str, _limit: u32) -> Search {
+        Search::Failed("this workspace has no index".to_owned())
+    }
+
     /// A request is about to leave. A call has one request under way at a time.
     async fn request(&self, request: &Request) -> Passage;
 
@@ -45,6 +50,30 @@ pub struct Entry {
     pub path: GuestPath,
     /// Whether it is a folder.
     pub folder: bool,
+}
+
+/// The answer to a search through the `knowledge` import.
+#[derive(Clone, Debug)]
+pub enum Search {
+    /// The passages, best first.
+    Found(Vec<Excerpt>),
+    /// The guest gets this error.
+    Failed(String),
+    /// The instance is dropped at once, with its stage.
+    Halt,
+}
+
+/// A passage of one of the operator's documents.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Excerpt {
+    /// Its file.
+    pub path: GuestPath,
+    /// The headings above it.
+    pub heading: String,
+    /// Its text.
+    pub text: String,
+    /// When the file was last changed, in RFC 3339.
+    pub modified: String,
 }
 
 /// What the guest tried.

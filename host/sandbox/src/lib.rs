@@ -10,5 +10,5 @@ pub mod files;
 pub mod net;
 pub mod runtime;
 
-pub use guard::{Access, Entry, Guard, NoAccess, Passage, Refusal, Ruling};
+pub use guard::{Access, Entry, Excerpt, Guard, NoAccess, Passage, Refusal, Ruling, Search};
 pub use limits::Limits;

@@ -1,5 +1,7 @@
 //! How many tokens a request may have.
 
+use serde::Deserialize;
+
 use crate::model::Model;
 
 /// Assumed for a model whose window is not known. If it is smaller, an overflow shrinks it.
@@ -13,6 +15,29 @@ pub struct Budget {
     pub max_context_tokens: Option<usize>,
     /// The part of that which is kept for the reply.
     pub reserve_output_tokens: Option<usize>,
+    /// How much of the limit each layer may take.
+    pub shares: Shares,
+}
+
+/// The most that each layer may take of a request, from 0 to 1. History has what they leave.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Shares {
+    /// Tool definitions. Past it, only the relevant ones are offered.
+    pub tools: f64,
+    /// Few-shot examples.
+    pub examples: f64,
+    /// The summary of older rounds.
+    pub summary: f64,
+    /// Retrieved passages.
+    pub passages: f64,
+}
+
+impl Default for Shares {
+    fn default() -> Self {
+        Self { tools: 0.4, examples: 0.1, summary: 0.15, passages: 0.3 }
+    }
 }
 
 impl Budget {
@@ -41,7 +66,7 @@ mod tests {
     #[test]
     fn the_limit_is_the_total_less_the_reserve_or_else_most_of_the_window() {
         let limit = |max_context_tokens, reserve_output_tokens, window, reply_cap| {
-            Budget { max_context_tokens, reserve_output_tokens }.limit(window, reply_cap)
+            Budget { max_context_tokens, reserve_output_tokens, ..Budget::default() }.limit(window, reply_cap)
         };
         assert_eq!(limit(Some(8192), Some(1536), Some(128_000), Some(1024)), 6656);
         assert_eq!(limit(None, None, Some(10_000), Some(1024)), 7000);

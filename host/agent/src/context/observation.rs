@@ -14,6 +14,9 @@ const NOTES: usize = 3;
 /// The result of `call` in words: the tool's own, and then whatever the host must add.
 pub fn observation<'a>(run: &Run, call: &'a Call) -> Cow<'a, str> {
     let Some(outcome) = &call.outcome else { return Cow::Borrowed("") };
+    if let Some(reason) = &call.withheld {
+        return say!("observations/withheld", reason = clause(reason)).into();
+    }
     let mut text = match outcome.output() {
         Some(output) if output.trim().is_empty() => say!("observations/empty").into(),
         Some(output) => Cow::Borrowed(output),
@@ -32,6 +35,7 @@ fn failure(call: &Call, outcome: &Outcome) -> String {
         }
         Outcome::Denied(reason) => say!("observations/denied", reason = clause(reason)),
         Outcome::Declined(reason) => say!("observations/declined", reason = their(reason.as_ref())),
+        Outcome::Rejected(reason) => say!("observations/rejected", reason = clause(reason)),
         Outcome::Expired => say!("observations/expired"),
         Outcome::Conflict(path) => say!("observations/conflict", path = path),
         Outcome::NoSuchTool(nearest) => {

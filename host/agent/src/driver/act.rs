@@ -8,120 +8,147 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::{log, repeat};
+use crate::context::tools::host_tool;
 use crate::gate::{Admission, Gate};
 use crate::recorder::Recorder;
-use crate::run::{Call, CallId, Ending, Event, Outcome, Run};
+use crate::run::{Call, CallId, Ending, Event, Outcome, Purpose, Run};
 use crate::store::StoreError;
+use crate::validator::Checked;
 
 /// The most calls that run at once.
 const AT_ONCE: usize = 8;
 
+/// Why the loop cannot go on.
+pub(super) enum Halted {
+    Ended(Ending),
+    Store(StoreError),
+}
+
+impl From<StoreError> for Halted {
+    fn from(error: StoreError) -> Self {
+        Self::Store(error)
+    }
+}
+
+/// Answers a call of one of the host's own tools.
+pub(super) type HostTools<'a> = &'a (dyn Fn(&Run, &str, &Value) -> Option<Outcome> + Sync);
+
+/// Carries out the calls of one run.
+pub(super) struct Acting<'a> {
+    pub recorder: &'a Arc<Recorder>,
+    pub gate: &'a dyn Gate,
+    pub cancel: &'a CancellationToken,
+    pub host_tools: Option<HostTools<'a>>,
+}
+
 /// A call that passed the loop's own checks.
-struct Checked {
+pub(super) struct Ready {
     id: CallId,
     tool: String,
     args: Value,
 }
 
-/// Works through the calls that have no outcome. Returns why the run must stop, if any is left.
-///
-/// Neighbours that only read run together. Nothing starts behind a call that waits, since it may
-/// depend on that call's effect.
-pub(super) async fn act(
-    recorder: &Arc<Recorder>,
-    gate: &dyn Gate,
-    cancel: &CancellationToken,
-) -> Result<Option<Ending>, StoreError> {
-    let acting = Acting { recorder, gate, cancel };
-    let calls: Vec<(CallId, String)> =
-        recorder.read(|run| run.unfinished_calls().map(|it| (it.id, it.name.clone())).collect());
-    let mut rest = calls.as_slice();
-    while !rest.is_empty() {
-        let (batch, later) = rest.split_at(acting.batch_length(rest));
-        rest = later;
-        let done = acting.run_together(batch).await?;
-        if !done && cancel.is_cancelled() {
-            return Ok(Some(Ending::Cancelled));
-        }
-        if !done {
-            acting.foresee(rest).await?;
-            return Ok(Some(Ending::Waiting));
-        }
-    }
-    Ok(None)
-}
-
-struct Acting<'a> {
-    recorder: &'a Arc<Recorder>,
-    gate: &'a dyn Gate,
-    cancel: &'a CancellationToken,
-}
-
 impl Acting<'_> {
+    /// Works through the latest calls until each has its outcome.
+    ///
+    /// Neighbours that only read run together. Nothing starts behind a call that waits, since it
+    /// may depend on that call's effect.
+    pub(super) async fn act(&self) -> Result<(), Halted> {
+        let calls: Vec<(CallId, String)> =
+            self.recorder.read(|run| run.unfinished_calls().map(|it| (it.id, it.name.clone())).collect());
+        let mut rest = calls.as_slice();
+        while !rest.is_empty() {
+            let (batch, later) = rest.split_at(self.batch_length(rest));
+            rest = later;
+            let result = self.run_together(&batch.iter().map(|(id, _)| *id).collect::<Vec<_>>()).await;
+            if let Err(Halted::Ended(Ending::Waiting)) = result {
+                self.foresee(rest).await?;
+            }
+            result?;
+        }
+        self.validate_results().await
+    }
+
     fn batch_length(&self, calls: &[(CallId, String)]) -> usize {
         let joins = |next: &usize| {
-            calls[..*next]
-                .iter()
-                .all(|(_, earlier)| self.gate.may_overlap(earlier, &calls[*next].1))
+            calls[..*next].iter().all(|(_, earlier)| self.gate.may_overlap(earlier, &calls[*next].1))
         };
         1 + (1..calls.len().min(AT_ONCE)).take_while(joins).count()
     }
 
-    /// Whether every call of `batch` has its outcome afterwards.
-    async fn run_together(&self, batch: &[(CallId, String)]) -> Result<bool, StoreError> {
+    async fn run_together(&self, batch: &[CallId]) -> Result<(), Halted> {
         let mut admitted = Vec::new();
-        for (id, _) in batch {
+        for id in batch {
             if self.cancel.is_cancelled() {
-                return Ok(false);
+                return Err(Halted::Ended(Ending::Cancelled));
             }
             self.recorder.read(|run| log::call(run, *id));
-            match self.check(*id) {
-                Some(Ok(call)) if self.gate.admit(self.admission(&call)).await? => {
-                    admitted.push(call)
-                }
-                Some(Err(outcome)) => self.recorder.record(Event::Observed(*id, outcome)),
-                Some(Ok(_)) | None => {}
+            let Some(call) = self.check(*id) else { continue };
+            let purpose = |validator: usize| Purpose::Arguments(*id, validator);
+            match self.validate(Checked::Arguments, Some(&call.tool), purpose, &call.args, "").await? {
+                Some(reason) => self.end(*id, Outcome::Rejected(reason)),
+                None if self.gate.admit(self.admission(&call)).await? => admitted.push(call),
+                None => {}
             }
         }
         let running = admitted.iter().map(|call| self.gate.execute(self.admission(call)));
         join_all(running).await.into_iter().collect::<Result<(), _>>()?;
-        Ok(self.recorder.read(|run| {
-            batch.iter().for_each(|(id, _)| log::result(run, *id));
-            batch.iter().all(|(id, _)| run.call(*id).is_some_and(|call| call.outcome.is_some()))
-        }))
+        self.recorder.read(|run| batch.iter().for_each(|id| log::result(run, *id)));
+        self.require_outcomes(batch)
+    }
+
+    /// Stops the run if the gate has left one of `calls` open.
+    pub(super) fn require_outcomes(&self, calls: &[CallId]) -> Result<(), Halted> {
+        let ended = |run: &Run| calls.iter().all(|id| run.call(*id).is_some_and(|it| it.outcome.is_some()));
+        match (self.recorder.read(ended), self.cancel.is_cancelled()) {
+            (true, _) => Ok(()),
+            (false, true) => Err(Halted::Ended(Ending::Cancelled)),
+            (false, false) => Err(Halted::Ended(Ending::Waiting)),
+        }
     }
 
     async fn foresee(&self, calls: &[(CallId, String)]) -> Result<(), StoreError> {
         for (id, _) in calls {
-            if let Some(Ok(call)) = self.check(*id) {
+            if let Some(Ok(call)) = self.recorder.read(|run| Some(self.examine(run, run.call(*id)?))) {
                 self.gate.foresee(self.admission(&call)).await?;
             }
         }
         Ok(())
     }
 
-    fn check(&self, id: CallId) -> Option<Result<Checked, Outcome>> {
-        self.recorder.read(|run| {
-            let call = run.call(id)?;
-            Some(check(run, call, self.gate).map_err(|outcome| call.cut_short(outcome)))
-        })
+    /// The call, if it is for the gate. Any other ends here.
+    pub(super) fn check(&self, id: CallId) -> Option<Ready> {
+        let examined = self.recorder.read(|run| Some(self.examine(run, run.call(id)?)))?;
+        examined.map_err(|outcome| self.end(id, outcome)).ok()
     }
 
-    fn admission<'a>(&'a self, Checked { id, tool, args }: &'a Checked) -> Admission<'a> {
+    fn end(&self, id: CallId, outcome: Outcome) {
+        if let Some(outcome) = self.recorder.read(|run| Some(run.call(id)?.cut_short(outcome))) {
+            self.recorder.record(Event::Observed(id, outcome));
+        }
+    }
+
+    fn examine(&self, run: &Run, call: &Call) -> Result<Ready, Outcome> {
+        let own = host_tool(&call.name).zip(self.host_tools);
+        let allowed = |name: &str| call.purpose.is_some() || run.start.briefing.allows(name);
+        let offer = self.gate.offer(&call.name).filter(|_| allowed(&call.name));
+        let Some(signature) = own.map(|(signature, _)| signature).or(offer.map(|it| it.signature)) else {
+            let offers = self.gate.offers();
+            let known = offers.iter().map(|it| it.signature.spec().name.as_str()).filter(|name| allowed(name));
+            return Err(Outcome::NoSuchTool(nearest(&call.name, known).into_iter().map(str::to_owned).collect()));
+        };
+        let args = signature.check(call.args().ok_or(Outcome::Unreadable)?).map_err(Outcome::Invalid)?;
+        let is_new = call.purpose.is_none() && call.beginning.is_none();
+        if is_new && !offer.is_some_and(|it| it.polled) && repeat::is_repeat(run, call, self.gate) {
+            return Err(Outcome::Repeated);
+        }
+        match own.and_then(|(_, answer)| answer(run, &call.name, &args)) {
+            Some(outcome) => Err(outcome),
+            None => Ok(Ready { id: call.id, tool: call.name.clone(), args }),
+        }
+    }
+
+    pub(super) fn admission<'a>(&'a self, Ready { id, tool, args }: &'a Ready) -> Admission<'a> {
         Admission { recorder: self.recorder, id: *id, tool, args, cancel: self.cancel }
     }
-}
-
-fn check(run: &Run, call: &Call, gate: &dyn Gate) -> Result<Checked, Outcome> {
-    let Some(offer) = gate.offer(&call.name) else {
-        let offers = gate.offers();
-        let names = nearest(&call.name, offers.iter().map(|it| it.signature.spec().name.as_str()));
-        return Err(Outcome::NoSuchTool(names.into_iter().map(str::to_owned).collect()));
-    };
-    let sent = call.args().ok_or(Outcome::Unreadable)?;
-    let args = offer.signature.check(sent).map_err(Outcome::Invalid)?;
-    if !offer.polled && call.beginning.is_none() && repeat::is_repeat(run, call, gate) {
-        return Err(Outcome::Repeated);
-    }
-    Ok(Checked { id: call.id, tool: call.name.clone(), args })
 }

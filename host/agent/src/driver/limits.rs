@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::act::Halted;
 use super::{Drive, repeat};
 use crate::consent::{Consent, Question, obtain_consent};
 use crate::model::Stop;
 use crate::prompts::say;
-use crate::run::{Ending, Run, Step, Subject};
-use crate::store::StoreError;
+use crate::run::{Briefing, Ending, Run, Step, Subject};
 
 /// How often in a row the model is asked to correct its reply.
 const CORRECTIONS: usize = 2;
@@ -42,6 +42,21 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// These limits, narrowed by a run's own.
+    pub(crate) fn within(self, briefing: &Briefing) -> Self {
+        fn least<T: PartialOrd>(a: Option<T>, b: Option<T>) -> Option<T> {
+            [a, b].into_iter().flatten().reduce(|a, b| if b < a { b } else { a })
+        }
+        let seconds = briefing.max_seconds.and_then(|it| Duration::try_from_secs_f64(it.max(0.0)).ok());
+        Self {
+            steps: briefing.max_steps.map_or(self.steps, |steps| steps.min(self.steps)),
+            tokens: least(self.tokens, briefing.max_tokens),
+            cost: least(self.cost, briefing.max_cost),
+            time: least(self.time, seconds),
+            ..self
+        }
+    }
+
     /// How `run` ends instead of asking the model again, once its calls have their outcomes.
     pub(crate) fn ending(&self, run: &Run) -> Option<Ending> {
         conclusion(run).or_else(|| Some(limit(run, self.passed(run)?)))
@@ -76,7 +91,7 @@ impl Limits {
 
 /// The ending that the latest replies call for.
 fn conclusion(run: &Run) -> Option<Ending> {
-    let reply = &run.steps.last()?.reply;
+    let reply = &run.steps.last().filter(|step| step.sent_back.is_none())?.reply;
     if reply.calls.is_empty() && reply.stop == Stop::Complete && !reply.text.trim().is_empty() {
         return Some(Ending::Finished);
     }
@@ -90,7 +105,7 @@ fn conclusion(run: &Run) -> Option<Ending> {
     }
     let failed =
         |error: String| Ending::Failed { error, fallback: Some(say!("endings/no-usable-reply")) };
-    let unusable = in_a_row(&|step| step.reply.calls.is_empty());
+    let unusable = in_a_row(&|step| step.reply.calls.is_empty() && step.sent_back.is_none());
     match &reply.stop {
         _ if unusable == 0 => None,
         Stop::Cut => Some(Ending::Limit {
@@ -118,8 +133,8 @@ fn limit(run: &Run, reason: String) -> Ending {
 /// The model's last remark and the latest results.
 fn so_far(run: &Run) -> String {
     let (results, characters) = QUOTED;
-    let quote = run.calls.iter().rev().filter_map(|call| {
-        let output = call.outcome.as_ref()?.output()?.trim();
+    let quote = run.asked_calls().rev().filter_map(|call| {
+        let output = run.newest(call).output()?.trim();
         let more = if output.chars().nth(characters).is_some() { "…" } else { "" };
         Some(format!("- {}: {output:.characters$}{more}", call.name))
     });
@@ -139,36 +154,36 @@ fn so_far(run: &Run) -> String {
 impl Drive<'_> {
     /// Stops the run when its time is up.
     pub(super) async fn keep_time(&self) -> Infallible {
-        if let Some(allowed) = self.agent.limits.time {
-            let worked = || self.recorder.read(|run| run.worked_until(Timestamp::now()));
+        if let Some(allowed) = self.limits.time {
+            let worked = || self.acting.recorder.read(|run| run.worked_until(Timestamp::now()));
             while let Some(left) = allowed.checked_sub(worked()) {
                 tokio::time::sleep(left.max(Duration::from_millis(10))).await;
             }
-            self.stop.cancel();
+            self.acting.cancel.cancel();
         }
         std::future::pending().await
     }
 
     /// Has a person look at a run that is far larger than is usual for its kind.
-    pub(super) async fn check_surge(&self) -> Result<Option<Ending>, StoreError> {
-        let (tokens, usual) = self.recorder.read(|run| (run.tokens(), run.start.usual_tokens));
-        let Some((usual, factor)) = usual.zip(self.agent.limits.surge_factor) else {
-            return Ok(None);
+    pub(super) async fn check_surge(&self) -> Result<(), Halted> {
+        let (tokens, usual) = self.acting.recorder.read(|run| (run.tokens(), run.start.usual_tokens));
+        let Some((usual, factor)) = usual.zip(self.limits.surge_factor) else {
+            return Ok(());
         };
         if tokens as f64 <= usual as f64 * factor {
-            return Ok(None);
+            return Ok(());
         }
         let reason = format!(
             "this run has used {tokens} tokens, over {factor} times the {usual} that runs of its kind take on average"
         );
         let question =
             Question { subject: Subject::Surge, reason: reason.clone(), scopes: Vec::new() };
-        Ok(match obtain_consent(self.recorder, self.approver, question).await? {
-            Consent::Given => None,
-            Consent::Pending => Some(Ending::Waiting),
-            Consent::Declined(_) | Consent::Expired => Some(
-                self.recorder.read(|run| limit(run, format!("{reason}, and nobody let it go on"))),
-            ),
-        })
+        Err(Halted::Ended(match obtain_consent(self.acting.recorder, self.approver, question).await? {
+            Consent::Given => return Ok(()),
+            Consent::Pending => Ending::Waiting,
+            Consent::Declined(_) | Consent::Expired => {
+                self.acting.recorder.read(|run| limit(run, format!("{reason}, and nobody let it go on")))
+            }
+        }))
     }
 }

@@ -8,9 +8,9 @@ use crate::model::{ModelError, Reply};
 use crate::run::{CallId, Fit, Outcome, Run};
 
 pub(super) fn context(run: &Run, fit: &Fit) {
-    let Fit { budget, tokens, cut_results, dropped_steps, dropped_turns } = *fit;
+    let Fit { budget, tokens, passages, cut_results, dropped_steps, .. } = *fit;
     let (run_id, step) = (&run.id, run.steps.len() + 1);
-    info!(%run_id, step, budget, tokens, cut_results, dropped_steps, dropped_turns, "context assembled");
+    info!(%run_id, step, budget, tokens, passages, cut_results, dropped_steps, "context assembled");
 }
 
 pub(super) fn model(

@@ -1,19 +1,26 @@
 //! The control loop: look at the state, take the one step that comes next, and record it.
 
 mod act;
+mod aside;
+mod evidence;
 mod limits;
 mod log;
+mod remember;
 mod repeat;
 mod think;
+mod verify;
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use self::act::{Acting, Halted};
 pub use self::limits::Limits;
 pub use self::think::too_deep;
 use crate::consent::Approver;
-use crate::context::{self, Budget, Context, observation};
+use crate::context::{Budget, Context, Example, observation};
 use crate::gate::Gate;
 use crate::model::{Model, Tokenizer, ToolSpec};
 use crate::recorder::Recorder;
@@ -30,21 +37,25 @@ pub struct Agent {
     pub budget: Budget,
     /// The size of a run.
     pub limits: Limits,
-    models: Vec<Model>,
-    system: String,
-    tokenizer: Tokenizer,
+    /// The few-shot examples to choose from.
+    pub examples: Vec<Example>,
+    /// Whether an answer must cite what the run saw.
+    pub require_evidence: bool,
+    /// Whether a long result is summarised rather than cut.
+    pub summarise_results: bool,
+    pub(crate) models: Vec<Model>,
+    pub(crate) system_prompt: Option<String>,
+    pub(crate) tokenizer: Tokenizer,
 }
 
 /// One run being driven.
 struct Drive<'a> {
     agent: &'a Agent,
-    recorder: &'a Arc<Recorder>,
-    gate: &'a dyn Gate,
+    acting: Acting<'a>,
     approver: &'a dyn Approver,
     listener: Listener<'a>,
-    tools: Vec<ToolSpec>,
-    /// Set by the caller's cancellation, or when the run is out of time.
-    stop: CancellationToken,
+    tools: &'a [ToolSpec],
+    limits: Limits,
 }
 
 impl Agent {
@@ -53,8 +64,11 @@ impl Agent {
         Self {
             budget: Budget::default(),
             limits: Limits::default(),
+            examples: Vec::new(),
+            require_evidence: false,
+            summarise_results: false,
             models,
-            system: context::system_prompt(system_prompt),
+            system_prompt: system_prompt.map(str::to_owned),
             tokenizer: Tokenizer::default(),
         }
     }
@@ -73,50 +87,54 @@ impl Agent {
         listener: Listener<'_>,
         cancel: &CancellationToken,
     ) -> Result<(), StoreError> {
-        let (tools, stop) = (specs(gate), cancel.child_token());
-        let drive = Drive { agent: self, recorder, gate, approver, listener, tools, stop };
-        let ending = tokio::select! {
-            ending = drive.cycle() => ending?,
-            never = drive.keep_time() => match never {},
+        let tools: &Vec<_> = &gate.offers().iter().map(|offer| offer.signature.spec().clone()).collect();
+        let host_tools = |run: &Run, name: &str, args: &Value| Some(self.context(run, tools)?.answer_host_call(name, args));
+        // The child token is also set when the run is out of time.
+        let acting = Acting { recorder, gate, cancel: &cancel.child_token(), host_tools: Some(&host_tools) };
+        let limits = recorder.read(|run| self.limits.within(&run.start.briefing));
+        let drive = Drive { agent: self, acting, approver, listener, tools, limits };
+        let Err(halted) = tokio::select! {
+            halted = drive.cycle() => halted,
+            never = drive.keep_time() => Ok(never),
         };
-        let ending = match ending {
-            Ending::Cancelled if !cancel.is_cancelled() => {
-                recorder.read(|run| self.limits.out_of_time(run))
+        let halted = match halted {
+            Halted::Ended(Ending::Cancelled) if !cancel.is_cancelled() => {
+                Halted::Ended(recorder.read(|run| limits.out_of_time(run)))
             }
-            ending => ending,
+            halted => halted,
         };
-        stop_run(recorder, ending).await
+        stop_run(recorder, halted).await
     }
 
     /// The context of `run`'s next request, or `None` if there is no model left to ask.
-    pub(crate) fn context<'a>(&'a self, run: &Run, tools: &'a [ToolSpec]) -> Option<Context<'a>> {
+    pub(crate) fn context<'a>(&'a self, run: &'a Run, tools: &'a [ToolSpec]) -> Option<Context<'a>> {
         let model = self.models.get(run.model)?;
         let budget = self.budget.for_model(model).min(run.ceiling.unwrap_or(usize::MAX));
-        Some(Context { model, tokenizer: &self.tokenizer, system: &self.system, tools, budget })
+        Some(Context { agent: self, run, model, tools, budget })
     }
 }
 
 impl Drive<'_> {
-    async fn cycle(&self) -> Result<Ending, StoreError> {
+    async fn cycle(&self) -> Result<Infallible, Halted> {
+        let ending = || self.acting.recorder.read(|run| self.limits.ending(run));
         loop {
-            if let Some(ending) = act::act(self.recorder, self.gate, &self.stop).await? {
-                return Ok(ending);
-            }
-            if let Some(ending) = self.recorder.read(|run| self.agent.limits.ending(run)) {
-                return Ok(ending);
-            }
-            let next = async {
-                match self.check_surge().await? {
-                    Some(ending) => Ok(Some(ending)),
-                    None => self.think().await,
-                }
+            self.acting.act().await?;
+            let ending = match ending() {
+                Some(Ending::Finished) => self.verify().await?.or_else(ending),
+                other => other,
             };
-            match self.stop.run_until_cancelled(next).await.transpose()? {
-                Some(Some(ending)) => return Ok(ending),
-                Some(None) => {}
-                None => return Ok(Ending::Cancelled),
-            }
+            ending.map_or(Ok(()), |ending| Err(Halted::Ended(ending)))?;
+            self.acting.refresh().await?;
+            let next = async {
+                self.check_surge().await?;
+                self.think().await
+            };
+            self.acting.cancel.run_until_cancelled(next).await.ok_or(Halted::Ended(Ending::Cancelled))??;
         }
+    }
+
+    fn with_context<T>(&self, look: impl FnOnce(Context<'_>) -> T) -> Option<T> {
+        self.acting.recorder.read(|run| self.agent.context(run, self.tools).map(look))
     }
 }
 
@@ -126,28 +144,20 @@ pub async fn drive_call(
     gate: &dyn Gate,
     cancel: &CancellationToken,
 ) -> Result<(), StoreError> {
-    let ending = act::act(recorder, gate, cancel).await?.unwrap_or_else(|| {
-        recorder.read(|run| {
-            let failed = run
-                .calls
-                .iter()
-                .find(|call| call.outcome.as_ref().is_none_or(|it| it.output().is_none()));
-            failed.map_or(Ending::Finished, |call| Ending::Failed {
-                error: observation(run, call).into_owned(),
-                fallback: None,
-            })
-        })
-    });
-    stop_run(recorder, ending).await
+    let ending = |run: &Run| match run.latest_calls() {
+        [call] if call.output().is_none() => Ending::Failed { error: observation(run, call).into_owned(), fallback: None },
+        _ => Ending::Finished,
+    };
+    let acted = Acting { recorder, gate, cancel, host_tools: None }.act().await;
+    stop_run(recorder, acted.err().unwrap_or_else(|| Halted::Ended(recorder.read(ending)))).await
 }
 
-async fn stop_run(recorder: &Recorder, ending: Ending) -> Result<(), StoreError> {
-    recorder.record(Event::Stopped(ending));
+async fn stop_run(recorder: &Recorder, halted: Halted) -> Result<(), StoreError> {
+    match halted {
+        Halted::Ended(ending) => recorder.record(Event::Stopped(ending)),
+        Halted::Store(error) => return Err(error),
+    }
     recorder.save(Durability::Process).await?;
     recorder.read(log::summary);
     Ok(())
-}
-
-fn specs(gate: &dyn Gate) -> Vec<ToolSpec> {
-    gate.offers().iter().map(|offer| offer.signature.spec().clone()).collect()
 }

@@ -32,6 +32,8 @@ pub struct Call {
     pub name: String,
     /// What was sent.
     pub arguments: Arguments,
+    /// Why the host made it. `None` for a call that the model or the user asked for.
+    pub purpose: Option<Purpose>,
     /// What runs, once policy has let it start.
     pub beginning: Option<Beginning>,
     /// How often it was tried again after a passing fault.
@@ -50,6 +52,16 @@ pub struct Call {
     pub undone: bool,
     /// How it ended.
     pub outcome: Option<Outcome>,
+    /// The paths that it looked at and their fingerprints, if it only reads and they were few.
+    pub inputs: BTreeMap<GuestPath, String>,
+    /// The files that have changed since it read them.
+    pub outdated: Vec<GuestPath>,
+    /// The latest call that the host made to bring its result up to date.
+    pub refresh: Option<CallId>,
+    /// Why a validator turned its result down.
+    pub withheld: Option<String>,
+    /// Whether a summary of its result was asked for, and the summary if one came.
+    pub condensed: Option<Option<String>>,
     /// A person's word on an unknown outcome.
     pub settlement: Option<Settlement>,
     /// When it last began.
@@ -64,6 +76,12 @@ impl Call {
             id,
             name: wish.name.clone(),
             arguments: wish.arguments.clone(),
+            purpose: None,
+            inputs: BTreeMap::new(),
+            outdated: Vec::new(),
+            refresh: None,
+            withheld: None,
+            condensed: None,
             beginning: None,
             retries: 0,
             accesses: Vec::new(),
@@ -85,6 +103,19 @@ impl Call {
             Arguments::Json(args) => Some(args),
             Arguments::Cut(_) | Arguments::Malformed { .. } => None,
         }
+    }
+
+    /// The tool's output, if it succeeded and no validator turned it down.
+    pub fn output(&self) -> Option<&str> {
+        self.outcome.as_ref()?.output().filter(|_| self.withheld.is_none())
+    }
+
+    /// The files that it was let read.
+    pub fn files_read(&self) -> impl Iterator<Item = &GuestPath> {
+        self.accesses.iter().filter_map(|access| match &access.deed {
+            Deed::Action(Action::Read { path }) if access.decision.verdict != Verdict::Deny => Some(path),
+            _ => None,
+        })
     }
 
     /// The side effects that may have reached a server.
@@ -128,6 +159,7 @@ impl Call {
     pub fn status(&self) -> CallStatus {
         match &self.outcome {
             None => CallStatus::Waiting,
+            Some(_) if self.withheld.is_some() => CallStatus::Error,
             Some(Outcome::Ok(_) | Outcome::Cached(_)) => CallStatus::Ok,
             Some(Outcome::Denied(_) | Outcome::Declined(_) | Outcome::Expired) => {
                 CallStatus::Denied
@@ -139,6 +171,32 @@ impl Call {
                 Some(Settlement { happened: false, .. }) => CallStatus::Error,
             },
             Some(_) => CallStatus::Error,
+        }
+    }
+}
+
+/// Why the host made a call of its own. A validator is named by its place in the config.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Purpose {
+    /// To make this call again, since its files have changed.
+    Refresh(CallId),
+    /// To validate the arguments of this call.
+    Arguments(CallId, usize),
+    /// To validate the result of this call.
+    Result(CallId, usize),
+    /// To validate the answer of this step.
+    Answer(usize, usize),
+}
+
+impl fmt::Display for Purpose {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Refresh(call) => write!(f, "brings call {call} up to date"),
+            Self::Arguments(call, _) => write!(f, "validates the arguments of call {call}"),
+            Self::Result(call, _) => write!(f, "validates the result of call {call}"),
+            Self::Answer(step, _) => write!(f, "validates the answer of step {step}"),
         }
     }
 }
@@ -213,6 +271,8 @@ pub enum Outcome {
     NoSuchTool(Vec<String>),
     /// The arguments do not match the schema.
     Invalid(Vec<Mismatch>),
+    /// A validator turned the arguments down, for this reason.
+    Rejected(String),
     /// The arguments were cut short or were not JSON.
     Unreadable,
     /// It repeats a recent call, and nothing has changed since.

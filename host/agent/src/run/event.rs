@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use jiff::Timestamp;
-use paddock_policy::{Change, Marks};
+use paddock_policy::{Change, GuestPath, Marks};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
-use super::{Access, Answer, Ask, BodyDelta, Briefing, CallId, Outcome};
-use crate::model::{Reply, Usage};
+use super::{Access, Answer, Ask, BodyDelta, Briefing, CallId, Fit, Outcome, Purpose, Reference, SideRequest, Summary};
+use crate::model::{Reply, ToolCall, Usage};
 
 /// An event and its time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,6 +64,22 @@ pub enum Event {
     },
     /// Something that the operator should know, though the run goes on.
     Warned(String),
+    /// The index was searched, and gave something other than before.
+    Retrieved(Reference),
+    /// Older rounds became a summary.
+    Summarised(Summary, Option<SideRequest>),
+    /// A long result was summarised. Without a text, that failed and it is cut instead.
+    Condensed(CallId, Option<String>, Option<SideRequest>),
+    /// The latest answer was not accepted, for this reason.
+    SentBack(String),
+    /// The host makes a call of its own.
+    Aside(Purpose, ToolCall),
+    /// The paths that a call looked at, each with its fingerprint at the time.
+    Sourced(CallId, BTreeMap<GuestPath, String>),
+    /// These files have changed since a call read them.
+    Outdated(CallId, Vec<GuestPath>),
+    /// A validator turned down a call's result, for this reason.
+    Withheld(CallId, String),
     /// Policy let a call start, or start again.
     Began(CallId, Beginning),
     /// A call tried something and got a decision.
@@ -109,6 +125,9 @@ pub struct Start {
     /// The turns of that conversation that the model is shown.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<PastTurn>,
+    /// What stands for the turns before those.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<Summary>,
     /// How many replies that conversation has had.
     pub earlier_replies: usize,
     /// What a skill, a stage or a parent run adds to the agent's own settings.
@@ -181,23 +200,6 @@ pub struct PastTurn {
     pub task: String,
     /// What the agent answered.
     pub answer: String,
-}
-
-/// How a request was made to fit its budget.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Fit {
-    /// The hard limit, in tokens.
-    pub budget: usize,
-    /// Our count. A request whose bytes already fit is not counted.
-    pub tokens: Option<usize>,
-    /// Results that lost their middle.
-    pub cut_results: usize,
-    /// Old steps left out.
-    pub dropped_steps: usize,
-    /// Earlier turns of the conversation left out.
-    pub dropped_turns: usize,
 }
 
 /// What follows a failed request.
@@ -305,6 +307,8 @@ pub struct Settlement {
 pub enum Ending {
     /// It is done. The answer is its last reply or, without a model, its call's output.
     Finished,
+    /// It found no evidence for an answer, and says so in these words.
+    Unanswered(String),
     /// A person has to decide.
     Waiting,
     /// A limit ended it.

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::{
-    Approval, Beginning, Call, CallId, Event, Exchange, Goal, Record, Recovery, Run, Start, Step,
+    Approval, Beginning, Call, CallId, Event, Exchange, Goal, Purpose, Record, Recovery, Reference, Run, Start, Step, Summary,
 };
 use crate::model::{Reply, ToolCall, Usage};
 
@@ -28,11 +28,28 @@ impl Run {
                 self.request = body.apply(self.request.take());
                 let step = self.thinking.get_or_insert(Step { requested: *at, ..Step::default() });
                 step.model.clone_from(model);
-                step.fit = *fit;
+                step.fit.clone_from(fit);
+                self.note_shown(fit.passages);
             }
             Event::Faltered { error, recovery } => self.falter(error, *recovery),
             Event::Replied { reply, usage, cost } => self.take_step(reply, *usage, *cost, *at),
             Event::Warned(warning) => self.warnings.push(warning.clone()),
+            Event::Retrieved(reference) => self.retrieve(reference),
+            Event::Summarised(summary, request) => {
+                self.summary = Some(summary.clone());
+                request.iter().for_each(|it| self.spend(it.usage, it.cost));
+            }
+            Event::Condensed(id, text, request) => {
+                self.update(*id, |call| call.condensed = Some(text.clone()));
+                request.iter().for_each(|it| self.spend(it.usage, it.cost));
+            }
+            Event::SentBack(reason) => {
+                self.steps.last_mut().into_iter().for_each(|step| step.sent_back = Some(reason.clone()));
+            }
+            Event::Aside(purpose, wish) => self.add_aside(*purpose, wish),
+            Event::Sourced(id, inputs) => self.update(*id, |call| call.inputs.clone_from(inputs)),
+            Event::Outdated(id, files) => self.update(*id, |call| call.outdated.clone_from(files)),
+            Event::Withheld(id, reason) => self.update(*id, |call| call.withheld = Some(reason.clone())),
             Event::Marked(marks) => drop(self.marks.absorb(marks)),
             Event::Asked(ask) => {
                 self.close_asks(ask.call());
@@ -102,6 +119,7 @@ impl Run {
         self.started = at;
         self.marks = start.marks.clone();
         self.start = start.clone();
+        self.summary = start.summary.clone().map(|summary| Summary { rounds: 0, ..summary });
         if let Goal::Call { tool, args } = &start.goal {
             self.calls.push(Call::new(CallId(1), &ToolCall::new(tool, args.clone())));
         }
@@ -125,13 +143,39 @@ impl Run {
         let (reply, calls) = (reply.clone(), first..self.calls.len());
         let asked = self.thinking.take().unwrap_or_default();
         self.steps.push(Step { replied, reply, usage, cost, calls, ..asked });
+        self.spend(usage, cost);
+        self.close_asks(None);
+    }
 
+    fn spend(&mut self, usage: Usage, cost: Option<f64>) {
         self.usage.input = self.usage.input.saturating_add(usage.input);
         self.usage.output = self.usage.output.saturating_add(usage.output);
         if let Some(cost) = cost {
             *self.cost.get_or_insert(0.0) += cost;
         }
-        self.close_asks(None);
+    }
+
+    fn add_aside(&mut self, purpose: Purpose, wish: &ToolCall) {
+        let id = CallId(self.calls.len() + 1);
+        self.calls.push(Call { purpose: Some(purpose), ..Call::new(id, wish) });
+        if let Purpose::Refresh(outdated) = purpose {
+            self.update(outdated, |call| call.refresh = Some(id));
+        }
+    }
+
+    fn retrieve(&mut self, reference: &Reference) {
+        self.seen.retain(|passage| !reference.edited.contains(&passage.path));
+        self.edited.extend(reference.edited.iter().cloned());
+        self.overview.get_or_insert_with(|| (reference.files, reference.folders.clone()));
+        self.reference = Some(reference.clone());
+    }
+
+    fn note_shown(&mut self, passages: usize) {
+        for passage in self.reference.iter().flat_map(|it| &it.passages).take(passages) {
+            if !self.seen.iter().any(|seen| seen.path == passage.path && seen.text == passage.text) {
+                self.seen.push(passage.clone());
+            }
+        }
     }
 
     fn close_asks(&mut self, call: Option<CallId>) {

@@ -5,15 +5,19 @@ mod briefing;
 mod call;
 mod delta;
 mod event;
+mod fit;
 mod fold;
+mod memory;
 mod state;
 
 pub use approval::{Answer, Approval, Ask, Attempt, Choice, Subject};
 pub use briefing::Briefing;
-pub use call::{Access, Call, CallId, CallStatus, Deed, Exchange, Outcome};
+pub use call::{Access, Call, CallId, CallStatus, Deed, Exchange, Outcome, Purpose};
 pub use delta::BodyDelta;
 pub use event::{
-    Beginning, Ending, Event, Fit, Goal, PastTurn, Received, Record, Recovery, Sending, Settlement,
+    Beginning, Ending, Event, Goal, PastTurn, Received, Record, Recovery, Sending, Settlement,
     Staged, Start,
 };
+pub use fit::{Fit, Layers};
+pub use memory::{Reference, SideRequest, Summary};
 pub use state::{Phase, Run, Status, Step};

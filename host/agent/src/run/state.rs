@@ -1,15 +1,17 @@
 //! The state of a run, and what can be read from it.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use paddock_policy::{Marks, PastCall};
+use paddock_policy::{GuestPath, Marks, PastCall};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Approval, Call, CallId, Ending, Fit, Goal, Start};
+use super::{Approval, Call, CallId, Ending, Fit, Goal, PastTurn, Purpose, Reference, Start, Summary};
+use crate::knowledge::Passage;
 use crate::model::{Reply, Usage};
 
 /// A run, as its events so far leave it.
@@ -30,8 +32,12 @@ pub struct Run {
     pub marks: Marks,
     /// One for each reply.
     pub steps: Vec<Step>,
-    /// The calls of all steps, in order.
+    /// The calls of all steps and the host's own, in order.
     pub calls: Vec<Call>,
+    /// What the index has on its task now.
+    pub reference: Option<Reference>,
+    /// What stands for its older rounds.
+    pub summary: Option<Summary>,
     /// Every ask, in order.
     pub approvals: Vec<Approval>,
     /// The sum over its steps.
@@ -46,6 +52,13 @@ pub struct Run {
     pub ending: Option<Ending>,
     /// The body of its latest request.
     pub request: Value,
+    /// How many files the index had when it was first searched, and their folders. The system
+    /// prompt tells of these, and stays the same.
+    pub(crate) overview: Option<(usize, Vec<String>)>,
+    /// The passages that the model has been shown and that still hold.
+    pub(crate) seen: Vec<Passage>,
+    /// The retrieved files that were edited while it ran.
+    pub(crate) edited: BTreeSet<GuestPath>,
     /// The step whose reply is awaited.
     pub(crate) thinking: Option<Step>,
     /// Which of the model and its fallbacks is in use.
@@ -78,6 +91,8 @@ pub struct Step {
     pub usage: Usage,
     /// Their price.
     pub cost: Option<f64>,
+    /// Why its answer was not accepted.
+    pub sent_back: Option<String>,
     pub(crate) calls: Range<usize>,
 }
 
@@ -132,7 +147,7 @@ impl Run {
     pub fn status(&self) -> Status {
         match self.ending {
             None => Status::Running,
-            Some(Ending::Finished) => Status::Finished,
+            Some(Ending::Finished | Ending::Unanswered(_)) => Status::Finished,
             Some(Ending::Waiting) => Status::Waiting,
             Some(Ending::Limit { .. }) => Status::Limit,
             Some(Ending::Failed { .. }) => Status::Failed,
@@ -160,9 +175,9 @@ impl Run {
         match self.ending.as_ref()? {
             Ending::Finished => match self.start.goal {
                 Goal::Task(_) => Some(&self.steps.last()?.reply.text),
-                Goal::Call { .. } => self.calls.first()?.outcome.as_ref()?.output(),
+                Goal::Call { .. } => self.calls.first()?.output(),
             },
-            Ending::Limit { partial, .. } => Some(partial),
+            Ending::Limit { partial: words, .. } | Ending::Unanswered(words) => Some(words),
             Ending::Failed { fallback, .. } => fallback.as_deref(),
             Ending::Waiting | Ending::Cancelled => None,
         }
@@ -172,7 +187,7 @@ impl Run {
     pub fn error(&self) -> Option<&str> {
         match self.ending.as_ref()? {
             Ending::Limit { reason: error, .. } | Ending::Failed { error, .. } => Some(error),
-            Ending::Finished | Ending::Waiting | Ending::Cancelled => None,
+            Ending::Finished | Ending::Unanswered(_) | Ending::Waiting | Ending::Cancelled => None,
         }
     }
 
@@ -196,10 +211,41 @@ impl Run {
         self.calls.get(step.calls.clone()).unwrap_or_default()
     }
 
-    /// The calls that have no outcome yet. Only the last step can have any.
+    /// The calls that the model or the user asked for.
+    pub fn asked_calls(&self) -> impl DoubleEndedIterator<Item = &Call> {
+        self.calls.iter().filter(|call| call.purpose.is_none())
+    }
+
+    /// The calls of the last step or, without a model, the one call.
+    pub fn latest_calls(&self) -> &[Call] {
+        self.steps.last().map_or(self.calls.get(..1).unwrap_or_default(), |step| self.calls_of(step))
+    }
+
+    /// Those of the latest calls that have no outcome yet.
     pub fn unfinished_calls(&self) -> impl Iterator<Item = &Call> {
-        let latest = self.steps.last().map_or(&self.calls[..], |step| self.calls_of(step));
-        latest.iter().filter(|call| call.outcome.is_none())
+        self.latest_calls().iter().filter(|call| call.outcome.is_none())
+    }
+
+    /// The call whose result stands for `call`'s now: its latest refresh, or else itself.
+    pub fn newest<'a>(&'a self, call: &'a Call) -> &'a Call {
+        call.refresh.and_then(|id| self.call(id)).filter(|it| it.outcome.is_some()).unwrap_or(call)
+    }
+
+    /// How many turns of its conversation its summary does not cover, its own included.
+    pub fn open_turns(&self) -> usize {
+        self.open_rounds().0.len() + usize::from(self.answer().is_some())
+    }
+
+    /// The paths of the passages that the model has been shown, each with its version.
+    pub fn seen_versions(&self) -> impl Iterator<Item = (&GuestPath, &str)> {
+        self.seen.iter().map(|passage| (&passage.path, passage.version.as_str()))
+    }
+
+    /// The earlier turns and the steps that no summary covers. Each of either is one round.
+    pub(crate) fn open_rounds(&self) -> (&[PastTurn], &[Step]) {
+        let (covered, turns) = (self.summary.as_ref().map_or(0, |it| it.rounds), &self.start.history);
+        let steps = self.steps.get(covered.saturating_sub(turns.len())..);
+        (turns.get(covered..).unwrap_or_default(), steps.unwrap_or_default())
     }
 
     /// The asks that hold it up.
@@ -215,7 +261,7 @@ impl Run {
     /// `run.calls` as rules see it when `call` is judged: the earlier calls that were let start.
     pub fn calls_before(&self, call: CallId) -> Vec<PastCall> {
         let earlier = self.calls.iter().take_while(|earlier| earlier.id < call);
-        let past = earlier.filter_map(|earlier| {
+        let past = earlier.filter(|it| !matches!(it.purpose, Some(Purpose::Refresh(_)))).filter_map(|earlier| {
             Some(PastCall {
                 plugin: earlier.beginning.as_ref()?.plugin.clone(),
                 tool: earlier.name.clone(),

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use paddock_agent::Validator;
 use paddock_agent::tool::mend_name;
 use paddock_policy::Rule;
 use serde_json::Value;
@@ -77,6 +78,9 @@ pub(super) fn check(config: &Config, survey: &Survey) -> Findings {
         }
         checker.arguments(rule, at("when"));
     }
+    for (index, validator) in config.validators.iter().enumerate() {
+        checker.validator(validator, vec!["validators".into(), index.into()]);
+    }
     checker.findings
 }
 
@@ -108,6 +112,16 @@ impl<'a> Checker<'a> {
         };
         self.findings.errors.push(Problem { path, message });
         false
+    }
+
+    /// Checks that both tools of `validator` exist, and that the one can be given the other's text.
+    fn validator(&mut self, validator: &Validator, path: Vec<Step>) {
+        for (key, name) in [("tool", validator.tool.as_ref()), ("with", Some(&validator.with))] {
+            name.into_iter().for_each(|name| self.tool(name, None, [&path[..], &[key.into()]].concat()));
+        }
+        let schema = self.tools.iter().find(|tool| tool.offered == validator.with).and_then(|tool| tool.schema);
+        let problem = schema.and_then(|schema| validator.problem(schema));
+        self.findings.errors.extend(problem.map(|message| Problem { path, message }));
     }
 
     /// Whether a rule for `name` would pass over a tool that has that name behind a prefix.

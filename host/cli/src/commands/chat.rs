@@ -5,7 +5,8 @@ use std::io::{self, IsTerminal};
 use anyhow::Result;
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
-use tokio::task::block_in_place;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::task::spawn_blocking;
 
 use super::run::Conversation;
 use crate::args::Global;
@@ -41,10 +42,19 @@ pub(crate) async fn run(Args { mut conversation }: Args, global: &Global) -> Res
     };
     output::note(&format!("Type a task. /exit or Ctrl-D ends the conversation.{again}"));
 
+    // Once a turn has listened for these signals they no longer end the process by themselves.
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut editor = DefaultEditor::new()?;
     let (mut so_far, mut last) = (Session::default(), Exit::Done);
     loop {
-        let line = match block_in_place(|| editor.readline("> ")) {
+        let reading = spawn_blocking(move || (editor.readline("> "), editor));
+        let read;
+        (read, editor) = tokio::select! {
+            read = reading => read?,
+            _ = terminate.recv() => return Ok(Exit::Failed),
+            _ = interrupt.recv(), if !io::stdin().is_terminal() => return Ok(Exit::Failed),
+        };
+        let line = match read {
             Ok(line) => line,
             Err(ReadlineError::Interrupted) => continue,
             Err(ReadlineError::Eof) => break,

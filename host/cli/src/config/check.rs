@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
+use paddock_agent::Shares;
+
 use super::{Config, PluginConfig, Problem, Step};
 
 /// Ten years: long enough for any use, and safe to add to any clock.
@@ -34,6 +36,10 @@ fn context(config: &Config, mut section: Section<'_>) {
     let (max, reserve) = (config.context.max_context_tokens, config.context.reserve_output_tokens);
     config.context.rag.check(section.enter("rag"));
     section.range("max_context_tokens", max, 1..=u32::MAX);
+    let Shares { tools, examples, summary, passages, .. } = config.context.shares;
+    for (layer, share) in [("tools", tools), ("examples", examples), ("summary", summary), ("passages", passages)] {
+        section.enter("shares").range(layer, Some(share), 0.0..=1.0);
+    }
     if let Some((max, reserve)) = max.zip(reserve).filter(|(max, reserve)| reserve >= max) {
         section.report(
             "reserve_output_tokens",

@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+use paddock_agent::Validator;
 use paddock_agent::model::ModelConfig;
 use paddock_policy::{PathPattern, Rule};
 use serde::{Deserialize, Deserializer};
@@ -64,6 +65,9 @@ pub(crate) struct Config {
     /// What is allowed, asked about or denied within the grants.
     #[serde(deserialize_with = "or_default")]
     pub rules: Vec<Rule>,
+    /// Tools that check arguments, results and answers.
+    #[serde(deserialize_with = "or_default")]
+    pub validators: Vec<Validator>,
     /// How asks reach a person.
     #[serde(deserialize_with = "or_default")]
     pub approvals: ApprovalsConfig,

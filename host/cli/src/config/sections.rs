@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use paddock_agent::Shares;
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -16,11 +17,31 @@ pub(crate) struct ContextConfig {
     pub max_context_tokens: Option<u32>,
     /// What is kept free for the reply.
     pub reserve_output_tokens: Option<u32>,
+    /// How much of the limit each layer may take.
+    pub shares: Shares,
+    /// What happens to a result that is too long.
+    pub long_results: LongResults,
+    /// Whether an answer must cite what the run saw.
+    pub require_evidence: bool,
+    /// A folder of few-shot examples, one to a Markdown file.
+    pub examples_dir: Option<PathBuf>,
     /// A file of instructions for the model.
     pub system_prompt: Option<PathBuf>,
     /// What is indexed, and how it is searched.
     #[serde(deserialize_with = "super::or_default")]
     pub rag: super::RagConfig,
+}
+
+/// `context.long_results`
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum LongResults {
+    /// It keeps its head and tail.
+    #[default]
+    Cut,
+    /// The model is asked for a summary of it.
+    #[serde(alias = "summarize")]
+    Summarise,
 }
 
 /// `memory:`

@@ -34,11 +34,12 @@ pub(super) async fn serve(case: &Case) -> Result<bool, StoreError> {
         _ => true,
     };
     if !entry.accesses.iter().all(decided_alike)
-        || !inputs::still_hold(&case.tool().plugin.tree, &entry.inputs)
+        || inputs::changed(&case.tool().plugin.tree, &entry.inputs).next().is_some()
     {
         return Ok(false);
     }
     entry.accesses.into_iter().for_each(|Access { deed, decision }| case.note(deed, &decision));
+    inputs::record(case, &entry.inputs);
     case.mark(&entry.marks);
     case.observe(Outcome::Cached(entry.output));
     Ok(true)

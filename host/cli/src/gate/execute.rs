@@ -16,13 +16,14 @@ use super::{cache, egress, land};
 /// The pauses before a read-only call is tried again after a passing fault.
 const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
 
-pub(super) async fn execute(case: &Arc<Case>, inputs: &Arc<Inputs>) -> Result<(), StoreError> {
+pub(super) async fn execute(case: &Arc<Case>) -> Result<(), StoreError> {
     if case.read(|call| call.staged.is_some()) {
         return land::resume(case).await;
     }
     if cache::serve(case).await? {
         return Ok(());
     }
+    let inputs = &Arc::new(Inputs::for_case(case));
     let mut pauses = RETRY_PAUSES.into_iter();
     loop {
         let watch = Arc::new(Watch::new(Arc::clone(case), Arc::clone(inputs), clock(case)));
@@ -115,13 +116,14 @@ async fn conclude(
             return land::stage(case, output, changes, marks).await;
         }
         Ok(Success { output, .. }) => {
-            if !watch.used_state() {
+            if watch.is_cacheable() {
                 cache::keep(case, inputs, &output, marks.clone()).await?;
             }
             Outcome::Ok(output)
         }
         Err(failure) => Outcome::Failed(failure.to_string()),
     };
+    inputs.record(case);
     case.mark(&marks);
     case.observe(outcome);
     Ok(())

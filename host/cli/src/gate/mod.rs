@@ -8,33 +8,32 @@ mod case;
 mod egress;
 mod execute;
 mod inputs;
+mod knowledge;
 mod land;
 mod watch;
 
-use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
-use paddock_agent::run::{Beginning, CallId, Event, Outcome};
-use paddock_agent::{Admission, Approver, Gate, Offer, StoreError};
-use paddock_policy::Action;
+use paddock_agent::run::{Beginning, Call, Event, Outcome};
+use paddock_agent::{Admission, Approver, Gate, Offer, Recorder, StoreError, Validator};
+use paddock_policy::{Action, GuestPath};
 use paddock_sandbox::files::Journal;
 
 pub(crate) use self::case::revisit;
 use self::case::{Case, Ruled};
-use self::inputs::Inputs;
 use crate::catalog::{Catalog, Tool};
+use crate::index::Index;
 use crate::store::Sqlite;
 
 /// The guest path of a plugin's private folder.
 const STATE: &str = ".state";
-/// How many calls' inputs are kept, for the loop to ask whether they have changed.
-const RECENT_CALLS: usize = 8;
 
 /// What every call is carried out with.
 #[derive(Clone)]
 pub(crate) struct Services {
     pub catalog: Arc<Catalog>,
+    pub index: Option<Arc<Index>>,
     pub store: Arc<Sqlite>,
     pub journal: Arc<Journal>,
 }
@@ -43,12 +42,13 @@ pub(crate) struct Services {
 pub(crate) struct SandboxGate {
     services: Services,
     approver: Arc<dyn Approver>,
-    recent: Mutex<VecDeque<(CallId, Arc<Inputs>)>>,
+    /// The query of the run's latest search.
+    searched: Mutex<Option<String>>,
 }
 
 impl SandboxGate {
     pub(crate) fn new(services: Services, approver: Arc<dyn Approver>) -> Self {
-        Self { services, approver, recent: Mutex::default() }
+        Self { services, approver, searched: Mutex::default() }
     }
 
     fn case(&self, call: Admission<'_>) -> Option<Arc<Case>> {
@@ -101,12 +101,7 @@ impl Gate for SandboxGate {
 
     async fn execute(&self, call: Admission<'_>) -> Result<(), StoreError> {
         let Some(case) = self.case(call) else { return Ok(()) };
-        let inputs = Arc::new(Inputs::for_case(&case));
-        execute::execute(&case, &inputs).await?;
-        let mut recent = lock(&self.recent);
-        recent.push_front((call.id, inputs));
-        recent.truncate(RECENT_CALLS);
-        Ok(())
+        execute::execute(&case).await
     }
 
     fn may_overlap(&self, earlier: &str, later: &str) -> bool {
@@ -121,8 +116,19 @@ impl Gate for SandboxGate {
         earlier.plugin.name == later.plugin.name || !(has_files && has_network)
     }
 
-    fn inputs_changed(&self, call: CallId) -> bool {
-        lock(&self.recent).iter().any(|(id, inputs)| *id == call && inputs.have_changed())
+    fn changed_inputs(&self, call: &Call) -> Vec<GuestPath> {
+        let tree = self.services.catalog.tool(&call.name).map(|tool| &tool.plugin.tree);
+        tree.into_iter().flat_map(|tree| inputs::changed(tree, &call.inputs)).cloned().collect()
+    }
+
+    fn validators(&self) -> &[Validator] {
+        &self.services.catalog.workspace.config.validators
+    }
+
+    async fn retrieve(&self, recorder: &Recorder, query: &str) {
+        let Some(index) = &self.services.index else { return };
+        let is_new = lock(&self.searched).replace(query.to_owned()).as_deref() != Some(query);
+        knowledge::retrieve(&self.services.catalog, index, recorder, query, is_new).await;
     }
 }
 

@@ -11,7 +11,7 @@ use paddock_policy::{
 };
 use paddock_sandbox::net::{Response, SendError};
 use paddock_sandbox::runtime::Clock;
-use paddock_sandbox::{Access, Entry, Guard, Passage, Refusal, Ruling};
+use paddock_sandbox::{Access, Entry, Guard, Passage, Refusal, Ruling, Search};
 use tokio::sync::watch;
 
 use super::case::{Case, Ruled};
@@ -31,8 +31,9 @@ pub(super) struct Watch {
     pub requests: AtomicU32,
     /// Whether a side effect has left and awaits its reply.
     pub effect_under_way: watch::Sender<bool>,
-    inputs: Arc<Inputs>,
+    pub inputs: Arc<Inputs>,
     used_state: AtomicBool,
+    searched: AtomicBool,
     refusals: AtomicUsize,
     /// The marks that this try has earned, whether or not the run had them already.
     exposure: Mutex<Marks>,
@@ -62,6 +63,7 @@ impl Watch {
             requests: AtomicU32::default(),
             effect_under_way: watch::Sender::default(),
             used_state: AtomicBool::default(),
+            searched: AtomicBool::default(),
             refusals: AtomicUsize::default(),
             exposure: Mutex::default(),
             halt: Mutex::default(),
@@ -76,8 +78,9 @@ impl Watch {
         lock(&self.exposure).clone()
     }
 
-    pub(super) fn used_state(&self) -> bool {
-        self.used_state.load(Relaxed)
+    /// Whether its inputs say all that its result depends on.
+    pub(super) fn is_cacheable(&self) -> bool {
+        !self.used_state.load(Relaxed) && !self.searched.load(Relaxed)
     }
 
     /// Makes the run private, for the reason that completes "this run has …".
@@ -97,7 +100,7 @@ impl Watch {
     /// Takes on the marks of the runs that wrote what the guest found in `/.state`. A writer marks
     /// before it commits, so asking after the reads misses none.
     pub(super) async fn inherit_from_state(&self) -> Result<(), StoreError> {
-        if self.used_state() {
+        if self.used_state.load(Relaxed) {
             let plugin = self.case.plugin();
             let Marks { private, untrusted } = self.case.services.store.state_marks(plugin).await?;
             let through = |cause: String| {
@@ -134,7 +137,7 @@ impl Watch {
         })
     }
 
-    async fn may_read(&self, path: &GuestPath) -> Result<Ruling, Halt> {
+    pub(super) async fn may_read(&self, path: &GuestPath) -> Result<Ruling, Halt> {
         if self.case.accesses() >= MAX_ACCESSES {
             let message =
                 format!("the call read more than {MAX_ACCESSES} files; give it less to look at");
@@ -231,6 +234,11 @@ impl Guard for Watch {
             })
         });
         self.case.note(deed, &decision);
+    }
+
+    async fn search(&self, query: &str, limit: u32) -> Search {
+        let is_first = !self.searched.swap(true, Relaxed);
+        self.or_halt(self.search_index(query, limit as usize, is_first).await, Search::Halt)
     }
 
     async fn request(&self, request: &Request) -> Passage {

@@ -4,6 +4,7 @@ use paddock_agent::run::{Answer, Call, CallStatus, Choice, Event, Goal, Record, 
 use paddock_agent::{Batch, Durability};
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 
+use super::runs::Memory;
 use super::{call_hash, count, to_json};
 
 /// How much of a call's arguments `runs list` can show.
@@ -51,6 +52,7 @@ fn summarise(
 ) -> rusqlite::Result<Option<i64>> {
     let run = batch.run;
     let turn = run.start.session.as_ref().map(|_| run);
+    let memory = turn.map(|run| to_json(&Memory::of(run))).transpose()?;
     let now = params![
         run.id,
         run.updated.as_millisecond(),
@@ -64,12 +66,14 @@ fn summarise(
         turn.and_then(Run::answer),
         turn.and_then(|run| run.marks.private.as_ref()),
         turn.and_then(|run| run.marks.untrusted.as_ref()),
+        memory,
     ];
     if batch.after > 0 {
         let sql = "UPDATE runs SET updated = ?2, status = ?3,
                        owner = iif(?3 = 'running', coalesce(?4, owner), NULL), events = ?5, steps = ?6,
-                       tokens = ?7, cost = ?8, open_asks = ?9, answer = ?10, private = ?11, untrusted = ?12
-                   WHERE id = ?1 AND events = ?13 RETURNING key";
+                       tokens = ?7, cost = ?8, open_asks = ?9, answer = ?10, private = ?11, untrusted = ?12,
+                       memory = ?13
+                   WHERE id = ?1 AND events = ?14 RETURNING key";
         let expected = count(batch.after);
         let all = [now, params![expected]].concat();
         return tx.prepare_cached(sql)?.query_row(all.as_slice(), |row| row.get(0)).optional();
@@ -82,8 +86,8 @@ fn summarise(
         task => (task.to_string(), None),
     };
     let sql = "INSERT OR IGNORE INTO runs (id, updated, status, owner, events, steps, tokens, cost,
-                   open_asks, answer, private, untrusted, kind, session, goal, call, started)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+                   open_asks, answer, private, untrusted, memory, kind, session, goal, call, started)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     let once = params![run.start.kind, run.start.session, goal, call, run.started.as_millisecond()];
     let inserted = tx.prepare_cached(sql)?.execute([now, once].concat().as_slice())?;
     Ok((inserted == 1).then(|| tx.last_insert_rowid()))

@@ -2,12 +2,12 @@
 
 use jiff::Timestamp;
 use paddock_agent::StoreError;
-use paddock_agent::run::{PastTurn, Run};
+use paddock_agent::run::{self, PastTurn, Run};
 use paddock_policy::Marks;
 use rusqlite::{Row, TransactionBehavior, params};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::{Sqlite, count, time};
+use super::{Sqlite, count, json, time};
 
 /// How many runs of a kind make a mean worth comparing with, and how many of the latest it covers.
 const USUAL_SAMPLE: (i64, i64) = (3, 100);
@@ -39,10 +39,27 @@ pub(crate) struct Filter<'a> {
 pub(crate) struct Session {
     /// The latest turns that were answered, oldest first.
     pub turns: Vec<PastTurn>,
+    /// What its latest turn had summarised.
+    pub memory: Memory,
     /// The marks of all its turns.
     pub marks: Marks,
     /// The model's replies in all its turns.
     pub replies: usize,
+}
+
+/// A conversation's summary, and how many of its latest turns come after that.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Memory {
+    pub summary: Option<run::Summary>,
+    pub open_turns: usize,
+}
+
+impl Memory {
+    pub(super) fn of(run: &Run) -> Self {
+        // With no summary every turn is open, also one that ran beside this one.
+        let open_turns = if run.summary.is_some() { run.open_turns() } else { u32::MAX as usize };
+        Self { summary: run.summary.clone(), open_turns }
+    }
 }
 
 impl Session {
@@ -52,6 +69,7 @@ impl Session {
             |answer: &str| PastTurn { task: run.start.goal.to_string(), answer: answer.to_owned() };
         self.turns.extend(run.answer().map(answered));
         self.turns.drain(..self.turns.len().saturating_sub(turns));
+        self.memory = if turns > 0 { Memory::of(run) } else { Memory::default() };
         self.marks.absorb(&run.marks);
         self.replies += run.steps.len();
     }
@@ -148,13 +166,15 @@ impl Sqlite {
         let turn = |row: &Row<'_>| Ok(PastTurn { task: row.get(0)?, answer: row.get(1)? });
         let mut turns = self.select(sql, params![name, count(turns)], turn)?;
         turns.reverse();
-        // The marks are read second, so that they cover every turn that was read.
+        let sql = "SELECT memory FROM runs WHERE session = ? AND answer IS NOT NULL ORDER BY key DESC LIMIT ?";
+        let memory = self.select(sql, params![name, !turns.is_empty()], |row| json(row, 0))?.pop().unwrap_or_default();
+        // The marks are read last, so that they cover everything that was read.
         let sql = "SELECT min(private), min(untrusted), total(steps) FROM runs WHERE session = ?";
         let sums = |row: &Row<'_>| {
             Ok((Marks { private: row.get(0)?, untrusted: row.get(1)? }, row.get::<_, f64>(2)?))
         };
         let (marks, replies) = self.select(sql, [name], sums)?.pop().unwrap_or_default();
-        Ok(Session { turns, marks, replies: replies as usize })
+        Ok(Session { turns, memory, marks, replies: replies as usize })
     }
 
     /// Removes the runs that ended before `cutoff`, and returns how many. A run is kept while it

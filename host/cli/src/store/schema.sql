@@ -17,7 +17,8 @@ CREATE TABLE runs (
     tokens    INTEGER NOT NULL,
     cost      REAL,
     open_asks INTEGER NOT NULL,
-    answer    TEXT,             -- this and the marks are kept for the turns of a session
+    answer    TEXT,             -- this and the rest are kept for the turns of a session
+    memory    TEXT,
     private   TEXT,
     untrusted TEXT
 ) STRICT;

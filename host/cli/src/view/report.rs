@@ -49,7 +49,7 @@ impl<'a> Report<'a> {
             final_answer: run.answer(),
             error: run.error(),
             approvals: run.open_approvals().map(|approval| approval.ask.id.as_str()).collect(),
-            tool_calls: run.calls.iter().map(tool_call).collect(),
+            tool_calls: run.asked_calls().map(tool_call).collect(),
             estimated_tokens: run.tokens(),
             cost: run.cost,
             duration_ms: run.worked.as_millis(),

@@ -6,13 +6,13 @@ use console::style;
 use jiff::Timestamp;
 use paddock_agent::observation;
 use paddock_agent::run::{
-    Approval, Call, Choice, Deed, Exchange, Fit, Goal, Outcome, Received, Run, Step,
+    Approval, Call, Choice, Deed, Exchange, Goal, Outcome, Received, Run, Step,
 };
 use paddock_policy::{Action, ChangeKind, Verdict};
 use serde_json::{Value, json};
 
 use super::report::{Report, standing, totals};
-use super::{arguments, counted, duration, glimpse, refusal};
+use super::{arguments, duration, glimpse, refusal};
 use crate::text::inert_line;
 
 /// How many paths of one sort are named, and how much of a text is shown, unless all is asked for.
@@ -43,7 +43,14 @@ impl Display for Trace<'_> {
             self.step(f, number, step)?;
         }
         if let Goal::Call { .. } = run.start.goal {
-            run.calls.iter().try_for_each(|call| self.call(f, call))?;
+            run.latest_calls().iter().try_for_each(|call| self.call(f, call))?;
+        }
+        for (call, purpose) in run.calls.iter().filter_map(|call| Some((call, call.purpose?))) {
+            writeln!(f, "\nthe host {purpose}")?;
+            self.call(f, call)?;
+        }
+        if let Some(summary) = &run.summary {
+            writeln!(f, "\nsummary  {}", self.text(&summary.to_string()))?;
         }
         let surges = run.approvals.iter().filter(|approval| approval.ask.call().is_none());
         surges.into_iter().try_for_each(|approval| writeln!(f, "\n{}", self.approval(approval)))?;
@@ -70,9 +77,10 @@ impl Trace<'_> {
             "\n{heading}   {model}: {} tokens in, {} out{cost}, {took}",
             usage.input, usage.output
         )?;
-        if let Some(cuts) = cuts(&step.fit) {
-            writeln!(f, "  context  {cuts}")?;
-        }
+        let layers = step.layer_tokens().filter(|(_, tokens)| *tokens > 0).map(|(name, tokens)| format!("{name} {tokens}"));
+        let about = if step.fit.tokens.is_some() { "" } else { "about " };
+        writeln!(f, "  context  {about}{}; budget {}", layers.collect::<Vec<_>>().join(", "), step.fit.budget)?;
+        step.fit.left_out.iter().try_for_each(|what| writeln!(f, "  left out {}", inert_line(what)))?;
         step.faults.iter().try_for_each(|fault| writeln!(f, "  retried  {}", self.text(fault)))?;
         let words = if step.reply.calls.is_empty() { "answer" } else { "said" };
         for (label, text) in [("thought", &step.reply.thought), (words, &step.reply.text)] {
@@ -80,7 +88,8 @@ impl Trace<'_> {
                 writeln!(f, "  {label:8} {}", self.text(text))?;
             }
         }
-        self.run.calls_of(step).iter().try_for_each(|call| self.call(f, call))
+        self.run.calls_of(step).iter().try_for_each(|call| self.call(f, call))?;
+        step.sent_back.iter().try_for_each(|reason| writeln!(f, "  sent back: {}", self.text(reason)))
     }
 
     fn call(&self, f: &mut Formatter<'_>, call: &Call) -> fmt::Result {
@@ -174,18 +183,6 @@ fn exchange(Exchange { sent, received }: &Exchange) -> String {
     }
 }
 
-fn cuts(fit: &Fit) -> Option<String> {
-    let sorts = [
-        (fit.cut_results, "result", "cut"),
-        (fit.dropped_steps, "step", "left out"),
-        (fit.dropped_turns, "earlier turn", "left out"),
-    ];
-    let made = sorts.into_iter().filter(|(count, ..)| *count > 0);
-    let made: Vec<_> =
-        made.map(|(count, noun, how)| format!("{} {how}", counted(count, noun))).collect();
-    (!made.is_empty()).then(|| format!("{} to fit {} tokens", made.join(", "), fit.budget))
-}
-
 fn between(start: Timestamp, end: Timestamp) -> std::time::Duration {
     end.duration_since(start).unsigned_abs()
 }
@@ -220,7 +217,10 @@ pub(crate) fn to_json(run: &Run) -> Value {
             "cost": step.cost,
             "duration_ms": between(step.requested, step.replied).as_millis(),
             "retries": step.faults,
-            "context": step.fit,
+            "layers": step.layer_tokens().collect::<Value>(),
+            "budget": step.fit.budget,
+            "left_out": step.fit.left_out,
+            "sent_back": step.sent_back,
         })
     };
     let ask = |Approval { ask, answer, asked, .. }: &Approval| {
@@ -234,7 +234,10 @@ pub(crate) fn to_json(run: &Run) -> Value {
         ("phase", json!(run.phase())),
         ("marks", json!(run.marks)),
         ("steps", run.steps.iter().map(step).collect()),
-        ("calls", run.calls.iter().map(call).collect()),
+        ("calls", run.asked_calls().map(call).collect()),
+        ("host_calls", run.calls.iter().filter(|it| it.purpose.is_some()).map(call).collect()),
+        ("summary", json!(run.summary)),
+        ("passages", json!(run.reference.as_ref().map(|it| &it.passages))),
         ("asks", run.approvals.iter().map(ask).collect()),
     ];
     more.into_iter().for_each(|(key, value)| report[key] = value);

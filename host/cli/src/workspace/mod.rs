@@ -1,6 +1,7 @@
 //! The folder that Paddock works in, and the files that it keeps there.
 
 pub(crate) mod disk;
+mod examples;
 pub(crate) mod instructions;
 mod layout;
 

@@ -9,8 +9,8 @@ use wasmtime_wasi::p2::bindings::{cli, clocks, io, random};
 use wasmtime_wasi::random::{WasiRandom, WasiRandomView};
 
 use super::{Host, sockets};
-use crate::files::{self, FilesView};
-use crate::net;
+use crate::files::{self, FilesView, Halted};
+use crate::{Excerpt, Search, net};
 use crate::runtime::kinds::tools::knowledge;
 use crate::runtime::{LoadError, Manifest, text};
 
@@ -92,7 +92,14 @@ fn linker(engine: &Engine) -> Result<Linker<Host>> {
 }
 
 impl knowledge::Host for Host {
-    fn search(&mut self, _query: String, _limit: u32) -> Result<Vec<knowledge::Passage>, String> {
-        Err("this workspace has no index".to_owned())
+    async fn search(&mut self, query: String, limit: u32) -> wasmtime::Result<Result<Vec<knowledge::Passage>, String>> {
+        let passage = |Excerpt { path, heading, text, modified }| {
+            knowledge::Passage { path: path.to_string(), heading, text, modified }
+        };
+        match self.guard.search(&query, limit).await {
+            Search::Found(found) => Ok(Ok(found.into_iter().map(passage).collect())),
+            Search::Failed(error) => Ok(Err(error)),
+            Search::Halt => Err(Halted.into()),
+        }
     }
 }

@@ -5,6 +5,8 @@ pub(super) mod limiter;
 mod linker;
 mod sockets;
 
+use std::sync::Arc;
+
 use rand::rngs::{SmallRng, StdRng};
 use rand::{RngExt, SeedableRng};
 use tokio::sync::mpsc::UnboundedSender;
@@ -19,6 +21,7 @@ use sockets::Sockets;
 
 use super::clock::Face;
 use super::{Call, MIB};
+use crate::Guard;
 use crate::files::Files;
 use crate::net::{Egress, Net};
 
@@ -40,6 +43,7 @@ pub(super) struct Host {
     wasi: WasiCtx,
     files: Files,
     sockets: Sockets,
+    guard: Arc<dyn Guard>,
 }
 
 impl Host {
@@ -62,7 +66,8 @@ impl Host {
             wasi,
             files: Files::new(tree, guard.clone(), &limits, read_only),
             net: Net::new(egress, guard.clone(), secrets, &limits, halt),
-            sockets: Sockets::new(guard),
+            sockets: Sockets::new(guard.clone()),
+            guard,
         }
     }
 

@@ -19,7 +19,7 @@ use crate::runtime::session::Session;
 use crate::runtime::{Call, Clock, LoadError, Manifest, ToolInfo, Want};
 
 mod bindings {
-    wasmtime::component::bindgen!({ path: "wit", world: "plugin", exports: { default: async } });
+    wasmtime::component::bindgen!({ path: "wit", world: "plugin", imports: { default: async | trappable }, exports: { default: async } });
 }
 
 const INTERFACE: &str = "paddock:plugin/tools";

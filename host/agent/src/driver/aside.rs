@@ -1,0 +1,113 @@
+//! Calls that the host makes itself. They pass the same gate as the model's.
+
+use serde_json::Value;
+
+use super::act::{Acting, Halted};
+use crate::context::observation;
+use crate::model::ToolCall;
+use crate::run::{Call, CallId, Event, Purpose, Run};
+use crate::validator::{self, Checked, Evidence};
+
+impl Acting<'_> {
+    /// Runs the validators of `checked` for `tool`, and returns the first objection.
+    pub(super) async fn validate(
+        &self,
+        checked: Checked,
+        tool: Option<&str>,
+        purpose: impl Fn(usize) -> Purpose,
+        arguments: &Value,
+        text: &str,
+    ) -> Result<Option<String>, Halted> {
+        let all = self.gate.validators().iter().enumerate();
+        for (place, validator) in all.filter(|(_, it)| it.check == checked && it.tool.as_deref() == tool) {
+            let name = &validator.with;
+            let Some(offer) = self.gate.offer(name) else { return Ok(Some(format!("{name} is not available"))) };
+            let task = &self.recorder.read(|run| run.start.goal.to_string());
+            let args = match validator.arguments(offer.signature.schema(), Evidence { task, arguments, text }) {
+                Ok(args) => args,
+                Err(problem) => return Ok(Some(problem)),
+            };
+            let wish = ToolCall::new(name, args);
+            let same = |call: &Call| call.name == wish.name && call.arguments == wish.arguments;
+            let id = self.aside(purpose(place), &wish, same).await?;
+            let objection = self.recorder.read(|run| {
+                let call = run.call(id).filter(|call| validator::objects(call))?;
+                Some(format!("{name}: {:.1000}", observation(run, call).trim_start_matches("Error: ")))
+            });
+            if objection.is_some() {
+                return Ok(objection);
+            }
+        }
+        Ok(None)
+    }
+
+    /// Withholds each of the latest results that a validator turns down.
+    pub(super) async fn validate_results(&self) -> Result<(), Halted> {
+        let has_validator = |call: &&Call| self.validates_result_of(&call.name) && call.output().is_some();
+        let calls: Vec<Call> = self.recorder.read(|run| run.latest_calls().iter().filter(has_validator).cloned().collect());
+        for call in calls {
+            let (args, output) = (call.args().unwrap_or(&Value::Null), call.output().unwrap_or_default());
+            let purpose = |validator: usize| Purpose::Result(call.id, validator);
+            if let Some(reason) = self.validate(Checked::Result, Some(&call.name), purpose, args, output).await? {
+                self.recorder.record(Event::Withheld(call.id, reason));
+            }
+        }
+        Ok(())
+    }
+
+    fn validates_result_of(&self, tool: &str) -> bool {
+        self.gate.validators().iter().any(|it| it.check == Checked::Result && it.tool.as_deref() == Some(tool))
+    }
+
+    /// Brings the results in the context up to date with the files that they came from.
+    ///
+    /// A call is made again if it only read files and asked nobody. Otherwise its old text just goes.
+    pub(super) async fn refresh(&self) -> Result<(), Halted> {
+        for (id, files, again) in self.recorder.read(|run| self.outdated(run)) {
+            self.recorder.record(Event::Outdated(id, files));
+            if let Some(wish) = again {
+                self.aside(Purpose::Refresh(id), &wish, |call| call.outcome.is_none()).await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn outdated(&self, run: &Run) -> Vec<(CallId, Vec<paddock_policy::GuestPath>, Option<ToolCall>)> {
+        let shown = run.open_rounds().1.iter().flat_map(|step| run.calls_of(step));
+        let stale = shown.filter(|call| call.output().is_some()).filter_map(|call| {
+            let repeatable = call.exchanges.is_empty()
+                && run.approvals_of(call.id).next().is_none()
+                && !self.validates_result_of(&call.name);
+            if !repeatable && !call.outdated.is_empty() {
+                return None;
+            }
+            let newest = run.newest(call);
+            let mut files = self.gate.changed_inputs(newest);
+            files.retain(|file| call.files_read().chain(newest.files_read()).any(|read| read == file));
+            let again = call.args().filter(|_| repeatable).map(|args| ToolCall::new(&call.name, args.clone()));
+            (!files.is_empty()).then_some((call.id, files, again))
+        });
+        stale.collect()
+    }
+
+    /// Makes the call for `purpose`, unless there is one on record that `serves`, and sees it through.
+    async fn aside(&self, purpose: Purpose, wish: &ToolCall, serves: impl Fn(&Call) -> bool) -> Result<CallId, Halted> {
+        let earlier = |run: &Run| {
+            let latest = run.calls.iter().rfind(|call| call.purpose == Some(purpose));
+            latest.filter(|call| serves(call)).map(|call| (call.id, call.outcome.is_some()))
+        };
+        let (id, ended) = self.recorder.read(earlier).unwrap_or_else(|| {
+            self.recorder.record(Event::Aside(purpose, wish.clone()));
+            (CallId(self.recorder.read(|run| run.calls.len())), false)
+        });
+        if !ended {
+            if let Some(call) = self.check(id)
+                && self.gate.admit(self.admission(&call)).await?
+            {
+                self.gate.execute(self.admission(&call)).await?;
+            }
+            self.require_outcomes(&[id])?;
+        }
+        Ok(id)
+    }
+}

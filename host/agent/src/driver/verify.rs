@@ -1,0 +1,56 @@
+//! Decides whether an answer may reach the user.
+
+use serde_json::Value;
+
+use super::{Drive, evidence};
+use super::act::Halted;
+use crate::prompts::say;
+use crate::run::{Ending, Event, Purpose};
+use crate::validator::Checked;
+
+/// How often an answer is sent back before the run admits that it has none.
+const SECOND_CHANCES: usize = 2;
+
+impl Drive<'_> {
+    /// Whether answers are checked, and so must not be shown as they stream in.
+    pub(super) fn checks_answers(&self) -> bool {
+        self.agent.require_evidence || self.acting.gate.validators().iter().any(|it| it.check == Checked::Answer)
+    }
+
+    /// How the run ends on the answer that it has just got, or `None` if that is sent back.
+    pub(super) async fn verify(&self) -> Result<Option<Ending>, Halted> {
+        let recorder = self.acting.recorder;
+        let (step, answer, earlier) = recorder.read(|run| {
+            let answer = run.steps.last().map(|step| step.reply.text.clone()).unwrap_or_default();
+            (run.steps.len(), answer, run.steps.iter().filter(|step| step.sent_back.is_some()).count())
+        });
+        let admitted = evidence::admission(&answer).filter(|_| self.agent.require_evidence);
+        let unfounded = (self.agent.require_evidence && admitted.is_none())
+            .then(|| recorder.read(|run| evidence::flaw(run, &answer)))
+            .flatten();
+        let purpose = |validator: usize| Purpose::Answer(step, validator);
+        let flaw = match &unfounded {
+            Some(flaw) => Some(flaw.clone()),
+            None => self.acting.validate(Checked::Answer, None, purpose, &Value::Null, &answer).await?,
+        };
+        let unanswered = |missing: &str| Ending::Unanswered(say!("evidence/unanswered", missing = missing));
+        let task = || recorder.read(|run| format!("{:.200}", run.start.goal.to_string().trim()));
+        let Some(flaw) = flaw else {
+            return Ok(Some(match admitted {
+                Some("") => unanswered(&task()),
+                Some(missing) => unanswered(missing),
+                None => Ending::Finished,
+            }));
+        };
+        // Noted first, so that a resumed run asks for a new answer.
+        recorder.record(Event::SentBack(flaw.clone()));
+        Ok(match unfounded {
+            _ if earlier < SECOND_CHANCES => None,
+            Some(_) => Some(unanswered(&task())),
+            None => Some(Ending::Failed {
+                error: format!("a validator turned down every answer, the last because: {flaw}"),
+                fallback: Some(say!("endings/no-valid-answer")),
+            }),
+        })
+    }
+}

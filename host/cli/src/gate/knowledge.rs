@@ -1,0 +1,146 @@
+//! The index, as runs and plugins reach it. A passage is a read of its file.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use paddock_agent::Recorder;
+use paddock_agent::knowledge::Passage;
+use paddock_agent::run::{Event, Reference, Run};
+use paddock_policy::{Action, Caller, Grants, GuestPath, Marks, Policy, Situation, Verdict, Visibility};
+use paddock_sandbox::{Excerpt, Ruling, Search};
+use serde_json::json;
+
+use super::watch::{Halt, Watch};
+use crate::catalog::Catalog;
+use crate::index::{Found, Index};
+
+/// The name under which rules meet the host's own retrieval. No plugin can have it.
+const RETRIEVAL: &str = "(retrieval)";
+/// The most folders that the model is told of.
+const FOLDERS: usize = 12;
+
+/// Brings a run's passages up to date. A run goes on without them if the index fails.
+pub(super) async fn retrieve(catalog: &Catalog, index: &Index, recorder: &Recorder, query: &str, is_new: bool) {
+    let notice = look_up(catalog, index, recorder, query, is_new).await;
+    notice.unwrap_or_else(|error| Some(failure(&error))).into_iter().for_each(|notice| warn(recorder, notice));
+}
+
+fn failure(error: &anyhow::Error) -> String {
+    format!("the index could not be searched: {error:#}")
+}
+
+fn warn(recorder: &Recorder, notice: String) {
+    if recorder.read(|run| !run.warnings.contains(&notice)) {
+        recorder.record(Event::Warned(notice));
+    }
+}
+
+async fn look_up(catalog: &Catalog, index: &Index, recorder: &Recorder, query: &str, is_new: bool) -> Result<Option<String>> {
+    let refreshed = index.refresh().await?;
+    let edited = recorder.read(|run| edited(index, run))?;
+    if !is_new && edited.is_empty() && refreshed.updated + refreshed.removed == 0 {
+        return Ok(None);
+    }
+    let reader = Reader::new(&catalog.policy);
+    let allow = |path: &GuestPath| recorder.read(|run| reader.may_read(run, path));
+    let Found { passages, notice } = index.search(query, catalog.workspace.config.context.rag.top_k, &allow).await?;
+
+    let overview = index.overview(&allow)?;
+    // A private folder's name is private too, unless the operator wrote it.
+    let public = overview.iter().map(|(folder, _)| folder).filter(|folder| catalog.policy.is_public(folder));
+    let named: BTreeSet<_> = catalog.workspace.config.context.rag.sources.iter().chain(public).collect();
+    let folders = named.into_iter().take(FOLDERS).map(ToString::to_string).collect();
+    let reference = Reference { passages, files: overview.iter().map(|(_, files)| files).sum(), folders, edited };
+
+    let private = reference.passages.iter().find(|passage| !catalog.policy.is_public(&passage.path));
+    if let Some(passage) = private.filter(|_| recorder.read(|run| run.marks.private.is_none())) {
+        recorder.record(Event::Marked(Marks { private: Some(format!("retrieved {}", passage.path)), untrusted: None }));
+    }
+    if !reference.edited.is_empty() || recorder.read(|run| run.reference.as_ref().is_none_or(|it| differ(it, &reference))) {
+        recorder.record(Event::Retrieved(reference));
+    }
+    Ok(notice)
+}
+
+fn differ(a: &Reference, b: &Reference) -> bool {
+    let content = |it: &Passage| (it.path.clone(), it.version.clone(), it.text.clone());
+    !a.passages.iter().map(content).eq(b.passages.iter().map(content))
+}
+
+/// The files that the model has seen a passage of, and that are no longer that version.
+fn edited(index: &Index, run: &Run) -> Result<Vec<GuestPath>> {
+    let mut edited = BTreeSet::new();
+    for (path, seen) in run.seen_versions() {
+        if index.version(path)?.is_none_or(|(version, _)| version != seen) {
+            edited.insert(path.clone());
+        }
+    }
+    Ok(edited.into_iter().collect())
+}
+
+/// The policy with the host as one more reader, so that read rules hold for retrieval too.
+struct Reader(Option<Policy>);
+
+impl Reader {
+    fn new(policy: &Policy) -> Self {
+        Self((!policy.rules.is_empty()).then(|| {
+            let (mut policy, mut grants) = (policy.clone(), Grants::default());
+            grants.read.extend("**".parse::<paddock_policy::PathPattern>());
+            policy.plugins.insert(RETRIEVAL.to_owned(), grants);
+            policy
+        }))
+    }
+
+    /// Nobody is asked about a passage that no one asked for, so an ask rule keeps it out.
+    fn may_read(&self, run: &Run, path: &GuestPath) -> bool {
+        let Some(policy) = &self.0 else { return true };
+        let nothing = &json!({});
+        let situation = Situation {
+            caller: Caller { plugin: RETRIEVAL, digest: "", tool: RETRIEVAL, args: nothing, schema: nothing, read_only: true, approved: false },
+            marks: &run.marks,
+            vars: &run.start.vars,
+            calls: &[],
+            user_words: &run.start.user_words,
+            remembered: &[],
+        };
+        policy.decide(&situation, &Action::Read { path: path.clone() }).verdict == Verdict::Allow
+    }
+}
+
+impl Watch {
+    /// Answers the `knowledge` import from the files that the plugin may read.
+    pub(super) async fn search_index(&self, query: &str, limit: usize, is_first: bool) -> Result<Search, Halt> {
+        let case = &self.case;
+        let Some(index) = &case.services.index else {
+            return Ok(Search::Failed("there is no index; the operator can set `context.rag.sources`".to_owned()));
+        };
+        let allow = |path: &GuestPath| {
+            case.policy().visibility(case.plugin(), path) == Visibility::Granted
+                && case.decide(&Action::Read { path: path.clone() }, &[]).verdict != Verdict::Deny
+        };
+        let found = async {
+            if is_first {
+                // Indexing is the host's work, and may take longer than any call may.
+                let _paused = self.clock.pause();
+                index.refresh().await?;
+            }
+            index.search(query, limit, &allow).await
+        };
+        let Found { passages, notice } = match found.await {
+            Ok(found) => found,
+            Err(error) => {
+                warn(&case.recorder, failure(&error));
+                return Ok(Search::Failed("the index could not be searched".to_owned()));
+            }
+        };
+        notice.into_iter().for_each(|notice| warn(&case.recorder, notice));
+        let mut excerpts = Vec::new();
+        for Passage { path, heading, text, modified, .. } in passages {
+            self.inputs.add(&path);
+            if self.may_read(&path).await? == Ruling::Allow {
+                excerpts.push(Excerpt { path, heading, text, modified: format!("{modified:.0}") });
+            }
+        }
+        Ok(Search::Found(excerpts))
+    }
+}
