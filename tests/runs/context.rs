@@ -51,7 +51,9 @@ fn a_result_that_fits_is_not_touched() {
 
 #[test]
 fn old_steps_go_whole_while_the_task_and_the_tools_stay() {
-    let server = stepping((0..25).map(read).chain([Response::answer("Done.")]), |_| Response::error(500, "no summary"));
+    let server = stepping((0..25).map(read).chain([Response::answer("Done.")]), |_| {
+        Response::error(500, "no summary")
+    });
     let workspace = with_server(&server, &budget(2200));
     (0..25).for_each(|n| {
         workspace.write(&format!("notes/{n}.md"), format!("note {n} ").repeat(40 + n * 7))

@@ -11,7 +11,10 @@ const TASK: &str = "When must parcels go back? 退货";
 
 fn documents(workspace: Workspace) -> Workspace {
     workspace
-        .file("notes/returns.md", "# Returns\n\nParcels go **back** within\n30 days, for 1.50 each.")
+        .file(
+            "notes/returns.md",
+            "# Returns\n\nParcels go **back** within\n30 days, for 1.50 each.",
+        )
         .file("notes/退货.md", "退货期限是三十天。")
         .file("notes/lunch.md", "The canteen opens at noon.")
         .file("other/fees.md", "The fee is waived in May.")
@@ -55,18 +58,32 @@ fn an_uncited_unseen_or_misquoted_answer_is_sent_back() {
 
 #[test]
 fn the_model_goes_back_to_its_last_sound_step_and_the_index_is_searched_again() {
-    let server = ModelServer::start([Response::answer("The canteen is shut."), Response::answer("It \"opens at noon\" [notes/lunch.md].")]);
+    let server = ModelServer::start([
+        Response::answer("The canteen is shut."),
+        Response::answer("It \"opens at noon\" [notes/lunch.md]."),
+    ]);
     let workspace = documents(with_server(&server, CONFIG));
-    assert_has(&workspace.task("Where do we eat?").succeeds().json()["final_answer"], "opens at noon");
+    assert_has(
+        &workspace.task("Where do we eat?").succeeds().json()["final_answer"],
+        "opens at noon",
+    );
     let second = server.request(1).body.to_string();
     assert!(!second.contains("is shut") && second.contains("turned down"));
 }
 
 #[test]
 fn in_the_end_the_run_says_what_it_does_not_know_and_asks() {
-    let guessing = documents(with_script(json!(["Ten days.", "Twenty days.", "Forty days.", "Never said."]), CONFIG));
+    let guessing = documents(with_script(
+        json!(["Ten days.", "Twenty days.", "Forty days.", "Never said."]),
+        CONFIG,
+    ));
     let answer = guessing.run(["run", TASK]).succeeds().stdout;
-    assert!(answer.starts_with("I do not know") && answer.contains(TASK) && answer.contains("Can you tell me") && !answer.contains("Forty"));
+    assert!(
+        answer.starts_with("I do not know")
+            && answer.contains(TASK)
+            && answer.contains("Can you tell me")
+            && !answer.contains("Forty")
+    );
 
     let honest = documents(with_script(json!(["NO EVIDENCE: the rule for pallets."]), CONFIG));
     honest.run(["run", TASK]).succeeds().stdout_has("no evidence for this: the rule for pallets");

@@ -30,10 +30,14 @@ fn requests(config: &str, replies: Vec<Response>, edit_at: usize) -> (Workspace,
         }
         replies.get(step).cloned().unwrap_or(Response::answer("Done."))
     });
-    let workspace = with_server(&server, &format!("mounts: {{ data: {:?} }}\n{config}", folder.path()));
+    let workspace =
+        with_server(&server, &format!("mounts: {{ data: {:?} }}\n{config}", folder.path()));
     workspace.task("When is the launch?").succeeds();
     workspace.run(["runs", "replay", "last"]).succeeds();
-    (workspace, server.requests().iter().map(|request| request.body["messages"].to_string()).collect())
+    (
+        workspace,
+        server.requests().iter().map(|request| request.body["messages"].to_string()).collect(),
+    )
 }
 
 fn versions(request: &str) -> (usize, usize) {
@@ -50,7 +54,10 @@ fn an_edited_file_replaces_its_passage_and_the_conflict_is_noted() {
 #[test]
 fn an_edited_file_replaces_its_text_in_a_tools_result() {
     let (workspace, requests) = requests(FILES, vec![read(), pause(1), pause(2)], 1);
-    assert_eq!(requests[1..].iter().map(|it| versions(it)).collect::<Vec<_>>(), [(1, 0), (0, 1), (0, 1)]);
+    assert_eq!(
+        requests[1..].iter().map(|it| versions(it)).collect::<Vec<_>>(),
+        [(1, 0), (0, 1), (0, 1)]
+    );
     assert_has(&requests[2], "Conflict: data/launch.md changed");
     assert_eq!(workspace.shown()["host_calls"].as_array().unwrap().len(), 1);
 }
@@ -58,7 +65,10 @@ fn an_edited_file_replaces_its_text_in_a_tools_result() {
 #[test]
 fn a_text_from_both_retrieval_and_a_tool_appears_once_before_and_after_an_edit() {
     let (_, requests) = requests(&format!("{FILES}{RAG}"), vec![read(), pause(1)], 1);
-    assert_eq!(requests.iter().map(|it| versions(it)).collect::<Vec<_>>(), [(1, 0), (1, 0), (0, 1)]);
+    assert_eq!(
+        requests.iter().map(|it| versions(it)).collect::<Vec<_>>(),
+        [(1, 0), (1, 0), (0, 1)]
+    );
 }
 
 #[test]

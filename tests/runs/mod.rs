@@ -43,7 +43,9 @@ pub(crate) fn stepping(
     summarise: impl Fn(&Request) -> Response + Send + Sync + 'static,
 ) -> ModelServer {
     let replies = std::sync::Mutex::new(replies.into_iter().collect::<Vec<_>>().into_iter());
-    ModelServer::with(move |request| if is_aside(request) { summarise(request) } else { replies.lock().unwrap().next().unwrap() })
+    ModelServer::with(move |request| {
+        if is_aside(request) { summarise(request) } else { replies.lock().unwrap().next().unwrap() }
+    })
 }
 
 pub(crate) fn is_aside(request: &Request) -> bool {

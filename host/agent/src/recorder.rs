@@ -39,7 +39,7 @@ impl Recorder {
     pub fn start(store: Arc<dyn Store>, start: Start, observer: Observer) -> Self {
         let id = hex::encode(rand::random::<[u8; 6]>());
         let recorder = Self::new(store, Run::fold(id, []), observer);
-        recorder.record(Event::Started(start));
+        recorder.record(Event::Started(start.into()));
         recorder
     }
 

@@ -45,7 +45,8 @@ impl Agent {
             let requested = matches!(record.event, Event::Requested { .. });
             let step = (run.steps.len() + usize::from(requested)).max(1);
             let today = requested.then(|| self.next_request(&run, tools));
-            let mut parted = review(&run, &record.event).or_else(|| self.side_request(&run, &record.event, tools));
+            let mut parted = review(&run, &record.event)
+                .or_else(|| self.side_request(&run, &record.event, tools));
             run.apply(record);
             if let Some(today) = today.filter(|today| *today != run.request) {
                 parted = Some((run.request.take(), today));
@@ -59,16 +60,19 @@ impl Agent {
     }
 
     fn next_request(&self, run: &Run, tools: &[ToolSpec]) -> Value {
-        let built = match (self.limits.within(&run.start.briefing).ending(run), self.context(run, tools)) {
-            (Some(Ending::Limit { reason, .. } | Ending::Failed { error: reason, .. }), _) => Err(reason),
-            (_, None) => {
-                Err("the fallback model that was used is no longer set".to_owned())
-            }
-            (_, Some(context)) => match context.build() {
-                Ok(request) if context.older_rounds(&request).is_some() => Err("a summary comes first".to_owned()),
-                built => built.map_err(|too_big| too_big.to_string()),
-            },
-        };
+        let built =
+            match (self.limits.within(&run.start.briefing).ending(run), self.context(run, tools)) {
+                (Some(Ending::Limit { reason, .. } | Ending::Failed { error: reason, .. }), _) => {
+                    Err(reason)
+                }
+                (_, None) => Err("the fallback model that was used is no longer set".to_owned()),
+                (_, Some(context)) => match context.build() {
+                    Ok(request) if context.older_rounds(&request).is_some() => {
+                        Err("a summary comes first".to_owned())
+                    }
+                    built => built.map_err(|too_big| too_big.to_string()),
+                },
+            };
         built.map_or_else(|reason| json!({ "no_request": reason }), |request| request.body)
     }
 
@@ -80,12 +84,16 @@ impl Agent {
                 let older = context.build().ok().and_then(|request| context.older_rounds(&request));
                 (side, older.and_then(|older| context.summary_request(&older)))
             }
-            Event::Condensed(id, _, Some(side)) => {
-                (side, run.call(*id).filter(|_| self.summarise_results).and_then(|it| context.condense_request(it)))
-            }
+            Event::Condensed(id, _, Some(side)) => (
+                side,
+                run.call(*id)
+                    .filter(|_| self.summarise_results)
+                    .and_then(|it| context.condense_request(it)),
+            ),
             _ => return None,
         };
-        let today = today.unwrap_or_else(|| json!({ "no_request": "no summary is asked for here" }));
+        let today =
+            today.unwrap_or_else(|| json!({ "no_request": "no summary is asked for here" }));
         (today != recorded.body).then(|| (recorded.body.clone(), today))
     }
 }

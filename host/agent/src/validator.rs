@@ -49,30 +49,48 @@ impl Validator {
         let blank = Evidence { task: "", arguments: &Value::Null, text: "" };
         match (self.check, &self.tool) {
             (Checked::Answer, Some(_)) => Some("an answer is no tool's; take `tool` out".into()),
-            (Checked::Arguments | Checked::Result, None) => Some("add the `tool` that is checked".into()),
+            (Checked::Arguments | Checked::Result, None) => {
+                Some("add the `tool` that is checked".into())
+            }
             _ => self.arguments(schema, blank).err(),
         }
     }
 
     /// The arguments for the tool that checks.
-    pub(crate) fn arguments(&self, schema: &Value, evidence: Evidence<'_>) -> Result<Value, String> {
+    pub(crate) fn arguments(
+        &self,
+        schema: &Value,
+        evidence: Evidence<'_>,
+    ) -> Result<Value, String> {
         if let Some(args) = &self.args {
-            return args.iter().map(|(name, value)| Ok((name.clone(), self.fill(value, evidence)?))).collect();
+            return args
+                .iter()
+                .map(|(name, value)| Ok((name.clone(), self.fill(value, evidence)?)))
+                .collect();
         }
         match (self.check, schema["required"].as_array().map(Vec::as_slice)) {
             (Checked::Arguments, _) => Ok(evidence.arguments.clone()),
-            (_, Some([Value::String(only)])) => Ok(Value::from_iter([(only.clone(), evidence.text)])),
-            _ => Err(format!("`{}` has no single required parameter; say what it gets under `args`", self.with)),
+            (_, Some([Value::String(only)])) => {
+                Ok(Value::from_iter([(only.clone(), evidence.text)]))
+            }
+            _ => Err(format!(
+                "`{}` has no single required parameter; say what it gets under `args`",
+                self.with
+            )),
         }
     }
 
     fn fill(&self, value: &Value, evidence: Evidence<'_>) -> Result<Value, String> {
-        let Some(name) = value.as_str().and_then(|text| text.strip_prefix('$')) else { return Ok(value.clone()) };
+        let Some(name) = value.as_str().and_then(|text| text.strip_prefix('$')) else {
+            return Ok(value.clone());
+        };
         Ok(match (name, self.check) {
             ("task", _) => evidence.task.into(),
             ("result", Checked::Result) | ("answer", Checked::Answer) => evidence.text.into(),
             ("arguments", Checked::Arguments | Checked::Result) => evidence.arguments.clone(),
-            (_, Checked::Arguments | Checked::Result) if let Some(field) = name.strip_prefix("arguments.") => {
+            (_, Checked::Arguments | Checked::Result)
+                if let Some(field) = name.strip_prefix("arguments.") =>
+            {
                 evidence.arguments[field].clone()
             }
             _ if name.starts_with('$') => name.into(),

@@ -65,7 +65,8 @@ impl Harness {
         let workspace = Workspace::open(self.config.as_deref())?;
         self.config = self.config.take().or_else(|| config_file(&workspace));
         let catalog = load_catalog(workspace.into(), &self.sandbox).await?;
-        (self.services.index, self.services.catalog) = (Index::open(&catalog)?.map(Arc::new), catalog);
+        (self.services.index, self.services.catalog) =
+            (Index::open(&catalog)?.map(Arc::new), catalog);
         Ok(true)
     }
 

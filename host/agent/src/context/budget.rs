@@ -66,7 +66,8 @@ mod tests {
     #[test]
     fn the_limit_is_the_total_less_the_reserve_or_else_most_of_the_window() {
         let limit = |max_context_tokens, reserve_output_tokens, window, reply_cap| {
-            Budget { max_context_tokens, reserve_output_tokens, ..Budget::default() }.limit(window, reply_cap)
+            Budget { max_context_tokens, reserve_output_tokens, ..Budget::default() }
+                .limit(window, reply_cap)
         };
         assert_eq!(limit(Some(8192), Some(1536), Some(128_000), Some(1024)), 6656);
         assert_eq!(limit(None, None, Some(10_000), Some(1024)), 7000);

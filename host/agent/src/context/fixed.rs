@@ -80,11 +80,17 @@ impl Context<'_> {
         let ranked = rank(&self.run.start.goal.to_string(), all.iter().map(|it| it.text.clone()));
         let mut chosen = String::new();
         for example in ranked.iter().take(EXAMPLES).filter_map(|place| all.get(*place)) {
-            let more = format!("{chosen}\n\n{}", say!("context/example", text = enclosed(example.text.trim())));
+            let more = format!(
+                "{chosen}\n\n{}",
+                say!("context/example", text = enclosed(example.text.trim()))
+            );
             if self.fits(&more, share) {
                 chosen = more;
             } else {
-                left_out.push(format!("the example {}: past the examples' share of {share} tokens", example.name));
+                left_out.push(format!(
+                    "the example {}: past the examples' share of {share} tokens",
+                    example.name
+                ));
             }
         }
         let others = all.len() - ranked.len().min(EXAMPLES);

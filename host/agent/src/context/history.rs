@@ -67,7 +67,10 @@ impl<'a> History<'a> {
             (self.dropped_turns, "earlier turns: no room"),
             (self.dropped_steps, "old steps: no room"),
         ];
-        let rounds = sorts.into_iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}"));
+        let rounds = sorts
+            .into_iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, what)| format!("{count} {what}"));
         let cut = self.steps.iter().rev().flat_map(|block| &block.cut);
         rounds.chain(cut.map(|id| format!("the middle of result {id}: too long"))).collect()
     }
@@ -119,7 +122,8 @@ impl<'a> Context<'a> {
         history.dropped_steps = steps.len() - history.steps.len();
         if history.dropped_steps > 0 {
             left = 0;
-            history.notice = (notice > 0).then(|| dropped_notice(self.run, &steps[..history.dropped_steps]));
+            history.notice =
+                (notice > 0).then(|| dropped_notice(self.run, &steps[..history.dropped_steps]));
         }
         for block in turns.iter().rev().map(past_turn) {
             let Some(rest) = left.checked_sub(self.measure(&block.turns)) else { break };
@@ -144,7 +148,9 @@ impl<'a> Context<'a> {
 
     /// The head and tail of `text`, in at most so many tokens.
     pub(crate) fn clip<'t>(&self, text: &'t str, tokens: usize) -> Cow<'t, str> {
-        let marker = |characters: usize| format!("\n{}\n", say!("context/cut-marker", characters = characters));
+        let marker = |characters: usize| {
+            format!("\n{}\n", say!("context/cut-marker", characters = characters))
+        };
         self.tokenizer().clip(text, tokens, &marker)
     }
 
@@ -153,7 +159,11 @@ impl<'a> Context<'a> {
         let calls = run.open_rounds().1.iter().flat_map(|step| run.calls_of(step));
         let from_files = calls.filter(|call| call.files_read().next().is_some());
         let texts = from_files.filter_map(|call| Some((run.newest(call).output()?, call.id)));
-        Scribe { context: self, fixed, latest: texts.filter(|(text, _)| text.len() > SHORT_RESULT).collect() }
+        Scribe {
+            context: self,
+            fixed,
+            latest: texts.filter(|(text, _)| text.len() > SHORT_RESULT).collect(),
+        }
     }
 }
 
@@ -182,16 +192,25 @@ impl<'a> Scribe<'_, 'a> {
                 cut.push(call.id);
             }
             let fetched = run.newest(call).ended.filter(|_| call.output().is_some());
-            let stamp = fetched.map(|at| say!("context/stamp", result = call.id, time = format!("{at:.0}")));
+            let stamp = fetched
+                .map(|at| say!("context/stamp", result = call.id, time = format!("{at:.0}")));
             let text = stamp.map_or(text.clone(), |stamp| format!("{text}\n{stamp}").into());
-            ToolResult { id: format!("call_{}", call.id), text, failed: call.status() != CallStatus::Ok }
+            ToolResult {
+                id: format!("call_{}", call.id),
+                text,
+                failed: call.status() != CallStatus::Ok,
+            }
         });
         let reply = Turn::Step { reply: &step.reply, results: results.collect() };
         let user = |text: String| Turn::User(text.into());
         let turns = match (&step.sent_back, &step.reply.stop) {
             // An answer that was turned down goes, so that the model stands at its last sound step.
-            (Some(reason), _) => vec![user(say!("evidence/sent-back", reason = super::enclosed(reason)))],
-            (_, Stop::Unparsed(problem)) => vec![reply, user(model.correction(problem, &self.fixed.tools))],
+            (Some(reason), _) => {
+                vec![user(say!("evidence/sent-back", reason = super::enclosed(reason)))]
+            }
+            (_, Stop::Unparsed(problem)) => {
+                vec![reply, user(model.correction(problem, &self.fixed.tools))]
+            }
             _ if !step.reply.calls.is_empty() => vec![reply],
             _ if step.reply.text.trim().is_empty() => vec![user(say!("context/empty-reply"))],
             _ => vec![reply, user(say!("context/unfinished-reply"))],
@@ -203,7 +222,10 @@ impl<'a> Scribe<'_, 'a> {
     fn result(&self, call: &'a Call) -> Cow<'a, str> {
         let run = self.context.run;
         let newest = run.newest(call);
-        let later = newest.output().and_then(|text| self.latest.get(text)).filter(|later| **later > call.id);
+        let later = newest
+            .output()
+            .and_then(|text| self.latest.get(text))
+            .filter(|later| **later > call.id);
         let text = match (later, &newest.condensed) {
             (Some(later), _) => say!("context/same-result", result = later).into(),
             (None, Some(Some(summary))) => say!("context/condensed", text = summary).into(),
@@ -221,14 +243,16 @@ impl<'a> Scribe<'_, 'a> {
 }
 
 fn past_turn(past: &PastTurn) -> Block<'_> {
-    let turns = vec![Turn::User(past.task.as_str().into()), Turn::Answer(past.answer.as_str().into())];
+    let turns =
+        vec![Turn::User(past.task.as_str().into()), Turn::Answer(past.answer.as_str().into())];
     Block { turns, cut: Vec::new() }
 }
 
 /// Names the last calls that were left out, so that the model does not simply make them again.
 fn dropped_notice(run: &Run, dropped: &[Step]) -> Turn<'static> {
     let calls = dropped.iter().rev().flat_map(|step| run.calls_of(step).iter().rev());
-    let mut last: Vec<_> = calls.take(3).map(|it| format!("{:.64} ({})", it.name, it.status())).collect();
+    let mut last: Vec<_> =
+        calls.take(3).map(|it| format!("{:.64} ({})", it.name, it.status())).collect();
     last.reverse();
     Turn::User(say!("context/dropped-steps", steps = dropped.len(), calls = last.join(", ")).into())
 }

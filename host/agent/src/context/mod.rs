@@ -21,8 +21,8 @@ pub use self::fixed::Example;
 use self::fixed::Fixed;
 use self::history::History;
 pub use self::observation::observation;
-pub(crate) use self::reference::squashed;
 use self::reference::Material;
+pub(crate) use self::reference::squashed;
 use crate::driver::Agent;
 use crate::model::{Model, Prompt, Tokenizer, ToolSpec, Turn};
 use crate::run::{Fit, Layers, Run};
@@ -69,7 +69,9 @@ impl<'a> Context<'a> {
         // The way to page a result back in is offered from the first cut on, if there is room.
         let wants_pager = request.fit.cut_results > 0 && !fixed.has_pager();
         let paged = wants_pager.then(|| self.fill(&fixed.with_pager()).ok()).flatten();
-        Ok(paged.filter(|it| it.fit.dropped_steps < self.run.open_rounds().1.len()).unwrap_or(request))
+        Ok(paged
+            .filter(|it| it.fit.dropped_steps < self.run.open_rounds().1.len())
+            .unwrap_or(request))
     }
 
     /// The size of a request with nothing in it that could be cut.
@@ -86,7 +88,9 @@ impl<'a> Context<'a> {
         // Once steps have been dropped they will not all fit again until a summary takes some.
         let hopeless = self.run.steps.last().is_some_and(|step| step.fit.dropped_steps > 0)
             && self.run.open_rounds().1.len() > summary::WHOLE_ROUNDS;
-        if !hopeless && let Some(request) = self.assemble(fixed, &self.whole_history(fixed), &material) {
+        if !hopeless
+            && let Some(request) = self.assemble(fixed, &self.whole_history(fixed), &material)
+        {
             return Ok(request);
         }
         let floor = self.floor(fixed);
@@ -106,19 +110,27 @@ impl<'a> Context<'a> {
     }
 
     /// The request that these layers make, if it fits.
-    fn assemble(&self, fixed: &Fixed, history: &History<'a>, material: &Material<'a>) -> Option<Request> {
+    fn assemble(
+        &self,
+        fixed: &Fixed,
+        history: &History<'a>,
+        material: &Material<'a>,
+    ) -> Option<Request> {
         let shown = history.squashed_results(!material.passages.is_empty());
         let repeats = |text: &str| shown.contains(&squashed(text.trim_matches('…')));
         let (before, after) = history.around_the_task();
         let passages = material.turn(repeats);
-        let body = self.encode(fixed, [&before, &[self.task()][..], &after, passages.as_slice()].concat());
+        let body =
+            self.encode(fixed, [&before, &[self.task()][..], &after, passages.as_slice()].concat());
 
         // No token is shorter than a byte, which spares most runs the loading of a tokenizer.
-        let tokens = (body.to_string().len() > self.budget).then(|| self.tokenizer().count_body(&body));
+        let tokens =
+            (body.to_string().len() > self.budget).then(|| self.tokenizer().count_body(&body));
         if tokens.is_some_and(|tokens| tokens > self.budget) {
             return None;
         }
-        let size = |text: &str| if tokens.is_some() { self.tokenizer().count(text) } else { text.len() };
+        let size =
+            |text: &str| if tokens.is_some() { self.tokenizer().count(text) } else { text.len() };
         let layers = Layers {
             system: size(&fixed.system),
             tools: size(&json!(fixed.tools).to_string()),
@@ -135,7 +147,12 @@ impl<'a> Context<'a> {
             passages: material.passages.len(),
             cut_results: history.cut_results(),
             dropped_steps: history.dropped_steps,
-            left_out: [fixed.left_out.clone(), history.left_out(self.run), material.left_out(repeats)].concat(),
+            left_out: [
+                fixed.left_out.clone(),
+                history.left_out(self.run),
+                material.left_out(repeats),
+            ]
+            .concat(),
         };
         Some(Request { body, fit, tools: fixed.tools.clone() })
     }
@@ -153,7 +170,11 @@ impl<'a> Context<'a> {
     fn measure(&self, turns: &[Turn<'_>]) -> usize {
         let tokens = |turns: &[Turn<'_>]| {
             let turns = [&[Turn::User(".".into())], turns].concat();
-            self.tokenizer().count_body(&self.model.encode(&Prompt { system: ".", tools: &[], turns }))
+            self.tokenizer().count_body(&self.model.encode(&Prompt {
+                system: ".",
+                tools: &[],
+                turns,
+            }))
         };
         if turns.is_empty() { 0 } else { tokens(turns).saturating_sub(tokens(&[])) }
     }
@@ -177,16 +198,21 @@ fn turn_size(turn: &Turn<'_>, size: &dyn Fn(&str) -> usize) -> usize {
     match turn {
         Turn::User(text) | Turn::Answer(text) => size(text),
         Turn::Step { reply, results } => {
-            let calls = reply.calls.iter().map(|call| size(&json!([call.name, call.arguments]).to_string()));
-            size(&reply.text) + calls.chain(results.iter().map(|result| size(&result.text))).sum::<usize>()
+            let calls = reply
+                .calls
+                .iter()
+                .map(|call| size(&json!([call.name, call.arguments]).to_string()));
+            size(&reply.text)
+                + calls.chain(results.iter().map(|result| size(&result.text))).sum::<usize>()
         }
     }
 }
 
 /// `text`, unable to open or close one of the tags that set the host's material apart.
 fn enclosed(text: &str) -> String {
-    static TAG: std::sync::LazyLock<Option<regex::Regex>> =
-        std::sync::LazyLock::new(|| regex::Regex::new(r"(?i)<(\s*/?\s*(?:reference|summary|example|record)\b)").ok());
+    static TAG: std::sync::LazyLock<Option<regex::Regex>> = std::sync::LazyLock::new(|| {
+        regex::Regex::new(r"(?i)<(\s*/?\s*(?:reference|summary|example|record)\b)").ok()
+    });
     match &*TAG {
         Some(tag) if text.contains('<') => tag.replace_all(text, "&lt;$1").into_owned(),
         _ => text.replace('<', "&lt;"),

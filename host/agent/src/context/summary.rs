@@ -34,7 +34,8 @@ impl<'a> Context<'a> {
         let threshold = self.share(THRESHOLD);
         let crowded = || {
             request.fit.dropped_steps > 0
-                || (request.body.to_string().len() > threshold && self.tokenizer().count_body(&request.body) > threshold)
+                || (request.body.to_string().len() > threshold
+                    && self.tokenizer().count_body(&request.body) > threshold)
         };
         let of_turns = older.min(turns.len());
         (older >= if self.run.summary.is_some() { BATCH } else { 1 } && crowded())
@@ -43,13 +44,18 @@ impl<'a> Context<'a> {
 
     /// The request that asks for the summary.
     pub(crate) fn summary_request(&self, older: &Older<'_>) -> Option<Value> {
-        let turns = older.turns.iter().map(|it| say!("summary/turn", task = it.task, answer = it.answer));
+        let turns =
+            older.turns.iter().map(|it| say!("summary/turn", task = it.task, answer = it.answer));
         let steps = older.steps.iter().map(|step| {
             let calls = self.run.calls_of(step).iter().map(|call| self.told(call));
             [step.reply.text.clone()].into_iter().chain(calls).collect::<Vec<_>>().join("\n")
         });
         let earlier = self.run.summary.as_ref().map(|it| format!("{it}\n")).unwrap_or_default();
-        self.side_request(&say!("summary/request"), &earlier, &turns.chain(steps).collect::<Vec<_>>())
+        self.side_request(
+            &say!("summary/request"),
+            &earlier,
+            &turns.chain(steps).collect::<Vec<_>>(),
+        )
     }
 
     /// The request that asks for the summary of one long result.
@@ -70,9 +76,19 @@ impl<'a> Context<'a> {
         let task = self.clip(&task, self.budget / 8);
         let mut each = self.budget;
         while each >= 16 {
-            let record: Vec<_> = parts.iter().map(|part| enclosed(&self.clip(part, each))).collect();
-            let text = say!("summary/material", task = task, earlier = whole, record = record.join("\n\n"));
-            let body = self.model.encode(&Prompt { system, tools: &[], turns: vec![Turn::User(text.into())] });
+            let record: Vec<_> =
+                parts.iter().map(|part| enclosed(&self.clip(part, each))).collect();
+            let text = say!(
+                "summary/material",
+                task = task,
+                earlier = whole,
+                record = record.join("\n\n")
+            );
+            let body = self.model.encode(&Prompt {
+                system,
+                tools: &[],
+                turns: vec![Turn::User(text.into())],
+            });
             if self.tokenizer().count_body(&body) <= self.budget {
                 return Some(body);
             }
@@ -92,7 +108,11 @@ impl<'a> Context<'a> {
         let share = self.share(self.agent.budget.shares.summary);
         while !self.fits(&summary.to_string(), share) {
             let lists = [&mut summary.uncertain, &mut summary.conclusions, &mut summary.done];
-            let Some(longest) = lists.into_iter().filter(|it| !it.is_empty()).max_by_key(|it| it.len()) else { break };
+            let Some(longest) =
+                lists.into_iter().filter(|it| !it.is_empty()).max_by_key(|it| it.len())
+            else {
+                break;
+            };
             longest.drain(..longest.len().div_ceil(8));
         }
         summary
@@ -101,16 +121,26 @@ impl<'a> Context<'a> {
     /// Takes to-dos only from the user's and the model's own words, never from a tool's.
     fn digest(&self, older: &Older<'_>, mut summary: Summary) -> Summary {
         let said = older.turns.iter().flat_map(|it| [&it.task, &it.answer]);
-        let lines = said.chain(older.steps.iter().map(|step| &step.reply.text)).flat_map(|text| text.lines());
-        let is_to_do = |line: &&str| TO_DO_MARKS.iter().any(|mark| line.to_lowercase().contains(mark));
+        let lines = said
+            .chain(older.steps.iter().map(|step| &step.reply.text))
+            .flat_map(|text| text.lines());
+        let is_to_do =
+            |line: &&str| TO_DO_MARKS.iter().any(|mark| line.to_lowercase().contains(mark));
         summary.to_do.extend(lines.filter(is_to_do).map(entry));
         for turn in older.turns {
             summary.done.push(entry(&format!("{:.120} -> {:.120}", turn.task, turn.answer)));
         }
         for step in older.steps {
-            summary.conclusions.extend(Some(entry(&step.reply.text)).filter(|it| !it.is_empty() && !is_to_do(&it.as_str())));
+            summary.conclusions.extend(
+                Some(entry(&step.reply.text))
+                    .filter(|it| !it.is_empty() && !is_to_do(&it.as_str())),
+            );
             for call in self.run.calls_of(step) {
-                let list = if call.status() == CallStatus::Ok { &mut summary.done } else { &mut summary.uncertain };
+                let list = if call.status() == CallStatus::Ok {
+                    &mut summary.done
+                } else {
+                    &mut summary.uncertain
+                };
                 list.push(entry(&format!("{:.100} ({})", described(call), call.status())));
             }
         }
@@ -121,19 +151,41 @@ impl<'a> Context<'a> {
 impl Summary {
     /// The summary in a model's reply, which may have words or a code fence around it.
     pub(crate) fn parse(reply: &str) -> Option<Self> {
-        let object: Value = json5::from_str(reply.get(reply.find('{')?..=reply.rfind('}')?).filter(|it| it.matches(['{', '[']).count() < 256)?).ok()?;
+        let object: Value = json5::from_str(
+            reply
+                .get(reply.find('{')?..=reply.rfind('}')?)
+                .filter(|it| it.matches(['{', '[']).count() < 256)?,
+        )
+        .ok()?;
         let list = |name: &str| {
-            let (_, value) = object.as_object()?.iter().find(|(key, _)| squashed(key).trim_end_matches('s') == name)?;
+            let (_, value) = object
+                .as_object()?
+                .iter()
+                .find(|(key, _)| squashed(key).trim_end_matches('s') == name)?;
             let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-            Some(items.iter().filter_map(Value::as_str).map(entry).filter(|it| !it.is_empty()).collect())
+            Some(
+                items
+                    .iter()
+                    .filter_map(Value::as_str)
+                    .map(entry)
+                    .filter(|it| !it.is_empty())
+                    .collect(),
+            )
         };
         let (done, to_do) = (list("done")?, list("todo")?);
-        Some(Self { done, to_do, conclusions: list("conclusion")?, uncertain: list("uncertain")?, rounds: 0 })
+        Some(Self {
+            done,
+            to_do,
+            conclusions: list("conclusion")?,
+            uncertain: list("uncertain")?,
+            rounds: 0,
+        })
     }
 
     /// Puts back each to-do of `earlier` that is now neither open nor done.
     fn keep_to_dos_of(&mut self, earlier: &Self) {
-        let accounted = |to_do: &&String| self.to_do.iter().chain(&self.done).any(|it| mentions(it, to_do));
+        let accounted =
+            |to_do: &&String| self.to_do.iter().chain(&self.done).any(|it| mentions(it, to_do));
         let lost: Vec<String> = earlier.to_do.iter().filter(|it| !accounted(it)).cloned().collect();
         self.to_do.splice(..0, lost);
         let mut known = std::collections::HashSet::new();
@@ -150,7 +202,9 @@ fn mentions(entry: &str, to_do: &str) -> bool {
 /// As the model reads it.
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let list = |entries: &[String]| entries.iter().map(|it| format!("\n- {}", enclosed(it))).collect::<String>();
+        let list = |entries: &[String]| {
+            entries.iter().map(|it| format!("\n- {}", enclosed(it))).collect::<String>()
+        };
         f.write_str(&say!(
             "summary/shown",
             done = list(&self.done),
@@ -185,8 +239,15 @@ mod tests {
     #[test]
     fn a_lost_to_do_is_put_back_and_a_finished_one_is_not() {
         let list = |entries: &[&str]| entries.iter().map(ToString::to_string).collect::<Vec<_>>();
-        let earlier = Summary { to_do: list(&["call client 12", "send the report", "给客户回电"]), ..Summary::default() };
-        let mut next = Summary { done: list(&["Did send the report."]), to_do: list(&["call client 120"]), ..Summary::default() };
+        let earlier = Summary {
+            to_do: list(&["call client 12", "send the report", "给客户回电"]),
+            ..Summary::default()
+        };
+        let mut next = Summary {
+            done: list(&["Did send the report."]),
+            to_do: list(&["call client 120"]),
+            ..Summary::default()
+        };
         next.keep_to_dos_of(&earlier);
         assert_eq!(next.to_do, ["call client 12", "给客户回电", "call client 120"]);
     }

@@ -34,7 +34,12 @@ pub(crate) fn host_tool(name: &str) -> Option<&'static Signature> {
 
 fn finder() -> &'static Signature {
     static TOOL: LazyLock<Signature> = LazyLock::new(|| {
-        signature(FIND_TOOLS, &say!("tools/find-tools"), json!({ "query": { "type": "string" } }), "query")
+        signature(
+            FIND_TOOLS,
+            &say!("tools/find-tools"),
+            json!({ "query": { "type": "string" } }),
+            "query",
+        )
     });
     &TOOL
 }
@@ -42,7 +47,8 @@ fn finder() -> &'static Signature {
 pub(super) fn pager() -> &'static Signature {
     static TOOL: LazyLock<Signature> = LazyLock::new(|| {
         let number = json!({ "type": "integer", "minimum": 0 });
-        let properties = json!({ "result": number, "offset": number, "find": { "type": "string" } });
+        let properties =
+            json!({ "result": number, "offset": number, "find": { "type": "string" } });
         signature(READ_RESULT, &say!("tools/read-result"), properties, "result")
     });
     &TOOL
@@ -57,9 +63,12 @@ impl Context<'_> {
     /// The tools that the run may call, with those that its briefing names first.
     fn usable_tools(&self) -> Vec<&ToolSpec> {
         let briefing = &self.run.start.briefing;
-        let usable = |tool: &&ToolSpec| briefing.allows(&tool.name) && host_tool(&tool.name).is_none();
+        let usable =
+            |tool: &&ToolSpec| briefing.allows(&tool.name) && host_tool(&tool.name).is_none();
         let mut tools: Vec<&ToolSpec> = self.tools.iter().filter(usable).collect();
-        tools.sort_by_key(|tool| briefing.tool_order.iter().position(|it| *it == tool.name).unwrap_or(usize::MAX));
+        tools.sort_by_key(|tool| {
+            briefing.tool_order.iter().position(|it| *it == tool.name).unwrap_or(usize::MAX)
+        });
         tools
     }
 
@@ -71,8 +80,11 @@ impl Context<'_> {
             return all.into_iter().cloned().collect();
         }
         let searches = self.run.asked_calls().rev().filter(|call| call.name == FIND_TOOLS);
-        let found = searches.filter_map(|call| call.args()?["query"].as_str()).flat_map(|query| search(query, &all));
-        let named = (0..all.len()).filter(|place| self.run.start.briefing.tool_order.contains(&all[*place].name));
+        let found = searches
+            .filter_map(|call| call.args()?["query"].as_str())
+            .flat_map(|query| search(query, &all));
+        let named = (0..all.len())
+            .filter(|place| self.run.start.briefing.tool_order.contains(&all[*place].name));
         let relevant = rank(&self.run.start.goal.to_string(), all.iter().map(|tool| words(tool)));
 
         let tokens = |tool: &ToolSpec| self.tokenizer().count(&json!(tool).to_string());
@@ -86,7 +98,11 @@ impl Context<'_> {
                 chosen.insert(place);
             }
         }
-        left_out.push(format!("{} of {} tools: past the tools' share of {share} tokens", all.len() - chosen.len(), all.len()));
+        left_out.push(format!(
+            "{} of {} tools: past the tools' share of {share} tokens",
+            all.len() - chosen.len(),
+            all.len()
+        ));
         chosen.into_iter().map(|place| all[place]).chain([finder().spec()]).cloned().collect()
     }
 
@@ -97,18 +113,26 @@ impl Context<'_> {
         }
         let all = self.usable_tools();
         let found = search(args["query"].as_str().unwrap_or_default(), &all);
-        let lines: Vec<_> = found.map(|place| format!("- {}: {:.200}", all[place].name, all[place].description)).collect();
-        Outcome::Ok(if lines.is_empty() { say!("tools/none-found") } else { say!("tools/found", tools = lines.join("\n")) })
+        let lines: Vec<_> = found
+            .map(|place| format!("- {}: {:.200}", all[place].name, all[place].description))
+            .collect();
+        Outcome::Ok(if lines.is_empty() {
+            say!("tools/none-found")
+        } else {
+            say!("tools/found", tools = lines.join("\n"))
+        })
     }
 
     fn page(&self, args: &Value) -> Result<String, String> {
-        let number = |name: &str| args[name].as_u64().map_or(0, |it| it.try_into().unwrap_or(usize::MAX));
+        let number =
+            |name: &str| args[name].as_u64().map_or(0, |it| it.try_into().unwrap_or(usize::MAX));
         let call = self.run.call(CallId(number("result"))).filter(|call| call.purpose.is_none());
         let current = call.filter(|call| call.outdated.is_empty() || call.refresh.is_some());
         let whole = current.and_then(|call| self.run.newest(call).output());
         let whole = whole.ok_or_else(|| say!("tools/no-result", result = number("result")))?;
 
-        let mut start = whole.char_indices().nth(number("offset")).map_or(whole.len(), |(byte, _)| byte);
+        let mut start =
+            whole.char_indices().nth(number("offset")).map_or(whole.len(), |(byte, _)| byte);
         if let Some(sought) = args["find"].as_str() {
             start += whole[start..].find(sought).ok_or_else(|| say!("tools/not-in-result"))?;
         }
@@ -125,7 +149,10 @@ impl Context<'_> {
 fn search(query: &str, tools: &[&ToolSpec]) -> impl Iterator<Item = usize> + use<> {
     let exact = tools.iter().position(|tool| tool.name == query.trim());
     let alike = rank(query, tools.iter().map(|tool| words(tool)));
-    exact.into_iter().chain(alike.into_iter().filter(move |place| Some(*place) != exact)).take(FOUND)
+    exact
+        .into_iter()
+        .chain(alike.into_iter().filter(move |place| Some(*place) != exact))
+        .take(FOUND)
 }
 
 fn words(tool: &ToolSpec) -> String {

@@ -54,13 +54,15 @@ impl Acting<'_> {
     /// Neighbours that only read run together. Nothing starts behind a call that waits, since it
     /// may depend on that call's effect.
     pub(super) async fn act(&self) -> Result<(), Halted> {
-        let calls: Vec<(CallId, String)> =
-            self.recorder.read(|run| run.unfinished_calls().map(|it| (it.id, it.name.clone())).collect());
+        let calls: Vec<(CallId, String)> = self
+            .recorder
+            .read(|run| run.unfinished_calls().map(|it| (it.id, it.name.clone())).collect());
         let mut rest = calls.as_slice();
         while !rest.is_empty() {
             let (batch, later) = rest.split_at(self.batch_length(rest));
             rest = later;
-            let result = self.run_together(&batch.iter().map(|(id, _)| *id).collect::<Vec<_>>()).await;
+            let result =
+                self.run_together(&batch.iter().map(|(id, _)| *id).collect::<Vec<_>>()).await;
             if let Err(Halted::Ended(Ending::Waiting)) = result {
                 self.foresee(rest).await?;
             }
@@ -71,7 +73,9 @@ impl Acting<'_> {
 
     fn batch_length(&self, calls: &[(CallId, String)]) -> usize {
         let joins = |next: &usize| {
-            calls[..*next].iter().all(|(_, earlier)| self.gate.may_overlap(earlier, &calls[*next].1))
+            calls[..*next]
+                .iter()
+                .all(|(_, earlier)| self.gate.may_overlap(earlier, &calls[*next].1))
         };
         1 + (1..calls.len().min(AT_ONCE)).take_while(joins).count()
     }
@@ -85,7 +89,10 @@ impl Acting<'_> {
             self.recorder.read(|run| log::call(run, *id));
             let Some(call) = self.check(*id) else { continue };
             let purpose = |validator: usize| Purpose::Arguments(*id, validator);
-            match self.validate(Checked::Arguments, Some(&call.tool), purpose, &call.args, "").await? {
+            match self
+                .validate(Checked::Arguments, Some(&call.tool), purpose, &call.args, "")
+                .await?
+            {
                 Some(reason) => self.end(*id, Outcome::Rejected(reason)),
                 None if self.gate.admit(self.admission(&call)).await? => admitted.push(call),
                 None => {}
@@ -99,7 +106,8 @@ impl Acting<'_> {
 
     /// Stops the run if the gate has left one of `calls` open.
     pub(super) fn require_outcomes(&self, calls: &[CallId]) -> Result<(), Halted> {
-        let ended = |run: &Run| calls.iter().all(|id| run.call(*id).is_some_and(|it| it.outcome.is_some()));
+        let ended =
+            |run: &Run| calls.iter().all(|id| run.call(*id).is_some_and(|it| it.outcome.is_some()));
         match (self.recorder.read(ended), self.cancel.is_cancelled()) {
             (true, _) => Ok(()),
             (false, true) => Err(Halted::Ended(Ending::Cancelled)),
@@ -109,7 +117,9 @@ impl Acting<'_> {
 
     async fn foresee(&self, calls: &[(CallId, String)]) -> Result<(), StoreError> {
         for (id, _) in calls {
-            if let Some(Ok(call)) = self.recorder.read(|run| Some(self.examine(run, run.call(*id)?))) {
+            if let Some(Ok(call)) =
+                self.recorder.read(|run| Some(self.examine(run, run.call(*id)?)))
+            {
                 self.gate.foresee(self.admission(&call)).await?;
             }
         }
@@ -132,12 +142,19 @@ impl Acting<'_> {
         let own = host_tool(&call.name).zip(self.host_tools);
         let allowed = |name: &str| call.purpose.is_some() || run.start.briefing.allows(name);
         let offer = self.gate.offer(&call.name).filter(|_| allowed(&call.name));
-        let Some(signature) = own.map(|(signature, _)| signature).or(offer.map(|it| it.signature)) else {
+        let Some(signature) = own.map(|(signature, _)| signature).or(offer.map(|it| it.signature))
+        else {
             let offers = self.gate.offers();
-            let known = offers.iter().map(|it| it.signature.spec().name.as_str()).filter(|name| allowed(name));
-            return Err(Outcome::NoSuchTool(nearest(&call.name, known).into_iter().map(str::to_owned).collect()));
+            let known = offers
+                .iter()
+                .map(|it| it.signature.spec().name.as_str())
+                .filter(|name| allowed(name));
+            return Err(Outcome::NoSuchTool(
+                nearest(&call.name, known).into_iter().map(str::to_owned).collect(),
+            ));
         };
-        let args = signature.check(call.args().ok_or(Outcome::Unreadable)?).map_err(Outcome::Invalid)?;
+        let args =
+            signature.check(call.args().ok_or(Outcome::Unreadable)?).map_err(Outcome::Invalid)?;
         let is_new = call.purpose.is_none() && call.beginning.is_none();
         if is_new && !offer.is_some_and(|it| it.polled) && repeat::is_repeat(run, call, self.gate) {
             return Err(Outcome::Repeated);

@@ -19,11 +19,17 @@ impl Acting<'_> {
         text: &str,
     ) -> Result<Option<String>, Halted> {
         let all = self.gate.validators().iter().enumerate();
-        for (place, validator) in all.filter(|(_, it)| it.check == checked && it.tool.as_deref() == tool) {
+        for (place, validator) in
+            all.filter(|(_, it)| it.check == checked && it.tool.as_deref() == tool)
+        {
             let name = &validator.with;
-            let Some(offer) = self.gate.offer(name) else { return Ok(Some(format!("{name} is not available"))) };
+            let Some(offer) = self.gate.offer(name) else {
+                return Ok(Some(format!("{name} is not available")));
+            };
             let task = &self.recorder.read(|run| run.start.goal.to_string());
-            let args = match validator.arguments(offer.signature.schema(), Evidence { task, arguments, text }) {
+            let args = match validator
+                .arguments(offer.signature.schema(), Evidence { task, arguments, text })
+            {
                 Ok(args) => args,
                 Err(problem) => return Ok(Some(problem)),
             };
@@ -32,7 +38,10 @@ impl Acting<'_> {
             let id = self.aside(purpose(place), &wish, same).await?;
             let objection = self.recorder.read(|run| {
                 let call = run.call(id).filter(|call| validator::objects(call))?;
-                Some(format!("{name}: {:.1000}", observation(run, call).trim_start_matches("Error: ")))
+                Some(format!(
+                    "{name}: {:.1000}",
+                    observation(run, call).trim_start_matches("Error: ")
+                ))
             });
             if objection.is_some() {
                 return Ok(objection);
@@ -43,12 +52,18 @@ impl Acting<'_> {
 
     /// Withholds each of the latest results that a validator turns down.
     pub(super) async fn validate_results(&self) -> Result<(), Halted> {
-        let has_validator = |call: &&Call| self.validates_result_of(&call.name) && call.output().is_some();
-        let calls: Vec<Call> = self.recorder.read(|run| run.latest_calls().iter().filter(has_validator).cloned().collect());
+        let has_validator =
+            |call: &&Call| self.validates_result_of(&call.name) && call.output().is_some();
+        let calls: Vec<Call> = self
+            .recorder
+            .read(|run| run.latest_calls().iter().filter(has_validator).cloned().collect());
         for call in calls {
-            let (args, output) = (call.args().unwrap_or(&Value::Null), call.output().unwrap_or_default());
+            let (args, output) =
+                (call.args().unwrap_or(&Value::Null), call.output().unwrap_or_default());
             let purpose = |validator: usize| Purpose::Result(call.id, validator);
-            if let Some(reason) = self.validate(Checked::Result, Some(&call.name), purpose, args, output).await? {
+            if let Some(reason) =
+                self.validate(Checked::Result, Some(&call.name), purpose, args, output).await?
+            {
                 self.recorder.record(Event::Withheld(call.id, reason));
             }
         }
@@ -56,7 +71,10 @@ impl Acting<'_> {
     }
 
     fn validates_result_of(&self, tool: &str) -> bool {
-        self.gate.validators().iter().any(|it| it.check == Checked::Result && it.tool.as_deref() == Some(tool))
+        self.gate
+            .validators()
+            .iter()
+            .any(|it| it.check == Checked::Result && it.tool.as_deref() == Some(tool))
     }
 
     /// Brings the results in the context up to date with the files that they came from.
@@ -72,7 +90,10 @@ impl Acting<'_> {
         Ok(())
     }
 
-    fn outdated(&self, run: &Run) -> Vec<(CallId, Vec<paddock_policy::GuestPath>, Option<ToolCall>)> {
+    fn outdated(
+        &self,
+        run: &Run,
+    ) -> Vec<(CallId, Vec<paddock_policy::GuestPath>, Option<ToolCall>)> {
         let shown = run.open_rounds().1.iter().flat_map(|step| run.calls_of(step));
         let stale = shown.filter(|call| call.output().is_some()).filter_map(|call| {
             let repeatable = call.exchanges.is_empty()
@@ -83,15 +104,25 @@ impl Acting<'_> {
             }
             let newest = run.newest(call);
             let mut files = self.gate.changed_inputs(newest);
-            files.retain(|file| call.files_read().chain(newest.files_read()).any(|read| read == file));
-            let again = call.args().filter(|_| repeatable).map(|args| ToolCall::new(&call.name, args.clone()));
+            files.retain(|file| {
+                call.files_read().chain(newest.files_read()).any(|read| read == file)
+            });
+            let again = call
+                .args()
+                .filter(|_| repeatable)
+                .map(|args| ToolCall::new(&call.name, args.clone()));
             (!files.is_empty()).then_some((call.id, files, again))
         });
         stale.collect()
     }
 
     /// Makes the call for `purpose`, unless there is one on record that `serves`, and sees it through.
-    async fn aside(&self, purpose: Purpose, wish: &ToolCall, serves: impl Fn(&Call) -> bool) -> Result<CallId, Halted> {
+    async fn aside(
+        &self,
+        purpose: Purpose,
+        wish: &ToolCall,
+        serves: impl Fn(&Call) -> bool,
+    ) -> Result<CallId, Halted> {
         let earlier = |run: &Run| {
             let latest = run.calls.iter().rfind(|call| call.purpose == Some(purpose));
             latest.filter(|call| serves(call)).map(|call| (call.id, call.outcome.is_some()))

@@ -47,7 +47,8 @@ impl Limits {
         fn least<T: PartialOrd>(a: Option<T>, b: Option<T>) -> Option<T> {
             [a, b].into_iter().flatten().reduce(|a, b| if b < a { b } else { a })
         }
-        let seconds = briefing.max_seconds.and_then(|it| Duration::try_from_secs_f64(it.max(0.0)).ok());
+        let seconds =
+            briefing.max_seconds.and_then(|it| Duration::try_from_secs_f64(it.max(0.0)).ok());
         Self {
             steps: briefing.max_steps.map_or(self.steps, |steps| steps.min(self.steps)),
             tokens: least(self.tokens, briefing.max_tokens),
@@ -166,7 +167,8 @@ impl Drive<'_> {
 
     /// Has a person look at a run that is far larger than is usual for its kind.
     pub(super) async fn check_surge(&self) -> Result<(), Halted> {
-        let (tokens, usual) = self.acting.recorder.read(|run| (run.tokens(), run.start.usual_tokens));
+        let (tokens, usual) =
+            self.acting.recorder.read(|run| (run.tokens(), run.start.usual_tokens));
         let Some((usual, factor)) = usual.zip(self.limits.surge_factor) else {
             return Ok(());
         };
@@ -178,12 +180,15 @@ impl Drive<'_> {
         );
         let question =
             Question { subject: Subject::Surge, reason: reason.clone(), scopes: Vec::new() };
-        Err(Halted::Ended(match obtain_consent(self.acting.recorder, self.approver, question).await? {
-            Consent::Given => return Ok(()),
-            Consent::Pending => Ending::Waiting,
-            Consent::Declined(_) | Consent::Expired => {
-                self.acting.recorder.read(|run| limit(run, format!("{reason}, and nobody let it go on")))
-            }
-        }))
+        Err(Halted::Ended(
+            match obtain_consent(self.acting.recorder, self.approver, question).await? {
+                Consent::Given => return Ok(()),
+                Consent::Pending => Ending::Waiting,
+                Consent::Declined(_) | Consent::Expired => self
+                    .acting
+                    .recorder
+                    .read(|run| limit(run, format!("{reason}, and nobody let it go on"))),
+            },
+        ))
     }
 }

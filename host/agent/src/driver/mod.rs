@@ -87,10 +87,14 @@ impl Agent {
         listener: Listener<'_>,
         cancel: &CancellationToken,
     ) -> Result<(), StoreError> {
-        let tools: &Vec<_> = &gate.offers().iter().map(|offer| offer.signature.spec().clone()).collect();
-        let host_tools = |run: &Run, name: &str, args: &Value| Some(self.context(run, tools)?.answer_host_call(name, args));
+        let tools: &Vec<_> =
+            &gate.offers().iter().map(|offer| offer.signature.spec().clone()).collect();
+        let host_tools = |run: &Run, name: &str, args: &Value| {
+            Some(self.context(run, tools)?.answer_host_call(name, args))
+        };
         // The child token is also set when the run is out of time.
-        let acting = Acting { recorder, gate, cancel: &cancel.child_token(), host_tools: Some(&host_tools) };
+        let acting =
+            Acting { recorder, gate, cancel: &cancel.child_token(), host_tools: Some(&host_tools) };
         let limits = recorder.read(|run| self.limits.within(&run.start.briefing));
         let drive = Drive { agent: self, acting, approver, listener, tools, limits };
         let Err(halted) = tokio::select! {
@@ -107,7 +111,11 @@ impl Agent {
     }
 
     /// The context of `run`'s next request, or `None` if there is no model left to ask.
-    pub(crate) fn context<'a>(&'a self, run: &'a Run, tools: &'a [ToolSpec]) -> Option<Context<'a>> {
+    pub(crate) fn context<'a>(
+        &'a self,
+        run: &'a Run,
+        tools: &'a [ToolSpec],
+    ) -> Option<Context<'a>> {
         let model = self.models.get(run.model)?;
         let budget = self.budget.for_model(model).min(run.ceiling.unwrap_or(usize::MAX));
         Some(Context { agent: self, run, model, tools, budget })
@@ -129,7 +137,11 @@ impl Drive<'_> {
                 self.check_surge().await?;
                 self.think().await
             };
-            self.acting.cancel.run_until_cancelled(next).await.ok_or(Halted::Ended(Ending::Cancelled))??;
+            self.acting
+                .cancel
+                .run_until_cancelled(next)
+                .await
+                .ok_or(Halted::Ended(Ending::Cancelled))??;
         }
     }
 
@@ -145,7 +157,9 @@ pub async fn drive_call(
     cancel: &CancellationToken,
 ) -> Result<(), StoreError> {
     let ending = |run: &Run| match run.latest_calls() {
-        [call] if call.output().is_none() => Ending::Failed { error: observation(run, call).into_owned(), fallback: None },
+        [call] if call.output().is_none() => {
+            Ending::Failed { error: observation(run, call).into_owned(), fallback: None }
+        }
         _ => Ending::Finished,
     };
     let acted = Acting { recorder, gate, cancel, host_tools: None }.act().await;

@@ -12,11 +12,17 @@ const LONG_RESULT: f64 = 0.3;
 impl Drive<'_> {
     /// Summarises the older rounds if `request` shows that it is time, and says whether it did.
     pub(super) async fn summarise(&self, request: &Request) -> bool {
-        let due = self.with_context(|context| Some(context.summary_request(&context.older_rounds(request)?)));
+        let due = self
+            .with_context(|context| Some(context.summary_request(&context.older_rounds(request)?)));
         let Some(body) = due.flatten() else { return false };
         let (summary, side) = self.ask_aside(body, Summary::parse).await;
-        let merged = self.with_context(|context| Some(context.summarise(&context.older_rounds(request)?, summary)));
-        merged.flatten().map(|summary| self.acting.recorder.record(Event::Summarised(summary, side))).is_some()
+        let merged = self.with_context(|context| {
+            Some(context.summarise(&context.older_rounds(request)?, summary))
+        });
+        merged
+            .flatten()
+            .map(|summary| self.acting.recorder.record(Event::Summarised(summary, side)))
+            .is_some()
     }
 
     /// Summarises each of the latest results that is too long, if the config says so.
@@ -27,7 +33,13 @@ impl Drive<'_> {
         let due = |context: Context<'_>| -> Vec<(CallId, Option<Value>)> {
             let long = |text: &str| !context.fits(text, context.share(LONG_RESULT));
             let is_due = |call: &&Call| call.condensed.is_none() && call.output().is_some_and(long);
-            context.run.latest_calls().iter().filter(is_due).map(|call| (call.id, context.condense_request(call))).collect()
+            context
+                .run
+                .latest_calls()
+                .iter()
+                .filter(is_due)
+                .map(|call| (call.id, context.condense_request(call)))
+                .collect()
         };
         for (id, body) in self.with_context(due).unwrap_or_default() {
             let read = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
@@ -37,15 +49,28 @@ impl Drive<'_> {
     }
 
     /// What `read` makes of the reply to `body`, and the record of having asked.
-    async fn ask_aside<T>(&self, body: Option<Value>, read: impl Fn(&str) -> Option<T>) -> (Option<T>, Option<SideRequest>) {
+    async fn ask_aside<T>(
+        &self,
+        body: Option<Value>,
+        read: impl Fn(&str) -> Option<T>,
+    ) -> (Option<T>, Option<SideRequest>) {
         let model = self.acting.recorder.read(|run: &Run| self.agent.models.get(run.model));
         // A script's replies are for the steps alone.
-        let Some((body, model)) = body.zip(model.filter(|model| model.origin().is_some())) else { return (None, None) };
+        let Some((body, model)) = body.zip(model.filter(|model| model.origin().is_some())) else {
+            return (None, None);
+        };
         let (value, usage, error) = match model.send(&body, 0, &[], &|_| {}).await {
             Ok(reply) => {
                 let value = read(&reply.text).filter(|_| reply.calls.is_empty());
-                let error = value.is_none().then(|| "the reply was not in the form asked for".to_owned());
-                (value, think::usage(&self.agent.tokenizer, &reply, || self.agent.tokenizer.count_body(&body)), error)
+                let error =
+                    value.is_none().then(|| "the reply was not in the form asked for".to_owned());
+                (
+                    value,
+                    think::usage(&self.agent.tokenizer, &reply, || {
+                        self.agent.tokenizer.count_body(&body)
+                    }),
+                    error,
+                )
             }
             Err(error) => (None, Default::default(), Some(error.to_string())),
         };

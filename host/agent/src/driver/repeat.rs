@@ -9,7 +9,10 @@ const WINDOW: usize = 3;
 /// Whether `call` is identical to one of the last few, with nothing changed since.
 pub(super) fn is_repeat(run: &Run, call: &Call, gate: &dyn Gate) -> bool {
     let recent = run.calls.iter().take(call.id.0.saturating_sub(1)).rev();
-    for earlier in recent.filter(|it| it.purpose.is_none() && it.outcome != Some(Outcome::Repeated)).take(WINDOW) {
+    for earlier in recent
+        .filter(|it| it.purpose.is_none() && it.outcome != Some(Outcome::Repeated))
+        .take(WINDOW)
+    {
         if earlier.name == call.name && earlier.arguments == call.arguments {
             return !worth_another_try(earlier) && gate.changed_inputs(earlier).is_empty();
         }

@@ -32,7 +32,9 @@ impl<'a> Drive<'a> {
             let recovery = recovery.flatten().ok_or_else(|| failed(&error))?;
             recorder.record(Event::Faltered { error: error.to_string(), recovery });
             match recovery {
-                Recovery::Retry { after_ms } => tokio::time::sleep(Duration::from_millis(after_ms)).await,
+                Recovery::Retry { after_ms } => {
+                    tokio::time::sleep(Duration::from_millis(after_ms)).await
+                }
                 Recovery::Shrink { .. } | Recovery::Fallback => failures = 0,
             }
         }
@@ -41,17 +43,26 @@ impl<'a> Drive<'a> {
     fn next_request(&self) -> Result<(&'a Model, Request), Halted> {
         let model = self.acting.recorder.read(|run| self.agent.models.get(run.model));
         let built = model.zip(self.with_context(|context| context.build()));
-        let (model, request) = built.ok_or_else(|| failed(&"there is no model to ask; set one under `model`"))?;
+        let (model, request) =
+            built.ok_or_else(|| failed(&"there is no model to ask; set one under `model`"))?;
         Ok((model, request.map_err(|too_big| failed(&too_big))?))
     }
 
-    async fn attempt(&self, model: &Model, request: &Request) -> Result<Result<(), ModelError>, StoreError> {
+    async fn attempt(
+        &self,
+        model: &Model,
+        request: &Request,
+    ) -> Result<Result<(), ModelError>, StoreError> {
         let (recorder, Request { body, fit, tools }) = (self.acting.recorder, request);
         let (delta, ordinal) = recorder.read(|run| {
             log::context(run, fit);
             (BodyDelta::between(&run.request, body), run.start.earlier_replies + run.steps.len())
         });
-        recorder.record(Event::Requested { model: model.name().to_owned(), body: delta, fit: fit.clone() });
+        recorder.record(Event::Requested {
+            model: model.name().to_owned(),
+            body: delta,
+            fit: fit.clone(),
+        });
         recorder.save(Durability::Process).await?;
 
         let sent = Instant::now();
@@ -93,16 +104,23 @@ fn recovery(context: &Context<'_>, error: &ModelError, failures: u32) -> Option<
             after_ms: delay.as_millis().try_into().unwrap_or(u64::MAX),
         }),
         Next::Shrink => {
-            let (sent, fixed) = (context.tokenizer().count_body(&context.run.request), context.fixed_tokens());
+            let (sent, fixed) =
+                (context.tokenizer().count_body(&context.run.request), context.fixed_tokens());
             (sent > fixed).then(|| Recovery::Shrink { ceiling: fixed + (sent - fixed) / 2 })
         }
         Next::GiveUp => None,
     };
-    with_this_model.or((context.run.model + 1 < context.agent.models.len()).then_some(Recovery::Fallback))
+    with_this_model
+        .or((context.run.model + 1 < context.agent.models.len()).then_some(Recovery::Fallback))
 }
 
 /// Some servers cut a prompt, or drop its tools, and still answer 200. Only their count shows it.
-fn lost_prompt(model: &Model, request: &Request, reply: &Reply, our_count: impl Fn() -> usize) -> Option<String> {
+fn lost_prompt(
+    model: &Model,
+    request: &Request,
+    reply: &Reply,
+    our_count: impl Fn() -> usize,
+) -> Option<String> {
     // A token is seldom under three bytes, so a plausible report is passed without counting.
     let reported = reply.usage?.input;
     if reported == 0 || reported.saturating_mul(6) >= request.body.to_string().len() as u64 {
@@ -123,12 +141,18 @@ fn lost_prompt(model: &Model, request: &Request, reply: &Reply, our_count: impl 
 }
 
 /// The server's counts, and ours where it gave none.
-pub(super) fn usage(tokenizer: &Tokenizer, reply: &Reply, request_tokens: impl Fn() -> usize) -> Usage {
+pub(super) fn usage(
+    tokenizer: &Tokenizer,
+    reply: &Reply,
+    request_tokens: impl Fn() -> usize,
+) -> Usage {
     let count = |text: &str| tokenizer.count(text);
     let reply_tokens = || {
         let calls = reply.calls.iter().map(|call| match &call.arguments {
             Arguments::Json(args) => count(&call.name) + count(&args.to_string()),
-            Arguments::Cut(text) | Arguments::Malformed { text, .. } => count(&call.name) + count(text),
+            Arguments::Cut(text) | Arguments::Malformed { text, .. } => {
+                count(&call.name) + count(text)
+            }
         });
         count(&reply.text) + count(&reply.thought) + calls.sum::<usize>()
     };
@@ -157,7 +181,9 @@ pub fn too_deep(value: &Value) -> bool {
     fn passes(value: &Value, levels: usize) -> bool {
         match value {
             Value::Array(items) => levels == 0 || items.iter().any(|it| passes(it, levels - 1)),
-            Value::Object(fields) => levels == 0 || fields.values().any(|it| passes(it, levels - 1)),
+            Value::Object(fields) => {
+                levels == 0 || fields.values().any(|it| passes(it, levels - 1))
+            }
             _ => false,
         }
     }

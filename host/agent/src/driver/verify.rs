@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::{Drive, evidence};
 use super::act::Halted;
+use super::{Drive, evidence};
 use crate::prompts::say;
 use crate::run::{Ending, Event, Purpose};
 use crate::validator::Checked;
@@ -14,7 +14,8 @@ const SECOND_CHANCES: usize = 2;
 impl Drive<'_> {
     /// Whether answers are checked, and so must not be shown as they stream in.
     pub(super) fn checks_answers(&self) -> bool {
-        self.agent.require_evidence || self.acting.gate.validators().iter().any(|it| it.check == Checked::Answer)
+        self.agent.require_evidence
+            || self.acting.gate.validators().iter().any(|it| it.check == Checked::Answer)
     }
 
     /// How the run ends on the answer that it has just got, or `None` if that is sent back.
@@ -22,7 +23,11 @@ impl Drive<'_> {
         let recorder = self.acting.recorder;
         let (step, answer, earlier) = recorder.read(|run| {
             let answer = run.steps.last().map(|step| step.reply.text.clone()).unwrap_or_default();
-            (run.steps.len(), answer, run.steps.iter().filter(|step| step.sent_back.is_some()).count())
+            (
+                run.steps.len(),
+                answer,
+                run.steps.iter().filter(|step| step.sent_back.is_some()).count(),
+            )
         });
         let admitted = evidence::admission(&answer).filter(|_| self.agent.require_evidence);
         let unfounded = (self.agent.require_evidence && admitted.is_none())
@@ -31,9 +36,12 @@ impl Drive<'_> {
         let purpose = |validator: usize| Purpose::Answer(step, validator);
         let flaw = match &unfounded {
             Some(flaw) => Some(flaw.clone()),
-            None => self.acting.validate(Checked::Answer, None, purpose, &Value::Null, &answer).await?,
+            None => {
+                self.acting.validate(Checked::Answer, None, purpose, &Value::Null, &answer).await?
+            }
         };
-        let unanswered = |missing: &str| Ending::Unanswered(say!("evidence/unanswered", missing = missing));
+        let unanswered =
+            |missing: &str| Ending::Unanswered(say!("evidence/unanswered", missing = missing));
         let task = || recorder.read(|run| format!("{:.200}", run.start.goal.to_string().trim()));
         let Some(flaw) = flaw else {
             return Ok(Some(match admitted {

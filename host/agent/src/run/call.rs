@@ -113,7 +113,9 @@ impl Call {
     /// The files that it was let read.
     pub fn files_read(&self) -> impl Iterator<Item = &GuestPath> {
         self.accesses.iter().filter_map(|access| match &access.deed {
-            Deed::Action(Action::Read { path }) if access.decision.verdict != Verdict::Deny => Some(path),
+            Deed::Action(Action::Read { path }) if access.decision.verdict != Verdict::Deny => {
+                Some(path)
+            }
             _ => None,
         })
     }

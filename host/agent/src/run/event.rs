@@ -9,7 +9,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::Url;
 
-use super::{Access, Answer, Ask, BodyDelta, Briefing, CallId, Fit, Outcome, Purpose, Reference, SideRequest, Summary};
+use super::{
+    Access, Answer, Ask, BodyDelta, Briefing, CallId, Fit, Outcome, Purpose, Reference,
+    SideRequest, Summary,
+};
 use crate::model::{Reply, ToolCall, Usage};
 
 /// An event and its time.
@@ -34,7 +37,7 @@ impl Record {
 #[non_exhaustive]
 pub enum Event {
     /// The first event of every run.
-    Started(Start),
+    Started(Box<Start>),
     /// A process took up a run that had stopped or crashed.
     Resumed,
     /// A request is about to go to a model.

@@ -62,6 +62,9 @@ impl Step {
     pub fn layer_tokens(&self) -> impl Iterator<Item = (&'static str, usize)> {
         let bytes = self.fit.layers.named().map(|(_, size)| size as f64).sum::<f64>().max(1.0);
         let scale = if self.fit.tokens.is_some() { 1.0 } else { self.usage.input as f64 / bytes };
-        self.fit.layers.named().map(move |(name, size)| (name, (size as f64 * scale).ceil() as usize))
+        self.fit
+            .layers
+            .named()
+            .map(move |(name, size)| (name, (size as f64 * scale).ceil() as usize))
     }
 }

@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 
 use super::{
-    Approval, Beginning, Call, CallId, Event, Exchange, Goal, Purpose, Record, Recovery, Reference, Run, Start, Step, Summary,
+    Approval, Beginning, Call, CallId, Event, Exchange, Goal, Purpose, Record, Recovery, Reference,
+    Run, Start, Step, Summary,
 };
 use crate::model::{Reply, ToolCall, Usage};
 
@@ -44,12 +45,17 @@ impl Run {
                 request.iter().for_each(|it| self.spend(it.usage, it.cost));
             }
             Event::SentBack(reason) => {
-                self.steps.last_mut().into_iter().for_each(|step| step.sent_back = Some(reason.clone()));
+                self.steps
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|step| step.sent_back = Some(reason.clone()));
             }
             Event::Aside(purpose, wish) => self.add_aside(*purpose, wish),
             Event::Sourced(id, inputs) => self.update(*id, |call| call.inputs.clone_from(inputs)),
             Event::Outdated(id, files) => self.update(*id, |call| call.outdated.clone_from(files)),
-            Event::Withheld(id, reason) => self.update(*id, |call| call.withheld = Some(reason.clone())),
+            Event::Withheld(id, reason) => {
+                self.update(*id, |call| call.withheld = Some(reason.clone()))
+            }
             Event::Marked(marks) => drop(self.marks.absorb(marks)),
             Event::Asked(ask) => {
                 self.close_asks(ask.call());
@@ -172,7 +178,8 @@ impl Run {
 
     fn note_shown(&mut self, passages: usize) {
         for passage in self.reference.iter().flat_map(|it| &it.passages).take(passages) {
-            if !self.seen.iter().any(|seen| seen.path == passage.path && seen.text == passage.text) {
+            if !self.seen.iter().any(|seen| seen.path == passage.path && seen.text == passage.text)
+            {
                 self.seen.push(passage.clone());
             }
         }

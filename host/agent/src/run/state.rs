@@ -10,7 +10,9 @@ use paddock_policy::{GuestPath, Marks, PastCall};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Approval, Call, CallId, Ending, Fit, Goal, PastTurn, Purpose, Reference, Start, Summary};
+use super::{
+    Approval, Call, CallId, Ending, Fit, Goal, PastTurn, Purpose, Reference, Start, Summary,
+};
 use crate::knowledge::Passage;
 use crate::model::{Reply, Usage};
 
@@ -218,7 +220,9 @@ impl Run {
 
     /// The calls of the last step or, without a model, the one call.
     pub fn latest_calls(&self) -> &[Call] {
-        self.steps.last().map_or(self.calls.get(..1).unwrap_or_default(), |step| self.calls_of(step))
+        self.steps
+            .last()
+            .map_or(self.calls.get(..1).unwrap_or_default(), |step| self.calls_of(step))
     }
 
     /// Those of the latest calls that have no outcome yet.
@@ -243,7 +247,8 @@ impl Run {
 
     /// The earlier turns and the steps that no summary covers. Each of either is one round.
     pub(crate) fn open_rounds(&self) -> (&[PastTurn], &[Step]) {
-        let (covered, turns) = (self.summary.as_ref().map_or(0, |it| it.rounds), &self.start.history);
+        let (covered, turns) =
+            (self.summary.as_ref().map_or(0, |it| it.rounds), &self.start.history);
         let steps = self.steps.get(covered.saturating_sub(turns.len())..);
         (turns.get(covered..).unwrap_or_default(), steps.unwrap_or_default())
     }
@@ -261,14 +266,16 @@ impl Run {
     /// `run.calls` as rules see it when `call` is judged: the earlier calls that were let start.
     pub fn calls_before(&self, call: CallId) -> Vec<PastCall> {
         let earlier = self.calls.iter().take_while(|earlier| earlier.id < call);
-        let past = earlier.filter(|it| !matches!(it.purpose, Some(Purpose::Refresh(_)))).filter_map(|earlier| {
-            Some(PastCall {
-                plugin: earlier.beginning.as_ref()?.plugin.clone(),
-                tool: earlier.name.clone(),
-                args: earlier.args()?.clone(),
-                status: earlier.status().to_string(),
-            })
-        });
+        let past = earlier
+            .filter(|it| !matches!(it.purpose, Some(Purpose::Refresh(_))))
+            .filter_map(|earlier| {
+                Some(PastCall {
+                    plugin: earlier.beginning.as_ref()?.plugin.clone(),
+                    tool: earlier.name.clone(),
+                    args: earlier.args()?.clone(),
+                    status: earlier.status().to_string(),
+                })
+            });
         past.collect()
     }
 

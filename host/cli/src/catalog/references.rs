@@ -117,9 +117,14 @@ impl<'a> Checker<'a> {
     /// Checks that both tools of `validator` exist, and that the one can be given the other's text.
     fn validator(&mut self, validator: &Validator, path: Vec<Step>) {
         for (key, name) in [("tool", validator.tool.as_ref()), ("with", Some(&validator.with))] {
-            name.into_iter().for_each(|name| self.tool(name, None, [&path[..], &[key.into()]].concat()));
+            name.into_iter()
+                .for_each(|name| self.tool(name, None, [&path[..], &[key.into()]].concat()));
         }
-        let schema = self.tools.iter().find(|tool| tool.offered == validator.with).and_then(|tool| tool.schema);
+        let schema = self
+            .tools
+            .iter()
+            .find(|tool| tool.offered == validator.with)
+            .and_then(|tool| tool.schema);
         let problem = schema.and_then(|schema| validator.problem(schema));
         self.findings.errors.extend(problem.map(|message| Problem { path, message }));
     }

@@ -43,7 +43,8 @@ pub(crate) async fn run(Args { mut conversation }: Args, global: &Global) -> Res
     output::note(&format!("Type a task. /exit or Ctrl-D ends the conversation.{again}"));
 
     // Once a turn has listened for these signals they no longer end the process by themselves.
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut editor = DefaultEditor::new()?;
     let (mut so_far, mut last) = (Session::default(), Exit::Done);
     loop {

@@ -37,7 +37,9 @@ fn context(config: &Config, mut section: Section<'_>) {
     config.context.rag.check(section.enter("rag"));
     section.range("max_context_tokens", max, 1..=u32::MAX);
     let Shares { tools, examples, summary, passages, .. } = config.context.shares;
-    for (layer, share) in [("tools", tools), ("examples", examples), ("summary", summary), ("passages", passages)] {
+    for (layer, share) in
+        [("tools", tools), ("examples", examples), ("summary", summary), ("passages", passages)]
+    {
         section.enter("shares").range(layer, Some(share), 0.0..=1.0);
     }
     if let Some((max, reserve)) = max.zip(reserve).filter(|(max, reserve)| reserve >= max) {

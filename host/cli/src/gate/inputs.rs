@@ -57,12 +57,19 @@ pub(super) fn record(case: &Case, inputs: &Fingerprints) {
     if !inputs.is_empty() && case.tool().read_only {
         // The files that were read matter most, so they come before folders and misses.
         let read: BTreeSet<_> = case.read(|call| call.files_read().cloned().collect());
-        let (files, others): (Vec<_>, Vec<_>) = inputs.clone().into_iter().partition(|(path, _)| read.contains(path));
-        case.recorder.record(Event::Sourced(case.id, files.into_iter().chain(others).take(ON_RECORD).collect()));
+        let (files, others): (Vec<_>, Vec<_>) =
+            inputs.clone().into_iter().partition(|(path, _)| read.contains(path));
+        case.recorder.record(Event::Sourced(
+            case.id,
+            files.into_iter().chain(others).take(ON_RECORD).collect(),
+        ));
     }
 }
 
 /// The paths whose fingerprint is no longer what it was.
-pub(super) fn changed<'a>(tree: &Tree, inputs: &'a Fingerprints) -> impl Iterator<Item = &'a GuestPath> {
+pub(super) fn changed<'a>(
+    tree: &Tree,
+    inputs: &'a Fingerprints,
+) -> impl Iterator<Item = &'a GuestPath> {
     inputs.iter().filter(|(path, then)| tree.fingerprint(path) != **then).map(|(path, _)| path)
 }

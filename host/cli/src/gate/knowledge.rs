@@ -6,7 +6,9 @@ use anyhow::Result;
 use paddock_agent::Recorder;
 use paddock_agent::knowledge::Passage;
 use paddock_agent::run::{Event, Reference, Run};
-use paddock_policy::{Action, Caller, Grants, GuestPath, Marks, Policy, Situation, Verdict, Visibility};
+use paddock_policy::{
+    Action, Caller, Grants, GuestPath, Marks, Policy, Situation, Verdict, Visibility,
+};
 use paddock_sandbox::{Excerpt, Ruling, Search};
 use serde_json::json;
 
@@ -16,13 +18,24 @@ use crate::index::{Found, Index};
 
 /// The name under which rules meet the host's own retrieval. No plugin can have it.
 const RETRIEVAL: &str = "(retrieval)";
+/// How many files that cannot be indexed a run warns of. `paddock index` names them all.
+const SKIPS_NAMED: usize = 3;
 /// The most folders that the model is told of.
 const FOLDERS: usize = 12;
 
 /// Brings a run's passages up to date. A run goes on without them if the index fails.
-pub(super) async fn retrieve(catalog: &Catalog, index: &Index, recorder: &Recorder, query: &str, is_new: bool) {
+pub(super) async fn retrieve(
+    catalog: &Catalog,
+    index: &Index,
+    recorder: &Recorder,
+    query: &str,
+    is_new: bool,
+) {
     let notice = look_up(catalog, index, recorder, query, is_new).await;
-    notice.unwrap_or_else(|error| Some(failure(&error))).into_iter().for_each(|notice| warn(recorder, notice));
+    notice
+        .unwrap_or_else(|error| Some(failure(&error)))
+        .into_iter()
+        .for_each(|notice| warn(recorder, notice));
 }
 
 fn failure(error: &anyhow::Error) -> String {
@@ -35,28 +48,51 @@ fn warn(recorder: &Recorder, notice: String) {
     }
 }
 
-async fn look_up(catalog: &Catalog, index: &Index, recorder: &Recorder, query: &str, is_new: bool) -> Result<Option<String>> {
+async fn look_up(
+    catalog: &Catalog,
+    index: &Index,
+    recorder: &Recorder,
+    query: &str,
+    is_new: bool,
+) -> Result<Option<String>> {
     let refreshed = index.refresh().await?;
+    for skipped in refreshed.skipped.iter().take(SKIPS_NAMED) {
+        warn(recorder, format!("{} is not indexed: {}", skipped.path, skipped.reason));
+    }
     let edited = recorder.read(|run| edited(index, run))?;
     if !is_new && edited.is_empty() && refreshed.updated + refreshed.removed == 0 {
         return Ok(None);
     }
     let reader = Reader::new(&catalog.policy);
     let allow = |path: &GuestPath| recorder.read(|run| reader.may_read(run, path));
-    let Found { passages, notice } = index.search(query, catalog.workspace.config.context.rag.top_k, &allow).await?;
+    let Found { passages, notice } =
+        index.search(query, catalog.workspace.config.context.rag.top_k, &allow).await?;
 
     let overview = index.overview(&allow)?;
     // A private folder's name is private too, unless the operator wrote it.
-    let public = overview.iter().map(|(folder, _)| folder).filter(|folder| catalog.policy.is_public(folder));
-    let named: BTreeSet<_> = catalog.workspace.config.context.rag.sources.iter().chain(public).collect();
+    let public =
+        overview.iter().map(|(folder, _)| folder).filter(|folder| catalog.policy.is_public(folder));
+    let named: BTreeSet<_> =
+        catalog.workspace.config.context.rag.sources.iter().chain(public).collect();
     let folders = named.into_iter().take(FOLDERS).map(ToString::to_string).collect();
-    let reference = Reference { passages, files: overview.iter().map(|(_, files)| files).sum(), folders, edited };
+    let reference = Reference {
+        passages,
+        files: overview.iter().map(|(_, files)| files).sum(),
+        folders,
+        edited,
+    };
 
-    let private = reference.passages.iter().find(|passage| !catalog.policy.is_public(&passage.path));
+    let private =
+        reference.passages.iter().find(|passage| !catalog.policy.is_public(&passage.path));
     if let Some(passage) = private.filter(|_| recorder.read(|run| run.marks.private.is_none())) {
-        recorder.record(Event::Marked(Marks { private: Some(format!("retrieved {}", passage.path)), untrusted: None }));
+        recorder.record(Event::Marked(Marks {
+            private: Some(format!("retrieved {}", passage.path)),
+            untrusted: None,
+        }));
     }
-    if !reference.edited.is_empty() || recorder.read(|run| run.reference.as_ref().is_none_or(|it| differ(it, &reference))) {
+    if !reference.edited.is_empty()
+        || recorder.read(|run| run.reference.as_ref().is_none_or(|it| differ(it, &reference)))
+    {
         recorder.record(Event::Retrieved(reference));
     }
     Ok(notice)
@@ -96,7 +132,15 @@ impl Reader {
         let Some(policy) = &self.0 else { return true };
         let nothing = &json!({});
         let situation = Situation {
-            caller: Caller { plugin: RETRIEVAL, digest: "", tool: RETRIEVAL, args: nothing, schema: nothing, read_only: true, approved: false },
+            caller: Caller {
+                plugin: RETRIEVAL,
+                digest: "",
+                tool: RETRIEVAL,
+                args: nothing,
+                schema: nothing,
+                read_only: true,
+                approved: false,
+            },
             marks: &run.marks,
             vars: &run.start.vars,
             calls: &[],
@@ -109,10 +153,17 @@ impl Reader {
 
 impl Watch {
     /// Answers the `knowledge` import from the files that the plugin may read.
-    pub(super) async fn search_index(&self, query: &str, limit: usize, is_first: bool) -> Result<Search, Halt> {
+    pub(super) async fn search_index(
+        &self,
+        query: &str,
+        limit: usize,
+        is_first: bool,
+    ) -> Result<Search, Halt> {
         let case = &self.case;
         let Some(index) = &case.services.index else {
-            return Ok(Search::Failed("there is no index; the operator can set `context.rag.sources`".to_owned()));
+            return Ok(Search::Failed(
+                "there is no index; the operator can set `context.rag.sources`".to_owned(),
+            ));
         };
         let allow = |path: &GuestPath| {
             case.policy().visibility(case.plugin(), path) == Visibility::Granted

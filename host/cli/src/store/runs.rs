@@ -167,7 +167,10 @@ impl Sqlite {
         let mut turns = self.select(sql, params![name, count(turns)], turn)?;
         turns.reverse();
         let sql = "SELECT memory FROM runs WHERE session = ? AND answer IS NOT NULL ORDER BY key DESC LIMIT ?";
-        let memory = self.select(sql, params![name, !turns.is_empty()], |row| json(row, 0))?.pop().unwrap_or_default();
+        let memory = self
+            .select(sql, params![name, !turns.is_empty()], |row| json(row, 0))?
+            .pop()
+            .unwrap_or_default();
         // The marks are read last, so that they cover everything that was read.
         let sql = "SELECT min(private), min(untrusted), total(steps) FROM runs WHERE session = ?";
         let sums = |row: &Row<'_>| {

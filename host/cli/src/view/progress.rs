@@ -71,12 +71,21 @@ impl Progress {
             }
             Event::Summarised(summary, side) => {
                 let failure = side.as_ref().and_then(|it| it.error.as_ref());
-                let how = failure.map(|error| format!(" without the model ({})", glimpse(error, WIDTH)));
-                output::note(&format!("  summarised {} older rounds{}", summary.rounds, how.unwrap_or_default()));
+                let how =
+                    failure.map(|error| format!(" without the model ({})", glimpse(error, WIDTH)));
+                output::note(&format!(
+                    "  summarised {} older rounds{}",
+                    summary.rounds,
+                    how.unwrap_or_default()
+                ));
             }
-            Event::SentBack(reason) => output::note(&format!("  the answer was sent back: {}", glimpse(reason, WIDTH))),
+            Event::SentBack(reason) => {
+                output::note(&format!("  the answer was sent back: {}", glimpse(reason, WIDTH)))
+            }
             Event::Aside(..) if has_model => run.calls.last().into_iter().for_each(announce),
-            Event::Withheld(_, reason) if has_model => output::note(&format!("  the result is withheld: {}", glimpse(reason, WIDTH))),
+            Event::Withheld(_, reason) if has_model => {
+                output::note(&format!("  the result is withheld: {}", glimpse(reason, WIDTH)))
+            }
             Event::Warned(warning) => output::warn(warning),
             Event::Replied { reply, .. } if !reply.calls.is_empty() => {
                 if !self.streams && !reply.text.trim().is_empty() {

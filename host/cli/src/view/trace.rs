@@ -77,10 +77,21 @@ impl Trace<'_> {
             "\n{heading}   {model}: {} tokens in, {} out{cost}, {took}",
             usage.input, usage.output
         )?;
-        let layers = step.layer_tokens().filter(|(_, tokens)| *tokens > 0).map(|(name, tokens)| format!("{name} {tokens}"));
+        let layers = step
+            .layer_tokens()
+            .filter(|(_, tokens)| *tokens > 0)
+            .map(|(name, tokens)| format!("{name} {tokens}"));
         let about = if step.fit.tokens.is_some() { "" } else { "about " };
-        writeln!(f, "  context  {about}{}; budget {}", layers.collect::<Vec<_>>().join(", "), step.fit.budget)?;
-        step.fit.left_out.iter().try_for_each(|what| writeln!(f, "  left out {}", inert_line(what)))?;
+        writeln!(
+            f,
+            "  context  {about}{}; budget {}",
+            layers.collect::<Vec<_>>().join(", "),
+            step.fit.budget
+        )?;
+        step.fit
+            .left_out
+            .iter()
+            .try_for_each(|what| writeln!(f, "  left out {}", inert_line(what)))?;
         step.faults.iter().try_for_each(|fault| writeln!(f, "  retried  {}", self.text(fault)))?;
         let words = if step.reply.calls.is_empty() { "answer" } else { "said" };
         for (label, text) in [("thought", &step.reply.thought), (words, &step.reply.text)] {
@@ -89,7 +100,9 @@ impl Trace<'_> {
             }
         }
         self.run.calls_of(step).iter().try_for_each(|call| self.call(f, call))?;
-        step.sent_back.iter().try_for_each(|reason| writeln!(f, "  sent back: {}", self.text(reason)))
+        step.sent_back
+            .iter()
+            .try_for_each(|reason| writeln!(f, "  sent back: {}", self.text(reason)))
     }
 
     fn call(&self, f: &mut Formatter<'_>, call: &Call) -> fmt::Result {

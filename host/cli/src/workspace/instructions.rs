@@ -7,7 +7,13 @@ use super::Workspace;
 impl Workspace {
     /// The files and folders that instruct the model, as the config names them. Not all need exist.
     pub(crate) fn instruction_paths(&self) -> Vec<PathBuf> {
-        let named = self.config.context.system_prompt.iter().chain(&self.config.context.examples_dir).cloned();
+        let named = self
+            .config
+            .context
+            .system_prompt
+            .iter()
+            .chain(&self.config.context.examples_dir)
+            .cloned();
         named.chain(["prompts", "skills", "workflows"].map(PathBuf::from)).collect()
     }
 

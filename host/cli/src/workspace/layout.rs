@@ -27,7 +27,8 @@ pub(super) fn of(workspace: &Workspace, cache: PathBuf) -> Layout {
     layout.sealed.extend(config.observability.log_file.iter().map(|file| root.join(file)));
 
     let scripts = config.model.flatten().into_iter().flat_map(|model| &model.script);
-    let instructions = config.context.system_prompt.iter().chain(&config.context.examples_dir).chain(scripts);
+    let instructions =
+        config.context.system_prompt.iter().chain(&config.context.examples_dir).chain(scripts);
     layout.frozen = instructions.map(|file| root.join(file)).collect();
     // The tree also freezes what the links in a frozen folder lead to.
     layout.frozen.push(workspace.plugins_dir());

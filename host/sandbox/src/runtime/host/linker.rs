@@ -10,9 +10,9 @@ use wasmtime_wasi::random::{WasiRandom, WasiRandomView};
 
 use super::{Host, sockets};
 use crate::files::{self, FilesView, Halted};
-use crate::{Excerpt, Search, net};
 use crate::runtime::kinds::tools::knowledge;
 use crate::runtime::{LoadError, Manifest, text};
+use crate::{Excerpt, Search, net};
 
 /// The packages that [`linker`] draws on, with the versions that it can stand in for.
 const PACKAGES: [(&str, &str); 8] = [
@@ -92,9 +92,16 @@ fn linker(engine: &Engine) -> Result<Linker<Host>> {
 }
 
 impl knowledge::Host for Host {
-    async fn search(&mut self, query: String, limit: u32) -> wasmtime::Result<Result<Vec<knowledge::Passage>, String>> {
-        let passage = |Excerpt { path, heading, text, modified }| {
-            knowledge::Passage { path: path.to_string(), heading, text, modified }
+    async fn search(
+        &mut self,
+        query: String,
+        limit: u32,
+    ) -> wasmtime::Result<Result<Vec<knowledge::Passage>, String>> {
+        let passage = |Excerpt { path, heading, text, modified }| knowledge::Passage {
+            path: path.to_string(),
+            heading,
+            text,
+            modified,
         };
         match self.guard.search(&query, limit).await {
             Search::Found(found) => Ok(Ok(found.into_iter().map(passage).collect())),
