@@ -139,7 +139,9 @@ impl Reply {
     /// The id in the command that it tells the user to run.
     #[track_caller]
     pub(super) fn approval(&self) -> &str {
-        let (_, rest) = self.error().split_once("paddock approvals approve ").expect(self.text());
+        let Some((_, rest)) = self.error().split_once("paddock approvals approve ") else {
+            panic!("no approval in {self:?}")
+        };
         rest.split_whitespace().next().unwrap()
     }
 
