@@ -1,0 +1,97 @@
+//! One run of one case.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use paddock_agent::eval::{Case, FileState, Trial};
+use paddock_agent::model::{Model, ModelConfig};
+use paddock_agent::run::{Event, Run};
+use paddock_policy::Rule;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use super::Options;
+use super::copy::{Original, Throwaway};
+use crate::exit::usage;
+use crate::gate::Services;
+use crate::harness::{Attendance, Harness, open_store};
+use crate::index::Index;
+use crate::store::Session;
+
+/// What the trials of a suite have in common.
+pub(super) struct Bench<'a> {
+    pub harness: &'a Harness,
+    pub original: Original,
+    pub side_effects: bool,
+    pub options: &'a Options<'a>,
+}
+
+impl Bench<'_> {
+    /// Runs `case` in a copy of its own, and judges it.
+    pub(super) async fn trial(&self, case: &Case) -> Result<Trial> {
+        let copy = self.original.copy().context("cannot copy the workspace")?;
+        for (path, text) in &case.files {
+            copy.write(path, text)
+                .map_err(|cause| usage(format!("cannot write {path}: {cause}")))?;
+        }
+        (self.options.prepare)(&copy.workspace)?;
+        let mut files: BTreeMap<_, _> = (case.expect.files.keys())
+            .map(|path| (path.clone(), FileState { before: copy.read(path), after: None }))
+            .collect();
+        let run = self.drive(case, &copy).await?;
+        files.iter_mut().for_each(|(path, file)| file.after = copy.read(path));
+        Ok(Trial::judge(case, &run, &files))
+    }
+
+    async fn drive(&self, case: &Case, copy: &Throwaway) -> Result<Run> {
+        let mut catalog = self.harness.catalog().moved_to(copy.workspace.clone())?;
+        if !self.side_effects {
+            Arc::make_mut(&mut catalog.policy).rules.push(no_side_effects()?);
+        }
+        let mut harness = self.harness.clone();
+        harness.services = Services {
+            index: Index::open(&catalog)?.map(Arc::new),
+            store: open_store(&catalog.workspace)?.into(),
+            journal: catalog.workspace.journal()?.into(),
+            catalog: catalog.into(),
+        };
+        let agent = harness.agent_on(self.models(case, copy)?)?;
+        let mut start = harness.task(&agent, &case.task, Session::default()).await?;
+        start.vars.clone_from(&case.vars);
+        (self.options.adjust)(&mut start);
+        let attendance = Attendance {
+            approver: Arc::new(case.approvals.clone()),
+            observer: Arc::new(|_: &Run, _: &Event| {}),
+            cancel: CancellationToken::new(),
+        };
+        let recorder = harness.start(start, &attendance);
+        harness.drive(&recorder, Some((&agent, &|_: &str| {})), &attendance).await?;
+        Ok(recorder.read(Run::clone))
+    }
+
+    /// The workspace's models, or the case's replies with the first one's window and prices.
+    fn models(&self, case: &Case, copy: &Throwaway) -> Result<Vec<Model>> {
+        let Some(replies) = case.replies.as_ref().filter(|_| !self.options.live) else {
+            return self.harness.models(&self.options.overrides, &|name| env::var(name).ok());
+        };
+        let script = copy.folder.path().join("replies.yaml");
+        fs::write(&script, serde_saphyr::to_string(replies)?)?;
+        let (real, mut config) = (&copy.workspace.config.model, ModelConfig::default());
+        (config.script, config.prices) = (Some(script), real.prices);
+        (config.context_window, config.max_tokens) = (real.context_window, real.max_tokens);
+        Ok(Model::chain(&config, copy.folder.path(), &|_| None)?)
+    }
+}
+
+/// The strictest rule wins, so neither another rule nor an approval can lift this one. Policy
+/// holds it against every method that a request could be read as.
+fn no_side_effects() -> serde_json::Result<Rule> {
+    serde_json::from_value(json!({
+        "action": "http",
+        "when": "request.method != 'GET' && request.method != 'HEAD'",
+        "then": "deny",
+        "reason": "an evaluation sends no side effect unless its suite has `side_effects: true`",
+    }))
+}
