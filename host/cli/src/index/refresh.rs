@@ -1,6 +1,7 @@
 //! Bringing the index into line with the disk.
 
 use std::collections::{HashMap, HashSet};
+use std::io::ErrorKind;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -17,6 +18,8 @@ use super::{Shelf, database, progress};
 const MAX_FILE_BYTES: u64 = 4 << 20;
 /// An interrupted refresh keeps every batch that it finished.
 const FILES_PER_COMMIT: usize = 500;
+/// Past this, rewriting all terms once is quicker than erasing each file's where they lie.
+const MAX_SINGLE_REMOVALS: usize = 100;
 /// The coarsest tick of a common filesystem's clock.
 const TICK_SECONDS: i64 = 2;
 
@@ -78,17 +81,17 @@ fn update(connection: &mut Connection, reader: &mut Reader, listing: Listing) ->
     let (bar, tokenizer) = (progress("Indexing", stale.len()), Tokenizer::default());
     let mut updated = 0;
     for batch in stale.chunks(FILES_PER_COMMIT) {
-        let batch_of_writes = super::write(connection)?;
+        let writes = super::write(connection)?;
         for &(path, (info, format)) in batch {
             let document = Document::read(reader, path, info, *format);
-            let file = document.record(&batch_of_writes)?;
+            let file = document.record(&writes)?;
             if known.get(path.as_str()).is_none_or(|old| old.version != document.version) {
-                replace_chunks(&batch_of_writes, file, path, document.chunks(&tokenizer))?;
+                replace_chunks(&writes, file, path, document.chunks(&tokenizer))?;
                 updated += usize::from(document.text.is_ok());
             }
             bar.inc(1);
         }
-        batch_of_writes.commit()?;
+        writes.commit()?;
     }
     Ok(Refreshed { updated, removed, ..report(listing, ledger(connection)?) })
 }
@@ -120,13 +123,23 @@ fn remove_unlisted(
     known: &Ledger,
 ) -> Result<usize> {
     let listed: HashSet<&str> = listing.files.keys().map(GuestPath::as_str).collect();
+    let gone: Vec<_> = known.keys().filter(|path| !listed.contains(path.as_str())).collect();
+    let in_bulk = gone.len() > MAX_SINGLE_REMOVALS;
     let writes = super::write(connection)?;
-    let mut removed = 0;
-    for path in known.keys().filter(|path| !listed.contains(path.as_str())) {
-        removed += writes.prepare_cached("DELETE FROM files WHERE path = ?")?.execute([path])?;
+    if in_bulk {
+        writes.execute_batch("INSERT INTO terms (terms, rank) VALUES ('secure-delete', 0)")?;
+    }
+    for path in &gone {
+        writes.prepare_cached("DELETE FROM files WHERE path = ?")?.execute([path])?;
+    }
+    if in_bulk {
+        writes.execute_batch(
+            "INSERT INTO terms (terms) VALUES ('optimize');
+             INSERT INTO terms (terms, rank) VALUES ('secure-delete', 1);",
+        )?;
     }
     writes.commit()?;
-    Ok(removed)
+    Ok(gone.len())
 }
 
 fn report(Listing { files, mut skipped }: Listing, mut known: Ledger) -> Refreshed {
@@ -156,7 +169,9 @@ impl<'a> Document<'a> {
         // A write within the same tick of the clock would leave the stamp as it is.
         let settled = Timestamp::now().as_second().saturating_sub(info.changed.0) > TICK_SECONDS;
         let bytes = reader.read(path, MAX_FILE_BYTES + 1);
-        let stamp = (settled && bytes.is_ok()).then(|| stamp(info));
+        // Other errors may pass with no change to the file.
+        let lasts = bytes.as_ref().err().is_none_or(|it| it.kind() == ErrorKind::PermissionDenied);
+        let stamp = (settled && lasts).then(|| stamp(info));
         let version = bytes.as_deref().map(knowledge::version).unwrap_or_default();
         let text = bytes.map_err(|cause| cause.to_string()).and_then(decode);
         Self { path, format, stamp, modified: info.modified.0, version, text }
