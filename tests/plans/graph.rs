@@ -106,3 +106,24 @@ fn the_model_s_ids_and_instructions_stay_text() {
     workspace.plan().succeeds().never_says("\u{1b}");
     workspace.run(["runs", "show", "last", "--full"]).succeeds().never_says("\u{1b}");
 }
+
+#[test]
+fn validators_check_each_answer_that_may_reach_the_user_and_not_the_plan() {
+    let mut only = subtask("a", &[]);
+    only["check"] = json!("It is a sum.");
+    let replies = json!([plan(&[only]), "words", "1 + 1", "PASS", "more words", "2"]);
+    let config = "plugins: { calc: }\nvalidators: [{ check: answer, with: calculate }]";
+    assert_eq!(with_script(replies, config).plan().succeeds().json()["final_answer"], "2");
+}
+
+#[test]
+fn evidence_is_required_of_a_subtask_and_one_without_it_is_not_done() {
+    let cited = "It is done within 30 days [notes/returns.md].";
+    let subtasks = [subtask("returns", &[])];
+    let replies = json!([plan(&subtasks), "It is done.", "NO EVIDENCE: done", cited, "30 days."]);
+    let workspace =
+        with_script(replies, "context: { require_evidence: true, rag: { sources: [notes] } }")
+            .file("notes/returns.md", "# Returns\n\nParcels go back within 30 days.");
+    assert_eq!(workspace.plan().succeeds().json()["final_answer"], "30 days.");
+    assert_eq!(column(&workspace.children(), "title")[1..3], ["subtask returns"; 2]);
+}

@@ -1,6 +1,7 @@
 //! `run --workflow`
 
 mod checks;
+mod example;
 mod files;
 mod record;
 mod stages;

@@ -1,4 +1,5 @@
-# paddock run --workflow digest "Collect the open to-dos from last week's meetings in a summary note"
+# With a real model: paddock run --workflow digest "Summarise the to-dos of 9 to 13 June 2031"
+# With no key, add `--config digest.paddock.yaml`.
 description: The aim is one note that gathers facts from other notes, each with its source.
 
 stages:

@@ -2,9 +2,10 @@
 //!
 //! Whatever a tool or another child wrote goes into the child's task, never into its system prompt.
 
+use super::kin::Errand;
 use super::plan::MAX_SUBTASKS;
 use super::{Check, Job, Role, Route, Standing, Tree, Verdict};
-use crate::context::observation;
+use crate::context::{enclosed, observation};
 use crate::gate::Offer;
 use crate::model::Tokenizer;
 use crate::prompts::say;
@@ -143,9 +144,9 @@ impl Brief<'_> {
     /// The calls of `lane` and its latest answer, in `room` tokens.
     fn work(&self, lane: Role, room: usize) -> String {
         let calls = self.tree.tries(lane).flat_map(|(_, run)| {
-            run.calls.iter().map(move |call| {
+            run.asked_calls().map(move |call| {
                 let args = call.args().map(ToString::to_string).unwrap_or_default();
-                let (status, result) = (call.status(), observation(run, call));
+                let (status, result) = (call.status(), observation(run, run.newest(call)));
                 format!("- {:.64} {args:.300} ({status}): {result}", call.name)
             })
         });
@@ -165,7 +166,7 @@ impl Brief<'_> {
     fn quote(&self, texts: &[&str], mut room: usize) -> Vec<String> {
         let marker =
             |characters: usize| format!(" {} ", say!("route/cut", characters = characters));
-        let mut quoted: Vec<_> = texts.iter().map(|text| text.trim().to_owned()).collect();
+        let mut quoted: Vec<_> = texts.iter().map(|text| enclosed(text.trim())).collect();
         // No token is shorter than a byte, which spares most runs the loading of a tokenizer.
         if quoted.iter().map(String::len).sum::<usize>() > room {
             let mut by_length: Vec<_> = quoted.iter_mut().collect();
@@ -176,6 +177,20 @@ impl Brief<'_> {
             }
         }
         quoted
+    }
+}
+
+impl Tree<'_> {
+    /// What the gate must know of a child in `role`.
+    pub(super) fn errand(&self, role: Role) -> Errand {
+        let topic = match role {
+            Role::Planner => Some(self.task.to_owned()),
+            Role::Worker(_) => {
+                self.job(role).map(|job| format!("{}\n{}", self.task, job.instruction))
+            }
+            Role::Checker(_) | Role::Judge(_) | Role::Summary => None,
+        };
+        Errand { topic, public: matches!(role, Role::Worker(_) | Role::Summary) }
     }
 }
 

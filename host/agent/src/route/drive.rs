@@ -9,13 +9,12 @@ use futures::stream::FuturesUnordered;
 use tokio_util::sync::CancellationToken;
 
 use super::brief::Brief;
-use super::kin::{Kin, KinGate};
+use super::kin::{Errand, Kin, KinGate};
 use super::pool::Share;
 use super::{Allowance, Move, Role, Route, Spent, Standing, Tree};
 use crate::consent::{Approver, Consent, Question, obtain_consent};
 use crate::driver::{Agent, drive_call};
 use crate::gate::{Gate, Offer};
-use crate::model::Tokenizer;
 use crate::recorder::Recorder;
 use crate::run::{Approval, Ending, Event, Goal, Run, Status, Subject};
 use crate::store::{Durability, StoreError};
@@ -54,7 +53,6 @@ impl Crew<'_> {
             tools,
             kin: &kin,
             stop: &stop,
-            tokenizer: Tokenizer::default(),
             runs: Vec::new(),
             lent: HashMap::new(),
             driven: HashSet::new(),
@@ -72,9 +70,10 @@ impl Crew<'_> {
         &self,
         kin: &Kin,
         number: usize,
+        errand: Errand,
         stop: &CancellationToken,
     ) -> Result<(), StoreError> {
-        let (child, gate) = (kin.member(number), KinGate::new((self.gate)(), kin));
+        let (child, gate) = (kin.member(number), KinGate::new((self.gate)(), kin, errand));
         child.save(Durability::Process).await?;
         if child.read(|run| matches!(run.start.goal, Goal::Call { .. })) {
             drive_call(&child, &gate, stop).await
@@ -94,7 +93,6 @@ struct Foreman<'a> {
     tools: Vec<Offer<'a>>,
     kin: &'a Kin,
     stop: &'a CancellationToken,
-    tokenizer: Tokenizer,
     /// Each child as it was when it last stopped.
     runs: Vec<Run>,
     /// What each running child was lent, and what the tree's clock read then.
@@ -141,8 +139,8 @@ impl Foreman<'_> {
         loop {
             if !stop.is_cancelled() {
                 outcome = self.launch().await.map(|launched| {
-                    running.extend(launched.into_iter().map(|number| async move {
-                        (number, crew.drive_child(kin, number, stop).await)
+                    running.extend(launched.into_iter().map(|(number, errand)| async move {
+                        (number, crew.drive_child(kin, number, errand, stop).await)
                     }));
                 });
             }
@@ -182,7 +180,7 @@ impl Foreman<'_> {
     }
 
     /// Sets the head of the queue going, as far as there is room, and returns those children.
-    async fn launch(&mut self) -> Result<Vec<usize>, StoreError> {
+    async fn launch(&mut self) -> Result<Vec<(usize, Errand)>, StoreError> {
         let mut queue = self.look(|tree| tree.queue());
         queue.retain(|next| !matches!(next, Standing::Open(number) if self.is_held(*number)));
         queue.truncate(self.crew.at_once.get().saturating_sub(self.lent.len()));
@@ -204,7 +202,10 @@ impl Foreman<'_> {
                 _ => continue,
             };
             self.lend(number, share);
-            launched.push(number);
+            launched.push((
+                number,
+                self.look(|tree| tree.errand(tree.root.family.children[number].role)),
+            ));
         }
         self.root.save(Durability::Process).await?;
         Ok(launched)
@@ -236,8 +237,13 @@ impl Foreman<'_> {
             let role = tree.root.family.children[number].role;
             share.steps = share.steps.min(tree.steps_left(role).unwrap_or(usize::MAX));
             let budget = self.crew.agent.context(tree.root, &[]).map_or(0, |it| it.budget);
-            let brief =
-                Brief { tree, tools: &self.tools, tokenizer: &self.tokenizer, budget, steps };
+            let brief = Brief {
+                tree,
+                tools: &self.tools,
+                tokenizer: &self.crew.agent.tokenizer,
+                budget,
+                steps,
+            };
             let opening = match run.events {
                 0 => Event::Started(brief.start(role)),
                 _ => Event::Resumed,

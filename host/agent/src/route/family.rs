@@ -143,6 +143,12 @@ impl Run {
         self.steps.len() + self.family.children.iter().map(|it| it.spent.steps).sum::<usize>()
     }
 
+    /// False for a child without tools, which works from the answers of others and can cite none
+    /// of their sources.
+    pub(crate) fn finds_its_own_facts(&self) -> bool {
+        self.start.parent.is_none() || self.start.briefing.tools != Some(Vec::new())
+    }
+
     /// The calls of the rest of its tree, as it was last told of them.
     pub(crate) fn calls_of_kin(&self) -> impl Iterator<Item = PastCall> {
         self.family.told.iter().map(|told| told.call.clone())

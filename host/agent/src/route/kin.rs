@@ -4,13 +4,15 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
+use paddock_policy::GuestPath;
 use tokio::sync::RwLock;
 
 use super::{KinCall, Move};
 use crate::gate::{Admission, Gate, Offer};
 use crate::recorder::Recorder;
-use crate::run::{CallId, Event};
+use crate::run::{Call, CallId, Event};
 use crate::store::StoreError;
+use crate::validator::{Checked, Validator};
 
 /// The children of one root.
 #[derive(Default)]
@@ -59,17 +61,34 @@ impl Kin {
 /// A hold on the floor, of either kind.
 type Hold = Arc<dyn Send + Sync>;
 
+/// How a child differs from a run that a person has given a task.
+pub(super) struct Errand {
+    /// What the index is searched for in place of its task, which is mostly framing. With `None`,
+    /// the index is not searched.
+    pub topic: Option<String>,
+    /// Whether its answer may reach the user, and so is for the validators to check.
+    pub public: bool,
+}
+
 /// The gate of one child.
 pub(super) struct KinGate<'a> {
     inner: Box<dyn Gate>,
     kin: &'a Kin,
+    topic: Option<String>,
+    validators: Vec<Validator>,
     /// Each call keeps its hold from its admission to its end.
     holds: Mutex<HashMap<CallId, Hold>>,
 }
 
 impl<'a> KinGate<'a> {
-    pub(super) fn new(inner: Box<dyn Gate>, kin: &'a Kin) -> Self {
-        Self { inner, kin, holds: Mutex::default() }
+    pub(super) fn new(
+        inner: Box<dyn Gate>,
+        kin: &'a Kin,
+        Errand { topic, public }: Errand,
+    ) -> Self {
+        let mut validators = inner.validators().to_vec();
+        validators.retain(|validator| public || validator.check != Checked::Answer);
+        Self { inner, kin, topic, validators, holds: Mutex::default() }
     }
 
     async fn take_floor(&self, tool: &str) -> Hold {
@@ -121,8 +140,19 @@ impl Gate for KinGate<'_> {
         self.inner.may_overlap(earlier, later)
     }
 
-    fn inputs_changed(&self, call: CallId) -> bool {
-        self.inner.inputs_changed(call)
+    fn changed_inputs(&self, call: &Call) -> Vec<GuestPath> {
+        self.inner.changed_inputs(call)
+    }
+
+    fn validators(&self) -> &[Validator] {
+        &self.validators
+    }
+
+    async fn retrieve(&self, recorder: &Recorder, query: &str) {
+        if let Some(topic) = &self.topic {
+            let task = recorder.read(|run| run.start.goal.to_string());
+            self.inner.retrieve(recorder, &query.replacen(&task, topic, 1)).await;
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Move, Role, Tree, Verdict, plan, pool};
 use crate::gate::Offer;
 use crate::prompts::say;
-use crate::run::{Call, CallStatus, Outcome, Run, Status};
+use crate::run::{Call, CallStatus, Ending, Outcome, Run, Status};
 
 impl Tree<'_> {
     /// The moves that close the child `number`. None while it can go on.
@@ -20,6 +20,9 @@ impl Tree<'_> {
             (Status::Limit, _) if pool::needs_more(run) => return Vec::new(),
             (_, Role::Checker(_)) => self.review_checker(role, run).unwrap_or_else(failed),
             (Status::Limit | Status::Failed, _) => failed(),
+            (Status::Finished, _) if matches!(run.ending, Some(Ending::Unanswered(_))) => {
+                Verdict::Rejected(answer.to_owned())
+            }
             (Status::Finished, Role::Planner) => match plan::read(answer, tools) {
                 Ok(jobs) => {
                     return vec![Move::Closed(number, Verdict::Accepted), Move::Planned(jobs)];
@@ -37,7 +40,7 @@ impl Tree<'_> {
 
     /// The calls of every try of `lane`.
     pub(super) fn calls(&self, lane: Role) -> Vec<&Call> {
-        self.tries(lane).flat_map(|(_, run)| &run.calls).collect()
+        self.tries(lane).flat_map(|(_, run)| run.asked_calls()).collect()
     }
 
     /// `None` if the tool never had its say, which another try by the model would not cure.

@@ -1,7 +1,7 @@
 //! How each job stands, and so what comes next.
 
 use super::{Child, Job, Role, Route, Verdict};
-use crate::run::{Goal, Run};
+use crate::run::{Goal, Run, Status};
 
 /// The first plan, and two corrections.
 const PLANS: usize = 3;
@@ -155,11 +155,8 @@ impl<'a> Tree<'a> {
 
     /// The answer of the latest try of `lane` that has finished.
     pub(super) fn answer(&self, lane: Role) -> &'a str {
-        let mut finished = self.tries(lane).filter(|(_, run)| run.error().is_none());
-        finished
-            .rfind(|(_, run)| run.answer().is_some())
-            .and_then(|(_, run)| run.answer())
-            .unwrap_or_default()
+        let finished = self.tries(lane).rfind(|(_, run)| run.status() == Status::Finished);
+        finished.and_then(|(_, run)| run.answer()).unwrap_or_default()
     }
 
     /// What a child in `role` is called, such as `stage locate`.

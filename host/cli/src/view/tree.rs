@@ -115,7 +115,7 @@ impl Branch {
 /// Each child of `lane`, with its calls, what it waits for and its verdict.
 fn runs(tree: Tree<'_>, lane: Role) -> Vec<Branch> {
     let branch = |(child, run): (&Child, &Run)| {
-        let calls = run.calls.iter().map(|call| {
+        let calls = run.asked_calls().map(|call| {
             let (name, args) = (glimpse(&call.name, 64), glimpse(&arguments(call), WIDTH / 2));
             format!("{name} {args}: {}", standing(run, call))
         });
