@@ -14,6 +14,7 @@ mod replay;
 mod store;
 mod validator;
 
+pub mod eval;
 pub mod knowledge;
 pub mod model;
 pub mod run;

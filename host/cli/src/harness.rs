@@ -30,6 +30,8 @@ pub(crate) type Overrides = BTreeMap<String, String>;
 #[derive(Clone)]
 pub(crate) struct Harness {
     pub services: Services,
+    /// The release that its instructions come from. `None`: the working files.
+    pub release: Option<String>,
     /// Once there is a config there must be one, since the defaults may well be looser.
     config: Option<PathBuf>,
     sandbox: Sandbox,
@@ -53,7 +55,7 @@ impl Harness {
         let (store, journal) = (open_store(&workspace)?, workspace.journal()?);
         let index = Index::open(&catalog)?.map(Arc::new);
         let services = Services { catalog, index, store: store.into(), journal: journal.into() };
-        Ok(Self { services, config: config_file(&workspace), sandbox })
+        Ok(Self { services, release: None, config: config_file(&workspace), sandbox })
     }
 
     /// Picks up a changed config or plugin, and says whether there was one. Clones keep the old
@@ -143,7 +145,10 @@ impl Harness {
     }
 
     /// Begins a run. Nothing happens until it is [driven](Self::drive).
-    pub(crate) fn start(&self, start: Start, attendance: &Attendance) -> Arc<Recorder> {
+    pub(crate) fn start(&self, mut start: Start, attendance: &Attendance) -> Arc<Recorder> {
+        if !matches!(start.goal, Goal::Call { .. }) {
+            start.release = self.version();
+        }
         Recorder::start(self.services.store.clone(), start, observer(attendance)).into()
     }
 

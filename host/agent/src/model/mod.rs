@@ -32,4 +32,5 @@ pub use conversation::{
 pub use error::{ModelError, Next, SetupError};
 pub use preset::Preset;
 pub use quirks::{MaxTokensField, Quirks};
+pub use script::ScriptEntry;
 pub use tokenizer::Tokenizer;

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::conversation::{Reply, ToolCall};
+use super::conversation::{Arguments, Reply, ToolCall};
 use super::error::{ModelError, Next, SetupError};
 
 const MAX_BYTES: u64 = 16 << 20;
@@ -19,7 +19,7 @@ const FORMS: &str = "a string, `{ answer }`, `{ tool, args }` or `{ text, calls 
 #[derive(Debug)]
 pub(super) struct Script {
     path: PathBuf,
-    entries: Vec<Entry>,
+    entries: Vec<ScriptEntry>,
 }
 
 impl Script {
@@ -32,8 +32,8 @@ impl Script {
         }
         // As in YAML 1.2, `no` is a word.
         let options = serde_saphyr::options! { strict_booleans: true };
-        let entries: Vec<Entry> =
-            serde_saphyr::from_str_with_options(&text, options).map_err(|error| {
+        let entries: Vec<ScriptEntry> = serde_saphyr::from_str_with_options(&text, options)
+            .map_err(|error| {
                 fail(format!("{error}\nA script is a list, and each entry is {FORMS}."))
             })?;
         Ok(Self { path: path.to_owned(), entries })
@@ -49,8 +49,9 @@ impl Script {
     }
 }
 
-#[derive(Debug)]
-struct Entry(Reply);
+/// One reply of a script.
+#[derive(Clone, Debug)]
+pub struct ScriptEntry(Reply);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -69,7 +70,7 @@ struct Call {
     args: Option<Value>,
 }
 
-impl Entry {
+impl ScriptEntry {
     fn new(text: Option<String>, calls: Vec<Call>) -> Self {
         let call = |Call { tool, args }| ToolCall::new(tool, args.unwrap_or_else(|| json!({})));
         let calls = calls.into_iter().map(call).collect();
@@ -77,7 +78,36 @@ impl Entry {
     }
 }
 
-impl<'de> Deserialize<'de> for Entry {
+impl From<&Reply> for ScriptEntry {
+    /// Its text, and the calls whose arguments were JSON.
+    fn from(reply: &Reply) -> Self {
+        let calls = reply.calls.iter().filter_map(|call| match &call.arguments {
+            Arguments::Json(args) => {
+                Some(Call { tool: call.name.clone(), args: Some(args.clone()) })
+            }
+            Arguments::Cut(_) | Arguments::Malformed { .. } => None,
+        });
+        Self::new(Some(reply.text.clone()), calls.collect())
+    }
+}
+
+impl Serialize for ScriptEntry {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Reply { text, calls, .. } = &self.0;
+        let call = |call: &ToolCall| match &call.arguments {
+            Arguments::Json(args) => json!({ "tool": call.name, "args": args }),
+            Arguments::Cut(_) | Arguments::Malformed { .. } => json!({ "tool": call.name }),
+        };
+        let entry = match calls.as_slice() {
+            [] => json!({ "answer": text }),
+            [only] if text.is_empty() => call(only),
+            calls => json!({ "text": text, "calls": calls.iter().map(call).collect::<Vec<_>>() }),
+        };
+        entry.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for ScriptEntry {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(EntryVisitor)
     }
@@ -86,25 +116,27 @@ impl<'de> Deserialize<'de> for Entry {
 struct EntryVisitor;
 
 impl<'de> Visitor<'de> for EntryVisitor {
-    type Value = Entry;
+    type Value = ScriptEntry;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(FORMS)
     }
 
-    fn visit_str<E>(self, text: &str) -> Result<Entry, E> {
-        Ok(Entry::new(Some(text.into()), Vec::new()))
+    fn visit_str<E>(self, text: &str) -> Result<ScriptEntry, E> {
+        Ok(ScriptEntry::new(Some(text.into()), Vec::new()))
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Entry, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<ScriptEntry, A::Error> {
         let Fields { answer, text, tool, args, calls } =
             Fields::deserialize(MapAccessDeserializer::new(map))?;
         match (answer, text, tool, args, calls) {
             (Some(text), None, None, None, None) | (None, Some(text), None, None, None) => {
                 self.visit_str(&text)
             }
-            (None, text, Some(tool), args, None) => Ok(Entry::new(text, vec![Call { tool, args }])),
-            (None, text, None, None, Some(calls)) => Ok(Entry::new(text, calls)),
+            (None, text, Some(tool), args, None) => {
+                Ok(ScriptEntry::new(text, vec![Call { tool, args }]))
+            }
+            (None, text, None, None, Some(calls)) => Ok(ScriptEntry::new(text, calls)),
             _ => Err(de::Error::custom("these keys do not make one reply")),
         }
     }

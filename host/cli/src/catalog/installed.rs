@@ -15,6 +15,7 @@ use crate::exit::usage;
 use crate::workspace::Workspace;
 
 /// One accepted version of a plugin. It outlives a reload, so a call under way keeps its version.
+#[derive(Clone)]
 pub(crate) struct Installed {
     /// Its standard name or file stem.
     pub name: String,
@@ -45,10 +46,7 @@ impl Installed {
             name: found.name.clone(),
             digest: digest.to_owned(),
             limits: entry.limits,
-            tree: match entry.state {
-                true => tree.with_state(workspace.state_folder(&found.name)),
-                false => tree.clone(),
-            },
+            tree: tree_of(&found.name, workspace, tree),
             env: entry.guest_env(),
             secrets: entry.secrets.clone(),
             place: found.place.clone(),
@@ -83,6 +81,14 @@ impl Installed {
             entry.secret(value).map_err(|error| usage(format!("{variable}: {error}")))
         };
         self.secrets.iter().map(read).collect()
+    }
+}
+
+/// `tree`, with the `/.state` of `plugin` if it has one.
+pub(super) fn tree_of(plugin: &str, workspace: &Workspace, tree: &Tree) -> Tree {
+    match workspace.config.plugin(plugin).state {
+        true => tree.with_state(workspace.state_folder(plugin)),
+        false => tree.clone(),
     }
 }
 

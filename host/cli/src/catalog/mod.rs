@@ -33,7 +33,7 @@ use crate::workspace::Workspace;
 use crate::workspace::disk::Stamp;
 
 /// The tools and the policy of a workspace at one moment.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Catalog {
     /// What it was loaded from.
     pub workspace: Arc<Workspace>,
@@ -69,6 +69,17 @@ impl Catalog {
         let Survey { listing, lock_stamp, .. } = survey;
         let policy = Arc::new(policy);
         Ok(Self { workspace, policy, tools, notices, unavailable, listing, lock_stamp })
+    }
+
+    /// The same plugins and policy, over the files and plugin state of another workspace.
+    pub(crate) fn moved_to(&self, workspace: Workspace) -> Result<Self> {
+        let tree = workspace.tree()?;
+        let mut moved = Self { workspace: workspace.into(), ..self.clone() };
+        for tool in &mut moved.tools {
+            let plugin = Arc::make_mut(&mut tool.plugin);
+            plugin.tree = installed::tree_of(&plugin.name, &moved.workspace, &tree);
+        }
+        Ok(moved)
     }
 
     /// The tool that is offered as `name`.

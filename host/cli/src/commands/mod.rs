@@ -5,12 +5,14 @@ mod call;
 mod chat;
 mod demo;
 mod doctor;
+mod eval;
 mod index;
 mod init;
 mod mcp;
 mod options;
 mod plugin;
 mod policy;
+mod release;
 mod resume;
 mod run;
 mod runs;
@@ -49,6 +51,10 @@ pub(crate) enum Command {
     Plugin(plugin::Args),
     /// List, show, replay and undo runs
     Runs(runs::Args),
+    /// Run a suite of cases, each in a throwaway copy
+    Eval(eval::Args),
+    /// Freeze prompts and skills, and roll them out or back
+    Release(release::Args),
     /// Offer the tools to an MCP client, on stdin and stdout
     Mcp(mcp::Args),
     /// Bring the index of `context.rag.sources` up to date
@@ -73,6 +79,8 @@ impl Command {
             Self::Policy(args) => policy::run(args, global).await,
             Self::Plugin(args) => plugin::run(args, global).await,
             Self::Runs(args) => runs::run(args, global).await,
+            Self::Eval(args) => eval::run(args, global).await,
+            Self::Release(args) => release::run(args, global).await,
             Self::Mcp(args) => mcp::run(args, global).await,
             Self::Index(args) => index::run(args, global).await,
             Self::Search(args) => search::run(args, global).await,

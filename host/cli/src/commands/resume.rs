@@ -24,6 +24,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
     if run.status() == Status::Finished {
         return Ok(report::print(&run, global.json, false));
     }
+    let harness = harness.for_run(&run.start)?;
     let agent = match run.start.goal {
         Goal::Task(_) => Some(harness.agent(&args.model.over(run.start.overrides.clone()))?),
         _ => None,

@@ -61,6 +61,7 @@ impl Conversation {
         in_memory: &mut Session,
         json: bool,
     ) -> Result<Exit> {
+        let harness = &harness.for_session(self.session.as_deref()).await?;
         let overrides = self.model.over(Overrides::new());
         let agent = harness.agent(&overrides)?;
         let memory = &harness.workspace().config.memory;

@@ -40,12 +40,6 @@ impl Document {
 
     /// Parses the text and checks all that can be checked without the plugins.
     pub(crate) fn parse(&self) -> Result<Config, UsageError> {
-        // YAML reads `when: ! run.private` as a tag before a value, which drops the negation.
-        if let Some(line) = first_tag(self.body()) {
-            let message =
-                "`!` starts a YAML tag, which means nothing here; put the value in quotes";
-            return Err(UsageError(self.at(Some(line), message)));
-        }
         let config = self.read::<Option<Config>>()?.unwrap_or_default();
         self.refuse(&check::problems(&config))?;
         Ok(config)
@@ -72,6 +66,21 @@ impl Document {
     }
 
     pub(super) fn read<T: DeserializeOwned>(&self) -> Result<T, UsageError> {
+        self.read_with(false)
+    }
+
+    /// Parses a file that holds values of any type, so that `no` must stay a word, as in YAML 1.2.
+    pub(crate) fn read_data<T: DeserializeOwned>(&self) -> Result<T, UsageError> {
+        self.read_with(true)
+    }
+
+    fn read_with<T: DeserializeOwned>(&self, strict_booleans: bool) -> Result<T, UsageError> {
+        // YAML reads `when: ! run.private` as a tag before a value, which drops the negation.
+        if let Some(line) = first_tag(self.body()) {
+            let message =
+                "`!` starts a YAML tag, which means nothing here; put the value in quotes";
+            return Err(UsageError(self.at(Some(line), message)));
+        }
         let mut budget = Budget::default();
         budget.max_depth = MAX_DEPTH;
         budget.max_aliases = MAX_ALIASES;
@@ -83,6 +92,7 @@ impl Document {
             with_snippet: false,
             // Lets a key with nothing after it stand for an empty list or section.
             null_as_string: true,
+            strict_booleans: strict_booleans,
         };
         options.alias_limits.max_total_replayed_events = MAX_ALIASED_VALUES;
         serde_saphyr::from_str_with_options(self.body(), options).map_err(|error| {

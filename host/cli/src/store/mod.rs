@@ -7,6 +7,7 @@ mod append;
 mod memory;
 mod open;
 mod owner;
+mod releases;
 mod runs;
 
 use std::path::PathBuf;
@@ -24,6 +25,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use self::owner::Owners;
+pub(crate) use self::releases::Tally;
 pub(crate) use self::runs::{Filter, Session, Summary};
 
 /// One process's connection to the store.

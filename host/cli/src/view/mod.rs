@@ -45,6 +45,11 @@ pub(crate) fn duration(took: Duration) -> String {
     }
 }
 
+/// A table's cell for a figure that may be unknown.
+pub(crate) fn figure(value: Option<f64>, digits: usize, unit: &str) -> String {
+    value.map_or_else(|| "-".to_owned(), |value| format!("{value:.digits$}{unit}"))
+}
+
 /// Such as `1 step` or `2 steps`.
 pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

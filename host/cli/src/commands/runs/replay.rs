@@ -30,6 +30,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let id = find_run(harness.store(), &args.run).await?;
     let records = harness.store().records(&id).await?;
     let start = Run::fold(&id, records.first()).start;
+    let harness = harness.for_run(&start)?;
     let agent = match start.goal {
         Goal::Task(_) => offline_agent(&harness, &args.model.over(start.overrides))?,
         _ => Agent::new(Vec::new(), None),
