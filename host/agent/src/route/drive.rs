@@ -245,7 +245,7 @@ impl Foreman<'_> {
                 steps,
             };
             let opening = match run.events {
-                0 => Event::Started(brief.start(role)),
+                0 => Event::Started(brief.start(role).into()),
                 _ => Event::Resumed,
             };
             (opening, Allowance::new(share, run, tree.root), tree.root.family.clock)
