@@ -1,0 +1,43 @@
+//! What skills do to a run.
+
+use super::Skill;
+use crate::prompts::say;
+use crate::run::Start;
+
+/// Gives a run that has yet to begin its `skills`, best first. Where several set a value, the
+/// first one counts. `offered` names the workspace's tools.
+///
+/// It leaves the user's words and the marks alone, and adds no tool.
+pub fn brief(start: &mut Start, skills: &[&Skill], offered: &[&str]) {
+    let briefing = &mut start.briefing;
+    let lists: Vec<_> = skills.iter().filter_map(|skill| skill.narrows_to(offered)).collect();
+    if !lists.is_empty() {
+        let mut tools = lists.concat();
+        tools.retain(|tool| briefing.allows(tool));
+        briefing.tools = Some(tools);
+    }
+    for skill in skills {
+        let mut order = skill.context_template.tool_order.clone();
+        order.retain(|tool| offered.contains(&tool.as_str()) && briefing.allows(tool));
+        briefing.skills.push(skill.name.clone());
+        briefing.guidance.push(guidance(skill, &order));
+        briefing.tool_order.extend(order);
+        briefing.system_prompt = briefing.system_prompt.take().or_else(|| skill.prompt.clone());
+        briefing.rag_weight = briefing.rag_weight.or(skill.context_template.rag_weight);
+    }
+    if let Some(turns) = skills.iter().find_map(|it| it.context_template.max_history_turns) {
+        start.withheld_turns = start.history.len().saturating_sub(turns);
+        start.history.drain(..start.withheld_turns);
+    }
+}
+
+fn guidance(skill: &Skill, order: &[String]) -> String {
+    let Skill { name, description, instructions, folder, .. } = skill;
+    let lines = [
+        Some(say!("skills/heading", name = name, description = description.trim())),
+        (!order.is_empty()).then(|| say!("skills/tool-order", tools = order.join(", "))),
+        folder.as_ref().map(|folder| say!("skills/folder", folder = folder)),
+        Some(instructions.trim().to_owned()).filter(|text| !text.is_empty()),
+    ];
+    lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
+}

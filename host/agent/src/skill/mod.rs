@@ -1,0 +1,20 @@
+//! Skills: instructions and context settings that a run gets when its task calls for them.
+//!
+//! A skill reaches a run only as its [`Briefing`](crate::run::Briefing), which can narrow what the
+//! run may do and has no way to grant or approve. Nothing here reads a file.
+
+mod brief;
+mod definition;
+mod front_matter;
+mod matching;
+mod mine;
+mod phrases;
+#[cfg(test)]
+mod tests;
+mod words;
+
+pub use self::brief::brief;
+pub use self::definition::{ContextTemplate, Evaluation, InvalidSkill, Skill};
+pub use self::front_matter::{mend_description, split_front_matter};
+pub use self::matching::choose;
+pub use self::mine::{Draft, Episode, mine};

@@ -1,0 +1,75 @@
+//! The folders in which skills are kept.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::{Entry, Library};
+use crate::workspace::Workspace;
+
+/// Its name begins with a dot, so nothing in it loads.
+const RETIRED: &str = ".retired";
+
+/// Where a skill is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Shelf {
+    /// In `context.skills_dir`, from which runs get theirs.
+    InUse,
+    /// Under `.paddock/`, where neither a run nor a plugin looks.
+    Candidates,
+}
+
+impl Shelf {
+    /// The folder, from the workspace.
+    pub(crate) fn folder(self, workspace: &Workspace) -> PathBuf {
+        let configured = workspace.config.context.skills_dir.as_deref();
+        match self {
+            Self::InUse => configured.unwrap_or(Path::new("skills")).to_owned(),
+            Self::Candidates => PathBuf::from(".paddock/candidates"),
+        }
+    }
+
+    /// What is on it now.
+    pub(crate) fn read(self, workspace: &Workspace) -> Library {
+        Library::read(workspace, &self.folder(workspace))
+    }
+
+    /// What was retired from it, oldest first. A name may come more than once.
+    pub(crate) fn retired(self, workspace: &Workspace) -> Vec<Entry> {
+        let folder = self.folder(workspace).join(RETIRED);
+        let listing = fs::read_dir(workspace.root.join(&folder)).into_iter().flatten().flatten();
+        let mut numbers: Vec<u64> =
+            listing.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+        numbers.sort_unstable();
+        let read = |number: u64| Library::read(workspace, &folder.join(number.to_string())).entries;
+        numbers.into_iter().flat_map(read).collect()
+    }
+
+    /// Moves `entry` out of use, to a numbered folder of its own, and says where it is now.
+    pub(crate) fn retire(self, workspace: &Workspace, entry: &Entry) -> Result<PathBuf> {
+        let (root, folder) = (&workspace.root, self.folder(workspace).join(RETIRED));
+        let retire = || {
+            fs::create_dir_all(root.join(&folder))?;
+            let mut places = (1_u64..).map(|number| folder.join(number.to_string()));
+            let made = places.find_map(|place| match fs::create_dir(root.join(&place)) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => None,
+                made => Some(made.map(|()| place)),
+            });
+            let place = made.context("there is no free number")??.join(entry.file_name());
+            fs::rename(root.join(&entry.path), root.join(&place))?;
+            anyhow::Ok(place)
+        };
+        retire().with_context(|| {
+            format!("cannot move {} to {}", entry.path.display(), folder.display())
+        })
+    }
+}
+
+impl Entry {
+    /// The last part of its path.
+    pub(super) fn file_name(&self) -> &Path {
+        Path::new(self.path.file_name().unwrap_or_default())
+    }
+}
