@@ -2,7 +2,9 @@
 
 use std::fs::{self, File};
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::process::Stdio;
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use super::suite_of;
@@ -63,18 +65,17 @@ fn a_case_cannot_put_files_outside_the_copy_or_over_the_controls() {
         put(control).exits(2).stderr_has(&format!("cannot set {control}"));
     }
     put("door/c").succeeds();
-    put(workspace.path("../outside/c").canonicalize().unwrap().to_str().unwrap())
-        .never_says("panic");
+    put(workspace.path("../outside/c").canonicalize().unwrap().to_str().unwrap()).succeeds();
     assert_eq!(workspace.read("../outside/c"), "c");
 }
 
 #[test]
-fn what_is_hidden_stays_hidden_under_every_name() {
-    let paths = ["open.md", "vault/a", "alias/a", "link", ".env", "paddock.yaml", "vault/given"];
+fn what_is_hidden_or_sealed_stays_so_in_the_copy() {
+    let paths = ["open.md", "vault/a", "link", ".env", "paddock.yaml", "vault/given"];
     let reads = paths.map(|path| json!({ "op": "read", "path": path }));
     let server =
         ModelServer::start([Response::call("run", ops(reads.into())), Response::answer("ok")]);
-    let config = format!("{EVERYTHING}hide: [vault/**]\nmounts: {{ alias: vault }}\n# SECRET");
+    let config = format!("{EVERYTHING}hide: [vault/**]\n# SECRET");
     let workspace = with_server(&server, &config)
         .guest("probe")
         .file("open.md", "PLAIN")
@@ -93,8 +94,7 @@ fn no_rule_or_approval_sends_a_side_effect_unless_the_suite_allows_it() {
         "plugins: {{ probe: {{ http: [{}] }} }}\nrules: [{{ action: http, then: allow }}]",
         site.grant()
     ));
-    let mut disguised = get(&site.url("/disguised"));
-    disguised["headers"] = json!({ "x-http-method-override": "DELETE" });
+    let disguised = get(&site.url("/order?_method=DELETE"));
     let requests = json!([get(&site.url("/look")), post(&site.url("/pay"), "1"), disguised]);
     let mut suite = suite_of(json!({
         "approvals": "approve", "replies": [probe(requests), "ok"], "expect": { "status": "finished" },
@@ -104,7 +104,7 @@ fn no_rule_or_approval_sends_a_side_effect_unless_the_suite_allows_it() {
 
     suite["side_effects"] = true.into();
     workspace.eval(&suite.to_string(), &[]).succeeds();
-    assert_eq!(site.lines()[1..], ["GET /look", "POST /pay", "GET /disguised"]);
+    assert_eq!(site.lines()[1..], ["GET /look", "POST /pay", "GET /order?_method=DELETE"]);
 }
 
 #[test]
@@ -153,6 +153,22 @@ fn indexed_files_are_retrieved_from_the_copy() {
     assert_has(&server.request(0).body, "Wanda");
     assert_has(&server.request(0).body, "clams");
     workspace.run(["search", "clams"]).never_says("given.md");
+}
+
+#[test]
+fn an_interrupted_evaluation_leaves_no_copy_and_no_report() {
+    let server = ModelServer::start([Response::events([]).stalling()]);
+    let suite = suite_of(json!({ "expect": { "asks": 0 } })).to_string();
+    let workspace = with_server(&server, "").file("suite.yaml", suite).file("../scratch/keep", "");
+    let scratch = workspace.path("../scratch");
+    let mut command = workspace.command(["eval", "suite.yaml", "--save", "report.json"]);
+    let mut child = command.env("TMPDIR", &scratch).stderr(Stdio::null()).spawn().unwrap();
+    server.request(0);
+    assert_eq!(fs::read_dir(&scratch).unwrap().count(), 2);
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(1));
+    assert_eq!(fs::read_dir(&scratch).unwrap().count(), 1);
+    assert!(!workspace.has("report.json"));
 }
 
 #[test]

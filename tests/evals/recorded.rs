@@ -6,11 +6,11 @@ use crate::runs::{assert_has, probe, with_script};
 
 #[test]
 fn a_recorded_run_passes_as_a_case_until_the_policy_changes() {
-    let text = "no: \"1\"\r\n  # 周报\u{1b}[2J\u{202e}\n";
+    let text = "no: \"1\"\r\n  # 周报\u{1b}[2J\n";
     let replies =
         json!([probe(json!([{ "op": "write", "path": "notes/a.md", "text": text }])), "yes"]);
     let config = "plugins: { probe: { write: [notes/**] } }";
-    let workspace = with_script(replies, config).guest("probe");
+    let workspace = with_script(replies, config).guest("probe").file("notes/old.md", "");
     workspace.run(["run", "Note: this", "--var", "id=007"]).exits(3);
     workspace.answer(&["approve"]);
     workspace.resume().succeeds();
@@ -27,6 +27,16 @@ fn a_recorded_run_passes_as_a_case_until_the_policy_changes() {
 
     workspace.set_config("plugins: { probe: {} }");
     workspace.eval(&suite, &[]).exits(1).stdout_has("notes/a.md does not exist");
+}
+
+#[test]
+fn an_answer_that_would_turn_a_terminals_text_round_survives_as_an_escape() {
+    let answer = "left \u{202e} right";
+    let workspace = with_script(json!([answer]), "");
+    workspace.task("Hi").succeeds();
+    let printed = workspace.run(["eval", "--from-run", "last"]).succeeds().never_says("\u{202e}");
+    let report = workspace.eval(&printed.stdout, &["--json"]).succeeds().json();
+    assert_eq!(report["cases"][0]["trials"][0]["answer"], answer);
 }
 
 #[test]

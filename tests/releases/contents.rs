@@ -50,7 +50,7 @@ fn a_release_keeps_its_examples_and_settings_when_the_files_are_gone() {
     let server = ModelServer::with(|_| Response::answer("ok"));
     let config = "context: { examples_dir: shots, rag: { sources: [notes], top_k: 1 } }";
     let workspace = with_server(&server, config)
-        .file("shots/a.md", "Say HOWDY.")
+        .file("shots/a.md", "Greet an otter with HOWDY.")
         .file("notes/a.md", "An otter named Wanda.");
     workspace.release(&["promote", &workspace.freeze()]);
     std::fs::remove_dir_all(workspace.path("shots")).unwrap();
@@ -84,7 +84,8 @@ fn a_rollback_never_brings_back_a_looser_policy() {
     workspace.release(&["promote", &workspace.freeze()]);
     workspace.release(&["rollback"]);
     let earlier = server.requests().len();
-    let outcome = workspace.task("otter").never_says("earns plenty.\",\n  \"error\": null");
+    let outcome = workspace.task("otter");
+    assert_ne!(outcome.json()["final_answer"], "The otter earns plenty.");
     assert_eq!(outcome.statuses(), ["denied", "denied"]);
     assert!(server.requests()[earlier..].iter().all(|it| !it.body.to_string().contains("CLAMS")));
 }

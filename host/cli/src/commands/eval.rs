@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use paddock_agent::eval::{Case, Regression, Report, ReportError, Suite};
 use paddock_agent::run::{Goal, Status};
 use serde::Serialize;
+use tokio::signal::unix::{SignalKind, signal};
 
 use super::options::ModelFlags;
 use crate::args::Global;
@@ -69,10 +70,13 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
     };
     let baseline = args.baseline.as_deref().map(read_baseline).transpose()?;
     args.check_outputs(path)?;
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    // Dropping the evaluation removes its copy.
     let report = tokio::select! {
         report = args.evaluate(path, global) => report?,
-        // Dropping the evaluation removes its copy.
-        _ = tokio::signal::ctrl_c() => bail!("interrupted; no report was written"),
+        _ = interrupt.recv() => bail!("interrupted; no report was written"),
+        _ = terminate.recv() => bail!("terminated; no report was written"),
     };
     let regressions = baseline.map(|baseline| args.compare(&report, baseline));
     let listed = regressions.as_deref().unwrap_or_default();
@@ -136,14 +140,11 @@ impl Args {
 
     /// Refuses before the model's time is spent, and before a file of another kind is lost.
     fn check_outputs(&self, suite: &Path) -> Result<()> {
+        let suite = suite.canonicalize().ok();
         for path in self.save.iter().chain(&self.junit) {
-            let folder = std::path::absolute(path)?.parent().is_some_and(Path::is_dir);
-            if !folder
-                || path.is_dir()
-                || path
-                    .canonicalize()
-                    .is_ok_and(|it| suite.canonicalize().is_ok_and(|suite| it == suite))
-            {
+            let has_folder = std::path::absolute(path)?.parent().is_some_and(Path::is_dir);
+            let is_suite = suite.is_some() && path.canonicalize().ok() == suite;
+            if !has_folder || is_suite || path.is_dir() {
                 let cure = "name a file other than the suite, in a folder that exists";
                 return Err(usage(format!("cannot write to {}; {cure}", path.display())));
             }
@@ -195,10 +196,12 @@ async fn print_case(name: &str, global: &Global) -> Result<Exit> {
         output::warn(&format!("the run had {cause}; look the case over before you share it"));
     }
     let suite = Suite::new(vec![Case::from_run(format!("run {}", run.id), &run)]);
-    if global.json {
+    let yaml = eval::to_yaml(&suite)?;
+    // JSON is YAML too, and can spell out a character that a terminal would act on.
+    if global.json || inert(&yaml) != yaml {
         output::print_json(&suite);
     } else {
-        output::print(&inert(&eval::to_yaml(&suite)?));
+        output::print(&yaml);
     }
     Ok(Exit::Done)
 }

@@ -1,6 +1,7 @@
 //! The prompts, examples, skills and workflows of a workspace, in memory.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -23,20 +24,26 @@ pub(crate) struct Instructions {
 }
 
 impl Instructions {
-    /// Reads them through links, as a run does. Names that start with a dot are left out.
+    /// Reads them through links, as a run does. A snapshot is read whole, so that it does not
+    /// depend on what today's workspace names.
     pub(crate) fn read(workspace: &Workspace) -> Result<Self> {
-        let (mut found, mut ahead) = (Self::default(), workspace.instruction_paths());
+        let (mut ahead, clutter) = match workspace.snapshot {
+            Some(_) => (vec![PathBuf::new()], ".DS_Store"),
+            None => (workspace.instruction_paths(), "."),
+        };
+        let mut found = Self::default();
         while let Some(path) = ahead.pop() {
-            let inside = found.add(&workspace.instruction(&path), &path);
+            let names = found.add(&workspace.instruction(&path), name_in_snapshot(&path));
             let refuse = |cause| usage(format!("cannot read {}: {cause}", path.display()));
-            ahead.extend(inside.map_err(refuse)?);
+            let mut names = names.map_err(refuse)?;
+            names.retain(|name| !name.as_encoded_bytes().starts_with(clutter.as_bytes()));
+            ahead.extend(names.iter().map(|name| path.join(name)));
         }
         Ok(found)
     }
 
-    /// Adds what is at `host`, and returns what it holds if it is a folder.
-    fn add(&mut self, host: &Path, path: &Path) -> io::Result<Vec<PathBuf>> {
-        let name = name_in_snapshot(path);
+    /// Adds what is at `host` as `name`, and returns the names in it if it is a folder.
+    fn add(&mut self, host: &Path, name: PathBuf) -> io::Result<Vec<OsString>> {
         let meta = match fs::metadata(host) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
             _ if self.entries.contains_key(&name) => return Ok(Vec::new()),
@@ -50,18 +57,14 @@ impl Instructions {
                 MAX_BYTES >> 20
             )));
         }
-        let mut inside = Vec::new();
+        if meta.is_dir() {
+            self.entries.insert(name, None);
+            return fs::read_dir(host)?.map(|entry| Ok(entry?.file_name())).collect();
+        }
         if meta.is_file() {
             self.entries.insert(name, Some(fs::read(host)?));
-        } else if meta.is_dir() {
-            self.entries.insert(name, None);
-            for entry in fs::read_dir(host)? {
-                let name = Some(entry?.file_name());
-                let shown = name.filter(|name| !name.as_encoded_bytes().starts_with(b"."));
-                inside.extend(shown.map(|name| path.join(name)));
-            }
         }
-        Ok(inside)
+        Ok(Vec::new())
     }
 
     /// Makes `folder` a snapshot.

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::Sqlite;
 
-/// How the runs of one version went. The parts of a run count towards its tokens, cost and calls.
+/// How the runs of one version went. A workflow or a plan counts as one, with all its parts.
 #[derive(Debug, Serialize)]
 pub(crate) struct Tally {
     pub runs: u32,
@@ -33,19 +33,22 @@ impl Sqlite {
 
     /// The figures of the version `hash`.
     pub(crate) async fn tally(&self, hash: &str) -> Result<Tally, StoreError> {
-        let sql = "WITH own AS (
-                       SELECT key, status, tokens, cost, record ->> '$.event.started.parent' IS NULL AS whole
-                       FROM runs JOIN events ON run = key AND seq = 0
-                       WHERE record ->> '$.event.started.release' = ?)
-                   SELECT count(*) FILTER (WHERE whole),
-                          count(*) FILTER (WHERE whole AND status = 'finished'),
-                          count(*) FILTER (WHERE whole AND status = 'failed'),
-                          count(*) FILTER (WHERE whole AND status = 'limit'),
-                          (SELECT count(*) FROM events, json_each(record, '$.event.observed[1]') AS outcome
-                           WHERE run IN (SELECT key FROM own)
-                           AND coalesce(outcome.key, outcome.value) IN ('failed', 'invalid', 'no_such_tool', 'unreadable')),
-                          total(tokens), sum(cost)
-                   FROM own";
+        let sql = "WITH starts AS MATERIALIZED (
+                       SELECT key, id, status, tokens, cost,
+                              record ->> '$.event.started.release' AS version,
+                              coalesce(record ->> '$.event.started.parent', id) AS root
+                       FROM runs JOIN events ON run = key AND seq = 0),
+                   roots AS (SELECT * FROM starts WHERE root = id AND version = ?),
+                   errors AS (
+                       SELECT run FROM events, json_each(record, '$.event.observed[1]') AS outcome
+                       WHERE run IN (SELECT key FROM starts WHERE root IN (SELECT id FROM roots))
+                       AND coalesce(outcome.key, outcome.value)
+                           IN ('failed', 'invalid', 'no_such_tool', 'unreadable'))
+                   SELECT count(*), count(*) FILTER (WHERE status = 'finished'),
+                          count(*) FILTER (WHERE status = 'failed'),
+                          count(*) FILTER (WHERE status = 'limit'),
+                          (SELECT count(*) FROM errors), total(tokens), sum(cost)
+                   FROM roots";
         self.with(|db| {
             db.query_row(sql, [hash], |row| {
                 Ok(Tally {
