@@ -35,6 +35,17 @@ impl Policy {
         self.public.iter().any(|pattern| pattern.covers(path))
     }
 
+    /// Whether a listing that shows `path` to the plugin makes a run private. A folder on the way
+    /// to a grant gives nothing away, unless it took a wildcard to get there.
+    pub fn is_private_entry(&self, plugin: &str, path: &GuestPath) -> bool {
+        let Grants { read, write, .. } = self.grants(plugin);
+        let is_signpost = || {
+            self.visibility(plugin, path) == Visibility::Passage
+                && read.iter().chain(write).any(|pattern| pattern.spells(path))
+        };
+        !(is_state(path) || self.is_public(path) || is_signpost())
+    }
+
     /// Whether `path` is hidden from some plugin, or by its name, and so must stay out of an index.
     pub fn is_hidden_from_any(&self, path: &GuestPath) -> bool {
         let folded = fold(path.as_str());

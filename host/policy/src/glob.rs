@@ -62,6 +62,12 @@ impl Glob {
         matches!(self.tail.last(), Some(Segment::AnyDepth))
     }
 
+    /// Whether the pattern spells out each of `names` before its first wildcard.
+    pub(crate) fn spells<'a>(&self, mut names: impl Iterator<Item = &'a str>) -> bool {
+        let mut head = self.head.iter();
+        names.all(|name| head.next().is_some_and(|literal| literal == name))
+    }
+
     /// Follows `names` down the pattern. No wildcard stands for a name that is `reserved`.
     pub(crate) fn reach<'a>(
         &self,

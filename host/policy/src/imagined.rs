@@ -22,7 +22,7 @@ use crate::{
 /// | Keys | Say |
 /// |---|---|
 /// | `action`, `plugin`, `tool`, `args` | who does what; an example takes the first three from its rule |
-/// | `path`, `size`, `change`, `from` | the file, and for a write what happens to it |
+/// | `path`, `size`, `change`, `from`, `folder` | the file, and for a write what happens to it |
 /// | `url`, `method`, `headers`, `body` or `json` | the request |
 /// | `vars`, `private`, `untrusted`, `approved` | the state of the run and the call |
 /// | `calls` | earlier calls, each with `tool`, `plugin`, `args` and `status` |
@@ -41,6 +41,7 @@ pub struct Imagined {
     size: Option<u64>,
     change: Option<String>,
     from: Option<GuestPath>,
+    folder: bool,
     url: Option<Url>,
     method: Option<String>,
     headers: BTreeMap<String, String>,
@@ -138,7 +139,7 @@ impl Imagined {
     }
 
     fn has_change(&self) -> bool {
-        self.size.is_some() || self.change.is_some() || self.from.is_some()
+        self.size.is_some() || self.change.is_some() || self.from.is_some() || self.folder
     }
 
     fn action(&self, kind: Kind) -> Result<Action, String> {
@@ -149,7 +150,7 @@ impl Imagined {
             || !self.headers.is_empty();
         for (given, fits, keys) in [
             (self.path.is_some(), matches!(kind, Kind::Read | Kind::Write), "`path`"),
-            (self.has_change(), kind == Kind::Write, "`size`, `change` or `from`"),
+            (self.has_change(), kind == Kind::Write, "`size`, `change`, `from` or `folder`"),
             (has_request, kind == Kind::Http, "`url`, `method`, `headers`, `body` or `json`"),
         ] {
             if given && !fits {
@@ -161,8 +162,8 @@ impl Imagined {
             Kind::Call => Action::Call,
             Kind::Read => Action::Read { path: path()? },
             Kind::Write => {
-                let (kind, size) = (self.change()?, self.size.unwrap_or(0));
-                Action::Write { changes: vec![Change { path: path()?, kind, size, folder: false }] }
+                let (kind, size, folder) = (self.change()?, self.size.unwrap_or(0), self.folder);
+                Action::Write { changes: vec![Change { path: path()?, kind, size, folder }] }
             }
             Kind::Http => Action::Http(self.request()?),
         })

@@ -67,6 +67,11 @@ impl PathPattern {
         self.granted.is_open_ended() && self.covers(folder)
     }
 
+    /// Whether `path` can be read off the pattern itself.
+    pub(crate) fn spells(&self, path: &GuestPath) -> bool {
+        self.granted.spells(path.segments())
+    }
+
     pub(crate) fn reach(&self, path: &GuestPath) -> Reach {
         self.granted.reach(path.segments(), is_sensitive)
     }

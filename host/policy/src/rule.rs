@@ -19,7 +19,7 @@ use crate::{Basis, Decision, Imagined, Marks, Outcome, Situation, SyntaxError, V
 /// |---|---|
 /// | any | `args`, `tool`, `plugin`, `call.approved`, `run.{calls,vars,private,untrusted}` |
 /// | `read` | `path` |
-/// | `write` | `path`, `size`, `change` (`created`, `changed`, `moved` or `deleted`) |
+/// | `write` | `path`, `size`, `folder`, `change` (`created`, `changed`, `moved` or `deleted`) |
 /// | `http` | `request.{method,url,origin,host,path,query,headers,body,json,size}` |
 ///
 /// It adds `from_user(value)` and `sum(list)`, and departs from CEL wherever CEL would let a rule

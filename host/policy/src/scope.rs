@@ -86,7 +86,7 @@ impl fmt::Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Folder(folder) if folder.is_root() => {
-                f.write_str("writes anywhere in the workspace")
+                f.write_str("writes anywhere in the workspace and its mounts")
             }
             Self::Folder(folder) => write!(f, "writes in {folder}/"),
             Self::Requests { method, origin, prefix } => {

@@ -55,6 +55,7 @@ pub(crate) struct Write<'a> {
     pub(crate) size: u64,
     /// One of [`Write::CHANGES`].
     pub(crate) change: &'static str,
+    pub(crate) folder: bool,
     pub(crate) new_folder: bool,
     /// A new folder that holds another path of the same diff.
     pub(crate) incidental: bool,
@@ -104,8 +105,10 @@ fn each_of_diff(changes: &[Change], mut visit: impl FnMut(Step<'_>)) {
     for Change { path, kind, size, folder } in changes {
         let new_folder = *folder && *kind == ChangeKind::Created;
         let incidental = new_folder && holders.contains(path.as_str());
-        let write =
-            |path, change| Step::Write(Write { path, size: *size, change, new_folder, incidental });
+        let (size, folder) = (*size, *folder);
+        let write = |path, change| {
+            Step::Write(Write { path, size, change, folder, new_folder, incidental })
+        };
         match kind {
             ChangeKind::Created if incidental => last.push(write(path, "created")),
             ChangeKind::Created => visit(write(path, "created")),

@@ -65,9 +65,7 @@ fn starts_token(before: &str, first: char) -> bool {
     markdown_link
         || rest.chars().next_back().is_none_or(|c| {
             let adjacent = rest.len() == before.len();
-            is_separator(c)
-                || (is_unspaced(c) && !before.ends_with('@') && first.is_alphanumeric())
-                || (adjacent && is_unspaced(first) && c.is_alphanumeric())
+            is_separator(c) || (borders(c, first, adjacent) && !before.ends_with('@'))
         })
 }
 
@@ -77,10 +75,14 @@ fn ends_token(last: char, after: &str) -> bool {
         let adjacent = rest.len() == after.len();
         // After a dot, more text may be the rest of a domain.
         let goes_on = after.starts_with('.') || (last.is_numeric() && MULTIPLIERS.contains(&c));
-        is_separator(c)
-            || (is_unspaced(c) && !goes_on && last.is_alphanumeric())
-            || (adjacent && is_unspaced(last) && c.is_alphanumeric())
+        is_separator(c) || (borders(c, last, adjacent) && !goes_on)
     })
+}
+
+/// Whether a value ends at `edge` although no space parts it from `outside`. Within one run of
+/// unspaced letters nothing tells a word from a piece of one, such as `张三` from `张三丰`.
+fn borders(outside: char, edge: char, adjacent: bool) -> bool {
+    is_unspaced(outside) && edge.is_alphanumeric() && !(adjacent && is_unspaced(edge))
 }
 
 /// Whether `c` is never part of an address, URL or number.

@@ -1,11 +1,19 @@
 //! The ways in which a server might understand one request. Each of them is judged.
 
+use std::sync::LazyLock;
+
 use percent_encoding::percent_decode_str;
+use regex::bytes::Regex;
+use serde_json::Value;
 
 use crate::Request;
 
 /// How many layers of percent-encoding a chain of proxies is assumed to take off.
 const DECODINGS: usize = 4;
+
+/// A part of a multipart form that is named `_method`, up to the first line of its value.
+static METHOD_PART: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"(?is-u);\s*name=["']?_method\b.*?\n\r?\n([^\r\n]*)"#).ok());
 
 /// The request's method, then each other that it asks the server to use in its place.
 /// Stops at three, since a request with that many is refused.
@@ -15,15 +23,44 @@ pub(crate) fn methods(request: &Request) -> Vec<String> {
     let is_override =
         |name: &str| name.starts_with('x') && HEADERS.contains(&name.replace('_', "-").as_str());
     let headers = request.headers.iter().filter(|(name, _)| is_override(name));
-    let query = request.url.query_pairs().filter(|(name, _)| name == "_method");
+    let headers = headers.map(|(_, value)| value.clone());
+    let query = in_form(request.url.query().unwrap_or_default().as_bytes());
     let mut methods = vec![request.method.clone()];
-    for named in headers.map(|(_, value)| value.into()).chain(query.map(|(_, value)| value)) {
+    for named in headers.chain(query).chain(in_body(request)) {
         let method = named.trim().to_ascii_uppercase();
-        if methods.len() < 3 && !methods.contains(&method) {
+        if methods.len() < 3 && !method.is_empty() && !methods.contains(&method) {
             methods.push(method);
         }
     }
     methods
+}
+
+/// The `_method` fields of a POST, which Rails, Laravel and their kind obey.
+fn in_body(request: &Request) -> Vec<String> {
+    let Request { method, headers, body, .. } = request;
+    let mut named = Vec::new();
+    if method != "POST" {
+        return named;
+    }
+    let types = headers.iter().filter(|(name, _)| name == "content-type");
+    let types = types.map(|(_, value)| value.to_ascii_lowercase()).collect::<String>();
+    if types.trim().is_empty() || types.contains("urlencoded") {
+        named.extend(in_form(body));
+    }
+    if types.contains("multipart") {
+        let parts = METHOD_PART.iter().flat_map(|part| part.captures_iter(body));
+        named.extend(parts.map(|part| String::from_utf8_lossy(&part[1]).into_owned()));
+    }
+    if types.contains("json") {
+        let json = serde_json::from_slice::<Value>(body).unwrap_or_default();
+        named.extend(json["_method"].as_str().map(str::to_owned));
+    }
+    named
+}
+
+fn in_form(form: &[u8]) -> impl Iterator<Item = String> {
+    let fields = url::form_urlencoded::parse(form);
+    fields.filter(|(name, _)| name == "_method").map(|(_, value)| value.into_owned())
 }
 
 /// The path as the most lenient server would read it, then as a strict one would, if that differs.

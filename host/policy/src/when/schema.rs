@@ -63,7 +63,7 @@ const REQUEST: Fields = &[
 ];
 
 /// Each variable, with the actions that have it.
-pub(super) const VARIABLES: [(&str, Shape, &[Kind]); 9] = [
+pub(super) const VARIABLES: [(&str, Shape, &[Kind]); 10] = [
     ("args", Shape::Args, &Kind::ALL),
     ("tool", Shape::Text, &Kind::ALL),
     ("plugin", Shape::Text, &Kind::ALL),
@@ -72,6 +72,7 @@ pub(super) const VARIABLES: [(&str, Shape, &[Kind]); 9] = [
     ("path", Shape::GuestPath, &[Kind::Read, Kind::Write]),
     ("size", Shape::Number, &[Kind::Write]),
     ("change", Shape::OneOf(Write::CHANGES), &[Kind::Write]),
+    ("folder", Shape::Bool, &[Kind::Write]),
     ("request", Shape::Record("request", REQUEST), &[Kind::Http]),
 ];
 

@@ -41,6 +41,7 @@ pub(super) fn bind<'v>(
             ("path", Step::Write(write)) => text(write.path.as_str()),
             ("size", Step::Write(write)) => number(write.size as f64),
             ("change", Step::Write(write)) => text(write.change),
+            ("folder", Step::Write(write)) => flag(write.folder),
             ("request", Step::Http { request, method, path, .. }) => {
                 map(fields.filter_map(|f| Some((f, request_field(f, request, method, path)?))))
             }

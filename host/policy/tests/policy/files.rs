@@ -193,3 +193,20 @@ fn public_covers_what_it_names_but_no_secret() {
     assert!(policy.is_public(&path("faq")) && policy.is_public(&path("faq/a.md")));
     assert!(!policy.is_public(&path("notes/a.md")) && !policy.is_public(&path("faq/.env")));
 }
+
+#[test]
+fn a_rule_on_file_names_can_leave_the_folders_on_the_way_alone() {
+    let run = Run::denying("write", "!folder && !path.endsWith('.md')");
+    assert_eq!(run.holds(&create("notes/new/ notes/new/a.md")), Ok(false));
+    assert_eq!(run.holds(&create("notes/new/ notes/new/a.sh")), Ok(true));
+}
+
+#[test]
+fn a_listed_folder_is_private_unless_a_grant_spells_it_out() {
+    let run = Run::new("public: [faq]\nplugins: { p: { read: [faq, 'a/b/*/*.md'] } }");
+    for (entry, private) in
+        [("a", false), ("a/b", false), ("faq/x", false), ("a/b/acme", true), ("a/b/c/d.md", true)]
+    {
+        assert_eq!(run.policy.is_private_entry("p", &path(entry)), private, "{entry}");
+    }
+}

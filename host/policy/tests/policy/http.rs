@@ -97,6 +97,28 @@ fn a_method_override_is_judged_as_the_method_it_names() {
 }
 
 #[test]
+fn a_method_named_in_the_body_of_a_post_needs_its_own_grant() {
+    let part = |name: &str| {
+        format!("--b\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\ndelete\r\n--b--")
+    };
+    for (content_type, body, expected) in [
+        ("", "a=1&%5Fmethod=delete", Deny),
+        ("application/x-www-form-urlencoded", "_method=DELETE", Deny),
+        ("application/json", r#"{"_method": "delete"}"#, Deny),
+        ("multipart/form-data; boundary=b", &part("_method"), Deny),
+        ("", "payment_method=card&_method=", Ask),
+        ("text/plain", "_method=delete", Ask),
+        ("application/json", r#"["_method", {"_method": "delete"}]"#, Ask),
+        ("multipart/form-data; boundary=b", &part("_methods"), Ask),
+    ] {
+        let post =
+            http(&format!("POST https://a.example/x\ncontent-type: {content_type}\n\n{body}"));
+        assert_eq!(granted("POST https://a.example").verdict(&post), expected, "{body}");
+        assert_eq!(granted("* https://a.example").verdict(&post), Ask, "{body}");
+    }
+}
+
+#[test]
 fn some_requests_no_grant_allows() {
     for text in [
         "GET https://user:pw@a.example/",

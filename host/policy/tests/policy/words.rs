@@ -20,7 +20,9 @@ fn a_value_counts_wherever_it_stands_by_itself() {
         ("post in #general!", "general"),
         ("book “Le Marais”", "Le Marais"),
         ("请发给bob@a.example，谢谢", "bob@a.example"),
-        ("把钱转给张三吧", "张三"),
+        ("把钱转给「张三」吧", "张三"),
+        ("收款人：张三，谢谢", "张三"),
+        ("转给(张三)吧", "张三"),
         ("注文A1001を返金", "A1001"),
     ] {
         assert!(from_user(turn, json!(value)), "{value} in {turn}");
@@ -36,6 +38,9 @@ fn a_piece_of_something_longer_does_not_count() {
         ("see https://a.example/wiki/北京", "https://a.example/wiki/ 北京"),
         ("mail bob@a.example.中国", "bob@a.example"),
         ("order A10012 or B-7", "A1001 10012 7"),
+        ("把钱转给 张三丰", "张三 三丰 三"),
+        ("付给 张三2", "张三"),
+        ("김철수 ธนาคาร", "김철 ธนา"),
         ("cafe\u{301} straße", "cafe stra"),
     ] {
         for piece in pieces.split(' ') {
