@@ -24,8 +24,8 @@ GREETER = HERE.parent.parent / "tests/guests/built/greeter.wasm"
 PEER = HERE / "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js"
 NOTE = "The quick brown fox jumps over the lazy dog.\n" * 22
 CALLS_A_TURN = 50
-# Node needs a few thousand calls to compile its hot paths.
-WARM_UP_CALLS = 2000
+# Node needs a few thousand calls to compile its hot paths, which few sessions ever make.
+WARM_UP_CALLS, EARLY_CALLS = 2000, 300
 READ_TARGET, START_TARGET, MEMORY_TARGET_MIB = 3, 5, 100
 
 
@@ -80,19 +80,18 @@ def read_ms(server: wire.Server, path: str) -> float:
 def time_reads(setup: Setup, calls: int) -> tuple[list[float], list[float]]:
     ours: list[float] = []
     theirs: list[float] = []
-    warm_up = min(calls, WARM_UP_CALLS)
     our_command, their_command = setup.commands()
     with (
         wire.start(our_command, setup.cache) as paddock,
         wire.start(their_command, setup.cache) as peer,
     ):
-        while len(ours) < warm_up + calls:
+        while len(ours) < calls:
             ours += [read_ms(paddock, setup.note.name) for _ in range(CALLS_A_TURN)]
             theirs += [read_ms(peer, str(setup.note)) for _ in range(CALLS_A_TURN)]
     recorded = setup.run("runs", "list", "--status", "finished", "--limit", str(len(ours)))
     if len(recorded) != len(ours):
         raise RuntimeError(f"{len(recorded)} of {len(ours)} calls are in the store")
-    return ours[warm_up:], theirs[warm_up:]
+    return ours, theirs
 
 
 def start_once(command: list[str], cache: Path, least_tools: int) -> tuple[float, float]:
@@ -113,11 +112,16 @@ def row(label: str, ours: float, theirs: float) -> float:
 
 def compare(setup: Setup, calls: int, starts: int) -> bool:
     """Prints the table, and says whether every target is met."""
-    ours, theirs = time_reads(setup, calls)
+    warm_up, early = min(calls, WARM_UP_CALLS), min(calls, EARLY_CALLS)
+    ours, theirs = time_reads(setup, warm_up + calls)
     print("| | Paddock | server-filesystem | Ratio |\n|---|---|---|---|")
-    read = row("`read_file`, median ms", median(ours), median(theirs))
-    row("`read_file`, mean ms", mean(ours), mean(theirs))
-    row("`read_file`, p99 ms", quantiles(ours, n=100)[-1], quantiles(theirs, n=100)[-1])
+    row(
+        f"`read_file`, first {early} calls, median ms", median(ours[:early]), median(theirs[:early])
+    )
+    ours, theirs = ours[warm_up:], theirs[warm_up:]
+    read = row("`read_file`, warm, median ms", median(ours), median(theirs))
+    row("`read_file`, warm, mean ms", mean(ours), mean(theirs))
+    row("`read_file`, warm, p99 ms", quantiles(ours, n=100)[-1], quantiles(theirs, n=100)[-1])
 
     paddock, peer = setup.commands()
     pairs = [
