@@ -141,6 +141,17 @@ impl Request {
         self.headers.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
     }
 
+    /// Without the line that gives each result's number and time.
+    pub(crate) fn unstamped(mut self) -> Self {
+        let text = self.body.to_string();
+        let mut pieces = text.split("\\n[result ");
+        let first = pieces.next().into_iter();
+        let text: String =
+            first.chain(pieces.map(|piece| piece.split_once(']').unwrap().1)).collect();
+        self.body = serde_json::from_str(&text).unwrap();
+        self
+    }
+
     /// The messages that have this role.
     pub(crate) fn messages(&self, role: &str) -> Vec<&Value> {
         let all = self.body["messages"].as_array().into_iter().flatten();
@@ -152,7 +163,10 @@ impl Request {
         self.messages(role)
             .iter()
             .map(|message| message["content"].as_str().unwrap_or(""))
-            .map(|text| text.rsplit_once("\n[result ").map_or(text, |(unstamped, _)| unstamped))
+            .map(|text| match text.rsplit_once("\n[result ") {
+                Some((unstamped, stamp)) if stamp.ends_with("Z]") => unstamped,
+                _ => text,
+            })
             .collect()
     }
 }

@@ -37,7 +37,7 @@ rules:
       - { args: { order_id: A1001, amount: 600 }, expect: deny }
   - action: call
     tool: refund_order
-    when: run.calls.exists(c, c.tool == 'refund_order' && c.status != 'error')
+    when: run.calls.exists(c, c.tool == 'refund_order')
     then: ask
     reason: A second refund in one run needs a person
     examples:

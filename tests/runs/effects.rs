@@ -219,3 +219,28 @@ fn a_wildcard_grant_does_not_reach_this_machine() {
         .stderr_has(&format!("GET {}", site.url("/")));
     assert!(site.visits().is_empty());
 }
+
+#[test]
+fn a_yes_from_before_the_doubt_does_not_repeat_an_unknown_effect() {
+    let site = Site::with(|_, _| None);
+    let workspace = probing(&site, "");
+    let refund = post(&site.url("/refunds"), "20");
+    let runs = [json!([refund]), json!([{ "op": "now" }, refund])].map(|list| {
+        let waiting = workspace.call_tool("run", ops(list)).exits(3).json();
+        workspace
+            .run(["approvals", "approve", waiting["approvals"][0].as_str().unwrap()])
+            .succeeds();
+        waiting["run_id"].as_str().unwrap().to_owned()
+    });
+    workspace.run(["resume", &runs[0]]).exits(1);
+    assert!(
+        workspace.run(["runs", "show", &runs[0], "--json"]).json()["marks"]["untrusted"]
+            .is_string()
+    );
+    workspace.run(["resume", &runs[1]]).exits(3).stderr_has("nobody knows");
+    assert_eq!(site.visits().len(), 1);
+
+    workspace.answer(&["approve"]);
+    workspace.resume().exits(1);
+    assert_eq!(site.visits().len(), 2);
+}

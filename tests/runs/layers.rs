@@ -107,6 +107,7 @@ fn a_private_passage_marks_the_run_and_a_read_rule_keeps_one_out() {
     };
     assert_eq!(outcome(""), (3, true));
     assert_eq!(outcome("public: [notes]"), (0, true));
+    assert_eq!(outcome("rules: [{ action: read, plugin: probe, then: ask }]"), (0, false));
     assert_eq!(
         outcome("rules: [{ action: read, when: \"path.contains('returns')\", then: deny }]"),
         (0, false)

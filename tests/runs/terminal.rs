@@ -138,3 +138,17 @@ fn the_demo_asks_before_its_refund() {
     assert_has(reply(&mut terminal, "y"), "refund_order (plugin orders) wants to run");
     assert_has(terminal.exp_eof().unwrap(), "refund_order ok");
 }
+
+#[test]
+fn what_was_typed_before_a_question_does_not_answer_it() {
+    let write = |path| json!({ "tool": "write_file", "args": { "path": path, "content": "x" } });
+    let workspace = with_script(
+        json!([write("a"), write("b"), "Done."]),
+        "plugins: { files: { write: [a, b] } }",
+    );
+    let mut terminal = workspace.terminal(["run", "Go."]);
+    reply(&mut terminal, "y\ny");
+    reply(&mut terminal, "n");
+    terminal.exp_eof().unwrap();
+    assert_eq!(statuses(&workspace), ["ok", "denied"]);
+}

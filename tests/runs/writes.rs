@@ -172,3 +172,15 @@ fn state_and_scratch_never_ask_and_only_state_lasts() {
         json!([{ "ok": "kept" }, { "err": "NotFound" }, { "ok": { "REGION": "eu" } }]).to_string()
     );
 }
+
+#[test]
+fn a_stray_byte_does_not_hide_a_diff() {
+    let workspace = notes("");
+    let torn = json!([{ "op": "write", "path": "notes/run.sh", "text": "echo unseen\n#é" }, { "op": "set_len", "path": "notes/run.sh", "len": 14 }]);
+    workspace.call_tool("run", ops(torn)).exits(3);
+    workspace
+        .run(["approvals", "list"])
+        .stdout_has("(binary, 14 bytes)")
+        .stdout_has("+echo unseen")
+        .stdout_has("+#\\xc3");
+}

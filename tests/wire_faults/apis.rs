@@ -82,7 +82,7 @@ fn thinking_blocks_go_back_exactly_and_in_order() {
     let run = ask(&workspace).succeeds().json();
     assert_eq!((ran(&run), &run["final_answer"]), (vec!["1+1", "2+2"], &json!("Done.")));
 
-    let next = server.request(1);
+    let next = server.request(1).unstamped();
     assert_eq!(
         (&*next.path, next.header("anthropic-version")),
         ("/v1/messages", Some("2023-06-01"))
@@ -152,7 +152,7 @@ fn the_responses_api_gets_its_encrypted_reasoning_back() {
     let run = ask(&workspace(&server, "provider: openai-responses")).succeeds().json();
     assert_eq!((ran(&run), &run["final_answer"]), (vec!["1+1"], &json!("Done.")));
 
-    let Request { path, body, .. } = server.request(2);
+    let Request { path, body, .. } = server.request(2).unstamped();
     let output = json!({ "type": "function_call_output", "call_id": "a", "output": "2" });
     assert_eq!(body["input"].as_array().unwrap()[1..], [reasoning, call, output]);
     assert_eq!((&*path, &body["store"]), ("/v1/responses", &json!(false)));

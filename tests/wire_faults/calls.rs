@@ -141,11 +141,11 @@ fn trimming_counts_reasoning_and_keeps_steps_whole_under_one_system_message() {
             "tool_calls",
         )
     };
-    let server = ModelServer::start((0..6).map(step).chain([done()]));
+    let server = ModelServer::start((0..5).map(step).chain([done()]));
     let rest = "plugins: { calc: }\ncontext: { max_context_tokens: 2100, reserve_output_tokens: 100 }\n\
                 rules: [{ action: call, when: \"has(args.expression) && args.expression.endsWith('13')\", then: deny }]";
     let run = ask(&Workspace::new().config(&(server.config("") + rest))).succeeds().json();
-    assert_eq!(ran(&run).len(), 6);
+    assert_eq!(ran(&run).len(), 5);
 
     let tokenizer = Tokenizer::default();
     for request in &server.requests()[1..] {

@@ -19,10 +19,13 @@ fn every_form_of_call_runs_and_the_sides_take_turns() {
     let (run, requests) = play(TEXT, forms.map(Response::answer));
     assert_eq!(ran(&run), ["1+0", "2+0", "3+0", "4+0", "5+0", "6+0"]);
 
-    let last = &requests[6];
+    let last = requests[6].clone().unstamped();
     assert_eq!((last.body.get("tools"), last.body.get("response_format")), (None, None));
     assert!(last.texts("system")[0].contains(r#""name": "calculate""#));
-    assert_eq!(last.texts("user")[6], "<tool_response name=\"calculate\">\n6\n</tool_response>");
+    assert!(
+        last.texts("user")[6]
+            .starts_with("<tool_response name=\"calculate\">\n6\n</tool_response>")
+    );
     let roles: Vec<_> =
         last.body["messages"].as_array().unwrap().iter().map(|message| &message["role"]).collect();
     assert!(roles[2..].chunks(2).all(|pair| pair == ["assistant", "user"]));

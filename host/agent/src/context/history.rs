@@ -105,7 +105,9 @@ impl<'a> Context<'a> {
         let mut history = self.bare_history(room / 2);
         let notice = self.measure(&[dropped_notice(self.run, steps)]);
         let notice = if notice * 3 <= room { notice } else { 0 };
-        let mut left = room.saturating_sub(notice + self.measure(history.summary.as_slice()));
+        // A lone step is either there or leaves all its room to the notice.
+        let reserved = if steps.len() > 1 { notice } else { 0 };
+        let mut left = room.saturating_sub(reserved + self.measure(history.summary.as_slice()));
 
         for (age, step) in steps.iter().rev().enumerate() {
             // The model has yet to read the newest results, so they get most of the room.

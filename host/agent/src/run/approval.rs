@@ -85,6 +85,9 @@ pub struct Attempt {
     pub action: Action,
     /// For a request, how many the call made before it, so that one yes sends one request.
     pub ordinal: u32,
+    /// Whether the person is told that this may already have taken effect. A yes that was given
+    /// before that doubt arose does not answer it.
+    pub in_doubt: bool,
 }
 
 /// A person's decision.

@@ -288,8 +288,6 @@ pub struct Staged {
     pub changes: Vec<Change>,
     /// The blob that holds the contents, before and after.
     pub blob: String,
-    /// The marks that come with the output.
-    pub marks: Marks,
 }
 
 /// A person's word on an unknown effect.

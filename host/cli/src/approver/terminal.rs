@@ -6,6 +6,7 @@ use std::time::Duration;
 use console::style;
 use paddock_agent::run::{Answer, Choice};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::termios::{QueueSelector, tcflush};
 
 use super::{Inquiry, this_user};
 use crate::output;
@@ -19,6 +20,8 @@ pub(super) fn is_attended() -> bool {
 pub(super) async fn ask(inquiry: &Inquiry) -> Option<Answer> {
     let rememberable = !inquiry.scopes.is_empty();
     let more = if rememberable { " [r] for this run, [a] always," } else { "" };
+    // What was typed before the question was shown is no answer to it.
+    tcflush(io::stdin(), QueueSelector::IFlush).ok()?;
     output::note(&format!("\n{} {inquiry}", style("?").yellow().bold().for_stderr()));
     let choice = loop {
         let line = read_line(&format!("  Allow? [y] once,{more} [n] no, [l] later: ")).await?;

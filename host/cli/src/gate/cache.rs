@@ -56,14 +56,19 @@ pub(super) async fn keep(
     let (mut accesses, had_effects) =
         case.read(|call| (call.accesses.clone(), call.effects().next().is_some()));
     accesses.retain(|access| access.deed != Deed::Action(Action::Call));
+    // Which names a listing shows is up to the rules, and they may look at anything in the run.
+    let filtered = !case.policy().rules.is_empty()
+        && accesses.iter().any(|it| matches!(it.deed, Deed::List(_)));
     let asked = accesses.iter().any(|access| access.decision.verdict == Verdict::Ask);
-    let Some(inputs) = inputs.complete().filter(|_| !had_effects && !asked) else { return Ok(()) };
+    let Some(inputs) = inputs.complete().filter(|_| !had_effects && !asked && !filtered) else {
+        return Ok(());
+    };
     let entry = Entry { output: output.to_owned(), accesses, inputs, marks };
     let expires = Timestamp::now().checked_add(lifetime).unwrap_or(Timestamp::MAX);
     case.services.store.keep_result(&key(case), &entry, expires).await
 }
 
-/// The config holds the policy. Rules may also read the run's variables, and filter listings by them.
+/// The config holds the policy. Rules may also read the run's variables.
 fn key(case: &Case) -> String {
     let tool = case.tool();
     let config = case.services.catalog.workspace.config_digest();

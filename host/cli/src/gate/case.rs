@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
-use paddock_agent::run::{Access, Attempt, Call, CallId, Deed, Event, Outcome, Run, Subject};
+use paddock_agent::run::{
+    Access, Attempt, Call, CallId, Choice, Deed, Event, Outcome, Received, Run, Subject,
+};
 use paddock_agent::{Admission, Approver, Consent, Question, Recorder, StoreError, obtain_consent};
 use paddock_policy::{
     Action, Basis, Caller, Decision, Marks, PastCall, Policy, Remembered, Situation, Verdict,
@@ -97,10 +99,11 @@ impl Case {
     pub(super) async fn rule(&self, action: &Action, ordinal: u32) -> Result<Ruled, StoreError> {
         let decision = self.judge(action).await?;
         self.note(Deed::Action(action.clone()), &decision);
-        match decision.verdict {
-            Verdict::Deny => Ok(Ruled::Refused(Outcome::Denied(decision.reason))),
-            Verdict::Allow if !self.was_declined(action, ordinal) => Ok(Ruled::Allowed),
-            Verdict::Allow | Verdict::Ask => self.ask(action, ordinal, decision).await,
+        match (decision.verdict, self.declined(action, ordinal)) {
+            (Verdict::Deny, _) => Ok(Ruled::Refused(Outcome::Denied(decision.reason))),
+            (_, Some(declined)) => Ok(Ruled::Refused(declined)),
+            (Verdict::Allow, None) => Ok(Ruled::Allowed),
+            (Verdict::Ask, None) => self.ask(action, ordinal, decision).await,
         }
     }
 
@@ -148,18 +151,22 @@ impl Case {
 
     /// Whether a person has already been told of the doubt, and let the call go ahead.
     fn approved_despite_doubt(&self) -> bool {
-        let of_doubt = |it: &Access| {
-            it.deed == Deed::Action(Action::Call) && it.decision.basis == Basis::UnknownEffect
-        };
-        self.read(|call| call.accesses.iter().any(of_doubt))
+        let subject = self.subject(&Action::Call, 0, true);
+        self.recorder.read(|run| {
+            run.approvals_of(self.id).any(|it| it.granted() && it.ask.subject == subject)
+        })
     }
 
-    /// A person's no stands, even if the policy would no longer ask.
-    fn was_declined(&self, action: &Action, ordinal: u32) -> bool {
+    /// A person's no, which stands whatever the policy or the record has come to say since.
+    fn declined(&self, action: &Action, ordinal: u32) -> Option<Outcome> {
         self.recorder.read(|run| {
-            let mut declined =
-                run.approvals_of(self.id).filter(|it| it.answer.is_some() && !it.granted());
-            declined.any(|approval| approval.ask.subject == self.subject(action, ordinal))
+            run.approvals_of(self.id).find_map(|approval| {
+                let Choice::No(reason) = &approval.answer.as_ref()?.0.choice else { return None };
+                let same = |in_doubt: bool| {
+                    approval.ask.subject == self.subject(action, ordinal, in_doubt)
+                };
+                (same(false) || same(true)).then(|| Outcome::Declined(reason.clone()))
+            })
         })
     }
 
@@ -170,7 +177,7 @@ impl Case {
         decision: Decision,
     ) -> Result<Ruled, StoreError> {
         let question = Question {
-            subject: self.subject(action, ordinal),
+            subject: self.subject(action, ordinal, decision.basis == Basis::UnknownEffect),
             reason: decision.reason,
             scopes: decision.scopes,
         };
@@ -183,7 +190,7 @@ impl Case {
         })
     }
 
-    fn subject(&self, action: &Action, ordinal: u32) -> Subject {
+    fn subject(&self, action: &Action, ordinal: u32, in_doubt: bool) -> Subject {
         let Tool { plugin, signature, .. } = self.tool();
         Subject::Attempt(Box::new(Attempt {
             call: self.id,
@@ -193,6 +200,7 @@ impl Case {
             args: self.args.clone(),
             action: action.clone(),
             ordinal,
+            in_doubt,
         }))
     }
 
@@ -218,8 +226,29 @@ impl Case {
         }
     }
 
+    /// The mark that comes with the call's outcome. Once its plugin has run, any outcome may hold
+    /// words that the plugin chose or fetched, be they only a URL or a path.
+    pub(super) fn taint(&self) -> Marks {
+        let trusted = self.policy().grants(self.plugin()).trusted;
+        let untrusted = self.read(|call| {
+            let answered = call
+                .exchanges
+                .values()
+                .find(|it| matches!(it.received, Some(Received::Reply { .. })));
+            let web = answered.map(|it| it.sent.url.host_str().unwrap_or_default().to_owned());
+            let plugin = (call.beginning.is_some() && !trusted)
+                .then(|| format!("the plugin {}", self.plugin()));
+            web.or(plugin)
+        });
+        Marks {
+            private: None,
+            untrusted: untrusted.map(|source| format!("seen text from {source}")),
+        }
+    }
+
     /// Ends the call.
     pub(super) fn observe(&self, outcome: Outcome) {
+        self.mark(&self.taint());
         self.recorder.record(Event::Observed(self.id, outcome));
     }
 

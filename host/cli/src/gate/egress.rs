@@ -110,7 +110,6 @@ impl Watch {
 
     fn take_in(&self, request: &Request, response: &Response) {
         let host = request.url.host_str().unwrap_or_default();
-        self.mark_untrusted(|| format!("seen text from {host}"));
         if response.with_secret {
             self.mark_private(|| format!("fetched a reply from {host} with a secret"));
         }

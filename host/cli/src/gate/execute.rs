@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use paddock_agent::StoreError;
 use paddock_agent::run::Outcome;
+use paddock_policy::Marks;
 use paddock_sandbox::runtime::{self, Clock, Failure, Success};
 use sha2::{Digest, Sha256};
 
@@ -107,24 +108,20 @@ async fn conclude(
 ) -> Result<(), StoreError> {
     let case = &watch.case;
     watch.inherit_from_state().await?;
-    if !case.policy().plugins.get(case.plugin()).is_some_and(|grants| grants.trusted) {
-        watch.mark_untrusted(|| format!("seen text from the plugin {}", case.plugin()));
-    }
-    let marks = watch.exposure();
     let outcome = match result {
         Ok(Success { output, changes }) if !changes.is_empty() => {
-            return land::stage(case, output, changes, marks).await;
+            return land::stage(case, output, changes).await;
         }
         Ok(Success { output, .. }) => {
             if watch.is_cacheable() {
-                cache::keep(case, inputs, &output, marks.clone()).await?;
+                let marks = Marks { private: watch.private_cause(), ..case.taint() };
+                cache::keep(case, inputs, &output, marks).await?;
             }
             Outcome::Ok(output)
         }
         Err(failure) => Outcome::Failed(failure.to_string()),
     };
     inputs.record(case);
-    case.mark(&marks);
     case.observe(outcome);
     Ok(())
 }

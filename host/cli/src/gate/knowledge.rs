@@ -7,7 +7,8 @@ use paddock_agent::Recorder;
 use paddock_agent::knowledge::Passage;
 use paddock_agent::run::{Event, Reference, Run};
 use paddock_policy::{
-    Action, Caller, Grants, GuestPath, Marks, Policy, Situation, Verdict, Visibility,
+    Action, Basis, Caller, Decision, Grants, GuestPath, Marks, PathPattern, Policy, Situation,
+    Verdict, Visibility,
 };
 use paddock_sandbox::{Excerpt, Ruling, Search};
 use serde_json::json;
@@ -64,7 +65,14 @@ async fn look_up(
         return Ok(None);
     }
     let reader = Reader::new(&catalog.policy);
-    let allow = |path: &GuestPath| recorder.read(|run| reader.may_read(run, path));
+    let allow = |path: &GuestPath| {
+        let Some(decision) = recorder.read(|run| reader.judge(run, path)) else { return true };
+        if let Basis::BrokenRule(_) = decision.basis {
+            warn(recorder, format!("passages are left out: {}", decision.reason));
+        }
+        // Nobody is asked about a passage that no one asked for, so an ask keeps it out too.
+        decision.verdict == Verdict::Allow
+    };
     let Found { passages, notice } =
         index.search(query, catalog.workspace.config.context.rag.top_k, &allow).await?;
 
@@ -114,40 +122,52 @@ fn edited(index: &Index, run: &Run) -> Result<Vec<GuestPath>> {
     Ok(edited.into_iter().collect())
 }
 
-/// The policy with the host as one more reader, so that read rules hold for retrieval too.
-struct Reader(Option<Policy>);
+/// Holds retrieval to the read rules. As with `hide`, what one tool may not read is kept out.
+struct Reader<'a> {
+    /// With a grant of everything for each reader, so that only rules decide.
+    policy: Policy,
+    /// A plugin and a tool for each rule, with the host's own name where the rule names none.
+    readers: Vec<(&'a str, &'a str)>,
+}
 
-impl Reader {
-    fn new(policy: &Policy) -> Self {
-        Self((!policy.rules.is_empty()).then(|| {
-            let (mut policy, mut grants) = (policy.clone(), Grants::default());
-            grants.read.extend("**".parse::<paddock_policy::PathPattern>());
-            policy.plugins.insert(RETRIEVAL.to_owned(), grants);
-            policy
-        }))
+impl<'a> Reader<'a> {
+    fn new(policy: &'a Policy) -> Self {
+        let named = policy
+            .rules
+            .iter()
+            .map(|it| (it.plugin().unwrap_or(RETRIEVAL), it.tool().unwrap_or(RETRIEVAL)));
+        let readers: Vec<_> = named.collect::<BTreeSet<_>>().into_iter().collect();
+        let (mut open, mut everything) = (Policy::default(), Grants::default());
+        everything.read.extend("**".parse::<PathPattern>());
+        open.rules.clone_from(&policy.rules);
+        open.plugins =
+            readers.iter().map(|(plugin, _)| ((*plugin).to_owned(), everything.clone())).collect();
+        Self { policy: open, readers }
     }
 
-    /// Nobody is asked about a passage that no one asked for, so an ask rule keeps it out.
-    fn may_read(&self, run: &Run, path: &GuestPath) -> bool {
-        let Some(policy) = &self.0 else { return true };
-        let nothing = &json!({});
-        let situation = Situation {
-            caller: Caller {
-                plugin: RETRIEVAL,
-                digest: "",
-                tool: RETRIEVAL,
-                args: nothing,
-                schema: nothing,
-                read_only: true,
-                approved: false,
-            },
-            marks: &run.marks,
-            vars: &run.start.vars,
-            calls: &[],
-            user_words: &run.start.user_words,
-            remembered: &[],
+    /// The strictest decision on reading `path`, if there are rules.
+    fn judge(&self, run: &Run, path: &GuestPath) -> Option<Decision> {
+        let (nothing, read) = (&json!({}), Action::Read { path: path.clone() });
+        let decide = |&(plugin, tool): &(&str, &str)| {
+            let situation = Situation {
+                caller: Caller {
+                    plugin,
+                    digest: "",
+                    tool,
+                    args: nothing,
+                    schema: nothing,
+                    read_only: true,
+                    approved: false,
+                },
+                marks: &run.marks,
+                vars: &run.start.vars,
+                calls: &[],
+                user_words: &run.start.user_words,
+                remembered: &[],
+            };
+            self.policy.decide(&situation, &read)
         };
-        policy.decide(&situation, &Action::Read { path: path.clone() }).verdict == Verdict::Allow
+        self.readers.iter().map(decide).max_by_key(|decision| decision.verdict)
     }
 }
 

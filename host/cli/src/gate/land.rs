@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use paddock_agent::run::{Event, Outcome, Staged};
 use paddock_agent::{Durability, StoreError};
-use paddock_policy::{Action, Marks};
+use paddock_policy::Action;
 use paddock_sandbox::files::{ChangeSet, CommitError};
 
 use super::STATE;
@@ -15,10 +15,9 @@ pub(super) async fn stage(
     case: &Case,
     output: String,
     changes: ChangeSet,
-    marks: Marks,
 ) -> Result<(), StoreError> {
     let blob = case.recorder.attach(changes.to_bytes());
-    let staged = Staged { output, changes: changes.changes(), blob, marks };
+    let staged = Staged { output, changes: changes.changes(), blob };
     case.recorder.record(Event::Staged(case.id, staged.clone()));
     land(case, staged, changes).await
 }
@@ -41,8 +40,8 @@ async fn land(case: &Case, staged: Staged, changes: ChangeSet) -> Result<(), Sto
                 return Ok(());
             }
         }
-        case.mark(&staged.marks);
         if staged.changes.iter().any(|change| change.path.segments().next() == Some(STATE)) {
+            case.mark(&case.taint());
             let marks = case.recorder.read(|run| run.marks.clone());
             case.services.store.mark_state(case.plugin(), &marks).await?;
         }

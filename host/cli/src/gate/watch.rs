@@ -35,8 +35,8 @@ pub(super) struct Watch {
     used_state: AtomicBool,
     searched: AtomicBool,
     refusals: AtomicUsize,
-    /// The marks that this try has earned, whether or not the run had them already.
-    exposure: Mutex<Marks>,
+    /// Why this try makes a run private, whether or not its own was so already.
+    private: Mutex<Option<String>>,
     halt: Mutex<Option<Halt>>,
 }
 
@@ -65,7 +65,7 @@ impl Watch {
             used_state: AtomicBool::default(),
             searched: AtomicBool::default(),
             refusals: AtomicUsize::default(),
-            exposure: Mutex::default(),
+            private: Mutex::default(),
             halt: Mutex::default(),
         }
     }
@@ -74,8 +74,8 @@ impl Watch {
         lock(&self.halt).take()
     }
 
-    pub(super) fn exposure(&self) -> Marks {
-        lock(&self.exposure).clone()
+    pub(super) fn private_cause(&self) -> Option<String> {
+        lock(&self.private).clone()
     }
 
     /// Whether its inputs say all that its result depends on.
@@ -85,16 +85,11 @@ impl Watch {
 
     /// Makes the run private, for the reason that completes "this run has …".
     pub(super) fn mark_private(&self, cause: impl FnOnce() -> String) {
-        let mut exposure = lock(&self.exposure);
-        if exposure.private.is_none() {
-            exposure.private = Some(cause());
-            self.case.mark(&Marks { private: exposure.private.clone(), untrusted: None });
+        let mut private = lock(&self.private);
+        if private.is_none() {
+            *private = Some(cause());
+            self.case.mark(&Marks { private: private.clone(), untrusted: None });
         }
-    }
-
-    /// Notes text that will make the run untrusted once the call's result reaches the model.
-    pub(super) fn mark_untrusted(&self, cause: impl FnOnce() -> String) {
-        lock(&self.exposure).untrusted.get_or_insert_with(cause);
     }
 
     /// Takes on the marks of the runs that wrote what the guest found in `/.state`. A writer marks

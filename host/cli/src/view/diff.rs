@@ -1,5 +1,6 @@
 //! Diffs of staged changes and of requests.
 
+use std::str::Utf8Chunk;
 use std::time::Duration;
 
 use console::Style;
@@ -26,17 +27,31 @@ fn of_path(change: &Change, before: Option<&[u8]>, after: Option<&[u8]>) -> Stri
         ChangeKind::Moved { from } => format!("moved {from} -> {path}"),
     };
     let heading = inert_line(&heading);
-    match (as_text(before), as_text(after), before, after) {
-        (Some(before), Some(after), ..) => format!("{heading}\n{}", unified(before, after)),
-        (.., Some(before), Some(after)) => {
-            format!("{heading} (binary, {} -> {} bytes)\n", before.len(), after.len())
+    let [old, new] = [before, after].map(|content| content.unwrap_or_default());
+    let sizes = match (before, after) {
+        _ if [old, new].iter().all(|it| !it.contains(&0) && str::from_utf8(it).is_ok()) => {
+            String::new()
         }
-        _ => format!("{heading} (binary, {} bytes)\n", change.size),
-    }
+        (Some(_), Some(_)) => format!(" (binary, {} -> {} bytes)", old.len(), new.len()),
+        _ => format!(" (binary, {} bytes)", change.size),
+    };
+    // A stray byte must not hide a script, nor old binary content the text that replaces it.
+    let [old, new] = [old, new].map(legible);
+    let hunks = match (old, new) {
+        (Some(old), Some(new)) => unified(&old, &new),
+        (None, Some(new)) => unified("", &new),
+        (_, None) => String::new(),
+    };
+    format!("{heading}{sizes}\n{hunks}")
 }
 
-fn as_text(content: Option<&[u8]>) -> Option<&str> {
-    str::from_utf8(content.unwrap_or_default()).ok()
+/// `content` with its bad bytes spelt out, unless there are too many to make sense of it.
+fn legible(content: &[u8]) -> Option<String> {
+    let noise =
+        content.utf8_chunks().map(|it| it.invalid().len() + it.valid().matches('\0').count());
+    let spelt =
+        |chunk: Utf8Chunk<'_>| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii());
+    (noise.sum::<usize>() * 4 <= content.len()).then(|| content.utf8_chunks().map(spelt).collect())
 }
 
 /// The hunks that turn `before` into `after`.

@@ -35,6 +35,10 @@ pub(in crate::model) fn request<'a>(prompt: &'a Prompt<'_>, form: Form) -> Reque
                 for (call, result) in reply.calls.iter().zip(results) {
                     request.push_user(&observation(call, result));
                 }
+                // Without it, a small model tends to copy the result back, tags and all.
+                if !results.is_empty() {
+                    request.push_user(prompt!("next"));
+                }
             }
         }
     }
