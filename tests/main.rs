@@ -9,6 +9,7 @@ mod install;
 mod mcp;
 mod model_server;
 mod plugins;
+mod recipes;
 mod runs;
 mod site;
 mod support;

@@ -129,11 +129,14 @@ pub(crate) fn fold(text: &str) -> Cow<'_, str> {
 pub(crate) fn is_sensitive(name: &str) -> bool {
     const NAMES: [&str; 7] =
         [".git", ".ssh", ".gnupg", ".aws", ".netrc", ".pgpass", ".git-credentials"];
+    // Those of a workspace inside this one. Its own are sealed by the sandbox.
+    const WORKSPACE: [&str; 4] = [".paddock", "paddock.yaml", "paddock.yml", "paddock.lock"];
     const SSH_KEYS: [&str; 4] = ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
     let name = fold(name);
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     name.starts_with(".env")
         || NAMES.contains(&&*name)
+        || WORKSPACE.contains(&&*name)
         || matches!(extension, "pem" | "key" | "p8" | "p12" | "pfx" | "ppk" | "jks" | "keystore")
         || (extension != "pub" && SSH_KEYS.iter().any(|key| name.starts_with(key)))
 }

@@ -181,11 +181,7 @@ impl Guard for Watch {
         if self.case.accesses() < MAX_ACCESSES {
             self.case.note(Deed::List(folder.clone()), &Decision::listing());
         }
-        // A folder on the way to a grant is named by that grant, so showing it gives nothing away.
-        let secret = |entry: &&Entry| {
-            !policy.is_public(&entry.path)
-                && policy.visibility(self.case.plugin(), &entry.path) == Visibility::Granted
-        };
+        let secret = |entry: &&Entry| policy.is_private_entry(self.case.plugin(), &entry.path);
         if let Some(entry) = entries.iter().find(secret) {
             self.mark_private(|| format!("listed {}", entry.path));
         }

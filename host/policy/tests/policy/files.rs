@@ -210,3 +210,13 @@ fn a_listed_folder_is_private_unless_a_grant_spells_it_out() {
         assert_eq!(run.policy.is_private_entry("p", &path(entry)), private, "{entry}");
     }
 }
+
+#[test]
+fn no_wildcard_reaches_the_store_or_config_of_a_nested_workspace() {
+    let run = Run::granted("write: ['**'], read: [named/paddock.yaml]");
+    for file in ["a/.paddock/runs.db", "a/paddock.yaml", "a/Paddock.yml", "a/paddock.lock"] {
+        assert_eq!((run.verdict(&read(file)), run.verdict(&create(file))), (Deny, Deny), "{file}");
+    }
+    assert_eq!(run.verdict(&read("a/paddock.md")), Allow);
+    assert_eq!(run.verdict(&read("named/paddock.yaml")), Allow);
+}
