@@ -10,6 +10,8 @@
 //!   `/` leaves out the first two.
 //! - Links are followed while they stay in the tree, but cannot be created, moved or removed.
 //!   Neither can FIFOs, sockets and devices, which cannot be opened either.
+//! - A file that an earlier call left in `/.state` can be copied into the workspace but not moved,
+//!   as between two devices.
 //! - `..` is resolved by spelling, and an open folder stands for its path.
 //! - Where the guest may create a folder, it can tell that the name is taken.
 //! - Patterns match guest paths, so a folder that is mounted twice needs them under both names.

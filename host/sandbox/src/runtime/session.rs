@@ -148,7 +148,8 @@ impl Watch<'_> {
 fn confine(mut store: Store<Host>, clock: Clock) -> Store<Host> {
     store.limiter(|host| &mut host.limiter);
     store.set_max_component_handles(MAX_HANDLES);
-    // This bounds one transfer. Whatever keeps the bytes (console, stage, request) has a total.
+    // This bounds one transfer. Whatever keeps the bytes (console, stage, request) has a total,
+    // and the deadline, which is looked at before each transfer, bounds the rest.
     store.set_hostcall_fuel(store.data().limiter.limit().max(MIN_TRANSFER));
     store.set_epoch_deadline(1);
     store.epoch_deadline_callback(move |_| {

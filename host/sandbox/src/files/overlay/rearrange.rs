@@ -6,6 +6,7 @@ use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
 use super::Files;
 use super::judge::NOT_PLAIN;
 use super::resolve::{Found, Place, Target};
+use crate::Refusal;
 use crate::files::fault::{Attempt, Fault};
 use crate::files::quota::Exceeded;
 use crate::files::stage::Staged;
@@ -13,6 +14,7 @@ use crate::files::tree::Zone;
 use crate::files::volume::Kind;
 
 const HOLDS_HIDDEN: &str = "it holds something hidden or protected, so it must stay where it is";
+const LEAVES_STATE: &str = "a file cannot be moved out of /.state, only copied";
 
 /// One entry of a move, judged and ready to stage.
 struct Relocation {
@@ -102,9 +104,15 @@ impl Files {
                 self.judge_sight(name, Attempt::Write)?;
                 self.judge_write(name)?;
             }
+            if Zone::of(&to) == Zone::Shared && comes_from_state(&entry) {
+                let refusal = Refusal::Sandbox(LEAVES_STATE.to_owned());
+                return Err(Fault::Refused(Attempt::Write(to), refusal, ErrorCode::CrossDevice));
+            }
             self.look_up(&to, Attempt::Write)?;
             self.judge_read(&from).await?;
             if let Staged::Folder { .. } = entry {
+                // Its names could be listed in /tmp, where the guard would not hear of it.
+                self.list(&from.path)?;
                 for inner in self.all_entries(&from.path)? {
                     let name = inner.file_name().unwrap_or_default();
                     let below = |path: &GuestPath| path.join(name).or(Err(ErrorCode::NameTooLong));
@@ -167,4 +175,10 @@ impl Files {
         self.stage.set(path, entry);
         Ok(())
     }
+}
+
+/// A diff shows no content for a move, and nobody was asked about what lies in `/.state`.
+fn comes_from_state(entry: &Staged) -> bool {
+    let Staged::File(inode) = entry else { return false };
+    inode.origin.as_ref().is_some_and(|origin| Zone::of(&origin.path) == Zone::State)
 }

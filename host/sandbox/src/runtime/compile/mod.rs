@@ -1,5 +1,6 @@
 //! Everything that parses an untrusted file, and the process that it is confined to.
 
+mod checkpoints;
 mod child;
 mod module;
 mod outline;
@@ -53,9 +54,11 @@ fn compile(wasm: &[u8]) -> Result<Vec<u8>, LoadError> {
         wasmparser::Parser::is_core_wasm(wasm).then(|| module::adapt(wasm)).transpose()?;
     let wasm = adapted.as_deref().unwrap_or(wasm);
     let engine = Engine::new(&engines::config()).map_err(LoadError::host)?;
-    let component = Component::from_binary(&engine, wasm).map_err(|error| {
-        LoadError::invalid("it is not valid WebAssembly, or uses a proposal that is off", error)
-    })?;
+    let checked = checkpoints::insert(wasm).map_err(wasmtime::Error::new);
+    let component =
+        checked.and_then(|it| Component::from_binary(&engine, &it)).map_err(|error| {
+            LoadError::invalid("it is not valid WebAssembly, or uses a proposal that is off", error)
+        })?;
     // Here too, so that a hostile set of imports is first checked under the child's limits.
     super::host::link(&component)?;
     Outline::of(&component, wasm)?.pack(&component.serialize().map_err(LoadError::host)?)

@@ -140,6 +140,14 @@ async fn replacing_a_file_is_not_a_read_and_moving_one_is() {
 }
 
 #[tokio::test]
+async fn moving_a_folder_counts_as_listing_it() {
+    let world = World::with(&["clients/acme/"]);
+    let run = world.run(&[rename("clients", "/tmp/c"), op("list", "/tmp/c")]).await;
+    assert_eq!(run.outcomes(), [json!(null), json!(["acme"])]);
+    assert_eq!(run.logged("list"), ["clients", "clients/acme"]);
+}
+
+#[tokio::test]
 async fn a_halt_ends_the_call() {
     let mut world = World::with(&["a"]);
     world.on_read = Arc::new(|_| Ruling::Halt);
@@ -186,6 +194,28 @@ async fn state_exists_only_when_granted_and_outlasts_the_call() {
     assert_eq!(run.outcomes(), [json!("1"), json!(["count"])]);
     assert_eq!((run.logged("uses_state").len(), run.logged("read").len()), (1, 0));
     assert!(world.run(&[read("a"), op("list", "/")]).await.logged("uses_state").is_empty());
+}
+
+#[tokio::test]
+async fn what_leaves_state_shows_its_content_in_the_diff() {
+    let mut world = World::with(&[".paddock/state/probe/kept/a"]);
+    world.grants.state = true;
+    let kept = "/.state/kept/a";
+    for ops in [
+        vec![rename(kept, "a")],
+        vec![rename("/.state/kept", "kept")],
+        vec![rename(kept, "/tmp/a"), rename("/tmp/a", "a")],
+    ] {
+        let run = world.run(&ops).await;
+        assert_eq!(run.outcomes().last().unwrap(), "CrossesDevices", "{run:#?}");
+        assert!(run.logged("refused")[0].contains("only copied"), "{run:#?}");
+        assert!(summary(&run.changes).iter().all(|line| line.starts_with("-.state/")), "{run:#?}");
+    }
+    let copied = world.stage(&[json!({ "op": "copy", "from": kept, "to": "a" })]).await;
+    assert_eq!(summary(&copied), ["+a"]);
+    let fresh = world.stage(&[write("/.state/b", "x"), rename("/.state/b", "b")]).await;
+    assert_eq!(summary(&fresh), ["+b"]);
+    world.stage(&[rename(kept, "/.state/a")]).await;
 }
 
 #[tokio::test]

@@ -24,6 +24,23 @@ async fn a_spin_or_a_sleep_ends_at_the_deadline() {
 }
 
 #[tokio::test]
+async fn a_row_of_host_calls_with_no_loop_ends_at_the_deadline() {
+    let arguments = "(local.get $out) (i32.const 0) (i32.const 50_000_000) (i32.const 0)";
+    for print in [
+        format!("(call $write {arguments})"),
+        format!("(call_indirect (param i32 i32 i32 i32) {arguments} (i32.const 0))"),
+    ] {
+        let once = load(&wat::printer(&print)).await.unwrap();
+        assert_eq!(output(&once, bare_call("go", json!({}))).await.unwrap(), "null");
+
+        let row = load(&wat::printer(&print.repeat(500))).await.unwrap();
+        let mut call = bare_call("go", json!({}));
+        call.clock = Clock::new(BRIEF);
+        assert_eq!(output(&row, call).await, Err(Failure::Timeout(BRIEF)));
+    }
+}
+
+#[tokio::test]
 async fn the_deadline_covers_instantiation() {
     let calm = load(&wat::function("(func $calm) (start $calm)", "i32.const 7")).await.unwrap();
     assert_eq!(output(&calm, bare_call("go", json!({}))).await.unwrap(), "7");

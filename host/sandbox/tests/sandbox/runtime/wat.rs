@@ -16,6 +16,40 @@ pub(super) fn function(items: &str, body: &str) -> Source {
     ))
 }
 
+/// A component that exports `go: func()`. Its `body` has stdout in `$out`, and the host's `write`
+/// as `$write` and as the first element of its table.
+pub(super) fn printer(body: &str) -> Source {
+    source(&format!(
+        r#"(component
+            (import "wasi:io/error@0.2.0" (instance $errors (export "error" (type (sub resource)))))
+            (alias export $errors "error" (type $error))
+            (import "wasi:io/streams@0.2.0" (instance $streams
+                (export "error" (type $cause (eq $error)))
+                (type $cases (variant (case "last-operation-failed" (own $cause)) (case "closed")))
+                (export "stream-error" (type $failure (eq $cases)))
+                (export "output-stream" (type $out (sub resource)))
+                (export "[method]output-stream.write" (func (param "self" (borrow $out))
+                    (param "contents" (list u8)) (result (result (error $failure)))))))
+            (alias export $streams "output-stream" (type $stream))
+            (import "wasi:cli/stdout@0.2.0" (instance $stdout
+                (export "output-stream" (type $out (eq $stream)))
+                (export "get-stdout" (func (result (own $out))))))
+            (core module $libc (memory (export "memory") 800))
+            (core instance $libc (instantiate $libc))
+            (core func $open (canon lower (func $stdout "get-stdout")))
+            (core func $write (canon lower (func $streams "[method]output-stream.write")
+                (memory (core memory $libc "memory"))))
+            (core module $m
+                (import "" "open" (func $open (result i32)))
+                (import "" "write" (func $write (param i32 i32 i32 i32)))
+                (table funcref (elem $write))
+                (func (export "go") (local $out i32) (local.set $out (call $open)) {body}))
+            (core instance $i (instantiate $m
+                (with "" (instance (export "open" (func $open)) (export "write" (func $write))))))
+            (func (export "go") (canon lift (core func $i "go"))))"#
+    ))
+}
+
 /// A component that exports `paddock:plugin/tools`, with any manifest at all.
 #[derive(Default)]
 pub(super) struct Sdk {
