@@ -17,6 +17,7 @@ mod validator;
 pub mod eval;
 pub mod knowledge;
 pub mod model;
+pub mod route;
 pub mod run;
 pub mod tool;
 

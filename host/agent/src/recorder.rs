@@ -37,8 +37,7 @@ struct Saved {
 impl Recorder {
     /// Begins a new run.
     pub fn start(store: Arc<dyn Store>, start: Start, observer: Observer) -> Self {
-        let id = hex::encode(rand::random::<[u8; 6]>());
-        let recorder = Self::new(store, Run::fold(id, []), observer);
+        let recorder = Self::new(store, Run::fold(Self::new_id(), []), observer);
         recorder.record(Event::Started(start.into()));
         recorder
     }
@@ -53,6 +52,21 @@ impl Recorder {
         recorder.record(Event::Resumed);
         recorder.save(Durability::Process).await?;
         Ok(recorder)
+    }
+
+    pub(crate) fn new_id() -> String {
+        hex::encode(rand::random::<[u8; 6]>())
+    }
+
+    /// The writing end of this run's child `id`, which has no events if it was never saved.
+    pub(crate) async fn branch(&self, id: &str) -> Result<Self, StoreError> {
+        let run = Run::fold(id, &self.store.records(id).await?);
+        Ok(Self::new(Arc::clone(&self.store), run, Arc::clone(&self.observer)))
+    }
+
+    /// Lets whoever reads this run see the runs of its children.
+    pub(crate) fn adopt(&self, children: Vec<Run>) {
+        self.live().run.family.runs = children;
     }
 
     fn new(store: Arc<dyn Store>, run: Run, observer: Observer) -> Self {

@@ -72,9 +72,9 @@ pub enum StoreError {
     Backend(String),
 }
 
-/// The present state of the run `id`.
+/// The present state of the run `id`, and of its children.
 pub async fn load(store: &dyn Store, id: &str) -> Result<Run, StoreError> {
-    Ok(Run::fold(id, &store.records(id).await?))
+    crate::route::gather(store, Run::fold(id, &store.records(id).await?)).await
 }
 
 /// Adds one event to a run that another process may be driving. `decide` sees the latest state,

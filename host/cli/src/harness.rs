@@ -21,7 +21,7 @@ use crate::gate::{SandboxGate, Services};
 use crate::index::Index;
 use crate::store::{Filter, Session, Sqlite};
 use crate::workspace::{self, Workspace};
-use crate::{failpoint, logs, output};
+use crate::{failpoint, logs, output, route};
 
 /// `--model` and `--base-url`, under the names of the settings that they stand in for.
 pub(crate) type Overrides = BTreeMap<String, String>;
@@ -152,8 +152,10 @@ impl Harness {
         Recorder::start(self.services.store.clone(), start, observer(attendance)).into()
     }
 
-    /// Takes up a stopped or interrupted run, unless another process has it.
+    /// Takes up a stopped or interrupted run, unless another process has it. For a child, that
+    /// means its root.
     pub(crate) async fn resume(&self, run: Run, attendance: &Attendance) -> Result<Arc<Recorder>> {
+        let run = route::root_of(self.store(), run).await?;
         if run.status() == Status::Running && self.store().is_live(&run.id).await? {
             bail!(StoreError::Conflict);
         }
@@ -169,6 +171,9 @@ impl Harness {
     ) -> Result<(), StoreError> {
         let gate = SandboxGate::new(self.services.clone(), Arc::clone(approver));
         match agent {
+            Some((agent, _)) if recorder.read(route::is_root) => {
+                route::drive(&self.services, recorder, agent, approver, cancel).await
+            }
             Some((agent, listener)) => {
                 agent.drive(recorder, &gate, &**approver, listener, cancel).await
             }

@@ -18,6 +18,7 @@ mod logs;
 mod mcp;
 mod output;
 mod release;
+mod route;
 mod store;
 mod terminal_run;
 mod text;

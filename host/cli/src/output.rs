@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use console::style;
@@ -11,6 +12,8 @@ use serde::Serialize;
 use crate::text::{inert, inert_json};
 
 static LOST: AtomicBool = AtomicBool::new(false);
+/// The notes that wait while a [`Floor`] lives.
+static HELD: Mutex<Option<Vec<String>>> = Mutex::new(None);
 
 /// Writes a result. The caller makes untrusted text [`inert`].
 pub(crate) fn print(text: &str) {
@@ -42,6 +45,38 @@ fn lose(cause: &dyn std::error::Error) {
 
 /// Writes progress or a hint. The caller makes untrusted text [`inert`].
 pub(crate) fn note(text: &str) {
+    match &mut *held() {
+        Some(notes) => notes.push(text.to_owned()),
+        None => to_stderr(text),
+    }
+}
+
+/// Keeps every [`note`] back while it lives, so that none breaks into a question.
+pub(crate) struct Floor(());
+
+impl Floor {
+    pub(crate) fn take() -> Self {
+        held().get_or_insert_default();
+        Self(())
+    }
+
+    /// Writes a note of the holder's own.
+    pub(crate) fn note(&self, text: &str) {
+        to_stderr(text);
+    }
+}
+
+impl Drop for Floor {
+    fn drop(&mut self) {
+        held().take().iter().flatten().for_each(|text| to_stderr(text));
+    }
+}
+
+fn held() -> MutexGuard<'static, Option<Vec<String>>> {
+    HELD.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn to_stderr(text: &str) {
     // There is nowhere left to report a failure of stderr.
     let _ = write_line(io::stderr().lock(), text);
 }

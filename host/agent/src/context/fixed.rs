@@ -63,7 +63,10 @@ impl Context<'_> {
         let mut parts = vec![own.map_or_else(|| say!("system"), |own| own.trim_end().to_owned())];
         parts.extend(briefing.guidance.iter().map(|paragraph| paragraph.trim().to_owned()));
         parts.push(say!("loop"));
-        parts.extend(self.agent.require_evidence.then(|| say!("evidence/rules")));
+        parts.extend(
+            (self.agent.require_evidence && self.run.finds_its_own_facts())
+                .then(|| say!("evidence/rules")),
+        );
         parts.push(say!("context/date", date = self.run.started.strftime("%A, %Y-%m-%d")));
         parts.extend(self.run.overview.as_ref().map(|(files, folders)| {
             say!("context/index", files = files, folders = enclosed(&folders.join(", ")))

@@ -209,7 +209,7 @@ fn turn_size(turn: &Turn<'_>, size: &dyn Fn(&str) -> usize) -> usize {
 }
 
 /// `text`, unable to open or close one of the tags that set the host's material apart.
-fn enclosed(text: &str) -> String {
+pub(crate) fn enclosed(text: &str) -> String {
     static TAG: std::sync::LazyLock<Option<regex::Regex>> = std::sync::LazyLock::new(|| {
         regex::Regex::new(r"(?i)<(\s*/?\s*(?:reference|summary|example|record)\b)").ok()
     });

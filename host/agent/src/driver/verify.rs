@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::act::Halted;
 use super::{Drive, evidence};
 use crate::prompts::say;
-use crate::run::{Ending, Event, Purpose};
+use crate::run::{Ending, Event, Purpose, Run};
 use crate::validator::Checked;
 
 /// How often an answer is sent back before the run admits that it has none.
@@ -29,8 +29,9 @@ impl Drive<'_> {
                 run.steps.iter().filter(|step| step.sent_back.is_some()).count(),
             )
         });
-        let admitted = evidence::admission(&answer).filter(|_| self.agent.require_evidence);
-        let unfounded = (self.agent.require_evidence && admitted.is_none())
+        let required = self.agent.require_evidence && recorder.read(Run::finds_its_own_facts);
+        let admitted = evidence::admission(&answer).filter(|_| required);
+        let unfounded = (required && admitted.is_none())
             .then(|| recorder.read(|run| evidence::flaw(run, &answer)))
             .flatten();
         let purpose = |validator: usize| Purpose::Answer(step, validator);

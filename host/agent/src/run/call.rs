@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use jiff::Timestamp;
-use paddock_policy::{Action, Decision, GuestPath, Verdict};
+use paddock_policy::{Action, Decision, GuestPath, PastCall, Verdict};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -155,6 +155,19 @@ impl Call {
     /// The accesses that were denied.
     pub fn refusals(&self) -> impl Iterator<Item = &Access> {
         self.accesses.iter().filter(|access| access.decision.verdict == Verdict::Deny)
+    }
+
+    /// The call as rules see it, if it was let start and is more than a refresh.
+    pub(crate) fn past(&self) -> Option<PastCall> {
+        if matches!(self.purpose, Some(Purpose::Refresh(_))) {
+            return None;
+        }
+        Some(PastCall {
+            plugin: self.beginning.as_ref()?.plugin.clone(),
+            tool: self.name.clone(),
+            args: self.args()?.clone(),
+            status: self.status().to_string(),
+        })
     }
 
     /// How it stands, in one word.

@@ -14,6 +14,7 @@ use super::{
     SideRequest, Summary,
 };
 use crate::model::{Reply, ToolCall, Usage};
+use crate::route::{Move, Route};
 
 /// An event and its time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -109,6 +110,8 @@ pub enum Event {
     Settled(CallId, Settlement),
     /// The changes of these calls were taken back.
     Undone(Vec<CallId>),
+    /// Something happened in the tree of runs that it belongs to.
+    Moved(Move),
     /// The process let go of the run.
     Stopped(Ending),
 }
@@ -172,6 +175,13 @@ impl Start {
 pub enum Goal {
     /// Have the model carry out a task.
     Task(String),
+    /// Have child runs carry out a task, along a workflow or a plan.
+    Route {
+        /// The user's words.
+        task: String,
+        /// Where the jobs come from.
+        route: Route,
+    },
     /// Make one call, without a model.
     Call {
         /// The tool's name.
@@ -190,7 +200,7 @@ impl Default for Goal {
 impl fmt::Display for Goal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Task(task) => f.write_str(task),
+            Self::Task(task) | Self::Route { task, .. } => f.write_str(task),
             Self::Call { tool, args } => write!(f, "{tool} {args}"),
         }
     }

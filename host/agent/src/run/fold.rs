@@ -99,6 +99,7 @@ impl Run {
             Event::Undone(ids) => {
                 ids.iter().for_each(|id| self.update(*id, |call| call.undone = true))
             }
+            Event::Moved(next) => self.make(next),
             Event::Stopped(ending) => self.ending = Some(ending.clone()),
         }
     }

@@ -10,11 +10,10 @@ use paddock_policy::{GuestPath, Marks, PastCall};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{
-    Approval, Call, CallId, Ending, Fit, Goal, PastTurn, Purpose, Reference, Start, Summary,
-};
+use super::{Approval, Call, CallId, Ending, Fit, Goal, PastTurn, Reference, Start, Summary};
 use crate::knowledge::Passage;
 use crate::model::{Reply, Usage};
+use crate::route::Family;
 
 /// A run, as its events so far leave it.
 #[derive(Clone, Debug, Default)]
@@ -54,6 +53,8 @@ pub struct Run {
     pub ending: Option<Ending>,
     /// The body of its latest request.
     pub request: Value,
+    /// Its part in a workflow or a plan.
+    pub family: Family,
     /// How many files the index had when it was first searched, and their folders. The system
     /// prompt tells of these, and stays the same.
     pub(crate) overview: Option<(usize, Vec<String>)>,
@@ -177,6 +178,7 @@ impl Run {
         match self.ending.as_ref()? {
             Ending::Finished => match self.start.goal {
                 Goal::Task(_) => Some(&self.steps.last()?.reply.text),
+                Goal::Route { .. } => self.family.answer.as_deref(),
                 Goal::Call { .. } => self.calls.first()?.output(),
             },
             Ending::Limit { partial: words, .. } | Ending::Unanswered(words) => Some(words),
@@ -266,17 +268,7 @@ impl Run {
     /// `run.calls` as rules see it when `call` is judged: the earlier calls that were let start.
     pub fn calls_before(&self, call: CallId) -> Vec<PastCall> {
         let earlier = self.calls.iter().take_while(|earlier| earlier.id < call);
-        let past = earlier
-            .filter(|it| !matches!(it.purpose, Some(Purpose::Refresh(_))))
-            .filter_map(|earlier| {
-                Some(PastCall {
-                    plugin: earlier.beginning.as_ref()?.plugin.clone(),
-                    tool: earlier.name.clone(),
-                    args: earlier.args()?.clone(),
-                    status: earlier.status().to_string(),
-                })
-            });
-        past.collect()
+        self.calls_of_kin().chain(earlier.filter_map(Call::past)).collect()
     }
 
     /// The time that it has worked, up to this moment.

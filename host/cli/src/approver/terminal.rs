@@ -9,7 +9,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::termios::{QueueSelector, tcflush};
 
 use super::{Inquiry, this_user};
-use crate::output;
+use crate::output::Floor;
 
 /// Whether a person can both see a question and answer it.
 pub(super) fn is_attended() -> bool {
@@ -22,7 +22,8 @@ pub(super) async fn ask(inquiry: &Inquiry) -> Option<Answer> {
     let more = if rememberable { " [r] for this run, [a] always," } else { "" };
     // What was typed before the question was shown is no answer to it.
     tcflush(io::stdin(), QueueSelector::IFlush).ok()?;
-    output::note(&format!("\n{} {inquiry}", style("?").yellow().bold().for_stderr()));
+    let floor = Floor::take();
+    floor.note(&format!("\n{} {inquiry}", style("?").yellow().bold().for_stderr()));
     let choice = loop {
         let line = read_line(&format!("  Allow? [y] once,{more} [n] no, [l] later: ")).await?;
         let (word, rest) = line.split_once(char::is_whitespace).unwrap_or((&line, ""));
@@ -33,7 +34,7 @@ pub(super) async fn ask(inquiry: &Inquiry) -> Option<Answer> {
             ("l" | "later", "") => return None,
             ("n" | "no", reason) => Choice::No((!reason.is_empty()).then(|| reason.to_owned())),
             _ => {
-                output::note(
+                floor.note(
                     "  Type one of the letters. Words after `n` go to the model as your reason.",
                 );
                 continue;

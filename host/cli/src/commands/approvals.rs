@@ -122,7 +122,8 @@ async fn answer(store: &Sqlite, id: &str, choice: Choice, json: bool) -> Result<
     } else {
         output::print(&format!("{status} {id}"));
     }
-    match run.open_approvals().next() {
+    let run = crate::route::root_of(store, run).await?;
+    match run.tree().flat_map(Run::open_approvals).next() {
         Some(next) => output::note(&format!("The run also waits for {}.", next.ask.id)),
         None if run.start.kind == crate::mcp::RUN_KIND => {
             output::note("To go on: have the MCP client make the same call again.")

@@ -17,6 +17,7 @@ use crate::harness::{Harness, find_run, load_run};
 use crate::output;
 use crate::text::{inert, inert_line};
 use crate::view::counted;
+use crate::view::tree;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -160,8 +161,9 @@ async fn recall(harness: &Harness, name: &str, only: Option<usize>, json: bool) 
 
 fn least_grants(policy: &Policy, run: &Run, json: bool) {
     let (mut used, mut listed) = (Vec::new(), Vec::new());
-    for (call, beginning) in
-        run.calls.iter().filter_map(|call| Some((call, call.beginning.as_ref()?)))
+    for (run, call, beginning) in tree::calls(run)
+        .into_iter()
+        .filter_map(|(run, call)| Some((run, call, call.beginning.as_ref()?)))
     {
         let declined = |action: &Action| {
             let mut answers =

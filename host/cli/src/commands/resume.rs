@@ -6,7 +6,8 @@ use paddock_agent::run::{Goal, Status};
 use super::options::ModelFlags;
 use crate::args::Global;
 use crate::exit::Exit;
-use crate::harness::{Harness, load_run};
+use crate::harness::Harness;
+use crate::route::load_root;
 use crate::terminal_run::{Opening, attend};
 use crate::view::report;
 
@@ -20,13 +21,15 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let harness = Harness::open(global).await?;
-    let run = load_run(harness.store(), &args.run).await?;
+    let run = load_root(harness.store(), &args.run).await?;
     if run.status() == Status::Finished {
         return Ok(report::print(&run, global.json, false));
     }
     let harness = harness.for_run(&run.start)?;
     let agent = match run.start.goal {
-        Goal::Task(_) => Some(harness.agent(&args.model.over(run.start.overrides.clone()))?),
+        Goal::Task(_) | Goal::Route { .. } => {
+            Some(harness.agent(&args.model.over(run.start.overrides.clone()))?)
+        }
         _ => None,
     };
     Ok(attend(&harness, Opening::Resume(run.into()), agent.as_ref(), !global.json)

@@ -9,9 +9,9 @@ use crate::args::Global;
 use crate::config::MemoryKind;
 use crate::exit::{Exit, usage};
 use crate::harness::{Harness, Overrides};
-use crate::output;
 use crate::store::Session;
 use crate::terminal_run::{Opening, attend};
+use crate::{output, route};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -31,6 +31,8 @@ pub(crate) struct Conversation {
     pub model: ModelFlags,
     #[command(flatten)]
     pub vars: Vars,
+    #[command(flatten)]
+    pub route: route::Flags,
 }
 
 pub(crate) async fn run(Args { task, conversation }: Args, global: &Global) -> Result<Exit> {
@@ -74,6 +76,7 @@ impl Conversation {
         let mut start = harness.task(&agent, task, earlier).await?;
         (start.session, start.vars, start.overrides) =
             (self.session.clone(), self.vars.to_map(), overrides);
+        self.route.steer(harness, &mut start).await?;
         let stopped = attend(harness, Opening::New(start.into()), Some(&agent), !json).await?;
         in_memory.add(&stopped.run, memory.max_conversation_turns);
         Ok(stopped.report(json))

@@ -120,7 +120,8 @@ impl Case {
         let store = &self.services.store;
         let mut decision = self.decide(action, &[]);
         if decision.verdict == Verdict::Ask && !decision.scopes.is_empty() {
-            decision = self.decide(action, &store.remembered(self.recorder.id()).await?);
+            let root = self.recorder.read(|run| run.root().to_owned());
+            decision = self.decide(action, &store.remembered(&root).await?);
         }
         if decision.verdict != Verdict::Deny
             && let Some(subject) = self.repeatable_effect(action)

@@ -25,7 +25,8 @@ pub(super) fn read(catalog: &Catalog, name: &str) -> Result<Route> {
     let document = Document { name: path, text };
     let offers =
         catalog.tools.iter().map(|it| Offer { signature: &it.signature, polled: it.polled });
-    document.parse_as::<Workflow>()?.route(name, &offers.collect::<Vec<_>>()).map_err(|flaws| {
+    let workflow: Option<Workflow> = document.read_data()?;
+    workflow.unwrap_or_default().route(name, &offers.collect::<Vec<_>>()).map_err(|flaws| {
         let problems: Vec<_> = flaws.into_iter().map(problem).collect();
         usage(document.locate(&problems).join("\n"))
     })

@@ -59,7 +59,7 @@ fn summarise(
         run.status().to_string(),
         owner.filter(|_| run.status() == Status::Running),
         count(run.events),
-        count(run.steps.len()),
+        count(run.replies()),
         count(run.tokens()),
         run.cost,
         count(run.open_approvals().count()),
@@ -86,9 +86,16 @@ fn summarise(
         task => (task.to_string(), None),
     };
     let sql = "INSERT OR IGNORE INTO runs (id, updated, status, owner, events, steps, tokens, cost,
-                   open_asks, answer, private, untrusted, memory, kind, session, goal, call, started)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-    let once = params![run.start.kind, run.start.session, goal, call, run.started.as_millisecond()];
+                   open_asks, answer, private, untrusted, memory, kind, session, goal, call, started, parent)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    let once = params![
+        run.start.kind,
+        run.start.session,
+        goal,
+        call,
+        run.started.as_millisecond(),
+        run.start.parent
+    ];
     let inserted = tx.prepare_cached(sql)?.execute([now, once].concat().as_slice())?;
     Ok((inserted == 1).then(|| tx.last_insert_rowid()))
 }
@@ -115,7 +122,7 @@ fn remember(
     record: &Record,
 ) -> rusqlite::Result<()> {
     let only_in = match answer.choice {
-        Choice::Run => Some(&run.id),
+        Choice::Run => Some(run.root()),
         Choice::Always => None,
         _ => return Ok(()),
     };

@@ -71,7 +71,7 @@ impl Session {
         self.turns.drain(..self.turns.len().saturating_sub(turns));
         self.memory = if turns > 0 { Memory::of(run) } else { Memory::default() };
         self.marks.absorb(&run.marks);
-        self.replies += run.steps.len();
+        self.replies += run.replies();
     }
 }
 
@@ -84,11 +84,12 @@ impl Sqlite {
         Ok(ids)
     }
 
-    /// The runs that match, newest first.
+    /// The runs that match, newest first. A tree is listed as its root.
     pub(crate) async fn list(&self, filter: &Filter<'_>) -> Result<Vec<Summary>, StoreError> {
         let stored = filter.status.map(|it| if it == "interrupted" { "running" } else { it });
         let sql = "SELECT id, status, session, goal, started, steps, tokens, cost, owner FROM runs
-                   WHERE (?1 IS NULL OR status = ?1) AND (?2 IS NULL OR session = ?2) ORDER BY key DESC";
+                   WHERE parent IS NULL AND (?1 IS NULL OR status = ?1) AND (?2 IS NULL OR session = ?2)
+                   ORDER BY key DESC";
         let wanted = |run: &rusqlite::Result<Summary>| match (run, filter.status) {
             (Ok(run), Some(status)) => run.status == status,
             _ => true,
@@ -181,16 +182,18 @@ impl Sqlite {
     }
 
     /// Removes the runs that ended before `cutoff`, and returns how many. A run is kept while it
-    /// can still go on or has an unknown effect.
+    /// can still go on or has an unknown effect. A tree goes or stays whole, and counts as one.
     pub(crate) async fn prune(&self, cutoff: Timestamp) -> Result<usize, StoreError> {
-        let old =
-            "SELECT key FROM runs WHERE updated <= ?1 AND status NOT IN ('running', 'waiting')
-                   AND key NOT IN (SELECT run FROM doubts)";
+        let roots = "SELECT id FROM runs
+                     WHERE parent IS NULL AND updated <= ?1 AND status NOT IN ('running', 'waiting')
+                     EXCEPT SELECT coalesce(parent, id) FROM runs JOIN doubts ON run = key";
+        let old = format!("SELECT key FROM runs WHERE coalesce(parent, id) IN ({roots})");
         let cutoff = [cutoff.as_millisecond()];
         self.with(|db| {
             let tx = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
             tx.execute(&format!("DELETE FROM events WHERE run IN ({old})"), cutoff)?;
             tx.execute(&format!("DELETE FROM blobs WHERE run IN ({old})"), cutoff)?;
+            tx.execute(&format!("DELETE FROM runs WHERE parent IN ({roots})"), cutoff)?;
             let pruned = tx.execute(&format!("DELETE FROM runs WHERE key IN ({old})"), cutoff)?;
             tx.execute_batch(
                 "DELETE FROM remembered WHERE run NOT IN (SELECT id FROM runs) AND run IS NOT NULL",

@@ -6,6 +6,7 @@ CREATE TABLE runs (
     id        TEXT NOT NULL UNIQUE,
     kind      TEXT NOT NULL,
     session   TEXT,
+    parent    TEXT,             -- for a part of a workflow or a plan, the run at its top
     goal      TEXT NOT NULL,    -- the task; for a call, its first words
     call      TEXT,             -- for a run without a model, the hash of its tool and arguments
     started   INTEGER NOT NULL, -- Unix milliseconds

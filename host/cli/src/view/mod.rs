@@ -4,6 +4,7 @@ pub(crate) mod diff;
 pub(crate) mod progress;
 pub(crate) mod report;
 pub(crate) mod trace;
+pub(crate) mod tree;
 
 use std::time::Duration;
 

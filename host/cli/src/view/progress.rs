@@ -10,7 +10,7 @@ use paddock_agent::observation;
 use paddock_agent::run::{Call, CallStatus, Event, Goal, Recovery, Run};
 use paddock_policy::{Action, Verdict};
 
-use super::{arguments, glimpse, refusal};
+use super::{arguments, glimpse, refusal, tree};
 use crate::output;
 use crate::text::inert;
 
@@ -59,7 +59,13 @@ impl Progress {
             output::print("");
         }
         let has_model = matches!(run.start.goal, Goal::Task(_));
+        let tag = tree::tag(run);
         match event {
+            Event::Moved(next) => tree::announce(run, next),
+            // Children run together, and one line cannot spin for them all.
+            Event::Requested { .. } if run.start.parent.is_some() => {}
+            // The root repeats the warnings of its children.
+            Event::Warned(_) if run.start.parent.is_some() => {}
             Event::Requested { model, .. } => {
                 self.streamed_last_reply.store(false, Relaxed);
                 let step =
@@ -82,29 +88,31 @@ impl Progress {
             Event::SentBack(reason) => {
                 output::note(&format!("  the answer was sent back: {}", glimpse(reason, WIDTH)))
             }
-            Event::Aside(..) if has_model => run.calls.last().into_iter().for_each(announce),
+            Event::Aside(..) if has_model => {
+                run.calls.last().into_iter().for_each(|call| announce(&tag, call))
+            }
             Event::Withheld(_, reason) if has_model => {
                 output::note(&format!("  the result is withheld: {}", glimpse(reason, WIDTH)))
             }
             Event::Warned(warning) => output::warn(warning),
             Event::Replied { reply, .. } if !reply.calls.is_empty() => {
                 if !self.streams && !reply.text.trim().is_empty() {
-                    output::note(&format!("  {}", glimpse(&reply.text, WIDTH)));
+                    output::note(&format!("{tag}  {}", glimpse(&reply.text, WIDTH)));
                 }
-                run.unfinished_calls().for_each(announce);
+                run.unfinished_calls().for_each(|call| announce(&tag, call));
             }
             Event::Judged(id, access) if access.decision.verdict == Verdict::Deny => {
                 let of_call = access.deed == paddock_agent::run::Deed::Action(Action::Call);
                 let early = |call: &&Call| call.refusals().nth(REFUSALS_SHOWN).is_none();
                 if let Some(call) = run.call(*id).filter(|_| !of_call).filter(early) {
                     output::note(&format!(
-                        "  {}",
+                        "{tag}  {}",
                         style(refusal(call, access)).yellow().for_stderr()
                     ));
                 }
             }
             Event::Observed(id, _) if has_model => {
-                run.call(*id).into_iter().for_each(|call| conclude(run, call))
+                run.call(*id).into_iter().for_each(|call| conclude(&tag, run, call))
             }
             _ => {}
         }
@@ -115,19 +123,19 @@ impl Progress {
     }
 }
 
-fn announce(call: &Call) {
+fn announce(tag: &str, call: &Call) {
     let (arrow, name) =
         (style("→").cyan().for_stderr(), style(glimpse(&call.name, 64)).bold().for_stderr());
-    output::note(&format!("{arrow} {name} {}", glimpse(&arguments(call), WIDTH)));
+    output::note(&format!("{tag}{arrow} {name} {}", glimpse(&arguments(call), WIDTH)));
 }
 
-fn conclude(run: &Run, call: &Call) {
+fn conclude(tag: &str, run: &Run, call: &Call) {
     let status = match call.status() {
         CallStatus::Ok => style(CallStatus::Ok).green(),
         status => style(status).red(),
     };
     let result = style(glimpse(&observation(run, call), WIDTH)).dim().for_stderr();
-    output::note(&format!("← {} {}: {result}", glimpse(&call.name, 64), status.for_stderr()));
+    output::note(&format!("{tag}← {} {}: {result}", glimpse(&call.name, 64), status.for_stderr()));
 }
 
 fn next(recovery: Recovery) -> String {

@@ -5,7 +5,7 @@ use paddock_agent::run::{Call, CallStatus, Goal, Run, Status};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{arguments, counted, duration, refusal};
+use super::{arguments, counted, duration, refusal, tree};
 use crate::exit::Exit;
 use crate::output;
 use crate::text::{inert, inert_line};
@@ -37,7 +37,7 @@ struct ToolCall<'a> {
 
 impl<'a> Report<'a> {
     pub(crate) fn of(run: &'a Run) -> Self {
-        let tool_call = |call: &'a Call| ToolCall {
+        let tool_call = |(run, call): (&Run, &'a Call)| ToolCall {
             name: &call.name,
             params: call.args().cloned().unwrap_or_else(|| arguments(call).into()),
             status: standing(run, call),
@@ -48,8 +48,16 @@ impl<'a> Report<'a> {
             status: run.status(),
             final_answer: run.answer(),
             error: run.error(),
-            approvals: run.open_approvals().map(|approval| approval.ask.id.as_str()).collect(),
-            tool_calls: run.asked_calls().map(tool_call).collect(),
+            approvals: run
+                .tree()
+                .flat_map(Run::open_approvals)
+                .map(|approval| approval.ask.id.as_str())
+                .collect(),
+            tool_calls: tree::calls(run)
+                .into_iter()
+                .filter(|(_, call)| call.purpose.is_none())
+                .map(tool_call)
+                .collect(),
             estimated_tokens: run.tokens(),
             cost: run.cost,
             duration_ms: run.worked.as_millis(),
@@ -79,7 +87,9 @@ pub(crate) fn print(run: &Run, json: bool, streamed: bool) -> Exit {
     if let Some(error) = run.error() {
         output::error(error.strip_prefix("Error: ").unwrap_or(error));
     }
-    for call in run.calls.iter().filter(|call| call.status() == CallStatus::Unknown) {
+    for (run, call) in
+        tree::calls(run).into_iter().filter(|(_, call)| call.status() == CallStatus::Unknown)
+    {
         output::warn(&format!(
             "nobody knows whether call {} ({}) took effect; find out, then say so with `paddock runs settle {}`",
             call.id, call.name, run.id
@@ -96,14 +106,16 @@ pub(crate) fn print(run: &Run, json: bool, streamed: bool) -> Exit {
 
 fn advise(run: &Run) {
     let id = &run.id;
-    for approval in run.open_approvals().filter(|_| run.status() == Status::Waiting) {
+    for approval in
+        run.tree().flat_map(Run::open_approvals).filter(|_| run.status() == Status::Waiting)
+    {
         let (ask, tool) = (&approval.ask, approval.ask.attempt().map_or("the run", |it| &it.tool));
         output::note(&format!("{tool} waits for a person: {}", inert_line(&ask.reason)));
         output::note(&format!("  paddock approvals show|approve|deny {}", ask.id));
     }
     if matches!(run.status(), Status::Waiting | Status::Cancelled) {
         output::note(&format!("The run is {}. To go on: paddock resume {id}", run.status()));
-    } else if matches!(run.start.goal, Goal::Task(_)) {
+    } else if !matches!(run.start.goal, Goal::Call { .. }) {
         output::note(&style(totals(run)).dim().for_stderr().to_string());
     }
 }
@@ -111,6 +123,6 @@ fn advise(run: &Run) {
 /// One line of a run's id, status and totals.
 pub(crate) fn totals(run: &Run) -> String {
     let cost = run.cost.map(|cost| format!(", cost {cost:.4}")).unwrap_or_default();
-    let (steps, took) = (counted(run.steps.len(), "step"), duration(run.worked));
+    let (steps, took) = (counted(run.replies(), "step"), duration(run.worked));
     format!("run {} {}: {steps}, {} tokens{cost}, {took}", run.id, run.status(), run.tokens())
 }

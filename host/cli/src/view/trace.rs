@@ -12,7 +12,7 @@ use paddock_policy::{Action, ChangeKind, Verdict};
 use serde_json::{Value, json};
 
 use super::report::{Report, standing, totals};
-use super::{arguments, duration, glimpse, refusal};
+use super::{arguments, duration, glimpse, refusal, tree};
 use crate::text::inert_line;
 
 /// How many paths of one sort are named, and how much of a text is shown, unless all is asked for.
@@ -32,6 +32,7 @@ impl Display for Trace<'_> {
         writeln!(f, "started  {:.0}", run.started)?;
         let facts = [
             ("session", run.start.session.clone()),
+            ("part of", run.start.parent.clone()),
             ("task", Some(run.start.goal.to_string())),
             ("private", run.marks.private.as_ref().map(|cause| format!("it has {cause}"))),
             ("untrusted", run.marks.untrusted.as_ref().map(|cause| format!("it has {cause}"))),
@@ -39,6 +40,7 @@ impl Display for Trace<'_> {
         for (label, fact) in facts {
             fact.map_or(Ok(()), |fact| writeln!(f, "{label:8} {}", self.text(&fact)))?;
         }
+        tree::draw(f, run, self.full)?;
         for (number, step) in (1..).zip(&run.steps) {
             self.step(f, number, step)?;
         }
@@ -251,6 +253,8 @@ pub(crate) fn to_json(run: &Run) -> Value {
         ("host_calls", run.calls.iter().filter(|it| it.purpose.is_some()).map(call).collect()),
         ("summary", json!(run.summary)),
         ("passages", json!(run.reference.as_ref().map(|it| &it.passages))),
+        ("parent", json!(run.start.parent)),
+        ("route", tree::to_json(run)),
         ("asks", run.approvals.iter().map(ask).collect()),
     ];
     more.into_iter().for_each(|(key, value)| report[key] = value);

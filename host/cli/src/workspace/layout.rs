@@ -32,6 +32,7 @@ pub(super) fn of(workspace: &Workspace, cache: PathBuf) -> Layout {
     layout.frozen = instructions.map(|file| root.join(file)).collect();
     // The tree also freezes what the links in a frozen folder lead to.
     layout.frozen.push(workspace.plugins_dir());
+    layout.frozen.push(root.join(crate::route::FOLDER));
     layout
         .frozen
         .extend(config.approvals.command.iter().flat_map(|line| command_files(root, line)));

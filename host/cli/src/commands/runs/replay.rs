@@ -13,9 +13,9 @@ use crate::catalog::Catalog;
 use crate::commands::options::ModelFlags;
 use crate::exit::Exit;
 use crate::gate::revisit;
-use crate::harness::{Harness, Overrides, find_run};
+use crate::harness::{Harness, Overrides, load_run};
 use crate::output;
-use crate::view::{counted, diff};
+use crate::view::{counted, diff, tree};
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
@@ -27,35 +27,41 @@ pub(super) struct Args {
 
 pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let harness = Harness::open(global).await?;
-    let id = find_run(harness.store(), &args.run).await?;
-    let records = harness.store().records(&id).await?;
-    let start = Run::fold(&id, records.first()).start;
-    let harness = harness.for_run(&start)?;
-    let agent = match start.goal {
-        Goal::Task(_) => offline_agent(&harness, &args.model.over(start.overrides))?,
-        _ => Agent::new(Vec::new(), None),
+    let root = load_run(harness.store(), &args.run).await?;
+    let harness = harness.for_run(&root.start)?;
+    let agent = match root.start.goal {
+        Goal::Call { .. } => Agent::new(Vec::new(), None),
+        _ => offline_agent(&harness, &args.model.over(root.start.overrides.clone()))?,
     };
     let catalog = harness.catalog();
     let tools: Vec<_> = catalog.tools.iter().map(|tool| tool.signature.spec().clone()).collect();
-    let replay =
-        agent.replay(&id, &records, &tools, |run, event| judged_otherwise(catalog, run, event));
-
-    let parted = replay.difference.map(|Difference { step, recorded, today }| {
-        (step, diff::unified(&format!("{recorded:#}\n"), &format!("{today:#}\n")))
-    });
+    let (mut same_requests, mut parted, mut part) = (0, None, None);
+    for run in root.tree() {
+        let records = harness.store().records(&run.id).await?;
+        let replay = agent
+            .replay(&run.id, &records, &tools, |run, event| judged_otherwise(catalog, run, event));
+        same_requests += replay.same;
+        if let Some(Difference { step, recorded, today }) = replay.difference {
+            parted =
+                Some((step, diff::unified(&format!("{recorded:#}\n"), &format!("{today:#}\n"))));
+            part = Some(run);
+            break;
+        }
+    }
     if global.json {
         let (step, diff) = parted.clone().unzip();
         let same = parted.is_none();
         output::print_json(
-            &json!({ "run_id": id, "same": same, "same_requests": replay.same, "step": step, "diff": diff }),
+            &json!({ "run_id": root.id, "same": same, "same_requests": same_requests, "differs_in": part.map(|run| &run.id), "step": step, "diff": diff }),
         );
     } else if let Some((step, diff)) = &parted {
         output::print(&format!(
-            "step {step} differs (- recorded, + today)\n{}",
+            "{}step {step} differs (- recorded, + today)\n{}",
+            part.map(tree::tag).unwrap_or_default(),
             diff::coloured(diff)
         ));
     } else {
-        output::print(&format!("the same: {}", counted(replay.same, "request")));
+        output::print(&format!("the same: {}", counted(same_requests, "request")));
     }
     Ok(if parted.is_none() { Exit::Done } else { Exit::Failed })
 }

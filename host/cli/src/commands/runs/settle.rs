@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::approver::this_user;
 use crate::args::Global;
 use crate::exit::{Exit, usage};
-use crate::harness::{find_run, open_store};
+use crate::harness::{load_run, open_store};
 use crate::output;
 use crate::store::Sqlite;
 use crate::text::inert_line;
@@ -35,9 +35,15 @@ pub(super) struct Args {
 pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let store = open_store(&Workspace::open(global.config.as_deref())?)?;
     let ids = match &args.run {
-        Some(name) => vec![find_run(&store, name).await?],
+        Some(name) => doubted_parts(&load_run(&store, name).await?),
         None => store.doubted_runs().await?,
     };
+    if ids.len() > 1 && (args.happened || args.not_happened) {
+        return Err(usage(format!(
+            "parts of this run have unknown effects; name one of {}",
+            ids.join(", ")
+        )));
+    }
     let ([id], true) = (ids.as_slice(), args.happened || args.not_happened) else {
         return list(&store, &ids, global.json).await;
     };
@@ -59,6 +65,13 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
         ));
     }
     Ok(Exit::Done)
+}
+
+/// The runs of a tree that have an unknown effect, or else its root.
+fn doubted_parts(root: &Run) -> Vec<String> {
+    let doubted = root.tree().filter(|run| unknown(run).next().is_some());
+    let ids: Vec<_> = doubted.map(|run| run.id.clone()).collect();
+    if ids.is_empty() { vec![root.id.clone()] } else { ids }
 }
 
 fn choose(run: &Run, number: Option<usize>) -> Result<CallId> {

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use paddock_agent::Store;
+use paddock_agent::route::gather;
 use paddock_agent::run::{Event, Record, Run};
 use serde_json::{Value, json};
 
@@ -32,7 +33,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let store = open_store(&Workspace::open(global.config.as_deref())?)?;
     let id = find_run(&store, &args.run).await?;
     let records = store.records(&id).await?;
-    let run = Run::fold(id, &records);
+    let run = gather(&store, Run::fold(id, &records)).await?;
     match args.step {
         Some(number) => show_request(&run, &records, number, global.json)?,
         None if args.events => output::print_json(&records),

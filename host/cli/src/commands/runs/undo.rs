@@ -8,11 +8,12 @@ use serde_json::json;
 
 use crate::args::Global;
 use crate::exit::Exit;
-use crate::harness::{load_run, open_store};
+use crate::harness::open_store;
 use crate::output;
+use crate::route::load_root;
 use crate::store::Sqlite;
 use crate::text::inert_line;
-use crate::view::counted;
+use crate::view::{counted, tree};
 use crate::workspace::Workspace;
 
 #[derive(Debug, clap::Args)]
@@ -24,19 +25,20 @@ pub(super) struct Args {
 pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let workspace = Workspace::open(global.config.as_deref())?;
     let (store, journal) = (open_store(&workspace)?, workspace.journal()?);
-    let run = load_run(&store, &args.run).await?;
+    let run = load_root(&store, &args.run).await?;
     if store.is_live(&run.id).await? {
         bail!(StoreError::Conflict);
     }
-    if run.unfinished_calls().any(|call| call.landing) {
+    if run.tree().flat_map(Run::unfinished_calls).any(|call| call.landing) {
         bail!("run {0} was interrupted while it wrote; `paddock resume {0}` first", run.id);
     }
 
-    let calls: Vec<&Call> =
-        run.calls.iter().rev().filter(|call| call.landed().is_some() && !call.undone).collect();
-    let inverses = inverses(&workspace, &store, &run, &calls).await?;
-    if let Some(latest) = calls.first() {
-        let receipt = format!("{}-undo-{}", run.id, latest.id);
+    let mut calls = tree::calls(&run);
+    calls.retain(|(_, call)| call.landed().is_some() && !call.undone);
+    calls.reverse();
+    let inverses = inverses(&workspace, &store, &calls).await?;
+    if let Some((owner, latest)) = calls.first() {
+        let receipt = format!("{}-undo-{}", owner.id, latest.id);
         let steps: Vec<_> = inverses.iter().map(|(tree, changes)| (tree, changes)).collect();
         journal.commit(&receipt, &steps).map_err(|error| match error {
             CommitError::Conflict { path } => anyhow!(
@@ -44,8 +46,14 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
             ),
             error => error.into(),
         })?;
-        let undone = Event::Undone(calls.iter().map(|call| call.id).collect());
-        amend(&store, &run.id, |_| anyhow::Ok(undone.clone())).await?;
+        // The run that names the receipt comes last, so that a second try finds the same one.
+        for part in run.tree().filter(|part| part.id != owner.id).chain([*owner]) {
+            let own = calls.iter().filter(|(of, _)| of.id == part.id);
+            let ids: Vec<_> = own.map(|(_, call)| call.id).collect();
+            if !ids.is_empty() {
+                amend(&store, &part.id, |_| anyhow::Ok(Event::Undone(ids.clone()))).await?;
+            }
+        }
         journal.forget(&receipt)?;
     }
     report(&run, &inverses, global.json);
@@ -56,13 +64,12 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
 async fn inverses(
     workspace: &Workspace,
     store: &Sqlite,
-    run: &Run,
-    calls: &[&Call],
+    calls: &[(&Run, &Call)],
 ) -> Result<Vec<(Tree, ChangeSet)>> {
     let tree = workspace.tree()?;
     let mut inverses = Vec::new();
-    for (staged, beginning) in
-        calls.iter().filter_map(|call| call.landed().zip(call.beginning.as_ref()))
+    for (run, staged, beginning) in
+        calls.iter().filter_map(|(run, call)| Some((run, call.landed()?, call.beginning.as_ref()?)))
     {
         let changes = ChangeSet::from_bytes(&store.blob(&run.id, &staged.blob).await?)?;
         inverses
@@ -83,7 +90,7 @@ fn report(run: &Run, inverses: &[(Tree, ChangeSet)], json: bool) {
             .iter()
             .for_each(|path| output::print(&format!("restored {}", inert_line(path.as_str()))));
     }
-    let sent = run.calls.iter().flat_map(Call::effects).count();
+    let sent = run.tree().flat_map(|run| &run.calls).flat_map(Call::effects).count();
     if sent > 0 {
         output::warn(&format!(
             "the run also sent {}, which cannot be taken back",
