@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "in a test's helpers, as in a test, a panic is the report")]
 
 mod authoring;
+mod circle;
 mod components;
 mod config;
 mod install;
@@ -13,6 +14,7 @@ mod plugins;
 mod recipes;
 mod runs;
 mod site;
+mod skills;
 mod support;
 mod wire_faults;
 mod workflows;

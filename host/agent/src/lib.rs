@@ -19,6 +19,7 @@ pub mod knowledge;
 pub mod model;
 pub mod route;
 pub mod run;
+pub mod skill;
 pub mod tool;
 
 pub use consent::{Approver, Consent, Question, obtain_consent};

@@ -19,6 +19,7 @@ use crate::config::LongResults;
 use crate::exit::usage;
 use crate::gate::{SandboxGate, Services};
 use crate::index::Index;
+use crate::skills::Selection;
 use crate::store::{Filter, Session, Sqlite};
 use crate::workspace::{self, Workspace};
 use crate::{failpoint, logs, output, route};
@@ -130,17 +131,30 @@ impl Harness {
 
     /// The start of a run in which a person gives `agent` a task, as the next turn of `session`.
     pub(crate) async fn task(&self, agent: &Agent, task: &str, session: Session) -> Result<Start> {
+        self.task_with(&Selection::default(), agent, task, session).await
+    }
+
+    /// The same, with a say in which skills it gets.
+    pub(crate) async fn task_with(
+        &self,
+        skills: &Selection,
+        agent: &Agent,
+        task: &str,
+        session: Session,
+    ) -> Result<Start> {
         let project = self.workspace().config.project.as_deref().unwrap_or_default();
         // A later turn carries the earlier ones, so it is compared with turns that carry as many.
         let kind = format!("task {project} {} {}", agent.model_name(), session.turns.len());
-        let mut start = Start::new(Goal::Task(task.to_owned()), &kind);
-        start.usual_tokens = self.store().usual_tokens(&kind).await?;
+        let mut start = Start::new(Goal::Task(task.to_owned()), kind);
         let earlier_words = session.turns.iter().map(|turn| turn.task.clone());
         start.user_words = earlier_words.chain([task.to_owned()]).collect();
         let Session { mut turns, memory, marks, replies } = session;
         turns.drain(..turns.len().saturating_sub(memory.open_turns));
         (start.history, start.summary) = (turns, memory.summary);
         (start.marks, start.earlier_replies) = (marks, replies);
+        skills.apply(self.catalog(), &mut start)?;
+        start.kind.extend(start.briefing.skills.iter().map(|skill| format!(" {skill}")));
+        start.usual_tokens = self.store().usual_tokens(&start.kind).await?;
         Ok(start)
     }
 

@@ -19,6 +19,7 @@ mod mcp;
 mod output;
 mod release;
 mod route;
+mod skills;
 mod store;
 mod terminal_run;
 mod text;

@@ -134,6 +134,8 @@ pub struct Start {
     /// What stands for the turns before those.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<Summary>,
+    /// How many turns before those a skill leaves out, for this run alone.
+    pub withheld_turns: usize,
     /// How many replies that conversation has had.
     pub earlier_replies: usize,
     /// What a skill, a stage or a parent run adds to the agent's own settings.

@@ -239,7 +239,9 @@ impl Run {
 
     /// How many turns of its conversation its summary does not cover, its own included.
     pub fn open_turns(&self) -> usize {
-        self.open_rounds().0.len() + usize::from(self.answer().is_some())
+        let withheld =
+            if self.summary == self.start.summary { self.start.withheld_turns } else { 0 };
+        withheld + self.open_rounds().0.len() + usize::from(self.answer().is_some())
     }
 
     /// The paths of the passages that the model has been shown, each with its version.

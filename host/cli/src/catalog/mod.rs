@@ -29,6 +29,7 @@ pub(crate) use self::survey::Survey;
 use self::tool::Settings;
 pub(crate) use self::tool::Tool;
 use crate::config::Config;
+use crate::skills::Shelf;
 use crate::workspace::Workspace;
 use crate::workspace::disk::Stamp;
 
@@ -66,6 +67,7 @@ impl Catalog {
         }
         let Offers { policy, tools, mut notices, unavailable, .. } = offers;
         notices.extend(workspace.document.locate(&findings.warnings));
+        notices.extend(workspace.skills.notices(&tools));
         let Survey { listing, lock_stamp, .. } = survey;
         let policy = Arc::new(policy);
         Ok(Self { workspace, policy, tools, notices, unavailable, listing, lock_stamp })
@@ -92,10 +94,11 @@ impl Catalog {
         self.unavailable.get(name).filter(|_| self.tool(name).is_none()).cloned()
     }
 
-    /// Whether the config, the lock or a plugin's file has changed since. It reads none of them.
+    /// Whether the config, the lock, a plugin's file or a skill has changed since.
     pub(crate) fn is_stale(&self) -> bool {
         self.controls_changed()
             || !scan::list(&self.workspace).is_ok_and(|listing| listing == self.listing)
+            || Shelf::InUse.read(&self.workspace) != *self.workspace.skills
     }
 
     /// Whether a change since can bear on a call of `tool`. Names are held by pins, so another

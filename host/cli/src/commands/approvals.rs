@@ -6,11 +6,13 @@ use paddock_agent::run::{Answer, Approval, Ask, Choice, Event, Run};
 use paddock_agent::{amend, load};
 use serde_json::json;
 
+use super::skills::approval;
 use crate::approver::{Inquiry, this_user};
 use crate::args::Global;
 use crate::exit::{Exit, usage};
 use crate::harness::open_store;
 use crate::output;
+use crate::skills;
 use crate::store::Sqlite;
 use crate::text::inert_line;
 use crate::workspace::Workspace;
@@ -54,10 +56,11 @@ enum Span {
 }
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
-    let store = open_store(&Workspace::open(global.config.as_deref())?)?;
-    let json = global.json;
+    let workspace = Workspace::open(global.config.as_deref())?;
+    let (store, json) = (open_store(&workspace)?, global.json);
     match args.command {
-        Command::List => list(&store, json).await?,
+        Command::List => list(&workspace, &store, json).await?,
+        Command::Show { id } if skills::is_request(&id) => approval::show(&workspace, &id, json)?,
         Command::Show { id } => show(&store, &id, json).await?,
         Command::Approve { id, remember } => {
             let choice = match remember {
@@ -65,16 +68,18 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
                 Some(Span::Run) => Choice::Run,
                 Some(Span::Always) => Choice::Always,
             };
-            answer(&store, &id, choice, json).await?;
+            answer(&workspace, &store, &id, choice, json).await?;
         }
-        Command::Deny { id, reason } => answer(&store, &id, Choice::No(reason), json).await?,
+        Command::Deny { id, reason } => {
+            answer(&workspace, &store, &id, Choice::No(reason), json).await?
+        }
         Command::Remembered => remembered(&store, json).await?,
         Command::Revoke { id } => revoke(&store, &id, json).await?,
     }
     Ok(Exit::Done)
 }
 
-async fn list(store: &Sqlite, json: bool) -> Result<()> {
+async fn list(workspace: &Workspace, store: &Sqlite, json: bool) -> Result<()> {
     let mut waiting = Vec::new();
     for id in store.asking().await? {
         let run = load(store, &id).await?;
@@ -82,12 +87,16 @@ async fn list(store: &Sqlite, json: bool) -> Result<()> {
             waiting.push(Inquiry::of(store, &run, &approval.ask).await?);
         }
     }
+    let promotions = skills::waiting(workspace);
     if json {
-        output::print_json(&waiting);
-    } else if waiting.is_empty() {
+        let all =
+            waiting.iter().map(|it| json!(it)).chain(promotions.iter().map(|it| it.to_json()));
+        output::print_json(&all.collect::<Vec<_>>());
+    } else if waiting.is_empty() && promotions.is_empty() {
         output::note("Nothing waits.");
     } else {
-        output::print(&waiting.iter().map(describe).collect::<Vec<_>>().join("\n\n"));
+        let all = waiting.iter().map(describe).chain(promotions.iter().map(ToString::to_string));
+        output::print(&all.collect::<Vec<_>>().join("\n\n"));
     }
     Ok(())
 }
@@ -107,8 +116,17 @@ fn describe(inquiry: &Inquiry) -> String {
     format!("{}  {inquiry}\n  Expires: {:.0}", inquiry.id, inquiry.expires)
 }
 
-async fn answer(store: &Sqlite, id: &str, choice: Choice, json: bool) -> Result<()> {
+async fn answer(
+    workspace: &Workspace,
+    store: &Sqlite,
+    id: &str,
+    choice: Choice,
+    json: bool,
+) -> Result<()> {
     let answer = Answer { choice, by: this_user("command line") };
+    if skills::is_request(id) {
+        return approval::answer(workspace, id, &answer, json);
+    }
     let run = amend(store, Ask::run_of(id).unwrap_or_default(), |run| {
         check_answerable(find(run, id)?, &answer.choice)?;
         anyhow::Ok(Event::Answered(id.to_owned(), answer.clone()))

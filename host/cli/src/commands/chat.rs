@@ -69,7 +69,7 @@ pub(crate) async fn run(Args { mut conversation }: Args, global: &Global) -> Res
         editor.add_history_entry(task)?;
         let turn = async {
             if harness.refresh().await? {
-                output::note("Picked up a change to the config or the plugins.");
+                output::note("Picked up a change to the config, the plugins or the skills.");
             }
             conversation.turn(&harness, task, &mut so_far, false).await
         };

@@ -17,6 +17,7 @@ mod resume;
 mod run;
 mod runs;
 mod search;
+mod skills;
 mod tools;
 
 use clap::Subcommand;
@@ -51,6 +52,8 @@ pub(crate) enum Command {
     Plugin(plugin::Args),
     /// List, show, replay and undo runs
     Runs(runs::Args),
+    /// List, mine, evaluate, promote and retire skills
+    Skills(skills::Args),
     /// Run a suite of cases, each in a throwaway copy
     Eval(eval::Args),
     /// Freeze prompts and skills, and roll them out or back
@@ -79,6 +82,7 @@ impl Command {
             Self::Policy(args) => policy::run(args, global).await,
             Self::Plugin(args) => plugin::run(args, global).await,
             Self::Runs(args) => runs::run(args, global).await,
+            Self::Skills(args) => skills::run(args, global).await,
             Self::Eval(args) => eval::run(args, global).await,
             Self::Release(args) => release::run(args, global).await,
             Self::Mcp(args) => mcp::run(args, global).await,

@@ -9,6 +9,7 @@ use crate::args::Global;
 use crate::config::MemoryKind;
 use crate::exit::{Exit, usage};
 use crate::harness::{Harness, Overrides};
+use crate::skills::Selection;
 use crate::store::Session;
 use crate::terminal_run::{Opening, attend};
 use crate::{output, route};
@@ -29,6 +30,8 @@ pub(crate) struct Conversation {
     pub session: Option<String>,
     #[command(flatten)]
     pub model: ModelFlags,
+    #[command(flatten)]
+    pub skills: Selection,
     #[command(flatten)]
     pub vars: Vars,
     #[command(flatten)]
@@ -73,7 +76,8 @@ impl Conversation {
             }
             _ => in_memory.clone(),
         };
-        let mut start = harness.task(&agent, task, earlier).await?;
+        let mut start = harness.task_with(&self.skills, &agent, task, earlier).await?;
+        start.briefing.skills.iter().for_each(|name| output::note(&format!("skill: {name}")));
         (start.session, start.vars, start.overrides) =
             (self.session.clone(), self.vars.to_map(), overrides);
         self.route.steer(harness, &mut start).await?;

@@ -25,6 +25,8 @@ pub(crate) struct ContextConfig {
     pub require_evidence: bool,
     /// A folder of few-shot examples, one to a Markdown file.
     pub examples_dir: Option<PathBuf>,
+    /// The folder of skills, if not `skills/`.
+    pub skills_dir: Option<PathBuf>,
     /// A file of instructions for the model.
     pub system_prompt: Option<PathBuf>,
     /// What is indexed, and how it is searched.

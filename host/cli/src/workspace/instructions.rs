@@ -14,7 +14,10 @@ impl Workspace {
             .iter()
             .chain(&self.config.context.examples_dir)
             .cloned();
-        named.chain(["prompts", "skills", "workflows"].map(PathBuf::from)).collect()
+        named
+            .chain(crate::skills::paths(self))
+            .chain(["prompts", "workflows"].map(PathBuf::from))
+            .collect()
     }
 
     /// Where to read `path`, which is one of [`Self::instruction_paths`] or lies in one.

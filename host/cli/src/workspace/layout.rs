@@ -7,6 +7,7 @@ use paddock_sandbox::files::Layout;
 
 use super::{CONFIG_FILE, MISNAMED_CONFIG_FILE, Workspace, disk};
 use crate::config::CommandLine;
+use crate::skills::Shelf;
 
 /// The layout of `workspace`, given the folder of compiled code.
 pub(super) fn of(workspace: &Workspace, cache: PathBuf) -> Layout {
@@ -33,6 +34,8 @@ pub(super) fn of(workspace: &Workspace, cache: PathBuf) -> Layout {
     // The tree also freezes what the links in a frozen folder lead to.
     layout.frozen.push(workspace.plugins_dir());
     layout.frozen.push(root.join(crate::route::FOLDER));
+    layout.frozen.push(root.join(Shelf::InUse.folder(workspace)));
+    layout.frozen.extend(workspace.skills.prompts.iter().map(|file| root.join(file)));
     layout
         .frozen
         .extend(config.approvals.command.iter().flat_map(|line| command_files(root, line)));

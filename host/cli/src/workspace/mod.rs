@@ -9,6 +9,7 @@ use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{env, path};
 
 use anyhow::{Context, Result};
@@ -20,6 +21,7 @@ use sha2::{Digest, Sha256};
 use self::disk::Stamp;
 use crate::config::{Config, Document, Problem};
 use crate::exit::usage;
+use crate::skills::{Library, Shelf};
 use crate::text::without_bom;
 
 /// The config's name when `--config` gives none.
@@ -48,6 +50,8 @@ pub(crate) struct Workspace {
     pub document: Document,
     /// A folder that stands in for the working instructions: a release's, or an evaluation's.
     pub snapshot: Option<PathBuf>,
+    /// The skills among the working files.
+    pub skills: Arc<Library>,
     config_digest: String,
     config_stamp: Option<Stamp>,
 }
@@ -73,12 +77,21 @@ impl Workspace {
         let root = folder.canonicalize().context("cannot open the workspace")?;
         let config_path = root.join(file);
         let snapshot = None;
-        let workspace =
-            Self { root, config, config_path, document, snapshot, config_digest, config_stamp };
+        let mut workspace = Self {
+            root,
+            config,
+            config_path,
+            document,
+            snapshot,
+            skills: Arc::default(),
+            config_digest,
+            config_stamp,
+        };
         // Whatever command follows a killed commit must find all of it or none.
         if workspace.state_path().join(JOURNAL_DIR).is_dir() {
             workspace.journal()?;
         }
+        workspace.skills = Shelf::InUse.read(&workspace).into();
         Ok(workspace)
     }
 
@@ -140,6 +153,11 @@ impl Workspace {
         File::create(&path)
             .and_then(|guard| guard.lock().map(|()| guard))
             .with_context(|| format!("cannot lock {}", path.display()))
+    }
+
+    /// The host paths that no plugin sees, whatever its grants.
+    pub(crate) fn sealed(&self) -> Result<Vec<PathBuf>> {
+        Ok(layout::of(self, cache_dir()?).sealed)
     }
 
     /// The files as guests see them, with Paddock's own controls out of reach.
