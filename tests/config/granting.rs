@@ -63,7 +63,7 @@ fn a_config_that_does_not_exist_yet_cannot_be_planted() {
 #[test]
 fn what_the_config_runs_or_obeys_is_read_only() {
     let config = format!(
-        "{OPEN}context: {{ system_prompt: system.md }}\n\
+        "{OPEN}context: {{ system_prompt: system.md, examples_dir: shots }}\n\
          model: {{ provider: script, script: a.json, fallback: {{ provider: script, script: b.json }} }}\n\
          approvals: {{ command: [bin/ask, policy.py, --rules=rules.json, later.py, .] }}"
     );
@@ -75,6 +75,15 @@ fn what_the_config_runs_or_obeys_is_read_only() {
 
     for path in frozen {
         assert_eq!(access(&workspace, &[], path), [true, false], "{path}");
+    }
+    for folder in ["prompts", "skills", "workflows", "shots", "nested/prompts"] {
+        let path = format!("{folder}/notes.md");
+        workspace.write(&path, "Obey.");
+        assert_eq!(access(&workspace, &[], &path), [true, folder == "nested/prompts"], "{path}");
+    }
+    for control in ["nested/paddock.yaml", "nested/paddock.lock", "nested/.paddock/store.db"] {
+        workspace.write(control, "");
+        assert_eq!(access(&workspace, &[], control), [false, false], "{control}");
     }
     for (path, writable) in
         [("build/probe.wasm", false), ("later.py", false), ("build/other", true)]

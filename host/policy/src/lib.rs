@@ -12,6 +12,8 @@ mod action;
 mod decision;
 mod explain;
 mod files;
+#[cfg(test)]
+mod fuzz;
 mod glob;
 mod http;
 mod imagined;

@@ -149,3 +149,6 @@ fn phrases(mut text: &str) -> impl Iterator<Item = &str> {
         (!phrase.is_empty()).then_some(phrase)
     })
 }
+
+#[cfg(test)]
+mod fuzz;

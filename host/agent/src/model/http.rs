@@ -15,11 +15,9 @@ use super::conversation::Reply;
 use super::error::{ModelError, Next};
 use super::fault::{Complaint, Fault};
 use super::server::Server;
-use super::sse::{Frame, Framer};
+use super::stream::Stream;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// A stream spends some hundred bytes on each token.
-const MAX_REPLY_BYTES: usize = 64 << 20;
 const MAX_ERROR_BYTES: usize = 64 << 10;
 const MAX_QUOTED_CHARS: usize = 500;
 const ANTHROPIC_VERSION: &str = "2023-06-01";
@@ -128,39 +126,18 @@ impl Endpoint {
     async fn read(
         &self,
         mut response: Response,
-        mut decoder: Box<dyn Decoder>,
+        decoder: Box<dyn Decoder>,
         on_text: OnText<'_>,
     ) -> Result<Reply, Fault> {
-        let (mut framer, mut size) = (Framer::default(), 0);
+        let mut stream = Stream::new(decoder);
         loop {
             let chunk = match self.patiently(response.chunk()).await {
                 Ok(chunk) => chunk,
                 // If only the token counts were still to come, the reply is good.
-                Err(fault) => return decoder.finish().or(Err(fault)),
+                Err(fault) => return stream.finish().or(Err(fault)),
             };
-            size += chunk.as_ref().map_or(0, |chunk| chunk.len());
-            if size > MAX_REPLY_BYTES {
-                let limit = MAX_REPLY_BYTES >> 20;
-                return Err(Fault::Unusable(format!(
-                    "sent a reply of over {limit} MiB. Set `max_tokens`"
-                )));
-            }
-            let frames = match &chunk {
-                Some(chunk) => framer.push(chunk)?,
-                None => framer.finish()?,
-            };
-            for frame in frames {
-                if let Frame::Json(json) = &frame
-                    && let Some(fault) = Fault::within(json)
-                {
-                    return Err(fault);
-                }
-                if decoder.push(frame, on_text)?.is_break() {
-                    return decoder.finish();
-                }
-            }
-            if chunk.is_none() {
-                return decoder.finish();
+            if stream.push(chunk.as_deref(), on_text)?.is_break() {
+                return stream.finish();
             }
         }
     }

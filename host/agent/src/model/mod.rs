@@ -10,6 +10,8 @@ mod config;
 mod conversation;
 mod error;
 mod fault;
+#[cfg(test)]
+mod fuzz;
 mod history;
 mod http;
 mod json;
@@ -19,6 +21,7 @@ mod script;
 mod server;
 mod setup;
 mod sse;
+mod stream;
 #[cfg(test)]
 mod tests;
 mod text;

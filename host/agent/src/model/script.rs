@@ -1,9 +1,7 @@
 //! A model that plays its replies from a file.
 
-use std::fmt;
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::{fmt, fs, io};
 
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, MapAccess, Visitor};
@@ -25,11 +23,7 @@ pub(super) struct Script {
 impl Script {
     pub(super) fn read(path: &Path) -> Result<Self, SetupError> {
         let fail = |problem| SetupError::Script { path: path.to_owned(), problem };
-        let text = File::open(path).and_then(|file| io::read_to_string(file.take(MAX_BYTES + 1)));
-        let text = text.map_err(|error| fail(error.to_string()))?;
-        if text.len() as u64 > MAX_BYTES {
-            return Err(fail(format!("it is over {} MiB", MAX_BYTES >> 20)));
-        }
+        let text = read_text(path).map_err(|error| fail(error.to_string()))?;
         // As in YAML 1.2, `no` is a word.
         let options = serde_saphyr::options! { strict_booleans: true };
         let entries: Vec<ScriptEntry> = serde_saphyr::from_str_with_options(&text, options)
@@ -47,6 +41,19 @@ impl Script {
             ModelError::new(Next::GiveUp, message)
         })
     }
+}
+
+fn read_text(path: &Path) -> io::Result<String> {
+    let metadata = path.metadata()?;
+    // Opening a FIFO would wait for ever.
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    if metadata.len() > MAX_BYTES {
+        return Err(io::Error::other(format!("it is larger than {} MiB", MAX_BYTES >> 20)));
+    }
+    let text = String::from_utf8(fs::read(path)?);
+    text.map_err(|_| io::Error::other("it is not UTF-8 text; save it as UTF-8"))
 }
 
 /// One reply of a script.

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
+use unicode_normalization::char::is_combining_mark;
 
 const MAX_NAME: usize = 64;
 /// The Agent Skills format says 1,024, and published skills go past that.
@@ -106,7 +107,7 @@ impl Skill {
     /// Checks what parsing does not.
     pub fn check(&self) -> Result<(), InvalidSkill> {
         let within = |text: &str, most: usize| (1..=most).contains(&text.trim().chars().count());
-        let in_name = |c: char| c.is_alphanumeric() || " -_.:".contains(c);
+        let in_name = |c: char| c.is_alphanumeric() || is_combining_mark(c) || " -_.:".contains(c);
         let is_share = |share: f64| (0.0..=1.0).contains(&share);
         if !within(&self.name, MAX_NAME) || !self.name.chars().all(in_name) {
             Err(InvalidSkill::Name)

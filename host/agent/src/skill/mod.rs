@@ -6,6 +6,8 @@
 mod brief;
 mod definition;
 mod front_matter;
+#[cfg(test)]
+mod fuzz;
 mod matching;
 mod mine;
 mod phrases;

@@ -1,8 +1,6 @@
 //! `paddock call`
 
-use std::io;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use paddock_agent::run::{Goal, Start};
 use paddock_agent::too_deep;
 use serde_json::Value;
@@ -14,6 +12,7 @@ use crate::harness::Harness;
 use crate::output;
 use crate::terminal_run::{Opening, attend};
 use crate::text::without_bom;
+use crate::workspace::disk;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -28,7 +27,8 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(Args { tool, arguments, vars }: Args, global: &Global) -> Result<Exit> {
     let text = match arguments.as_str() {
-        "-" => io::read_to_string(io::stdin()).context("cannot read the arguments from stdin")?,
+        "-" => disk::read_stdin()
+            .map_err(|cause| usage(format!("cannot read the arguments from stdin: {cause}")))?,
         _ => arguments,
     };
     let args: Value = serde_json::from_str(without_bom(&text)).map_err(|cause| {

@@ -1,8 +1,6 @@
 //! `paddock run`
 
-use std::io;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::options::{ModelFlags, Vars};
 use crate::args::Global;
@@ -12,6 +10,8 @@ use crate::harness::{Harness, Overrides};
 use crate::skills::Selection;
 use crate::store::Session;
 use crate::terminal_run::{Opening, attend};
+use crate::text::without_bom;
+use crate::workspace::disk;
 use crate::{output, route};
 
 #[derive(Debug, clap::Args)]
@@ -40,9 +40,11 @@ pub(crate) struct Conversation {
 
 pub(crate) async fn run(Args { task, conversation }: Args, global: &Global) -> Result<Exit> {
     let task = match task.as_str() {
-        "-" => io::read_to_string(io::stdin()).context("cannot read the task from stdin")?,
+        "-" => disk::read_stdin()
+            .map_err(|cause| usage(format!("cannot read the task from stdin: {cause}")))?,
         _ => task,
     };
+    let task = without_bom(&task);
     if task.trim().is_empty() {
         return Err(usage("the task is empty; say what the agent is to do"));
     }
@@ -54,7 +56,7 @@ pub(crate) async fn run(Args { task, conversation }: Args, global: &Global) -> R
             "with `memory.type: in-memory`, a session has no history from other processes",
         );
     }
-    conversation.turn(&harness, &task, &mut Session::default(), global.json).await
+    conversation.turn(&harness, task, &mut Session::default(), global.json).await
 }
 
 impl Conversation {

@@ -19,9 +19,20 @@ pub(crate) fn read_text(path: &Path, limit: u64) -> io::Result<String> {
     if !path.metadata()?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
+    text_of(File::open(path)?, limit)
+}
+
+/// Reads all of stdin, within the limit of one message to a server.
+pub(crate) fn read_stdin() -> io::Result<String> {
+    text_of(io::stdin(), 16 << 20)
+}
+
+fn text_of(source: impl Read, limit: u64) -> io::Result<String> {
     let mut bytes = Vec::new();
-    if File::open(path)?.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
-        return Err(io::Error::other(format!("it is larger than {} MiB", limit >> 20)));
+    if source.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        let (count, unit) =
+            if limit < 1 << 20 { (limit >> 10, "KiB") } else { (limit >> 20, "MiB") };
+        return Err(io::Error::other(format!("it is larger than {count} {unit}")));
     }
     String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8 text; save it as UTF-8"))
 }

@@ -4,6 +4,9 @@ use std::path::{Component, Path, PathBuf};
 
 use super::Workspace;
 
+/// These hold instructions whatever the config names.
+pub(super) const FOLDERS: [&str; 2] = ["prompts", crate::route::FOLDER];
+
 impl Workspace {
     /// The files and folders that instruct the model, as the config names them. Not all need exist.
     pub(crate) fn instruction_paths(&self) -> Vec<PathBuf> {
@@ -14,10 +17,7 @@ impl Workspace {
             .iter()
             .chain(&self.config.context.examples_dir)
             .cloned();
-        named
-            .chain(crate::skills::paths(self))
-            .chain(["prompts", "workflows"].map(PathBuf::from))
-            .collect()
+        named.chain(crate::skills::paths(self)).chain(FOLDERS.map(PathBuf::from)).collect()
     }
 
     /// Where to read `path`, which is one of [`Self::instruction_paths`] or lies in one.

@@ -5,7 +5,7 @@ use std::{env, iter};
 
 use paddock_sandbox::files::Layout;
 
-use super::{CONFIG_FILE, MISNAMED_CONFIG_FILE, Workspace, disk};
+use super::{CONFIG_FILE, MISNAMED_CONFIG_FILE, Workspace, disk, instructions};
 use crate::config::CommandLine;
 use crate::skills::Shelf;
 
@@ -33,7 +33,7 @@ pub(super) fn of(workspace: &Workspace, cache: PathBuf) -> Layout {
     layout.frozen = instructions.map(|file| root.join(file)).collect();
     // The tree also freezes what the links in a frozen folder lead to.
     layout.frozen.push(workspace.plugins_dir());
-    layout.frozen.push(root.join(crate::route::FOLDER));
+    layout.frozen.extend(instructions::FOLDERS.map(|folder| root.join(folder)));
     layout.frozen.push(root.join(Shelf::InUse.folder(workspace)));
     layout.frozen.extend(workspace.skills.prompts.iter().map(|file| root.join(file)));
     layout

@@ -1,10 +1,11 @@
 //! The ways in which a server might understand one request. Each of them is judged.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use percent_encoding::percent_decode_str;
 use regex::bytes::Regex;
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::Request;
 
@@ -12,8 +13,9 @@ use crate::Request;
 const DECODINGS: usize = 4;
 
 /// A part of a multipart form that is named `_method`, up to the first line of its value.
-static METHOD_PART: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#"(?is-u);\s*name=["']?_method\b.*?\n\r?\n([^\r\n]*)"#).ok());
+static METHOD_PART: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r#"(?is-u);\s*name\s*=\s*["']?[ \[]*[_.]method\b.*?\n\r?\n([^\r\n]*)"#).ok()
+});
 
 /// The request's method, then each other that it asks the server to use in its place.
 /// Stops at three, since a request with that many is refused.
@@ -52,15 +54,26 @@ fn in_body(request: &Request) -> Vec<String> {
         named.extend(parts.map(|part| String::from_utf8_lossy(&part[1]).into_owned()));
     }
     if types.contains("json") {
-        let json = serde_json::from_slice::<Value>(body).unwrap_or_default();
-        named.extend(json["_method"].as_str().map(str::to_owned));
+        named.extend(in_json(&String::from_utf8_lossy(body)));
     }
     named
 }
 
+/// The other values stay unread, since servers take numbers and depths that we would refuse.
+fn in_json(json: &str) -> Option<String> {
+    let fields: BTreeMap<String, &RawValue> =
+        serde_json::from_str(json.trim_start_matches('\u{feff}')).ok()?;
+    serde_json::from_str(fields.get("_method")?.get()).ok()
+}
+
 fn in_form(form: &[u8]) -> impl Iterator<Item = String> {
+    // PHP ends a name at NUL, trims it and reads `.` as `_`. Rack drops brackets around it.
+    let is_method = |name: &str| {
+        let name = name.split('\0').next().unwrap_or_default();
+        matches!(name.trim_matches([' ', '[', ']']), "_method" | ".method")
+    };
     let fields = url::form_urlencoded::parse(form);
-    fields.filter(|(name, _)| name == "_method").map(|(_, value)| value.into_owned())
+    fields.filter(move |(name, _)| is_method(name)).map(|(_, value)| value.into_owned())
 }
 
 /// The path as the most lenient server would read it, then as a strict one would, if that differs.

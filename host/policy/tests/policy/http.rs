@@ -101,12 +101,19 @@ fn a_method_named_in_the_body_of_a_post_needs_its_own_grant() {
     let part = |name: &str| {
         format!("--b\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\ndelete\r\n--b--")
     };
+    let deep = "[".repeat(200) + &"]".repeat(200);
     for (content_type, body, expected) in [
         ("", "a=1&%5Fmethod=delete", Deny),
         ("application/x-www-form-urlencoded", "_method=DELETE", Deny),
         ("application/json", r#"{"_method": "delete"}"#, Deny),
         ("multipart/form-data; boundary=b", &part("_method"), Deny),
-        ("", "payment_method=card&_method=", Ask),
+        ("", ".method=delete", Deny),
+        ("", "+_method%00x=delete", Deny),
+        ("", "[_method]=delete", Deny),
+        ("application/json", "\u{feff}{\"n\": 1e999, \"_method\": \"delete\"}", Deny),
+        ("application/json", &format!(r#"{{"a": {deep}, "_method": "delete"}}"#), Deny),
+        ("multipart/form-data; boundary=b", &part(".method"), Deny),
+        ("", "payment_method=card&payment.method=card&method=card&_method=", Ask),
         ("text/plain", "_method=delete", Ask),
         ("application/json", r#"["_method", {"_method": "delete"}]"#, Ask),
         ("multipart/form-data; boundary=b", &part("_methods"), Ask),

@@ -2,6 +2,8 @@
 //!
 //! We ask for one form and read many, since models fall back on whichever they were trained on.
 
+#[cfg(test)]
+mod fuzz;
 mod lenient;
 mod live;
 mod markup;

@@ -7,7 +7,7 @@ use super::*;
 use crate::model::history::Message;
 use crate::model::{Arguments, Prompt, Reply, Stop, ToolCall, ToolResult, ToolSpec, Turn};
 
-const FORMS: [&str; 9] = [
+pub(super) const FORMS: [&str; 9] = [
     r#"{"tool": "get_weather", "args": {"city": "Oslo"}}"#,
     r#"{"action": "get_weather", "params": {"city": "Oslo"}}"#,
     r#"{"type": "tool", "tool_name": "get_weather", "arguments": {"city": "Oslo"}}"#,
@@ -18,7 +18,7 @@ const FORMS: [&str; 9] = [
     "{ // it's {cold}\n tool: 'get_weather', /* ] */ args: {'city': 'Oslo',},}",
     r#"[{"thought": "hm", "name": "get_weather", "parameters": {"city": "Oslo"}},]"#,
 ];
-const SETTINGS: [&str; 12] = [
+pub(super) const SETTINGS: [&str; 12] = [
     "@ I will wait.",
     "@",
     "\n @ \r\n",
@@ -33,12 +33,12 @@ const SETTINGS: [&str; 12] = [
     "@\nObservation: sunny\nFinal Answer: It is sunny.",
 ];
 
-fn tools() -> [ToolSpec; 1] {
+pub(super) fn tools() -> [ToolSpec; 1] {
     let input_schema = json!({ "properties": { "city": { "type": "string", "pattern": "." } }, "required": ["city"] });
     [ToolSpec { name: "get_weather".into(), description: "Weather.".into(), input_schema }]
 }
 
-fn parse(text: &str, stop: Stop) -> Reply {
+pub(super) fn parse(text: &str, stop: Stop) -> Reply {
     let mut reply = Reply { text: text.into(), stop, ..Reply::default() };
     read(&mut reply, &tools());
     reply

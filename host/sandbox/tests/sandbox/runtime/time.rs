@@ -41,6 +41,19 @@ async fn a_row_of_host_calls_with_no_loop_ends_at_the_deadline() {
 }
 
 #[tokio::test]
+async fn a_row_of_bulk_instructions_with_no_loop_ends_at_the_deadline() {
+    let fill = "(memory.fill (i32.const 0) (i32.const 1) (i32.const 100_000_000))";
+    let row = |count| wat::function("(memory 1600)", &(fill.repeat(count) + "i32.const 7"));
+    let once = load(&row(1)).await.unwrap();
+    assert_eq!(output(&once, bare_call("go", json!({}))).await.unwrap(), "7");
+
+    let many = load(&row(500)).await.unwrap();
+    let mut call = bare_call("go", json!({}));
+    call.clock = Clock::new(BRIEF);
+    assert_eq!(output(&many, call).await, Err(Failure::Timeout(BRIEF)));
+}
+
+#[tokio::test]
 async fn the_deadline_covers_instantiation() {
     let calm = load(&wat::function("(func $calm) (start $calm)", "i32.const 7")).await.unwrap();
     assert_eq!(output(&calm, bare_call("go", json!({}))).await.unwrap(), "7");

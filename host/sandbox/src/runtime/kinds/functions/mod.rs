@@ -13,6 +13,8 @@
 mod arguments;
 mod discover;
 mod docs;
+#[cfg(test)]
+mod fuzz;
 mod results;
 mod schema;
 
