@@ -64,6 +64,17 @@ fn the_starter_workspace_loads_with_and_without_its_examples() {
 }
 
 #[test]
+fn each_shell_gets_completions_whatever_the_config() {
+    let workspace = Workspace::new().config("plugnis:");
+    for shell in ["bash", "elvish", "fish", "powershell", "zsh"] {
+        workspace.run(["completions", shell]).succeeds().stdout_has("approvals");
+    }
+    let json = workspace.run(["completions", "fish", "--json"]).succeeds().json();
+    assert!(json["script"].as_str().unwrap().contains("complete -c paddock"));
+    workspace.run(["completions", "cmd"]).exits(2).stderr_has("bash");
+}
+
+#[test]
 fn init_never_overwrites() {
     let workspace = Workspace::new().file("new/prompts/system.md", "mine");
     let report = workspace.run(["init", "new", "--json"]).succeeds().json();

@@ -5,3 +5,4 @@ mod granting;
 mod loading;
 mod mistakes;
 mod names;
+pub(crate) mod schema;

@@ -25,6 +25,15 @@ pub(crate) fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }
 
+/// The names in a folder of the repository, in order.
+pub(crate) fn names_in(folder: &str) -> Vec<String> {
+    let entries = fs::read_dir(repository(folder)).unwrap();
+    let mut names: Vec<_> =
+        entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
 /// The built file of a test guest, such as `probe`.
 pub(crate) fn guest_path(name: &str) -> PathBuf {
     repository(&format!("tests/guests/built/{name}.wasm"))
@@ -62,6 +71,18 @@ impl Workspace {
     pub(crate) fn file(self, path: &str, content: impl AsRef<[u8]>) -> Self {
         self.write(path, content);
         self
+    }
+
+    /// With a copy of the repository's folder `from` at `path`, less any runs or builds in it.
+    pub(crate) fn folder(self, path: &str, from: &str) -> Self {
+        names_in(from).iter().fold(self, |workspace, name| {
+            let (path, from) = (format!("{path}/{name}"), format!("{from}/{name}"));
+            match name.as_str() {
+                ".paddock" | "target" => workspace,
+                _ if repository(&from).is_dir() => workspace.folder(&path, &from),
+                _ => workspace.file(&path, fs::read(repository(&from)).unwrap()),
+            }
+        })
     }
 
     /// With a test guest dropped in under its own name.

@@ -8,7 +8,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::recorder::Recorder;
-use crate::run::{Call, CallId};
+use crate::run::{Call, CallId, Event, Outcome};
 use crate::store::StoreError;
 use crate::tool::Signature;
 use crate::validator::Validator;
@@ -17,45 +17,65 @@ use crate::validator::Validator;
 ///
 /// A call that the gate is done with has an [`Observed`](crate::run::Event::Observed) event.
 /// Any other waits for a person or was cancelled, and is handed over again on resume.
+///
+/// The provided methods are those of a gate with no index or validators, whose calls run one by one.
 #[async_trait]
 pub trait Gate: Send + Sync {
     /// The tools on offer.
     fn offers(&self) -> Vec<Offer<'_>>;
 
     /// The tool called `name`.
-    fn offer(&self, name: &str) -> Option<Offer<'_>>;
+    fn offer(&self, name: &str) -> Option<Offer<'_>> {
+        self.offers().into_iter().find(|offer| offer.signature.spec().name == name)
+    }
 
     /// Decides whether a call may start. Calls are admitted one by one, in order.
     async fn admit(&self, call: Admission<'_>) -> Result<bool, StoreError>;
 
     /// Puts any question about a call whose turn has not come, so that a person can answer a whole
     /// step at once. It decides nothing.
-    async fn foresee(&self, call: Admission<'_>) -> Result<(), StoreError>;
+    async fn foresee(&self, _call: Admission<'_>) -> Result<(), StoreError> {
+        Ok(())
+    }
 
     /// Runs an admitted call and lands its changes.
     async fn execute(&self, call: Admission<'_>) -> Result<(), StoreError>;
 
     /// Whether a call of `later` may start while one of `earlier` is still running.
-    fn may_overlap(&self, earlier: &str, later: &str) -> bool;
+    fn may_overlap(&self, _earlier: &str, _later: &str) -> bool {
+        false
+    }
 
     /// Those of a call's inputs that have changed since it looked at them.
-    fn changed_inputs(&self, call: &Call) -> Vec<GuestPath>;
+    fn changed_inputs(&self, _call: &Call) -> Vec<GuestPath> {
+        Vec::new()
+    }
 
     /// The tools that check arguments, results and answers.
-    fn validators(&self) -> &[Validator];
+    fn validators(&self) -> &[Validator] {
+        &[]
+    }
 
     /// Searches the operator's documents for `query`. Records what it finds if that is new, and
     /// the marks that come with it.
-    async fn retrieve(&self, recorder: &Recorder, query: &str);
+    async fn retrieve(&self, _recorder: &Recorder, _query: &str) {}
 }
 
 /// A tool that the model may call.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Offer<'a> {
     /// Its name, description and schema.
     pub signature: &'a Signature,
     /// Whether repeating a call of it makes sense.
     pub polled: bool,
+}
+
+impl<'a> Offer<'a> {
+    /// A tool that is not polled.
+    pub fn new(signature: &'a Signature) -> Self {
+        Self { signature, polled: false }
+    }
 }
 
 /// A call of a known tool with valid arguments.
@@ -72,4 +92,11 @@ pub struct Admission<'a> {
     pub args: &'a Value,
     /// Set when the run is to stop.
     pub cancel: &'a CancellationToken,
+}
+
+impl Admission<'_> {
+    /// Ends the call.
+    pub fn observe(&self, outcome: Outcome) {
+        self.recorder.record(Event::Observed(self.id, outcome));
+    }
 }

@@ -4,6 +4,7 @@ mod examples;
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;
@@ -28,7 +29,7 @@ use crate::{
 /// | `calls` | earlier calls, each with `tool`, `plugin`, `args` and `status` |
 /// | `user` | what the person typed: one turn or a list |
 /// | `name`, `expect` | an example's title and verdict |
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Imagined {
     name: Option<String>,
@@ -42,6 +43,7 @@ pub struct Imagined {
     change: Option<String>,
     from: Option<GuestPath>,
     folder: bool,
+    #[schemars(with = "Option<String>")]
     url: Option<Url>,
     method: Option<String>,
     headers: BTreeMap<String, String>,
@@ -56,7 +58,7 @@ pub struct Imagined {
 }
 
 /// Left out, the tool is the imagined action's own and the status is `ok`.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct EarlierCall {
     plugin: Option<String>,
@@ -65,7 +67,7 @@ struct EarlierCall {
     status: Option<String>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "what the user typed: a string or a list of strings")]
 enum Turns {
     One(String),

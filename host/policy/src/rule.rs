@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
@@ -25,27 +26,38 @@ use crate::{Basis, Decision, Imagined, Marks, Outcome, Situation, SyntaxError, V
 /// It adds `from_user(value)` and `sum(list)`, and departs from CEL wherever CEL would let a rule
 /// miss in silence: there is one kind of number, so `7 / 2` is `3.5`; comparing unlike types fails;
 /// and an argument that is left out is the same as one that is `null`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "Written")]
 pub struct Rule {
     written: Arc<Written>,
     condition: Option<Arc<Condition>>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a rule such as { action: call, tool: NAME, then: ask }")]
 struct Written {
+    /// The kind of action that it judges.
     action: Kind,
+    /// Only this plugin's actions.
     #[serde(default, deserialize_with = "not_blank")]
+    #[schemars(with = "String")]
     plugin: Option<String>,
+    /// Only this tool's actions.
     #[serde(default, deserialize_with = "not_blank")]
+    #[schemars(with = "String")]
     tool: Option<String>,
+    /// A condition in CEL. Left out, the rule always matches.
     #[serde(default, deserialize_with = "not_blank")]
+    #[schemars(with = "String")]
     when: Option<String>,
+    /// The verdict.
     then: Verdict,
+    /// What the person and the model are told.
     reason: Option<String>,
+    /// Whether an `http` rule allows even in a private run.
     #[serde(default)]
     with_private: bool,
+    /// Imagined actions, each with the verdict to `expect` of the whole policy.
     #[serde(default)]
     examples: Vec<Imagined>,
 }

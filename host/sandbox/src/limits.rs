@@ -1,9 +1,10 @@
 //! How much one call may use.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// The quotas of one call. Its time is kept by its clock.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Limits {

@@ -1,5 +1,6 @@
 //! How many tokens a request may have.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::model::Model;
@@ -20,7 +21,7 @@ pub struct Budget {
 }
 
 /// The most that each layer may take of a request, from 0 to 1. History has what they leave.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Shares {

@@ -5,6 +5,7 @@ mod aside;
 mod evidence;
 mod limits;
 mod log;
+mod once;
 mod remember;
 mod repeat;
 mod think;

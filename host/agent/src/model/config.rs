@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -12,7 +13,7 @@ use super::preset::Preset;
 use super::quirks::Quirks;
 
 /// A model and how to reach it. What is left out comes from the preset, then the environment.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ModelConfig {
@@ -48,6 +49,7 @@ pub struct ModelConfig {
     pub extra_body: Map<String, Value>,
     /// The models to turn to, in order, when this one fails.
     #[serde(deserialize_with = "one_or_many")]
+    #[schemars(schema_with = "one_or_many_schema")]
     pub fallback: Vec<ModelConfig>,
 }
 
@@ -59,7 +61,7 @@ impl ModelConfig {
 }
 
 /// Where replies come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Provider {
@@ -74,7 +76,7 @@ pub enum Provider {
 }
 
 /// How tools are offered and called.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum ToolProtocol {
@@ -86,7 +88,7 @@ pub enum ToolProtocol {
 }
 
 /// The price of a million tokens, in any one currency.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Prices {
@@ -94,6 +96,11 @@ pub struct Prices {
     pub input: f64,
     /// Of the reply.
     pub output: f64,
+}
+
+fn one_or_many_schema(generator: &mut SchemaGenerator) -> Schema {
+    let model = generator.subschema_for::<ModelConfig>();
+    json_schema!({ "anyOf": [model, { "type": "array", "items": model }] })
 }
 
 /// An untagged enum would lose the line and the name of a misspelt key.

@@ -1,5 +1,6 @@
 //! What is known of particular servers.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use url::Url;
@@ -8,7 +9,7 @@ use super::config::Provider;
 use super::quirks::{MaxTokensField, Quirks};
 
 /// A known server.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Preset {

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=paddock.schema.json
 # Every key is optional, and a misspelt one is an error. `paddock doctor` checks this set-up.
 
 # What is left out comes from --model, --base-url and the OPENAI_* or ANTHROPIC_* variables.
@@ -17,7 +18,7 @@ loop:
 hide: ["notes/private/**"]
 
 # A plugin can reach only what it is granted here. Each plugins/NAME.wasm is loaded;
-# the standard plugins (files, fetch, calc) are on when they are listed.
+# the standard plugins (files, notes, fetch, calc) are on when they are listed.
 plugins:
   calc:
   files:

@@ -8,12 +8,15 @@ use anyhow::{Context, Result, bail};
 use serde_json::json;
 
 use crate::args::Global;
+use crate::config::schema;
 use crate::exit::Exit;
 use crate::output;
 use crate::text::inert_line;
 use crate::workspace::CONFIG_FILE;
 
 const CONFIG: &str = include_str!("../../assets/starter/paddock.yaml");
+/// The name that the first line of [`CONFIG`] gives to editors.
+const SCHEMA_FILE: &str = "paddock.schema.json";
 const FILES: [(&str, &str); 2] = [
     ("prompts/system.md", include_str!("../../assets/starter/prompts/system.md")),
     ("notes/welcome.md", include_str!("../../assets/starter/notes/welcome.md")),
@@ -39,9 +42,10 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
     fs::create_dir_all(&plugins).with_context(|| format!("cannot create {}", plugins.display()))?;
 
     let (mut created, mut kept) = (Vec::new(), Vec::new());
+    let schema = format!("{:#}\n", schema().as_value());
     // The config comes last, so that a failure halfway can be mended by running this again.
     let files = FILES.iter().map(|&(name, text)| (root.join(name), text));
-    for (path, text) in files.chain([(config, CONFIG)]) {
+    for (path, text) in files.chain([(root.join(SCHEMA_FILE), &*schema), (config, CONFIG)]) {
         let name = path.display().to_string();
         let is_new = create(&path, text).with_context(|| format!("cannot create {name}"))?;
         if is_new { &mut created } else { &mut kept }.push(name);

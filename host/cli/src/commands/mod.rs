@@ -3,6 +3,7 @@
 mod approvals;
 mod call;
 mod chat;
+mod completions;
 mod demo;
 mod doctor;
 mod eval;
@@ -16,6 +17,7 @@ mod release;
 mod resume;
 mod run;
 mod runs;
+mod schema;
 mod search;
 mod skills;
 mod tools;
@@ -64,6 +66,10 @@ pub(crate) enum Command {
     Index(index::Args),
     /// Find passages in the index
     Search(search::Args),
+    /// Print the JSON Schema of the config
+    Schema,
+    /// Print a script that completes commands in a shell
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -88,6 +94,8 @@ impl Command {
             Self::Mcp(args) => mcp::run(args, global).await,
             Self::Index(args) => index::run(args, global).await,
             Self::Search(args) => search::run(args, global).await,
+            Self::Schema => Ok(schema::run()),
+            Self::Completions(args) => completions::run(args, global),
         }
     }
 }

@@ -6,6 +6,7 @@ mod edit;
 mod outline;
 mod plugin;
 mod rag;
+mod schema;
 mod sections;
 
 use std::collections::BTreeMap;
@@ -15,6 +16,7 @@ use std::sync::LazyLock;
 use paddock_agent::Validator;
 use paddock_agent::model::ModelConfig;
 use paddock_policy::{PathPattern, Rule};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 pub(crate) use self::document::{Document, Problem, did_you_mean};
@@ -22,10 +24,11 @@ pub(crate) use self::edit::{EditError, block};
 pub(crate) use self::outline::Step;
 pub(crate) use self::plugin::{PluginConfig, SecretConfig, ToolConfig};
 pub(crate) use self::rag::RagConfig;
+pub(crate) use self::schema::schema;
 pub(crate) use self::sections::*;
 
 /// Everything that the operator can set. Paths are relative to the workspace.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
     /// A name for people.

@@ -6,12 +6,13 @@ use paddock_policy::{Grants, HttpGrant, Origin, PathPattern};
 use paddock_sandbox::Limits;
 use paddock_sandbox::net::{PLACEHOLDER, Secret, SecretError};
 use paddock_sandbox::runtime::Want;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 use super::or_default;
 
 /// `plugins.NAME:`
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct PluginConfig {
     /// What it may read.
@@ -41,6 +42,7 @@ pub(crate) struct PluginConfig {
     pub prefix: Option<String>,
     /// Whether its output leaves a run trusted. Only a standard plugin's does by default.
     #[serde(deserialize_with = "stated")]
+    #[schemars(with = "bool")]
     pub trusted: Option<bool>,
 }
 
@@ -102,7 +104,7 @@ impl PluginConfig {
 }
 
 /// One entry of `plugins.NAME.secrets`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct SecretConfig {
     /// The host's variable that holds the value.
@@ -136,18 +138,20 @@ impl SecretConfig {
 }
 
 /// One entry of `tools`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ToolConfig {
     /// The name that the tool is offered under, prefix included.
     pub name: String,
     /// `false` removes the tool.
     #[serde(default, deserialize_with = "stated")]
+    #[schemars(with = "bool")]
     pub enabled: Option<bool>,
     /// How long one call may take.
     pub timeout_seconds: Option<f64>,
     /// Whether every call asks first.
     #[serde(default, deserialize_with = "stated")]
+    #[schemars(with = "bool")]
     pub requires_human_approval: Option<bool>,
     /// What the model is told, in place of the plugin's own words.
     pub description: Option<String>,

@@ -2,13 +2,14 @@
 
 use paddock_agent::knowledge::{EmbeddingsConfig, RerankConfig};
 use paddock_policy::GuestPath;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::check::Section;
 use super::or_default;
 
 /// `context.rag:`
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct RagConfig {
     /// The folders and files that are indexed, as guests name them.

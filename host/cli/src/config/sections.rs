@@ -4,13 +4,14 @@ use std::fmt;
 use std::path::PathBuf;
 
 use paddock_agent::Shares;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use tracing::level_filters::LevelFilter;
 
 /// `context:`
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ContextConfig {
     /// Less the reserve, the hard limit of every request.
@@ -35,7 +36,7 @@ pub(crate) struct ContextConfig {
 }
 
 /// `context.long_results`
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum LongResults {
     /// It keeps its head and tail.
@@ -47,7 +48,7 @@ pub(crate) enum LongResults {
 }
 
 /// `memory:`
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct MemoryConfig {
     /// Whether a conversation outlives the process.
@@ -64,7 +65,7 @@ impl Default for MemoryConfig {
 }
 
 /// `memory.type`
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum MemoryKind {
     /// In the workspace's store.
@@ -74,7 +75,7 @@ pub(crate) enum MemoryKind {
 }
 
 /// `loop:`
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct LoopConfig {
     /// Steps in a run.
@@ -102,7 +103,7 @@ impl Default for LoopConfig {
 }
 
 /// `observability:`
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ObservabilityConfig {
     /// The least severe level that is logged.
@@ -112,8 +113,9 @@ pub(crate) struct ObservabilityConfig {
 }
 
 /// `observability.log_level`, in either case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(extend("examples" = ["OFF", "ERROR", "WARN", "INFO", "DEBUG", "TRACE"]))]
 pub(crate) struct LogLevel(LevelFilter);
 
 impl TryFrom<String> for LogLevel {
@@ -139,7 +141,7 @@ impl From<LogLevel> for LevelFilter {
 }
 
 /// `on` or `off`. YAML 1.1 tools rewrite those as booleans.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Switch {
     /// `on`
@@ -152,10 +154,11 @@ pub(crate) enum Switch {
 }
 
 /// `approvals:`
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ApprovalsConfig {
     /// The operator's own program that answers asks.
+    #[schemars(schema_with = "line_or_words")]
     pub command: Option<CommandLine>,
     /// How long that program may take.
     pub timeout_seconds: u64,
@@ -193,6 +196,10 @@ impl<'de> Deserialize<'de> for CommandLine {
     }
 }
 
+fn line_or_words(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({ "type": ["string", "array"], "items": { "type": "string" } })
+}
+
 struct CommandVisitor;
 
 impl<'de> Visitor<'de> for CommandVisitor {
@@ -218,7 +225,7 @@ impl<'de> Visitor<'de> for CommandVisitor {
 }
 
 /// `mcp:`
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct McpConfig {
     /// Each call starts as if private data had been read.

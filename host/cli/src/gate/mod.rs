@@ -133,7 +133,9 @@ impl Gate for SandboxGate {
 }
 
 fn offer(tool: &Tool) -> Offer<'_> {
-    Offer { signature: &tool.signature, polled: tool.polled }
+    let mut offer = Offer::new(&tool.signature);
+    offer.polled = tool.polled;
+    offer
 }
 
 impl Case {

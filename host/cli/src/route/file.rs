@@ -23,8 +23,7 @@ pub(super) fn read(catalog: &Catalog, name: &str) -> Result<Route> {
     let text = disk::read_text(&workspace.instruction(&path), Document::MAX_BYTES)
         .map_err(|cause| usage(format!("cannot read {path}: {cause}")))?;
     let document = Document { name: path, text };
-    let offers =
-        catalog.tools.iter().map(|it| Offer { signature: &it.signature, polled: it.polled });
+    let offers = catalog.tools.iter().map(|tool| Offer::new(&tool.signature));
     let workflow: Option<Workflow> = document.read_data()?;
     workflow.unwrap_or_default().route(name, &offers.collect::<Vec<_>>()).map_err(|flaws| {
         let problems: Vec<_> = flaws.into_iter().map(problem).collect();

@@ -1,10 +1,11 @@
 //! The settings of the two models.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
 /// `context.rag.embeddings:`
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct EmbeddingsConfig {
@@ -12,6 +13,7 @@ pub struct EmbeddingsConfig {
     #[serde(alias = "model")]
     pub model_name: String,
     /// An OpenAI-compatible endpoint. It is sent all the indexed text, and every query.
+    #[schemars(with = "Option<String>")]
     pub base_url: Option<Url>,
     /// The variable that holds the endpoint's key. Without it, no key is sent.
     pub api_key_env: Option<String>,
@@ -24,7 +26,7 @@ pub struct EmbeddingsConfig {
 }
 
 /// `context.rag.rerank:`
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct RerankConfig {

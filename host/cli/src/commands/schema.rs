@@ -1,0 +1,10 @@
+//! `paddock schema`
+
+use crate::exit::Exit;
+use crate::{config, output};
+
+/// Prints the config's JSON Schema. It reads no workspace.
+pub(crate) fn run() -> Exit {
+    output::print_json(&config::schema());
+    Exit::Done
+}
