@@ -1,7 +1,7 @@
 """Times `paddock mcp` beside @modelcontextprotocol/server-filesystem. Exits 1 on a missed target.
 
-    npm install --prefix bench/mcp
-    python3 bench/mcp/run.py target/release/paddock
+    npm install --prefix bench/speed
+    python3 bench/speed/mcp_calls.py target/release/paddock
 
 The servers take turns, so that a busy machine slows both alike.
 """
@@ -145,7 +145,7 @@ def main() -> int:
     parser.add_argument("--starts", type=int, default=15)
     args = parser.parse_args()
     if not args.peer.is_file():
-        parser.error(f"there is no {args.peer}; run `npm install --prefix bench/mcp`")
+        parser.error(f"there is no {args.peer}; run `npm install --prefix bench/speed`")
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder).resolve()
         cache = (args.cache or scratch / "cache").resolve()

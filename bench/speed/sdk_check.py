@@ -1,7 +1,7 @@
 """Drives `paddock mcp` with the official Python SDK's client, in both protocol generations.
 
-pip install -r bench/mcp/requirements.txt
-python3 bench/mcp/sdk_check.py target/release/paddock
+pip install -r bench/speed/requirements.txt
+python3 bench/speed/sdk_check.py target/release/paddock
 """
 
 import asyncio
