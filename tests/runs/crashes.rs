@@ -167,7 +167,7 @@ fn a_run_that_has_lost_an_event_is_not_resumed() {
     let workspace = Workspace::new();
     workspace.call_tool("write_file", json!({ "path": "a", "content": "x" })).exits(3);
     let store = rusqlite::Connection::open(workspace.path(".paddock/store.db")).unwrap();
-    store.execute("DELETE FROM events WHERE seq = 2", []).unwrap();
+    store.execute("DELETE FROM events WHERE place % (1 << 32) = 2", []).unwrap();
     assert_has(&workspace.resume().exits(1).json()["error"], "damaged");
 }
 

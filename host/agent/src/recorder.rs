@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use serde_json::json;
+
 use crate::run::{Event, Record, Run, Start};
 use crate::store::{Batch, Blob, Durability, Store, StoreError};
 
@@ -54,7 +56,8 @@ impl Recorder {
         Ok(recorder)
     }
 
-    pub(crate) fn new_id() -> String {
+    /// An id for a new run.
+    pub fn new_id() -> String {
         hex::encode(rand::random::<[u8; 6]>())
     }
 
@@ -138,11 +141,16 @@ impl Recorder {
     async fn catch_up(&self, saved: &mut Saved, known: u64) -> Result<(), StoreError> {
         let stored = self.store.records(&self.id).await?;
         let news = usize::try_from(known).ok().and_then(|known| stored.get(known..));
+        let news = news.filter(|news| !news.is_empty()).ok_or(StoreError::Conflict)?;
+        // A save that was dropped halfway may have reached the store all the same.
+        let is_same = |(a, b): &(&Record, &Record)| json!(a) == json!(b);
+        let ours = news.iter().zip(&saved.records).take_while(is_same).count();
         let from_people =
             |it: &Record| matches!(it.event, Event::Answered(..) | Event::Settled(..));
-        if !news.is_some_and(|news| !news.is_empty() && news.iter().all(from_people)) {
+        if !news[ours..].iter().all(from_people) {
             return Err(StoreError::Conflict);
         }
+        saved.records.drain(..ours);
         saved.run = Run::fold(&self.id, stored.iter().chain(&saved.records));
         let live = &mut *self.live();
         live.run = saved.run.clone();

@@ -67,6 +67,9 @@ pub enum StoreError {
     /// Another process wrote to the run first.
     #[error("another process is working on this run; wait for it to stop")]
     Conflict,
+    /// This process stood still for too long, and the run was given to another.
+    #[error("this process has lost its lease on the run, which is now another's to carry on")]
+    Superseded,
     /// The store itself failed. The text names the cause and the cure.
     #[error("{0}")]
     Backend(String),

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use paddock_agent::model::Model;
-use paddock_agent::run::{Event, Goal, Run, Start, Status};
+use paddock_agent::run::{Event, Goal, Run, Start};
 use paddock_agent::{Agent, Approver, Listener, Observer, Recorder, StoreError, drive_call};
 use paddock_sandbox::runtime::Sandbox;
 use tokio_util::sync::CancellationToken;
@@ -20,7 +20,7 @@ use crate::exit::usage;
 use crate::gate::{SandboxGate, Services};
 use crate::index::Index;
 use crate::skills::Selection;
-use crate::store::{Filter, Session, Sqlite};
+use crate::store::{Database, Filter, Session};
 use crate::workspace::{self, Workspace};
 use crate::{failpoint, logs, output, route};
 
@@ -53,9 +53,9 @@ impl Harness {
         logs::start(&workspace)?;
         let sandbox = workspace::sandbox()?;
         let catalog = load_catalog(Arc::clone(&workspace), &sandbox).await?;
-        let (store, journal) = (open_store(&workspace)?, workspace.journal()?);
+        let (store, journal) = (open_store(&workspace).await?, workspace.journal()?);
         let index = Index::open(&catalog)?.map(Arc::new);
-        let services = Services { catalog, index, store: store.into(), journal: journal.into() };
+        let services = Services { catalog, index, store, journal: journal.into() };
         Ok(Self { services, release: None, config: config_file(&workspace), sandbox })
     }
 
@@ -81,8 +81,13 @@ impl Harness {
         &self.catalog().workspace
     }
 
-    pub(crate) fn store(&self) -> &Sqlite {
+    pub(crate) fn store(&self) -> &Database {
         &self.services.store
+    }
+
+    /// A hash of its plugins and its policy. Workers take only runs that were queued under theirs.
+    pub(crate) fn fingerprint(&self) -> String {
+        self.catalog().fingerprint()
     }
 
     /// The configured model and its fallbacks. `env` supplies keys and the usual variables.
@@ -163,17 +168,14 @@ impl Harness {
         if !matches!(start.goal, Goal::Call { .. }) {
             start.release = self.version();
         }
-        Recorder::start(self.services.store.clone(), start, observer(attendance)).into()
+        Recorder::start(self.store().tenure(), start, observer(attendance)).into()
     }
 
     /// Takes up a stopped or interrupted run, unless another process has it. For a child, that
     /// means its root.
     pub(crate) async fn resume(&self, run: Run, attendance: &Attendance) -> Result<Arc<Recorder>> {
         let run = route::root_of(self.store(), run).await?;
-        if run.status() == Status::Running && self.store().is_live(&run.id).await? {
-            bail!(StoreError::Conflict);
-        }
-        Ok(Recorder::resume(self.services.store.clone(), run, observer(attendance)).await?.into())
+        Ok(Recorder::resume(self.store().tenure(), run, observer(attendance)).await?.into())
     }
 
     /// Carries a run on until it stops: with `agent` if it has a task, without if it is one call.
@@ -215,15 +217,18 @@ async fn load_catalog(workspace: Arc<Workspace>, sandbox: &Sandbox) -> Result<Ar
 }
 
 /// The store of `workspace`, for commands that need no plugins.
-pub(crate) fn open_store(workspace: &Workspace) -> Result<Sqlite> {
-    Ok(Sqlite::open(&workspace.state_dir()?)?)
+pub(crate) async fn open_store(workspace: &Workspace) -> Result<Database> {
+    Ok(match &workspace.config.store {
+        Some(url) => Database::connect(url, &workspace.root).await?,
+        None => Database::open(&workspace.state_dir()?)?,
+    })
 }
 
 /// The id of the run that the operator means: a whole id, the start of one, or `last`.
-pub(crate) async fn find_run(store: &Sqlite, name: &str) -> Result<String> {
+pub(crate) async fn find_run(store: &Database, name: &str) -> Result<String> {
     let mut ids = match name {
         "last" => {
-            let latest = store.list(&Filter { status: None, session: None, limit: 1 }).await?;
+            let latest = store.list(&Filter { limit: 1, ..Filter::default() }).await?;
             latest.into_iter().map(|run| run.run_id).collect()
         }
         "" => Vec::new(),
@@ -241,6 +246,6 @@ pub(crate) async fn find_run(store: &Sqlite, name: &str) -> Result<String> {
 }
 
 /// The run that the operator means.
-pub(crate) async fn load_run(store: &Sqlite, name: &str) -> Result<Run> {
+pub(crate) async fn load_run(store: &Database, name: &str) -> Result<Run> {
     Ok(paddock_agent::load(store, &find_run(store, name).await?).await?)
 }

@@ -20,6 +20,7 @@ mod output;
 mod release;
 mod route;
 mod skills;
+#[allow(dead_code, unused_imports, reason = "the service is about to use these")]
 mod store;
 mod terminal_run;
 mod text;

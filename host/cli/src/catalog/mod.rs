@@ -1,5 +1,6 @@
 //! The tools on offer: the plugins that are found, less what the lock and the config hold back.
 
+mod fingerprint;
 mod found;
 mod installed;
 mod memo;

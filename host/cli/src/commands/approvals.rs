@@ -13,7 +13,7 @@ use crate::exit::{Exit, usage};
 use crate::harness::open_store;
 use crate::output;
 use crate::skills;
-use crate::store::Sqlite;
+use crate::store::Database;
 use crate::text::inert_line;
 use crate::workspace::Workspace;
 
@@ -57,7 +57,7 @@ enum Span {
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let workspace = Workspace::open(global.config.as_deref())?;
-    let (store, json) = (open_store(&workspace)?, global.json);
+    let (store, json) = (open_store(&workspace).await?, global.json);
     match args.command {
         Command::List => list(&workspace, &store, json).await?,
         Command::Show { id } if skills::is_request(&id) => approval::show(&workspace, &id, json)?,
@@ -79,7 +79,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-async fn list(workspace: &Workspace, store: &Sqlite, json: bool) -> Result<()> {
+async fn list(workspace: &Workspace, store: &Database, json: bool) -> Result<()> {
     let mut waiting = Vec::new();
     for id in store.asking().await? {
         let run = load(store, &id).await?;
@@ -101,7 +101,7 @@ async fn list(workspace: &Workspace, store: &Sqlite, json: bool) -> Result<()> {
     Ok(())
 }
 
-async fn show(store: &Sqlite, id: &str, json: bool) -> Result<()> {
+async fn show(store: &Database, id: &str, json: bool) -> Result<()> {
     let run = load(store, Ask::run_of(id).unwrap_or_default()).await?;
     let inquiry = Inquiry::of(store, &run, &find(&run, id)?.ask).await?;
     if json {
@@ -118,7 +118,7 @@ fn describe(inquiry: &Inquiry) -> String {
 
 async fn answer(
     workspace: &Workspace,
-    store: &Sqlite,
+    store: &Database,
     id: &str,
     choice: Choice,
     json: bool,
@@ -178,7 +178,7 @@ fn find<'a>(run: &'a Run, id: &str) -> Result<&'a Approval> {
     })
 }
 
-async fn remembered(store: &Sqlite, json: bool) -> Result<()> {
+async fn remembered(store: &Database, json: bool) -> Result<()> {
     let answers = store.standing().await?;
     if json {
         output::print_json(&answers);
@@ -200,7 +200,7 @@ async fn remembered(store: &Sqlite, json: bool) -> Result<()> {
     Ok(())
 }
 
-async fn revoke(store: &Sqlite, id: &str, json: bool) -> Result<()> {
+async fn revoke(store: &Database, id: &str, json: bool) -> Result<()> {
     if !store.revoke(id).await? {
         return Err(usage(format!(
             "nothing is remembered as `{id}`; see `paddock approvals remembered`"

@@ -183,7 +183,8 @@ fn print_regressions(regressions: &[Regression]) {
 }
 
 async fn print_case(name: &str, global: &Global) -> Result<Exit> {
-    let run = load_run(&open_store(&Workspace::open(global.config.as_deref())?)?, name).await?;
+    let run =
+        load_run(&open_store(&Workspace::open(global.config.as_deref())?).await?, name).await?;
     let stopped = !matches!(run.status(), Status::Running | Status::Cancelled);
     if !(stopped && matches!(run.start.goal, Goal::Task(_)) && !run.steps.is_empty()) {
         let rule = "only a task that a model worked on and that has stopped can become a case";

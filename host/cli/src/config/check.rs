@@ -29,6 +29,9 @@ pub(super) fn problems(config: &Config) -> Vec<Problem> {
         plugin(entry, top.enter("plugins").enter(name.as_str()));
     }
     tools(config, top.enter("tools"));
+    if let Some(problem) = config.store.as_ref().and_then(|url| url.problem()) {
+        top.report("store", problem);
+    }
     found
 }
 

@@ -26,6 +26,7 @@ pub(crate) use self::plugin::{PluginConfig, SecretConfig, ToolConfig};
 pub(crate) use self::rag::RagConfig;
 pub(crate) use self::schema::schema;
 pub(crate) use self::sections::*;
+use crate::store::StoreUrl;
 
 /// Everything that the operator can set. Paths are relative to the workspace.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -42,6 +43,8 @@ pub(crate) struct Config {
     /// Where conversations are kept.
     #[serde(deserialize_with = "or_default")]
     pub memory: MemoryConfig,
+    /// A PostgreSQL URL, to keep runs there rather than in `.paddock/store.db`.
+    pub store: Option<StoreUrl>,
     /// What ends a run.
     #[serde(deserialize_with = "or_default")]
     pub r#loop: LoopConfig,

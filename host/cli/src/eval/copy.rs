@@ -78,7 +78,7 @@ impl Original {
         Ok(Self { instructions: Instructions::read(&workspace)?, workspace, entries })
     }
 
-    /// Makes a copy that has no path back to the real folders, and no program to ask.
+    /// Makes a copy that has no path back to the real folders or store, and no program to ask.
     pub(super) fn copy(&self) -> Result<Throwaway> {
         let private = Permissions::from_mode(0o700);
         let folder =
@@ -108,6 +108,7 @@ impl Original {
         workspace.snapshot = Some(snapshot);
         workspace.config.mounts.values_mut().for_each(|folder| *folder = mirror(folder));
         workspace.config.approvals.command = None;
+        workspace.config.store = None;
         Ok(Throwaway { workspace, folder })
     }
 }

@@ -53,7 +53,7 @@ impl Bench<'_> {
         let mut harness = self.harness.clone();
         harness.services = Services {
             index: Index::open(&catalog)?.map(Arc::new),
-            store: open_store(&catalog.workspace)?.into(),
+            store: open_store(&catalog.workspace).await?,
             journal: catalog.workspace.journal()?.into(),
             catalog: catalog.into(),
         };

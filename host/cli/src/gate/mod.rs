@@ -24,7 +24,7 @@ pub(crate) use self::case::revisit;
 use self::case::{Case, Ruled};
 use crate::catalog::{Catalog, Tool};
 use crate::index::Index;
-use crate::store::Sqlite;
+use crate::store::Database;
 
 /// The guest path of a plugin's private folder.
 const STATE: &str = ".state";
@@ -34,7 +34,7 @@ const STATE: &str = ".state";
 pub(crate) struct Services {
     pub catalog: Arc<Catalog>,
     pub index: Option<Arc<Index>>,
-    pub store: Arc<Sqlite>,
+    pub store: Database,
     pub journal: Arc<Journal>,
 }
 

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use self::file::FOLDER;
 use crate::gate::{SandboxGate, Services};
 use crate::harness::{Harness, load_run};
-use crate::store::Sqlite;
+use crate::store::Database;
 
 /// The most subtasks that run together.
 const AT_ONCE: NonZeroUsize = NonZeroUsize::new(4).unwrap();
@@ -51,7 +51,7 @@ pub(crate) fn is_root(run: &Run) -> bool {
 }
 
 /// The run at the top of the tree that `run` belongs to, which may be `run` itself.
-pub(crate) async fn root_of(store: &Sqlite, run: Run) -> Result<Run, StoreError> {
+pub(crate) async fn root_of(store: &Database, run: Run) -> Result<Run, StoreError> {
     match &run.start.parent {
         Some(parent) => load(store, parent).await,
         None => Ok(run),
@@ -59,7 +59,7 @@ pub(crate) async fn root_of(store: &Sqlite, run: Run) -> Result<Run, StoreError>
 }
 
 /// The root of the run that the operator means.
-pub(crate) async fn load_root(store: &Sqlite, name: &str) -> Result<Run> {
+pub(crate) async fn load_root(store: &Database, name: &str) -> Result<Run> {
     Ok(root_of(store, load_run(store, name).await?).await?)
 }
 

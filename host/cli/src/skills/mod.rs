@@ -23,7 +23,7 @@ pub(crate) use self::shelf::Shelf;
 use crate::catalog::{Catalog, Tool};
 use crate::config::did_you_mean;
 use crate::exit::usage;
-use crate::store::{Filter, Sqlite};
+use crate::store::{Database, Filter};
 use crate::workspace::Workspace;
 
 /// How many of the latest finished runs are mined, and searched for cases.
@@ -88,8 +88,8 @@ pub(crate) fn no_such<'a>(
 }
 
 /// The latest runs that went well, newest first.
-pub(crate) async fn episodes(store: &Sqlite) -> Result<Vec<Episode>, StoreError> {
-    let filter = Filter { status: Some("finished"), session: None, limit: RECENT_RUNS };
+pub(crate) async fn episodes(store: &Database) -> Result<Vec<Episode>, StoreError> {
+    let filter = Filter { status: Some("finished"), limit: RECENT_RUNS, ..Filter::default() };
     let mut episodes = Vec::new();
     for summary in store.list(&filter).await?.iter().filter(|run| run.steps > 0) {
         episodes.extend(Episode::of(&load(store, &summary.run_id).await?));

@@ -1,157 +1,203 @@
-//! Appends a batch of events, and keeps the indexes over them in step.
+//! Appends a batch of events, and keeps all that is derived from them in step.
 
-use paddock_agent::run::{Answer, Call, CallStatus, Choice, Event, Goal, Record, Run, Status};
-use paddock_agent::{Batch, Durability};
-use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
+use jiff::Timestamp;
+use paddock_agent::run::{Event, Goal, Record, Run, Status};
+use paddock_agent::{Batch, Blob, StoreError};
 
-use super::runs::Memory;
-use super::{call_hash, count, to_json};
+use super::asks::Asks;
+use super::events::{place, stored};
+use super::lease::Writer;
+use super::memory::Lessons;
+use super::refusals::Refusals;
+use super::releases::Share;
+use super::sessions::Turn;
+use super::sql::{self, Tx};
+use super::value::{Param, Row, to_json};
+use super::{Database, call_hash, queue};
 
 /// How much of a call's arguments `runs list` can show.
 const GOAL_CHARACTERS: usize = 200;
 
-pub(super) fn takes_ownership(batch: &Batch<'_>) -> bool {
-    batch.records.iter().any(|it| matches!(it.event, Event::Started(_) | Event::Resumed))
+/// All that one batch writes, worked out before the transaction begins.
+pub(super) struct Append {
+    id: String,
+    parent: Option<String>,
+    after: u64,
+    records: Vec<String>,
+    blobs: Vec<Blob>,
+    updated: Timestamp,
+    steps: usize,
+    tokens: u64,
+    cost: Option<f64>,
+    turn: Turn,
+    /// Only in a run's first batch.
+    birth: Option<Birth>,
+    /// Only if the batch starts, resumes or stops the run.
+    status: Option<Status>,
+    asks: Asks,
+    lessons: Lessons,
+    refusals: Refusals,
+    share: Option<Share>,
 }
 
-/// Whether the run was where `batch` expects it, and so was appended to.
-pub(super) fn append(
-    db: &mut Connection,
-    batch: &Batch<'_>,
-    owner: Option<&str>,
-) -> rusqlite::Result<bool> {
-    if batch.durability == Durability::Process {
-        return write(db, batch, owner);
-    }
-    db.pragma_update(None, "synchronous", "FULL")?;
-    let written = write(db, batch, owner);
-    db.pragma_update(None, "synchronous", "NORMAL")?;
-    written
+/// The columns that never change.
+struct Birth {
+    kind: String,
+    session: Option<String>,
+    version: Option<String>,
+    goal: String,
+    call: Option<String>,
+    started: Timestamp,
 }
 
-fn write(db: &mut Connection, batch: &Batch<'_>, owner: Option<&str>) -> rusqlite::Result<bool> {
-    let tx = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let Some(key) = summarise(&tx, batch, owner)? else { return Ok(false) };
-    for (seq, record) in (count(batch.after)..).zip(batch.records) {
-        let sql = "INSERT INTO events VALUES (?, ?, ?)";
-        tx.prepare_cached(sql)?.execute(params![key, seq, to_json(record)?])?;
-        index(&tx, key, batch.run, record)?;
+impl Database {
+    /// Appends `batch`: if there is a `writer`, only while the tree is theirs.
+    pub(super) async fn append_as(
+        &self,
+        writer: Option<Writer>,
+        batch: Batch<'_>,
+    ) -> Result<(), StoreError> {
+        let append = Append::new(batch.run, batch.records, batch.blobs);
+        let append = append.map_err(|fault| self.explain(fault))?;
+        let appended =
+            self.run(Some(batch.durability), move |tx| append.write(tx, writer.as_ref())).await;
+        crate::failpoint::pass();
+        appended
     }
-    for blob in batch.blobs {
-        let sql = "INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)";
-        tx.prepare_cached(sql)?.execute(params![key, blob.name, blob.bytes])?;
-    }
-    tx.commit().map(|()| true)
 }
 
-/// Writes the run's row, and returns its key unless another process wrote first.
-fn summarise(
-    tx: &Transaction<'_>,
-    batch: &Batch<'_>,
-    owner: Option<&str>,
-) -> rusqlite::Result<Option<i64>> {
-    let run = batch.run;
-    let turn = run.start.session.as_ref().map(|_| run);
-    let memory = turn.map(|run| to_json(&Memory::of(run))).transpose()?;
-    let now = params![
-        run.id,
-        run.updated.as_millisecond(),
-        run.status().to_string(),
-        owner.filter(|_| run.status() == Status::Running),
-        count(run.events),
-        count(run.replies()),
-        count(run.tokens()),
-        run.cost,
-        count(run.open_approvals().count()),
-        turn.and_then(Run::answer),
-        turn.and_then(|run| run.marks.private.as_ref()),
-        turn.and_then(|run| run.marks.untrusted.as_ref()),
-        memory,
-    ];
-    if batch.after > 0 {
-        let sql = "UPDATE runs SET updated = ?2, status = ?3,
-                       owner = iif(?3 = 'running', coalesce(?4, owner), NULL), events = ?5, steps = ?6,
-                       tokens = ?7, cost = ?8, open_asks = ?9, answer = ?10, private = ?11, untrusted = ?12,
-                       memory = ?13
-                   WHERE id = ?1 AND events = ?14 RETURNING key";
-        let expected = count(batch.after);
-        let all = [now, params![expected]].concat();
-        return tx.prepare_cached(sql)?.query_row(all.as_slice(), |row| row.get(0)).optional();
+impl Append {
+    /// `run` is the state that `records` lead to.
+    pub(super) fn new(run: &Run, records: &[Record], blobs: &[Blob]) -> sql::Result<Self> {
+        let after = run.events.saturating_sub(records.len() as u64);
+        let moves = |it: &Record| {
+            matches!(it.event, Event::Started(_) | Event::Resumed | Event::Stopped(_))
+        };
+        let status = records.iter().any(moves).then(|| run.status());
+        Ok(Self {
+            id: run.id.clone(),
+            parent: run.start.parent.clone(),
+            after,
+            records: records.iter().map(to_json).collect::<sql::Result<_>>()?,
+            blobs: blobs.to_vec(),
+            updated: run.updated,
+            steps: run.replies(),
+            tokens: run.tokens(),
+            cost: run.cost,
+            turn: Turn::of(run)?,
+            birth: (after == 0).then(|| Birth::of(run)),
+            status,
+            asks: Asks::of(run, records),
+            lessons: Lessons::of(run, records),
+            refusals: Refusals::of(run, after, records),
+            share: status.and_then(|_| Share::of(run)),
+        })
     }
-    let (goal, call) = match &run.start.goal {
-        Goal::Call { tool, args } => (
-            format!("{:.GOAL_CHARACTERS$}", run.start.goal.to_string()),
-            Some(call_hash(tool, args)),
-        ),
-        task => (task.to_string(), None),
-    };
-    let sql = "INSERT OR IGNORE INTO runs (id, updated, status, owner, events, steps, tokens, cost,
-                   open_asks, answer, private, untrusted, memory, kind, session, goal, call, started, parent)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-    let once = params![
-        run.start.kind,
-        run.start.session,
-        goal,
-        call,
-        run.started.as_millisecond(),
-        run.start.parent
-    ];
-    let inserted = tx.prepare_cached(sql)?.execute([now, once].concat().as_slice())?;
-    Ok((inserted == 1).then(|| tx.last_insert_rowid()))
-}
 
-fn index(tx: &Transaction<'_>, key: i64, run: &Run, record: &Record) -> rusqlite::Result<()> {
-    match &record.event {
-        Event::Answered(id, answer) => remember(tx, run, id, answer, record),
-        Event::Sending(id, _)
-        | Event::Received(id, _)
-        | Event::Observed(id, _)
-        | Event::Settled(id, _) => {
-            let sent_effects = |call: &&Call| call.exchanges.values().any(|it| it.sent.effect);
-            run.call(*id).filter(sent_effects).map_or(Ok(()), |call| track_doubts(tx, key, call))
+    pub(super) fn write(&self, tx: &dyn Tx, writer: Option<&Writer>) -> sql::Result<()> {
+        let root = self.parent.as_ref().unwrap_or(&self.id);
+        let founds_tree = self.birth.is_some() && self.parent.is_none();
+        if let Some(writer) = writer.filter(|_| !founds_tree) {
+            writer.fence(tx, root)?;
         }
-        _ => Ok(()),
+        // Only the top of a tree has an owner.
+        let owner = writer.filter(|_| self.parent.is_none()).map(|writer| writer.name.as_str());
+        let key = match &self.birth {
+            Some(birth) => self.insert(tx, birth, owner)?,
+            None => self.update(tx, owner)?,
+        };
+        let Some(key) = key else { return self.recognise(tx, writer, root) };
+
+        for (after, record) in (self.after..).zip(&self.records) {
+            tx.execute("INSERT INTO events VALUES (?1, ?2)", &[&place(key, after), record])?;
+        }
+        for Blob { name, bytes, .. } in &self.blobs {
+            let sql = "INSERT INTO blobs VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING";
+            tx.execute(sql, &[&key, name, bytes])?;
+        }
+        self.lessons.write(tx, key)?;
+        self.refusals.write(tx, key)?;
+        self.asks.write(tx, &self.id, root)?;
+        if let Some(status) = self.status.filter(|_| self.birth.is_none() && self.parent.is_none())
+        {
+            queue::follow(tx, root, status)?;
+        }
+        self.share.iter().try_for_each(|share| share.write(tx, key, self.updated))
+    }
+
+    /// The id and the columns that any batch may change, as `?1` to `?9`.
+    fn progress(&self) -> [&dyn Param; 9] {
+        let Turn { answer, memory, private, untrusted } = &self.turn;
+        let Self { id, updated, steps, tokens, cost, .. } = self;
+        [id, updated, steps, tokens, cost, answer, memory, private, untrusted]
+    }
+
+    fn lease(&self, tx: &dyn Tx, owner: Option<&str>) -> &'static str {
+        let holds = owner.is_some() && self.status == Some(Status::Running);
+        if holds { tx.dialect().new_lease } else { "NULL" }
+    }
+
+    /// Returns the run's key, unless it exists already.
+    fn insert(&self, tx: &dyn Tx, birth: &Birth, owner: Option<&str>) -> sql::Result<Option<i64>> {
+        let sql = format!(
+            "INSERT INTO runs (id, updated, steps, tokens, cost, answer, memory, private, untrusted,
+                 events, status, owner, parent, kind, session, version, goal, call, started, lease)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17,
+                 ?18, ?19, {}) ON CONFLICT DO NOTHING RETURNING key",
+            self.lease(tx, owner)
+        );
+        let Birth { kind, session, version, goal, call, started } = birth;
+        let (events, status) = (self.records.len(), self.status.map(|it| it.to_string()));
+        let rest: [&dyn Param; 10] =
+            [&events, &status, &owner, &self.parent, kind, session, version, goal, call, started];
+        tx.find(&sql, &[&self.progress()[..], &rest].concat(), Row::take)
+    }
+
+    /// Returns the run's key, unless it has other events than the batch expects.
+    fn update(&self, tx: &dyn Tx, owner: Option<&str>) -> sql::Result<Option<i64>> {
+        let sql = "UPDATE runs SET updated = ?2, steps = ?3, tokens = ?4, cost = ?5, answer = ?6,
+                       memory = ?7, private = ?8, untrusted = ?9, events = ?10
+                   WHERE id = ?1 AND events = ?11 RETURNING key";
+        let events = self.after + self.records.len() as u64;
+        let rest: [&dyn Param; 2] = [&events, &self.after];
+        let key: Option<i64> = tx.find(sql, &[&self.progress()[..], &rest].concat(), Row::take)?;
+        // These columns are indexed, so they are left alone unless they change.
+        if let Some((key, status)) = key.zip(self.status) {
+            let lease = self.lease(tx, owner);
+            let sql =
+                format!("UPDATE runs SET status = ?2, owner = ?3, lease = {lease} WHERE key = ?1");
+            tx.execute(&sql, &[&key, &status.to_string(), &owner])?;
+        }
+        Ok(key)
+    }
+
+    /// Tells another writer's events from these very ones, stored by an attempt whose
+    /// acknowledgement was lost.
+    fn recognise(&self, tx: &dyn Tx, writer: Option<&Writer>, root: &str) -> sql::Result<()> {
+        if stored(tx, &self.id, self.after, self.records.len())? != self.records {
+            return Err(StoreError::Conflict.into());
+        }
+        writer.map_or(Ok(()), |writer| writer.fence(tx, root))
     }
 }
 
-fn remember(
-    tx: &Transaction<'_>,
-    run: &Run,
-    id: &str,
-    answer: &Answer,
-    record: &Record,
-) -> rusqlite::Result<()> {
-    let only_in = match answer.choice {
-        Choice::Run => Some(run.root()),
-        Choice::Always => None,
-        _ => return Ok(()),
-    };
-    // An answer that came second decided nothing.
-    let decided = Some((answer.clone(), record.at));
-    let asks = run.approvals.iter().filter(|it| it.ask.id == id && it.answer == decided);
-    for entry in asks.flat_map(|approval| approval.ask.remembered()) {
-        let row = params![id, only_in, to_json(&entry)?, answer.by, record.at.as_millisecond()];
-        tx.prepare_cached("INSERT INTO remembered VALUES (?, ?, ?, ?, ?)")?.execute(row)?;
+impl Birth {
+    fn of(run: &Run) -> Self {
+        let start = &run.start;
+        let (goal, call) = match &start.goal {
+            Goal::Call { tool, args } => (
+                format!("{:.GOAL_CHARACTERS$}", start.goal.to_string()),
+                Some(call_hash(tool, args)),
+            ),
+            task => (task.to_string(), None),
+        };
+        Self {
+            kind: start.kind.clone(),
+            session: start.session.clone(),
+            version: start.release.clone(),
+            goal,
+            call,
+            started: run.started,
+        }
     }
-    Ok(())
-}
-
-fn track_doubts(tx: &Transaction<'_>, key: i64, call: &Call) -> rusqlite::Result<()> {
-    let id = count(call.id.0);
-    tx.prepare_cached("DELETE FROM doubts WHERE run = ? AND call = ?")?.execute([key, id])?;
-    let ended = call.outcome.is_some();
-    let in_doubt = if ended {
-        call.status() == CallStatus::Unknown
-    } else {
-        call.unanswered_effect().is_some() && call.settlement.is_none()
-    };
-    if !in_doubt {
-        return Ok(());
-    }
-    let requests = call.effects().map(|exchange| exchange.sent.digest.clone());
-    for subject in requests.chain(call.args().map(|args| call_hash(&call.name, args))) {
-        let sql = "INSERT OR IGNORE INTO doubts VALUES (?, ?, ?, ?)";
-        tx.prepare_cached(sql)?.execute(params![key, id, subject, ended])?;
-    }
-    Ok(())
 }

@@ -2,12 +2,15 @@
 
 use jiff::Timestamp;
 use paddock_agent::StoreError;
+use paddock_agent::run::{Answer, Call, CallStatus, Choice, Event, Record, Run};
 use paddock_policy::{Marks, Remembered};
-use rusqlite::{Row, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Sqlite, json, time, to_json};
+use super::lease::{holder, is_held};
+use super::sql::{self, Tx};
+use super::value::{Row, to_json};
+use super::{Database, call_hash};
 
 /// A remembered answer, as `approvals remembered` lists it.
 #[derive(Debug, Serialize)]
@@ -22,51 +25,152 @@ pub(crate) struct Standing {
     pub at: Timestamp,
 }
 
-impl Sqlite {
+/// What a batch leaves for later calls to be judged by.
+#[derive(Default)]
+pub(super) struct Lessons {
+    answers: Vec<Standing>,
+    doubts: Vec<Doubt>,
+}
+
+/// How the side effects of one call stand.
+struct Doubt {
+    call: usize,
+    ended: bool,
+    /// The hashes of the call and its requests, or none if nothing is in doubt.
+    subjects: Vec<String>,
+}
+
+impl Lessons {
+    pub(super) fn of(run: &Run, records: &[Record]) -> Self {
+        let mut lessons = Self::default();
+        for Record { at, event } in records {
+            match event {
+                Event::Answered(id, answer) => lessons.remember(run, id, answer, *at),
+                Event::Sending(id, _)
+                | Event::Received(id, _)
+                | Event::Observed(id, _)
+                | Event::Settled(id, _) => {
+                    let acted = |call: &&Call| call.exchanges.values().any(|it| it.sent.effect);
+                    lessons.doubts.extend(run.call(*id).filter(acted).map(Doubt::of));
+                }
+                _ => {}
+            }
+        }
+        lessons
+    }
+
+    fn remember(&mut self, run: &Run, id: &str, answer: &Answer, at: Timestamp) {
+        let only_in = match answer.choice {
+            Choice::Run => Some(run.root()),
+            Choice::Always => None,
+            _ => return,
+        };
+        // An answer that came second decided nothing.
+        let decided = Some((answer.clone(), at));
+        let asks = run.approvals.iter().filter(|it| it.ask.id == id && it.answer == decided);
+        self.answers.extend(asks.flat_map(|approval| approval.ask.remembered()).map(|entry| {
+            let (id, run_id, by) = (id.to_owned(), only_in.map(str::to_owned), answer.by.clone());
+            Standing { id, run_id, entry, by, at }
+        }));
+    }
+
+    pub(super) fn write(&self, tx: &dyn Tx, run: i64) -> sql::Result<()> {
+        for Standing { id, run_id, entry, by, at } in &self.answers {
+            let sql = "INSERT INTO remembered VALUES (?1, ?2, ?3, ?4, ?5)";
+            tx.execute(sql, &[id, run_id, &to_json(entry)?, by, at])?;
+        }
+        for Doubt { call, ended, subjects } in &self.doubts {
+            tx.execute("DELETE FROM doubts WHERE run = ?1 AND call = ?2", &[&run, call])?;
+            for subject in subjects {
+                let sql = "INSERT INTO doubts VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO NOTHING";
+                tx.execute(sql, &[&run, call, subject, ended])?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Doubt {
+    fn of(call: &Call) -> Self {
+        let ended = call.outcome.is_some();
+        let in_doubt = if ended {
+            call.status() == CallStatus::Unknown
+        } else {
+            call.unanswered_effect().is_some() && call.settlement.is_none()
+        };
+        let mut subjects = Vec::new();
+        if in_doubt {
+            subjects.extend(call.effects().map(|exchange| exchange.sent.digest.clone()));
+            subjects.extend(call.args().map(|args| call_hash(&call.name, args)));
+        }
+        Self { call: call.id.0, ended, subjects }
+    }
+}
+
+impl Database {
     /// The answers that hold for `run`.
     pub(crate) async fn remembered(&self, run: &str) -> Result<Vec<Remembered>, StoreError> {
-        let sql = "SELECT entry FROM remembered WHERE run IS NULL OR run = ?";
-        self.select(sql, [run], |row| json(row, 0))
+        let sql = "SELECT entry FROM remembered WHERE run IS NULL OR run = ?1";
+        self.select(sql, &[&run], Row::json).await
     }
 
     /// Every answer that can still settle an ask.
     pub(crate) async fn standing(&self) -> Result<Vec<Standing>, StoreError> {
         let sql = "SELECT approval, run, entry, who, at FROM remembered LEFT JOIN runs ON run = id
-                   WHERE status IS NOT 'finished' ORDER BY at";
-        self.select(sql, [], |row| {
-            let (entry, at) = (json(row, 2)?, time(row, 4)?);
-            Ok(Standing { id: row.get(0)?, run_id: row.get(1)?, entry, by: row.get(3)?, at })
-        })
+                   WHERE status IS DISTINCT FROM 'finished' ORDER BY at";
+        let read = |row: &mut Row| {
+            let (id, run_id, entry) = (row.take()?, row.take()?, row.json()?);
+            Ok(Standing { id, run_id, entry, by: row.take()?, at: row.take()? })
+        };
+        self.select(sql, &[], read).await
     }
 
     /// Forgets what was remembered from one approval, and says whether there was anything.
     pub(crate) async fn revoke(&self, approval: &str) -> Result<bool, StoreError> {
-        self.with(|db| Ok(db.execute("DELETE FROM remembered WHERE approval = ?", [approval])? > 0))
+        let sql = "DELETE FROM remembered WHERE approval = ?1 RETURNING 1";
+        Ok(!self.select(sql, &[&approval], |_| Ok(())).await?.is_empty())
     }
 
     /// The run in which the call or request with this hash has an unknown effect, if any.
     pub(crate) async fn doubt(&self, subject: &str) -> Result<Option<String>, StoreError> {
-        let sql = "SELECT id, iif(ended, NULL, owner) FROM doubts JOIN runs ON run = key WHERE subject = ?";
-        let read = |row: &Row<'_>| Ok((row.get::<_, String>(0)?, row.get::<_, Option<String>>(1)?));
-        let runs = self.select(sql, [subject], read)?;
-        // An effect whose process is still waiting for the reply is not in doubt yet.
-        let abandoned =
-            |owner: &Option<String>| owner.as_ref().is_none_or(|it| !self.owners.is_alive(it));
-        Ok(runs.into_iter().find(|(_, owner)| abandoned(owner)).map(|(run, _)| run))
+        let subject = subject.to_owned();
+        self.read(move |tx| {
+            let sql = format!(
+                "SELECT own.id, ended, own.status = 'running', {} FROM doubts
+                 JOIN runs own ON own.key = run
+                 JOIN runs root ON root.id = coalesce(own.parent, own.id) WHERE subject = ?1",
+                holder(tx, "root")
+            );
+            let runs = tx.select(&sql, &[&subject], |row| {
+                let (run, ended, running): (String, bool, bool) =
+                    (row.take()?, row.take()?, row.take()?);
+                // An effect whose process is still waiting for the reply is not in doubt yet.
+                Ok((ended || !running || !is_held(tx, row)?).then_some(run))
+            })?;
+            Ok(runs.into_iter().flatten().next())
+        })
+        .await
+    }
+
+    /// The runs that may have an unknown effect, oldest first.
+    pub(crate) async fn doubted_runs(&self) -> Result<Vec<String>, StoreError> {
+        let sql = "SELECT id FROM runs WHERE key IN (SELECT run FROM doubts) ORDER BY key";
+        self.select(sql, &[], Row::take).await
     }
 
     /// The marks of the runs that wrote to `plugin`'s state.
     pub(crate) async fn state_marks(&self, plugin: &str) -> Result<Marks, StoreError> {
-        let sql = "SELECT private, untrusted FROM state_marks WHERE plugin = ?";
-        let read = |row: &Row<'_>| Ok(Marks { private: row.get(0)?, untrusted: row.get(1)? });
-        Ok(self.select(sql, [plugin], read)?.pop().unwrap_or_default())
+        let sql = "SELECT private, untrusted FROM state_marks WHERE plugin = ?1";
+        let read = |row: &mut Row| Ok(Marks { private: row.take()?, untrusted: row.take()? });
+        Ok(self.select(sql, &[&plugin], read).await?.pop().unwrap_or_default())
     }
 
     /// Adds to those marks.
     pub(crate) async fn mark_state(&self, plugin: &str, marks: &Marks) -> Result<(), StoreError> {
-        let sql = "INSERT INTO state_marks VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE
-                   SET private = coalesce(private, ?2), untrusted = coalesce(untrusted, ?3)";
-        self.with(|db| db.execute(sql, params![plugin, marks.private, marks.untrusted]).map(drop))
+        let sql = "INSERT INTO state_marks VALUES (?1, ?2, ?3) ON CONFLICT (plugin) DO UPDATE
+                   SET private = coalesce(state_marks.private, ?2),
+                       untrusted = coalesce(state_marks.untrusted, ?3)";
+        self.execute(sql, &[&plugin, &marks.private, &marks.untrusted]).await
     }
 
     /// The cached result under `key`, unless it has expired.
@@ -74,9 +178,8 @@ impl Sqlite {
         &self,
         key: &str,
     ) -> Result<Option<T>, StoreError> {
-        let sql = "SELECT entry FROM results WHERE key = ? AND expires > ?";
-        let now = Timestamp::now().as_millisecond();
-        Ok(self.select(sql, params![key, now], |row| json(row, 0))?.pop())
+        let sql = "SELECT entry FROM results WHERE key = ?1 AND expires > ?2";
+        Ok(self.select(sql, &[&key, &Timestamp::now()], Row::json).await?.pop())
     }
 
     /// Caches a result until `expires`.
@@ -86,13 +189,13 @@ impl Sqlite {
         entry: &(impl Serialize + Sync),
         expires: Timestamp,
     ) -> Result<(), StoreError> {
-        self.with(|db| {
-            db.execute(
-                "DELETE FROM results WHERE expires <= ?",
-                [Timestamp::now().as_millisecond()],
-            )?;
-            let row = params![key, expires.as_millisecond(), to_json(entry)?];
-            db.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", row).map(drop)
+        let (key, entry) = (key.to_owned(), to_json(entry).map_err(|it| self.explain(it))?);
+        self.write(move |tx| {
+            tx.execute("DELETE FROM results WHERE expires <= ?1", &[&Timestamp::now()])?;
+            let sql = "INSERT INTO results VALUES (?1, ?2, ?3)
+                       ON CONFLICT (key) DO UPDATE SET expires = ?2, entry = ?3";
+            tx.execute(sql, &[&key, &expires, &entry]).map(drop)
         })
+        .await
     }
 }

@@ -1,142 +1,183 @@
-//! The workspace's runs, in SQLite.
+//! The workspace's runs, in SQLite or PostgreSQL.
 //!
-//! Statements take microseconds, so they run on the calling thread. The methods are async all the
-//! same, because that is the shape of a store across a network.
+//! Each query is a plain function of a [`Tx`], which either back end can run. PostgreSQL runs it
+//! again when the connection is lost, so it must be safe to repeat after its own commit.
 
 mod append;
+mod asks;
+mod events;
+mod lease;
 mod memory;
-mod open;
 mod owner;
+mod postgres;
+mod prune;
+mod queue;
+mod refusals;
 mod releases;
 mod runs;
+mod sessions;
+mod sql;
+mod sqlite;
+mod tokens;
+mod value;
+mod watch;
+mod worker;
 
-use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::fmt::Display;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
 
-use async_trait::async_trait;
 use jiff::Timestamp;
-use paddock_agent::run::Record;
-use paddock_agent::{Batch, Store, StoreError};
-use rusqlite::types::Type;
-use rusqlite::{Connection, ErrorCode, Row};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
+use paddock_agent::{Durability, StoreError};
 use sha2::{Digest, Sha256};
 
-use self::owner::Owners;
-pub(crate) use self::releases::Tally;
-pub(crate) use self::runs::{Filter, Session, Summary};
+pub(crate) use self::asks::{Announcement, OpenAsk};
+use self::lease::Tenures;
+use self::postgres::Postgres;
+pub(crate) use self::postgres::StoreUrl;
+pub(crate) use self::queue::{Enqueued, Idempotency, Submission};
+pub(crate) use self::refusals::Refusal;
+pub(crate) use self::releases::{ReleaseTally, Tally};
+pub(crate) use self::runs::{Filter, Summary};
+pub(crate) use self::sessions::Session;
+use self::sql::{Fault, Params, Tx};
+use self::sqlite::Sqlite;
+pub(crate) use self::tokens::{Role, Token};
+use self::value::{Param, Row};
+use self::watch::Watch;
+pub(crate) use self::worker::Claim;
 
-/// One process's connection to the store.
-pub(crate) struct Sqlite {
-    path: PathBuf,
-    connection: Mutex<Connection>,
-    owners: Owners,
+/// What turns each format into the next. A format covers the tables and the JSON in them.
+const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
+
+/// One process's connection to the store. Clones share it.
+#[derive(Clone)]
+pub(crate) struct Database(Arc<Shared>);
+
+struct Shared {
+    backend: Backend,
+    tenures: Tenures,
+    watch: Watch,
 }
 
-impl Sqlite {
-    fn with<T>(
-        &self,
-        work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
-    ) -> Result<T, StoreError> {
-        let mut connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
-        work(&mut connection).map_err(|error| explain(&self.path, &error))
-    }
-
-    /// Every row that `sql` selects.
-    fn select<T>(
-        &self,
-        sql: &str,
-        params: impl rusqlite::Params,
-        read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
-    ) -> Result<Vec<T>, StoreError> {
-        self.with(|db| db.prepare_cached(sql)?.query_map(params, read)?.collect())
-    }
+enum Backend {
+    Sqlite(Sqlite),
+    Postgres(Postgres),
 }
 
-#[async_trait]
-impl Store for Sqlite {
-    async fn append(&self, batch: Batch<'_>) -> Result<(), StoreError> {
-        let owner = append::takes_ownership(&batch).then(|| self.owners.this()).transpose()?;
-        let appended = self.with(|db| append::append(db, &batch, owner))?;
-        crate::failpoint::pass();
-        if appended { Ok(()) } else { Err(StoreError::Conflict) }
+/// A piece of work for either back end.
+trait Work<T>: Fn(&dyn Tx) -> sql::Result<T> + Send + Sync + 'static {}
+impl<T, F: Fn(&dyn Tx) -> sql::Result<T> + Send + Sync + 'static> Work<T> for F {}
+
+impl Database {
+    /// Opens the SQLite store in the state folder, or creates it.
+    pub(crate) fn open(folder: &Path) -> Result<Self, StoreError> {
+        let tenures = Tenures::new();
+        Ok(Self::new(Backend::Sqlite(Sqlite::open(folder, tenures.process())?), tenures))
     }
 
-    async fn records(&self, run: &str) -> Result<Vec<Record>, StoreError> {
-        let sql = "SELECT record, events FROM runs LEFT JOIN events ON run = key WHERE id = ? ORDER BY seq";
-        let rows = self.select(sql, [run], |row| Ok((json(row, 0)?, row.get::<_, i64>(1)?)))?;
-        // A run that has lost an event may have lost the record of an effect.
-        match rows.first() {
-            Some((_, expected)) if *expected != count(rows.len()) => {
-                Err(damaged(&self.path, &format!("run {run} lacks some of its events")))
-            }
-            _ => Ok(rows.into_iter().map(|(record, _)| record).collect()),
+    /// Connects to PostgreSQL, and brings the tables up to date. Paths in `url` start at `root`.
+    pub(crate) async fn connect(url: &StoreUrl, root: &Path) -> Result<Self, StoreError> {
+        let postgres = Postgres::connect(url, root).await?;
+        let lease = postgres.lease;
+        let database = Self::new(Backend::Postgres(postgres), Tenures::new());
+        database.every(lease / 3, Self::renew);
+        Ok(database)
+    }
+
+    fn new(backend: Backend, tenures: Tenures) -> Self {
+        Self(Arc::new(Shared { backend, tenures, watch: Watch::default() }))
+    }
+
+    /// Looks for damage: in SQLite, by reading it all. A server sees to that itself.
+    pub(crate) async fn verify(&self) -> Result<(), StoreError> {
+        match &self.0.backend {
+            Backend::Sqlite(sqlite) => sqlite.verify().map_err(|fault| sqlite.explain(fault)),
+            Backend::Postgres(_) => self.ping().await,
         }
     }
 
-    async fn blob(&self, run: &str, name: &str) -> Result<Vec<u8>, StoreError> {
-        let sql = "SELECT bytes FROM blobs JOIN runs ON run = key WHERE id = ? AND name = ?";
-        let found: Option<Vec<u8>> = self.select(sql, [run, name], |row| row.get(0))?.pop();
-        found
-            .filter(|bytes| hex::encode(Sha256::digest(bytes)) == name)
-            .ok_or_else(|| damaged(&self.path, &format!("run {run} lacks the content {name}")))
+    /// Whether the store answers right now.
+    pub(crate) async fn ping(&self) -> Result<(), StoreError> {
+        let touch = |tx: &dyn Tx| tx.rows("SELECT max(key) FROM runs", &[]).map(drop);
+        match &self.0.backend {
+            Backend::Sqlite(_) => self.read(touch).await,
+            Backend::Postgres(postgres) => postgres.run_briefly(touch).await,
+        }
+    }
+
+    async fn run<T: Send + 'static>(
+        &self,
+        durability: Option<Durability>,
+        work: impl Work<T>,
+    ) -> Result<T, StoreError> {
+        match &self.0.backend {
+            Backend::Sqlite(sqlite) => {
+                sqlite.run(durability, work).map_err(|it| sqlite.explain(it))
+            }
+            Backend::Postgres(postgres) => postgres.run(durability.is_some(), work).await,
+        }
+    }
+
+    /// Does `work` outside a transaction.
+    async fn read<T: Send + 'static>(&self, work: impl Work<T>) -> Result<T, StoreError> {
+        self.run(None, work).await
+    }
+
+    /// Does `work` in a transaction.
+    async fn write<T: Send + 'static>(&self, work: impl Work<T>) -> Result<T, StoreError> {
+        self.run(Some(Durability::Process), work).await
+    }
+
+    /// Runs one statement, which may also write, and reads each row that it returns.
+    async fn select<T>(
+        &self,
+        sql: &'static str,
+        params: Params<'_>,
+        read: impl FnMut(&mut Row) -> sql::Result<T>,
+    ) -> Result<Vec<T>, StoreError> {
+        let values: Vec<_> = params.iter().map(|param| param.value().into_owned()).collect();
+        let run = move |tx: &dyn Tx| {
+            tx.rows(sql, &values.iter().map(|value| value as &dyn Param).collect::<Vec<_>>())
+        };
+        let rows: sql::Result<_> = self.read(run).await?.iter_mut().map(read).collect();
+        rows.map_err(|fault| self.explain(fault))
+    }
+
+    /// Runs one statement that returns nothing.
+    async fn execute(&self, sql: &'static str, params: Params<'_>) -> Result<(), StoreError> {
+        self.select(sql, params, |_| Ok(())).await.map(drop)
+    }
+
+    fn explain(&self, fault: Fault) -> StoreError {
+        match &self.0.backend {
+            Backend::Sqlite(sqlite) => sqlite.explain(fault),
+            Backend::Postgres(postgres) => postgres.explain(fault),
+        }
     }
 }
 
 /// A hash of a JSON value that does not depend on the order of its keys.
-pub(crate) fn hash_of(mut value: Value) -> String {
+pub(crate) fn hash_of(mut value: serde_json::Value) -> String {
     value.sort_all_objects();
     hex::encode(Sha256::digest(value.to_string()))
 }
 
 /// What makes two calls the same call.
-pub(crate) fn call_hash(tool: &str, args: &Value) -> String {
+pub(crate) fn call_hash(tool: &str, args: &serde_json::Value) -> String {
     hash_of(serde_json::json!([tool, args]))
 }
 
-fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
-    serde_json::from_str(row.get_ref(column)?.as_str()?).map_err(|error| {
-        rusqlite::Error::FromSqlConversionFailure(column, Type::Text, error.into())
-    })
+/// The moment that is `pause` from now.
+fn later(pause: Duration) -> Timestamp {
+    Timestamp::now().checked_add(pause).unwrap_or(Timestamp::MAX)
 }
 
-fn to_json(value: &impl Serialize) -> rusqlite::Result<String> {
-    serde_json::to_string(value)
-        .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
-}
-
-fn time(row: &Row<'_>, column: usize) -> rusqlite::Result<Timestamp> {
-    let millis = row.get(column)?;
-    Timestamp::from_millisecond(millis)
-        .map_err(|_| rusqlite::Error::IntegralValueOutOfRange(column, millis))
-}
-
-/// A count as SQLite holds it.
-fn count(number: impl TryInto<i64>) -> i64 {
-    number.try_into().unwrap_or(i64::MAX)
-}
-
-fn explain(path: &std::path::Path, error: &rusqlite::Error) -> StoreError {
-    let cure = match error.sqlite_error_code() {
-        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
-            "the disk may be full; free some space and resume the run"
-        }
-        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
-            "another program keeps it locked; close that and try again"
-        }
-        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
-            "check that you may write to it and to its folder"
-        }
-        _ => return damaged(path, error),
-    };
-    StoreError::Backend(format!("cannot use the store {}: {error}; {cure}", path.display()))
-}
-
-fn damaged(path: &std::path::Path, cause: &dyn std::fmt::Display) -> StoreError {
+fn newer_format(store: &dyn Display, found: usize) -> StoreError {
     StoreError::Backend(format!(
-        "the store {} is damaged ({cause}); restore it from a backup, or move it away to start afresh",
-        path.display()
+        "the store {store} is from a newer version of Paddock (format {found}; this one reads {}) \
+         and was left untouched; upgrade Paddock",
+        MIGRATIONS.len()
     ))
 }

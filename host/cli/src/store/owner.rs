@@ -1,4 +1,4 @@
-//! Tells a run that a process still has from one whose process died.
+//! Tells a process that is alive from one that died, on one machine.
 //!
 //! Each process holds a lock on a file of its own, which the kernel lets go of however it ends.
 
@@ -11,32 +11,32 @@ use paddock_agent::StoreError;
 
 pub(super) struct Owners {
     folder: PathBuf,
-    this: OnceLock<Result<(String, File), StoreError>>,
+    this: String,
+    lock: OnceLock<io::Result<File>>,
 }
 
 impl Owners {
-    pub(super) fn new(folder: PathBuf) -> Self {
-        Self { folder, this: OnceLock::new() }
+    pub(super) fn new(folder: PathBuf, this: &str) -> Self {
+        Self { folder, this: this.to_owned(), lock: OnceLock::new() }
     }
 
-    /// The name of this process, which counts as alive from now on.
-    pub(super) fn this(&self) -> Result<&str, StoreError> {
-        let enlist = || -> io::Result<(String, File)> {
-            let name = hex::encode(rand::random::<[u8; 8]>());
+    /// Makes this process count as alive from now on.
+    pub(super) fn enlist(&self) -> Result<(), StoreError> {
+        let lock = self.lock.get_or_init(|| {
             fs::create_dir_all(&self.folder)?;
-            let file = File::create_new(self.folder.join(&name))?;
-            file.lock()?;
-            Ok((name, file))
-        };
-        let failed = |cause: io::Error| {
+            let file = File::create_new(self.folder.join(&self.this))?;
+            file.lock().map(|()| file)
+        });
+        lock.as_ref().map(drop).map_err(|cause| {
             StoreError::Backend(format!("cannot write to {}: {cause}", self.folder.display()))
-        };
-        let this = self.this.get_or_init(|| enlist().map_err(failed));
-        this.as_ref().map(|(name, _)| name.as_str()).map_err(Clone::clone)
+        })
     }
 
     /// Whether the process `name` is alive. In doubt it is, so that no run is driven twice.
     pub(super) fn is_alive(&self, name: &str) -> bool {
+        if name == self.this {
+            return true;
+        }
         let path = self.folder.join(name);
         match File::open(&path).map(|file| file.try_lock_shared()) {
             Ok(Ok(())) => {
@@ -51,8 +51,8 @@ impl Owners {
 
 impl Drop for Owners {
     fn drop(&mut self) {
-        if let Some(Ok((name, _))) = self.this.get() {
-            let _ = fs::remove_file(self.folder.join(name));
+        if let Some(Ok(_)) = self.lock.get() {
+            let _ = fs::remove_file(self.folder.join(&self.this));
         }
     }
 }

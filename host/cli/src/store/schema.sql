@@ -1,5 +1,6 @@
--- Format 1. `events` and `blobs` are the record. `runs`, `remembered` and `doubts` are indexes
--- over it, written in the same transaction.
+-- Format 1, as SQLite reads it; `postgres/migrate.rs` renames the types. Times are Unix milliseconds.
+-- `events` and `blobs` are the record of a run. What is derived from it is written in the same
+-- transaction. The indexes on `runs` are partial, so that a call that succeeds at once adds to none.
 
 CREATE TABLE runs (
     key       INTEGER PRIMARY KEY,
@@ -7,33 +8,38 @@ CREATE TABLE runs (
     kind      TEXT NOT NULL,
     session   TEXT,
     parent    TEXT,             -- for a part of a workflow or a plan, the run at its top
-    goal      TEXT NOT NULL,    -- the task; for a call, its first words
+    starter   TEXT,             -- for the top of a run of the service, the token that started it
+    version   TEXT,             -- its release
     call      TEXT,             -- for a run without a model, the hash of its tool and arguments
-    started   INTEGER NOT NULL, -- Unix milliseconds
+    started   INTEGER NOT NULL,
     updated   INTEGER NOT NULL,
     status    TEXT NOT NULL,
-    owner     TEXT,             -- the process that has it, while it runs
+    owner     TEXT,             -- for the top of a tree, the only tenure that may carry the tree on
+    lease     INTEGER,          -- set while that tenure lasts; on PostgreSQL, to when it runs out
     events    INTEGER NOT NULL,
     steps     INTEGER NOT NULL,
     tokens    INTEGER NOT NULL,
     cost      REAL,
-    open_asks INTEGER NOT NULL,
+    tallied   TEXT,             -- what it has added to `tallies`
+    goal      TEXT NOT NULL,    -- the task; for a call, its first words
     answer    TEXT,             -- this and the rest are kept for the turns of a session
     memory    TEXT,
     private   TEXT,
     untrusted TEXT
 ) STRICT;
-CREATE INDEX runs_of_session ON runs (session) WHERE session IS NOT NULL;
-CREATE INDEX runs_that_ask ON runs (key) WHERE open_asks > 0;
-CREATE INDEX calls_that_wait ON runs (call) WHERE status = 'waiting';
-CREATE INDEX runs_of_kind ON runs (kind) WHERE status = 'finished' AND steps > 0;
+CREATE INDEX runs_of_session ON runs (session, key) WHERE session IS NOT NULL;
+CREATE INDEX runs_of_parent ON runs (parent) WHERE parent IS NOT NULL;
+CREATE INDEX runs_of_starter ON runs (starter, key) WHERE starter IS NOT NULL;
+CREATE INDEX runs_of_starter_by_status ON runs (starter, status, key) WHERE starter IS NOT NULL;
+CREATE INDEX runs_unfinished ON runs (status, key) WHERE status <> 'finished' AND parent IS NULL;
+CREATE INDEX runs_held ON runs (owner) WHERE lease IS NOT NULL;
+CREATE INDEX runs_of_kind ON runs (kind, key) WHERE status = 'finished' AND steps > 0;
+CREATE INDEX calls_that_wait ON runs (call, key) WHERE status = 'waiting';
 
 CREATE TABLE events (
-    run    INTEGER NOT NULL,
-    seq    INTEGER NOT NULL,
-    record TEXT NOT NULL,
-    PRIMARY KEY (run, seq)
-) STRICT, WITHOUT ROWID;
+    place  INTEGER PRIMARY KEY, -- the run's key times 2^32, plus how many events came before
+    record TEXT NOT NULL
+) STRICT;
 
 CREATE TABLE blobs (
     run   INTEGER NOT NULL,
@@ -41,6 +47,21 @@ CREATE TABLE blobs (
     bytes BLOB NOT NULL,
     PRIMARY KEY (run, name)
 ) STRICT;
+
+-- The asks that have no answer. They are also the webhook's outbox.
+CREATE TABLE asks (
+    key      INTEGER PRIMARY KEY AUTOINCREMENT,
+    id       TEXT NOT NULL UNIQUE,
+    run      TEXT NOT NULL,
+    root     TEXT NOT NULL,
+    asked    INTEGER NOT NULL,
+    expires  INTEGER NOT NULL,
+    announce INTEGER,           -- when to try next
+    attempts INTEGER NOT NULL DEFAULT 0
+) STRICT;
+CREATE INDEX asks_of_tree ON asks (root);
+CREATE INDEX asks_by_expiry ON asks (expires);
+CREATE INDEX asks_to_announce ON asks (announce) WHERE announce IS NOT NULL;
 
 -- Answers given "for this run" or, where `run` is null, "always".
 CREATE TABLE remembered (
@@ -61,6 +82,54 @@ CREATE TABLE doubts (
     PRIMARY KEY (run, call, subject)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX doubts_by_subject ON doubts (subject);
+
+-- The events in which something was refused.
+CREATE TABLE refusals (
+    place  INTEGER PRIMARY KEY,
+    source TEXT NOT NULL,       -- the plugin or, for a call that never began, a slash and the tool
+    tool   TEXT NOT NULL,
+    at     INTEGER NOT NULL
+) STRICT;
+CREATE INDEX refusals_by_source ON refusals (source, at);
+
+-- Running totals for each release.
+CREATE TABLE tallies (
+    version TEXT PRIMARY KEY,
+    latest  INTEGER NOT NULL,
+    tally   TEXT NOT NULL
+) STRICT;
+
+-- The runs of the service that have not ended.
+CREATE TABLE jobs (
+    run         TEXT PRIMARY KEY,
+    fingerprint TEXT NOT NULL,
+    due         INTEGER,        -- from when it is worth taking up, once nobody has it
+    cancelled   INTEGER NOT NULL DEFAULT 0
+) STRICT;
+CREATE INDEX jobs_by_turn ON jobs (fingerprint, due);
+CREATE INDEX jobs_cancelled ON jobs (run) WHERE cancelled = 1;
+
+-- The processes that take up jobs.
+CREATE TABLE workers (
+    owner       TEXT PRIMARY KEY,
+    fingerprint TEXT NOT NULL,
+    lease       INTEGER
+) STRICT;
+
+-- Requests that came with an idempotency key.
+CREATE TABLE submissions (
+    key  TEXT PRIMARY KEY,      -- a hash of the token's name and its key
+    body TEXT NOT NULL,
+    run  TEXT NOT NULL UNIQUE
+) STRICT;
+
+CREATE TABLE tokens (
+    name    TEXT PRIMARY KEY,
+    hash    TEXT NOT NULL UNIQUE,
+    role    TEXT NOT NULL,
+    created INTEGER NOT NULL,
+    revoked INTEGER
+) STRICT;
 
 -- The marks of every run that has written to a plugin's /.state.
 CREATE TABLE state_marks (

@@ -10,8 +10,8 @@ use crate::store::{Filter, Summary};
 use crate::view::glimpse;
 use crate::workspace::Workspace;
 
-const STATUSES: [&str; 7] =
-    ["running", "interrupted", "waiting", "finished", "limit", "failed", "cancelled"];
+const STATUSES: [&str; 8] =
+    ["queued", "running", "interrupted", "waiting", "finished", "limit", "failed", "cancelled"];
 /// How many runs a person is shown. A script gets all.
 const SCREENFUL: usize = 30;
 
@@ -29,11 +29,10 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
-    let store = open_store(&Workspace::open(global.config.as_deref())?)?;
+    let store = open_store(&Workspace::open(global.config.as_deref())?).await?;
     let limit = args.limit.unwrap_or(if global.json { usize::MAX } else { SCREENFUL });
-    let runs = store
-        .list(&Filter { status: args.status.as_deref(), session: args.session.as_deref(), limit })
-        .await?;
+    let (status, session) = (args.status.as_deref(), args.session.as_deref());
+    let runs = store.list(&Filter { status, session, limit, ..Filter::default() }).await?;
     if global.json {
         output::print_json(&runs);
     } else if runs.is_empty() {

@@ -23,8 +23,10 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
-    let pruned =
-        open_store(&Workspace::open(global.config.as_deref())?)?.prune(args.older_than).await?;
+    let pruned = open_store(&Workspace::open(global.config.as_deref())?)
+        .await?
+        .prune(args.older_than)
+        .await?;
     if global.json {
         output::print_json(&json!({ "pruned": pruned }));
     } else {

@@ -10,7 +10,7 @@ use crate::args::Global;
 use crate::exit::{Exit, usage};
 use crate::harness::{load_run, open_store};
 use crate::output;
-use crate::store::Sqlite;
+use crate::store::Database;
 use crate::text::inert_line;
 use crate::workspace::Workspace;
 
@@ -33,7 +33,7 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
-    let store = open_store(&Workspace::open(global.config.as_deref())?)?;
+    let store = open_store(&Workspace::open(global.config.as_deref())?).await?;
     let ids = match &args.run {
         Some(name) => doubted_parts(&load_run(&store, name).await?),
         None => store.doubted_runs().await?,
@@ -103,7 +103,7 @@ fn unknown(run: &Run) -> impl Iterator<Item = (&Call, String)> {
     })
 }
 
-async fn list(store: &Sqlite, ids: &[String], json: bool) -> Result<Exit> {
+async fn list(store: &Database, ids: &[String], json: bool) -> Result<Exit> {
     let mut effects: Vec<Value> = Vec::new();
     for id in ids {
         let run = load(store, id).await?;

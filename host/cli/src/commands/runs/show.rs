@@ -30,7 +30,7 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
-    let store = open_store(&Workspace::open(global.config.as_deref())?)?;
+    let store = open_store(&Workspace::open(global.config.as_deref())?).await?;
     let id = find_run(&store, &args.run).await?;
     let records = store.records(&id).await?;
     let run = gather(&store, Run::fold(id, &records)).await?;

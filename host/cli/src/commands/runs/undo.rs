@@ -11,7 +11,7 @@ use crate::exit::Exit;
 use crate::harness::open_store;
 use crate::output;
 use crate::route::load_root;
-use crate::store::Sqlite;
+use crate::store::Database;
 use crate::text::inert_line;
 use crate::view::{counted, tree};
 use crate::workspace::Workspace;
@@ -24,7 +24,7 @@ pub(super) struct Args {
 
 pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let workspace = Workspace::open(global.config.as_deref())?;
-    let (store, journal) = (open_store(&workspace)?, workspace.journal()?);
+    let (store, journal) = (open_store(&workspace).await?, workspace.journal()?);
     let run = load_root(&store, &args.run).await?;
     if store.is_live(&run.id).await? {
         bail!(StoreError::Conflict);
@@ -63,7 +63,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
 /// What takes back each of `calls`, with the tree that it wrote to.
 async fn inverses(
     workspace: &Workspace,
-    store: &Sqlite,
+    store: &Database,
     calls: &[(&Run, &Call)],
 ) -> Result<Vec<(Tree, ChangeSet)>> {
     let tree = workspace.tree()?;

@@ -1,0 +1,165 @@
+//! The `store` URL. It may hold a password, so no message quotes it.
+
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fmt};
+
+use percent_encoding::percent_decode_str;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use rustls::{ClientConfig, RootCertStore};
+use serde::Deserialize;
+use tokio_postgres::Config;
+use tokio_postgres::config::SslMode;
+use tokio_postgres_rustls::MakeRustlsConnect;
+use url::Url;
+
+const SHAPE: &str = "`store` must look like postgres://USER@HOST:5432/DATABASE; write special \
+                     characters as %XX, or put the password in PGPASSWORD";
+const SETTINGS: &str = "sslmode, sslrootcert, lease_seconds and connections";
+/// How long a connection may be silent before it counts as lost.
+const SILENCE: Duration = Duration::from_secs(10);
+
+/// A PostgreSQL URL, such as `postgres://paddock@db.example/paddock`.
+#[derive(Clone, Deserialize, schemars::JsonSchema)]
+#[serde(transparent)]
+pub(crate) struct StoreUrl(pub(in crate::store) String);
+
+impl StoreUrl {
+    /// What is wrong with it, as far as that shows without a server.
+    pub(crate) fn problem(&self) -> Option<String> {
+        Address::parse(self).err()
+    }
+}
+
+impl fmt::Debug for StoreUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StoreUrl").finish_non_exhaustive()
+    }
+}
+
+pub(super) struct Address {
+    pub config: Config,
+    pub name: String,
+    pub lease: Duration,
+    pub connections: usize,
+    authority: Option<PathBuf>,
+}
+
+impl Address {
+    pub(super) fn parse(url: &StoreUrl) -> Result<Self, String> {
+        let url = Url::parse(&url.0).ok().filter(is_whole).ok_or(SHAPE)?;
+        let decode = |part| percent_decode_str(part).decode_utf8().map_err(|_| SHAPE);
+        let host = decode(url.host_str().unwrap_or_default().trim_matches(['[', ']']))?;
+        let (port, database) = (url.port().unwrap_or(5432), decode(&url.path()[1..])?);
+        let mut config = Config::new();
+        config.host(&*host).port(port).user(&*decode(url.username())?).dbname(&*database);
+        match (url.password(), env::var_os("PGPASSWORD")) {
+            (Some(written), _) => config.password(Vec::from_iter(percent_decode_str(written))),
+            (None, Some(set)) => config.password(set.as_encoded_bytes()),
+            (None, None) => &mut config,
+        };
+
+        let (mut encrypts, mut authority, mut lease, mut connections) = (None, None, 15, 10);
+        for (key, value) in url.query_pairs() {
+            match &*key {
+                "sslmode" => encrypts = Some(uses_tls(&value)?),
+                "sslrootcert" => authority = Some(PathBuf::from(&*value)),
+                "lease_seconds" => lease = number(&key, &value, 2..=3600)?,
+                "connections" => connections = number(&key, &value, 2..=200)?,
+                _ => return Err(format!("after its `?`, `store` takes only {SETTINGS}")),
+            }
+        }
+        if encrypts == Some(false) && authority.is_some() {
+            return Err("`sslrootcert` does nothing with `sslmode=disable`; take one out".into());
+        }
+        let encrypts = encrypts.unwrap_or(authority.is_some() || !is_local(&host));
+        config.ssl_mode(if encrypts { SslMode::Require } else { SslMode::Disable });
+
+        let lease = Duration::from_secs(lease.into());
+        config.application_name("paddock").options(session_settings(lease));
+        config.connect_timeout(SILENCE).keepalives_idle(SILENCE).tcp_user_timeout(SILENCE * 2);
+        let name = format!("{host}:{port}/{database}");
+        Ok(Self { config, name, lease, connections: connections.into(), authority })
+    }
+
+    /// What checks the server's certificate and name. There is no way to turn that off.
+    pub(super) fn tls(&self, root: &Path) -> Result<MakeRustlsConnect, String> {
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let trusted = match &self.authority {
+            Some(path) => read_roots(&root.join(path)).map_err(|cause| {
+                format!(
+                    "cannot read the certificates in {} (`sslrootcert`): {cause}",
+                    path.display()
+                )
+            })?,
+            None if self.config.get_ssl_mode() == SslMode::Disable => RootCertStore::empty(),
+            None => {
+                let none = "this system trusts no certificate; name the store's in `sslrootcert`";
+                return Ok(MakeRustlsConnect::with_native_certs().map_err(|_| none)?.0);
+            }
+        };
+        let config = ClientConfig::builder().with_root_certificates(trusted).with_no_client_auth();
+        Ok(MakeRustlsConnect::new(config))
+    }
+}
+
+/// An unescaped `/`, `?` or `#` in a password would make part of it pass for something else.
+fn is_whole(url: &Url) -> bool {
+    matches!(url.scheme(), "postgres" | "postgresql")
+        && !url.username().is_empty()
+        && url.has_host()
+        && url.path().len() > 1
+        && !url.path().contains('@')
+        && url.fragment().is_none()
+}
+
+/// Whether `host` is on this machine: loopback, or the folder of a socket.
+fn is_local(host: &str) -> bool {
+    host == "localhost"
+        || host.starts_with('/')
+        || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+fn uses_tls(sslmode: &str) -> Result<bool, &'static str> {
+    match sslmode {
+        "disable" => Ok(false),
+        "require" | "verify-ca" | "verify-full" => Ok(true),
+        _ => {
+            Err("`sslmode` must be verify-full or disable; Paddock never falls back to plain text")
+        }
+    }
+}
+
+fn number(key: &str, value: &str, range: RangeInclusive<u16>) -> Result<u16, String> {
+    value.parse().ok().filter(|number| range.contains(number)).ok_or_else(|| {
+        format!("`{key}` must be a whole number from {} to {}", range.start(), range.end())
+    })
+}
+
+fn read_roots(path: &Path) -> anyhow::Result<RootCertStore> {
+    let text = crate::workspace::disk::read_text(path, 4 << 20)?;
+    let mut roots = RootCertStore::empty();
+    for certificate in CertificateDer::pem_slice_iter(crate::text::without_bom(&text).as_bytes()) {
+        roots.add(certificate?)?;
+    }
+    anyhow::ensure!(!roots.is_empty(), "it holds none in PEM form");
+    Ok(roots)
+}
+
+fn session_settings(lease: Duration) -> String {
+    let lease = lease.as_millis();
+    [
+        &format!("paddock.lease={lease}"),
+        // A worker that freezes within a transaction must not keep its locks.
+        &format!("idle_in_transaction_session_timeout={lease}"),
+        // An effect follows its record, so a crash must not lose the record.
+        "synchronous_commit=on",
+        // Every query has an index, and a plan made while a table was small is kept as it grows.
+        "enable_seqscan=off",
+        "jit=off",
+    ]
+    .map(|setting| format!("-c {setting}"))
+    .join(" ")
+}

@@ -1,0 +1,144 @@
+//! Taking up the runs of the service, and noticing those that a worker has left behind.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use jiff::Timestamp;
+use paddock_agent::run::Run;
+use paddock_agent::{Observer, Recorder, StoreError, load};
+use tokio_util::sync::CancellationToken;
+
+use super::Database;
+use super::lease::{Tenure, holder, is_held, release};
+use super::sql::{self, Dialect, Tx};
+use super::value::Row;
+
+/// A run that is this process's to carry on. If this or its recorder is dropped before the run has
+/// stopped, the run is queued again.
+pub(crate) struct Claim {
+    /// The top of its tree, with its children.
+    pub run: Run,
+    /// Set when someone cancels the run. If the worker sets it, the run stops and is queued again.
+    pub cancel: CancellationToken,
+    tenure: Tenure,
+}
+
+impl Claim {
+    /// The writing end of the run.
+    pub(crate) async fn resume(self, observer: Observer) -> Result<Arc<Recorder>, StoreError> {
+        Ok(Recorder::resume(Arc::new(self.tenure), self.run, observer).await?.into())
+    }
+}
+
+impl Database {
+    /// Takes the job that has been ready for longest, of those that were queued under `fingerprint`.
+    pub(crate) async fn claim(&self, fingerprint: &str) -> Result<Option<Claim>, StoreError> {
+        self.enlist()?;
+        if self.0.watch.works_under(fingerprint) {
+            self.report_for_work().await?;
+            self.clone().sweep().await?;
+            self.keep_watch();
+        }
+        let tenure = Tenure::new(self);
+        let (name, fingerprint) = (tenure.name.clone(), fingerprint.to_owned());
+        let taken = self.write(move |tx| take(tx, &name, &fingerprint)).await?;
+        let Some((id, cancelled)) = taken else { return Ok(None) };
+        tenure.began.store(true, Relaxed);
+        tenure.holds.store(true, Relaxed);
+        if cancelled {
+            tenure.cancel.cancel();
+        }
+        Ok(Some(Claim { run: load(self, &id).await?, cancel: tenure.cancel.clone(), tenure }))
+    }
+
+    /// Lets others see which jobs this process would take, if it takes any.
+    pub(super) async fn report_for_work(&self) -> Result<(), StoreError> {
+        let Some(fingerprint) = self.0.watch.fingerprint() else { return Ok(()) };
+        let process = self.0.tenures.process().to_owned();
+        self.write(move |tx| {
+            let sql = format!(
+                "INSERT INTO workers VALUES (?1, ?2, {})
+                 ON CONFLICT (owner) DO UPDATE SET fingerprint = ?2, lease = excluded.lease",
+                tx.dialect().new_lease
+            );
+            tx.execute(&sql, &[&process, &fingerprint]).map(drop)
+        })
+        .await
+    }
+
+    /// Passes on requests to cancel the runs that this process has.
+    pub(super) async fn heed_cancellations(&self) -> Result<(), StoreError> {
+        let sql = "SELECT (SELECT owner FROM runs WHERE id = run) FROM jobs WHERE cancelled = 1";
+        let owners: Vec<Option<String>> = self.select(sql, &[], Row::take).await?;
+        let living = self.0.tenures.living();
+        owners.iter().flatten().filter_map(|it| living.get(it)).for_each(CancellationToken::cancel);
+        Ok(())
+    }
+
+    /// Queues the jobs whose workers are gone, and forgets those workers and the expired asks.
+    pub(super) async fn sweep(self) -> Result<(), StoreError> {
+        let database = self.clone();
+        self.write(move |tx| {
+            let (holder, now) = (holder(tx, "it"), Timestamp::now());
+            let read = |row: &mut Row| Ok((row.take::<String>()?, is_held(tx, row)?));
+            let tenures = &database.0.tenures;
+            let was_dropped = |name: &str| {
+                name.starts_with(tenures.process()) && !tenures.living().contains_key(name)
+            };
+            let leased = format!("SELECT owner, {holder} FROM runs it WHERE lease IS NOT NULL");
+            for (name, held) in tx.select(&leased, &[], read)? {
+                if held && !was_dropped(&name) {
+                    continue;
+                }
+                // It may have been renewed since.
+                let sql = format!("{leased} AND owner = ?1 {}", tx.dialect().lock_or_skip);
+                let locked = tx.find(&sql, &[&name], read)?;
+                if locked.is_some_and(|(_, held)| !held || was_dropped(&name)) {
+                    release(tx, &name, now)?;
+                }
+            }
+            let workers =
+                tx.select(&format!("SELECT owner, {holder} FROM workers it"), &[], read)?;
+            for (process, _) in workers.iter().filter(|(_, alive)| !alive) {
+                tx.execute("DELETE FROM workers WHERE owner = ?1", &[process])?;
+            }
+            tx.execute("DELETE FROM asks WHERE expires < ?1", &[&now]).map(drop)
+        })
+        .await
+    }
+}
+
+/// The fingerprints of the workers that are alive.
+pub(super) fn fingerprints(tx: &dyn Tx) -> sql::Result<Vec<String>> {
+    let sql = format!("SELECT {}, fingerprint FROM workers", holder(tx, "workers"));
+    let read = |row: &mut Row| is_held(tx, row)?.then(|| row.take()).transpose();
+    Ok(tx.select(&sql, &[], read)?.into_iter().flatten().collect())
+}
+
+/// Gives the next job to the tenure `name`. Returns its run, and whether that is to be cancelled.
+fn take(tx: &dyn Tx, name: &str, fingerprint: &str) -> sql::Result<Option<(String, bool)>> {
+    let (Dialect { lock_or_skip, new_lease, .. }, now) = (tx.dialect(), Timestamp::now());
+    let read = |row: &mut Row| Ok((row.take::<String>()?, row.take()?));
+    let jobs = "SELECT run, cancelled FROM jobs JOIN runs ON id = run";
+    let sql = format!("{jobs} WHERE owner = ?1 AND lease IS NOT NULL");
+    if let Some(taken_before) = tx.find(&sql, &[&name], read)? {
+        return Ok(Some(taken_before));
+    }
+    let sql = format!(
+        "{jobs} WHERE fingerprint = ?1 AND due <= ?2 AND lease IS NULL
+         ORDER BY due LIMIT 1 {lock_or_skip}"
+    );
+    let Some((run, cancelled)) = tx.find(&sql, &[&fingerprint, &now], read)? else {
+        return Ok(None);
+    };
+    let sql = format!(
+        "UPDATE runs SET status = 'running', owner = ?2, lease = {new_lease} WHERE id = ?1"
+    );
+    tx.execute(&sql, &[&run, &name])?;
+    // The worker will see every answer and expiry up to now, so only later ones are news.
+    let sql =
+        "UPDATE jobs SET due = (SELECT min(expires) FROM asks WHERE root = ?1 AND expires > ?2)
+               WHERE run = ?1 AND cancelled = 0";
+    tx.execute(sql, &[&run, &now])?;
+    Ok(Some((run, cancelled)))
+}
