@@ -46,6 +46,17 @@ pub(crate) struct Attendance {
     pub cancel: CancellationToken,
 }
 
+impl Attendance {
+    /// The observer for a run's recorder.
+    pub(crate) fn observer(&self) -> Observer {
+        let watching = Arc::clone(&self.observer);
+        Arc::new(move |run: &Run, event: &Event| {
+            watching(run, event);
+            failpoint::pass();
+        })
+    }
+}
+
 impl Harness {
     /// Loads the config and the plugins, and says what was skipped or withheld.
     pub(crate) async fn open(global: &Global) -> Result<Self> {
@@ -168,14 +179,14 @@ impl Harness {
         if !matches!(start.goal, Goal::Call { .. }) {
             start.release = self.version();
         }
-        Recorder::start(self.store().tenure(), start, observer(attendance)).into()
+        Recorder::start(self.store().tenure(), start, attendance.observer()).into()
     }
 
     /// Takes up a stopped or interrupted run, unless another process has it. For a child, that
     /// means its root.
     pub(crate) async fn resume(&self, run: Run, attendance: &Attendance) -> Result<Arc<Recorder>> {
         let run = route::root_of(self.store(), run).await?;
-        Ok(Recorder::resume(self.store().tenure(), run, observer(attendance)).await?.into())
+        Ok(Recorder::resume(self.store().tenure(), run, attendance.observer()).await?.into())
     }
 
     /// Carries a run on until it stops: with `agent` if it has a task, without if it is one call.
@@ -200,14 +211,6 @@ impl Harness {
 
 fn config_file(workspace: &Workspace) -> Option<PathBuf> {
     Some(workspace.config_path.clone()).filter(|path| path.exists())
-}
-
-fn observer(attendance: &Attendance) -> Observer {
-    let watching = Arc::clone(&attendance.observer);
-    Arc::new(move |run: &Run, event: &Event| {
-        watching(run, event);
-        failpoint::pass();
-    })
 }
 
 async fn load_catalog(workspace: Arc<Workspace>, sandbox: &Sandbox) -> Result<Arc<Catalog>> {

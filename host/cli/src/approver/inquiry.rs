@@ -12,12 +12,13 @@ use paddock_policy::{Action, Change, Request};
 use paddock_sandbox::files::ChangeSet;
 use serde::Serialize;
 use serde_json::Value;
+use utoipa::ToSchema;
 
 use crate::text::{inert, inert_json, inert_line};
 use crate::view::diff;
 
 /// What `approvals list --json` prints, and what `approvals.command` reads.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct Inquiry {
     pub id: String,
     pub run_id: String,
@@ -33,16 +34,18 @@ pub(crate) struct Inquiry {
     #[serde(skip_serializing_if = "Option::is_none")]
     request: Option<ShownRequest>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<Object>, required = false)]
     changes: Vec<Change>,
     #[serde(skip_serializing_if = "Option::is_none")]
     diff: Option<String>,
     /// What "for this run" and "always" would cover. Empty if they are not on offer.
     pub scopes: Vec<String>,
     pub private: bool,
+    #[schema(value_type = String, format = DateTime)]
     pub expires: Timestamp,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 struct ShownRequest {
     method: String,
     url: String,

@@ -1,5 +1,6 @@
 //! Who answers asks: the operator's program if there is one, and then whoever is at the terminal.
 
+mod answerable;
 mod command;
 mod inquiry;
 mod terminal;
@@ -11,6 +12,7 @@ use async_trait::async_trait;
 use paddock_agent::run::{Answer, Ask};
 use paddock_agent::{Approver, Recorder};
 
+pub(crate) use self::answerable::{Unanswerable, check_answerable};
 pub(crate) use self::inquiry::Inquiry;
 use crate::config::ApprovalsConfig;
 use crate::output;

@@ -45,9 +45,9 @@ pub(crate) struct Catalog {
     pub tools: Vec<Tool>,
     /// What was skipped or withheld, for the caller to pass to `output::warn`.
     pub notices: Vec<String>,
+    /// Every plugin that was found, offered or not.
+    pub survey: Arc<Survey>,
     unavailable: BTreeMap<String, String>,
-    listing: scan::Listing,
-    lock_stamp: Option<Stamp>,
 }
 
 impl Catalog {
@@ -69,9 +69,7 @@ impl Catalog {
         let Offers { policy, tools, mut notices, unavailable, .. } = offers;
         notices.extend(workspace.document.locate(&findings.warnings));
         notices.extend(workspace.skills.notices(&tools));
-        let Survey { listing, lock_stamp, .. } = survey;
-        let policy = Arc::new(policy);
-        Ok(Self { workspace, policy, tools, notices, unavailable, listing, lock_stamp })
+        Ok(Self { workspace, policy: policy.into(), tools, notices, survey: survey.into(), unavailable })
     }
 
     /// The same plugins and policy, over the files and plugin state of another workspace.
@@ -98,7 +96,7 @@ impl Catalog {
     /// Whether the config, the lock, a plugin's file or a skill has changed since.
     pub(crate) fn is_stale(&self) -> bool {
         self.controls_changed()
-            || !scan::list(&self.workspace).is_ok_and(|listing| listing == self.listing)
+            || !scan::list(&self.workspace).is_ok_and(|listing| listing == self.survey.listing)
             || Shelf::InUse.read(&self.workspace) != *self.workspace.skills
     }
 
@@ -107,11 +105,11 @@ impl Catalog {
     pub(crate) fn is_stale_for(&self, tool: &str) -> bool {
         let Some(Tool { plugin, .. }) = self.tool(tool) else { return self.is_stale() };
         let changed = |then| Stamp::of(&self.workspace.plugin_path(&plugin.name)) != then;
-        self.controls_changed() || self.listing.get(&plugin.name).copied().is_some_and(changed)
+        self.controls_changed() || self.survey.listing.get(&plugin.name).copied().is_some_and(changed)
     }
 
     fn controls_changed(&self) -> bool {
-        self.workspace.config_changed() || Stamp::of(&self.workspace.lock_path()) != self.lock_stamp
+        self.workspace.config_changed() || Stamp::of(&self.workspace.lock_path()) != self.survey.lock_stamp
     }
 }
 

@@ -1,13 +1,13 @@
 //! `paddock approvals`
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow};
 use jiff::Timestamp;
 use paddock_agent::run::{Answer, Approval, Ask, Choice, Event, Run};
 use paddock_agent::{amend, load};
 use serde_json::json;
 
 use super::skills::approval;
-use crate::approver::{Inquiry, this_user};
+use crate::approver::{Inquiry, Unanswerable, check_answerable, this_user};
 use crate::args::Global;
 use crate::exit::{Exit, usage};
 use crate::harness::open_store;
@@ -128,7 +128,7 @@ async fn answer(
         return approval::answer(workspace, id, &answer, json);
     }
     let run = amend(store, Ask::run_of(id).unwrap_or_default(), |run| {
-        check_answerable(find(run, id)?, &answer.choice)?;
+        check_answerable(find(run, id)?, &answer.choice).map_err(with_cure)?;
         anyhow::Ok(Event::Answered(id.to_owned(), answer.clone()))
     })
     .await?;
@@ -141,8 +141,10 @@ async fn answer(
         output::print(&format!("{status} {id}"));
     }
     let run = crate::route::root_of(store, run).await?;
+    let is_served = store.summary(&run.id).await?.is_some_and(|it| it.starter.is_some());
     match run.tree().flat_map(Run::open_approvals).next() {
         Some(next) => output::note(&format!("The run also waits for {}.", next.ask.id)),
+        None if is_served => output::note("`paddock serve` goes on with the run."),
         None if run.start.kind == crate::mcp::RUN_KIND => {
             output::note("To go on: have the MCP client make the same call again.")
         }
@@ -151,24 +153,13 @@ async fn answer(
     Ok(())
 }
 
-fn check_answerable(approval: &Approval, choice: &Choice) -> Result<()> {
-    let Ask { id, expires, scopes, .. } = &approval.ask;
-    if let Some((Answer { by, .. }, at)) = &approval.answer {
-        let verb = if approval.granted() { "approved" } else { "denied" };
-        bail!("{id} was already {verb} by {by} at {at:.0}");
+fn with_cure(why: Unanswerable) -> anyhow::Error {
+    match why {
+        Unanswerable::Decided { .. } => why.into(),
+        Unanswerable::Expired(..) => anyhow!("{why}; resume the run, and it goes on without this"),
+        Unanswerable::Moot(_) => anyhow!("{why}; see `paddock approvals list`"),
+        Unanswerable::AskedEveryTime(_) => usage(format!("{why}; leave out --remember")),
     }
-    if approval.expired(Timestamp::now()) {
-        bail!("{id} expired at {expires:.0}; resume the run, and it goes on without this");
-    }
-    if approval.moot {
-        bail!("{id} no longer waits, because its run has moved on; see `paddock approvals list`");
-    }
-    if scopes.is_empty() && matches!(choice, Choice::Run | Choice::Always) {
-        return Err(usage(format!(
-            "{id} is asked every time, so a yes cannot be remembered; leave out --remember"
-        )));
-    }
-    Ok(())
 }
 
 fn find<'a>(run: &'a Run, id: &str) -> Result<&'a Approval> {

@@ -19,7 +19,9 @@ mod run;
 mod runs;
 mod schema;
 mod search;
+mod serve;
 mod skills;
+mod tokens;
 mod tools;
 
 use clap::Subcommand;
@@ -62,6 +64,10 @@ pub(crate) enum Command {
     Release(release::Args),
     /// Offer the tools to an MCP client, on stdin and stdout
     Mcp(mcp::Args),
+    /// Serve the HTTP API and the approval inbox, and drive their runs
+    Serve(serve::Args),
+    /// Make, list and revoke the service's tokens
+    Tokens(tokens::Args),
     /// Bring the index of `context.rag.sources` up to date
     Index(index::Args),
     /// Find passages in the index
@@ -92,6 +98,8 @@ impl Command {
             Self::Eval(args) => eval::run(args, global).await,
             Self::Release(args) => release::run(args, global).await,
             Self::Mcp(args) => mcp::run(args, global).await,
+            Self::Serve(args) => serve::run(args, global).await,
+            Self::Tokens(args) => tokens::run(args, global).await,
             Self::Index(args) => index::run(args, global).await,
             Self::Search(args) => search::run(args, global).await,
             Self::Schema => Ok(schema::run()),

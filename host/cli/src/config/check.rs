@@ -29,6 +29,7 @@ pub(super) fn problems(config: &Config) -> Vec<Problem> {
         plugin(entry, top.enter("plugins").enter(name.as_str()));
     }
     tools(config, top.enter("tools"));
+    config.serve.check(top.enter("serve"));
     if let Some(problem) = config.store.as_ref().and_then(|url| url.problem()) {
         top.report("store", problem);
     }
@@ -110,7 +111,7 @@ fn secrets(entry: &PluginConfig, mut list: Section<'_>) {
     }
 }
 
-fn is_variable(name: &str) -> bool {
+pub(super) fn is_variable(name: &str) -> bool {
     name.starts_with(|c: char| !c.is_ascii_digit())
         && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '.'))
 }

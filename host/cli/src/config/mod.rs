@@ -8,6 +8,7 @@ mod plugin;
 mod rag;
 mod schema;
 mod sections;
+mod serve;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -26,6 +27,7 @@ pub(crate) use self::plugin::{PluginConfig, SecretConfig, ToolConfig};
 pub(crate) use self::rag::RagConfig;
 pub(crate) use self::schema::schema;
 pub(crate) use self::sections::*;
+pub(crate) use self::serve::{ServeConfig, WebhookConfig};
 use crate::store::StoreUrl;
 
 /// Everything that the operator can set. Paths are relative to the workspace.
@@ -80,6 +82,9 @@ pub(crate) struct Config {
     /// What `paddock mcp` assumes of its client.
     #[serde(deserialize_with = "or_default")]
     pub mcp: McpConfig,
+    /// How `paddock serve` listens, what it refuses, and whom it tells.
+    #[serde(deserialize_with = "or_default")]
+    pub serve: ServeConfig,
 }
 
 impl Config {

@@ -1,6 +1,5 @@
 //! Getting a plugin's bytes from wherever the operator points.
 
-use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::time::Duration;
@@ -8,13 +7,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use futures::{Stream, StreamExt};
 use oci_client::Reference;
-use paddock_sandbox::net::client_builder;
 use paddock_sandbox::runtime::Source;
 use reqwest::redirect::{Attempt, Policy};
-use url::{Host, Url};
+use url::Url;
 
 use super::oci;
 use crate::exit::usage;
+use crate::http::{self, is_loopback};
 use crate::output;
 
 /// How long a server may be silent.
@@ -109,15 +108,6 @@ fn is_secure(url: &Url) -> bool {
     url.scheme() == "https" || url.scheme() == "http" && is_loopback(url)
 }
 
-pub(super) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => IpAddr::from(address).is_loopback(),
-        Some(Host::Ipv6(address)) => IpAddr::from(address).is_loopback(),
-        None => false,
-    }
-}
-
 /// Whether a download may go on from `from` to `to`. Plain HTTP follows only plain HTTP.
 fn may_redirect(from: &Url, to: &Url) -> bool {
     is_secure(to) && (to.scheme() == "https" || from.scheme() == "http")
@@ -132,9 +122,8 @@ fn follow(attempt: Attempt<'_>) -> reqwest::redirect::Action {
 }
 
 async fn download(url: &Url) -> Result<Vec<u8>> {
-    let client = client_builder().redirect(Policy::custom(follow));
+    let client = http::client(url).redirect(Policy::custom(follow));
     let client = client.connect_timeout(PATIENCE).read_timeout(PATIENCE);
-    let client = if is_loopback(url) { client.no_proxy() } else { client };
     let reply =
         client.build()?.get(url.clone()).send().await.map_err(reqwest::Error::without_url)?;
     if !reply.status().is_success() {

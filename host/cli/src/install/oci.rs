@@ -7,7 +7,8 @@ use oci_client::secrets::RegistryAuth;
 use oci_client::{Client, Reference};
 use url::Url;
 
-use super::fetch::{PATIENCE, gather, is_loopback};
+use super::fetch::{PATIENCE, gather};
+use crate::http::is_loopback;
 
 /// What `wkg`, the older Wasm tools and `oras` call a layer that is a Wasm file.
 const WASM_TYPES: [&str; 3] = [

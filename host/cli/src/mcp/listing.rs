@@ -2,8 +2,36 @@
 
 use paddock_policy::Grants;
 use rmcp::model::{Tool, ToolAnnotations};
+use tokio::sync::watch;
 
 use crate::catalog::Catalog;
+use crate::live::{Live, State};
+
+/// The changes to a workspace that a client can see.
+pub(super) struct Changes {
+    states: watch::Receiver<State>,
+    known: Vec<Tool>,
+}
+
+impl Changes {
+    pub(super) fn of(live: &Live) -> Self {
+        let mut states = live.changes();
+        let known = of(states.borrow_and_update().harness.catalog());
+        Self { states, known }
+    }
+
+    /// Waits until the list differs.
+    pub(super) async fn next(&mut self) -> Option<()> {
+        loop {
+            self.states.changed().await.ok()?;
+            let tools = of(self.states.borrow_and_update().harness.catalog());
+            if tools != self.known {
+                self.known = tools;
+                return Some(());
+            }
+        }
+    }
+}
 
 pub(super) fn of(catalog: &Catalog) -> Vec<Tool> {
     let list = |tool: &crate::catalog::Tool| {

@@ -6,7 +6,6 @@
 mod asking;
 mod calls;
 mod listing;
-mod live;
 mod reply;
 mod stdio;
 
@@ -26,9 +25,10 @@ use tokio_util::sync::CancellationToken;
 
 use self::asking::{Asker, Seal};
 use self::calls::Calls;
-use self::live::Live;
+use self::listing::Changes;
 use self::stdio::Stdio;
 use crate::harness::{Attendance, Harness};
+use crate::live::Live;
 use crate::output;
 use crate::view::progress::Progress;
 
@@ -52,7 +52,7 @@ pub(crate) async fn serve(harness: Harness, closing: CancellationToken) -> Resul
     let stdio = Stdio::open(closing.clone()).context("cannot use stdin and stdout")?;
     let (live, calls, seal) = (Live::new(harness), Calls::default(), Seal::new());
     let server = Arc::new(Server { live, calls, seal, closing, under_way: RwLock::default() });
-    let mut changes = server.live.changes();
+    let mut changes = Changes::of(&server.live);
     let service = match Arc::clone(&server).serve(stdio).await {
         Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
         service => service.context("the client did not open an MCP session")?,
@@ -60,7 +60,7 @@ pub(crate) async fn serve(harness: Harness, closing: CancellationToken) -> Resul
     // A client that made no handshake hears of changes only if it subscribes.
     let peer = Some(service.peer().clone()).filter(|peer| peer.peer_info().is_some());
     let announce = async {
-        while changes.changed().await.is_ok() {
+        while changes.next().await.is_some() {
             if let Some(peer) = &peer {
                 let _ = peer.notify_tool_list_changed().await;
             }
@@ -118,7 +118,9 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.live.tools().await))
+        self.live.reload().await;
+        // The list stays while the config is broken, so that a call can tell the user why it fails.
+        Ok(ListToolsResult::with_all_items(listing::of(self.live.last().catalog())))
     }
 
     async fn call_tool(
@@ -150,11 +152,11 @@ impl ServerHandler for Server {
     }
 
     async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
-        let mut changes = self.live.changes();
+        let mut changes = Changes::of(&self.live);
         loop {
             tokio::select! {
                 // The sink refuses a notice that the client did not ask for.
-                Ok(()) = changes.changed() => drop(subscription.sink().notify_tool_list_changed().await),
+                Some(()) = changes.next() => drop(subscription.sink().notify_tool_list_changed().await),
                 () = subscription.cancelled() => return Ok(()),
                 () = self.closing.cancelled() => return Ok(()),
             }

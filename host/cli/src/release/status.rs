@@ -9,11 +9,15 @@ use crate::store::Tally;
 use crate::text::inert_line;
 use crate::view::figure;
 
+/// How many versions the overview goes back.
+const OVERVIEW: usize = 20;
+
 /// One version, and how its runs went.
-#[derive(Serialize)]
+#[derive(Serialize, utoipa::ToSchema)]
+#[schema(as = Release)]
 pub(crate) struct Standing {
     /// `active`, `working` (files, while no release is active), `canary` or `previous`.
-    role: &'static str,
+    role: Option<&'static str>,
     hash: String,
     name: Option<String>,
     /// Its share of new sessions.
@@ -42,24 +46,42 @@ pub(crate) async fn standings(harness: &Harness) -> Result<Vec<Standing>> {
     let mut standings = Vec::new();
     for (role, hash, percent) in versions {
         let tally = harness.store().tally(&hash).await?;
+        let warning = rollout.listed(&hash).and_then(|_| match Release::open(harness.workspace(), &hash) {
+            Ok(release) => release.drift(harness.catalog()),
+            Err(error) => Some(format!("{error:#}")),
+        });
+        standings.push(Standing { role: Some(role), percent, warning, ..Standing::new(hash, tally, &rollout) });
+    }
+    Ok(standings)
+}
+
+/// The [`standings`], and then the other versions that were used last.
+pub(crate) async fn overview(harness: &Harness) -> Result<Vec<Standing>> {
+    let (mut standings, rollout) = (standings(harness).await?, Rollout::read(harness.workspace())?);
+    for (hash, tally) in harness.store().latest_tallies(OVERVIEW).await? {
+        if standings.iter().all(|standing| standing.hash != hash) {
+            standings.push(Standing::new(hash, tally, &rollout));
+        }
+    }
+    Ok(standings)
+}
+
+impl Standing {
+    /// That of a version which is not in use.
+    fn new(hash: String, tally: Tally, rollout: &Rollout) -> Self {
         let ratio = |part: f64, whole: u32| (whole > 0).then(|| part / f64::from(whole));
-        let listed = rollout.listed(&hash);
-        standings.push(Standing {
-            role,
-            percent,
-            name: listed.and_then(|release| release.name.clone()),
+        Self {
+            role: None,
+            percent: 0,
+            name: rollout.listed(&hash).and_then(|release| release.name.clone()),
             completion: ratio(tally.finished.into(), tally.finished + tally.failed + tally.limited),
             tokens_per_completed: ratio(tally.tokens, tally.finished),
             cost_per_completed: tally.cost.and_then(|cost| ratio(cost, tally.finished)),
-            warning: listed.and_then(|_| match Release::open(harness.workspace(), &hash) {
-                Ok(release) => release.drift(harness.catalog()),
-                Err(error) => Some(format!("{error:#}")),
-            }),
+            warning: None,
             tally,
             hash,
-        });
+        }
     }
-    Ok(standings)
 }
 
 /// `standings` for people.
@@ -68,7 +90,7 @@ pub(crate) fn table(standings: &[Standing]) -> String {
         let Tally { runs, failed, limited, tool_errors, .. } = standing.tally;
         let line = format!(
             "{:8}  {:12}  {:4}%  {runs:4}  {:>9}  {failed:6}  {limited:7}  {tool_errors:11}  {:>7}  {:>7}  {}",
-            standing.role,
+            standing.role.unwrap_or_default(),
             short(&standing.hash),
             standing.percent,
             figure(standing.completion.map(|share| share * 100.0), 0, "%"),

@@ -41,6 +41,11 @@ pub(crate) struct Selection {
 }
 
 impl Selection {
+    /// These skills and no others.
+    pub(crate) fn exactly(names: Vec<String>) -> Self {
+        Self { no_skills: names.is_empty(), forced: names }
+    }
+
     /// Gives `start` its skills.
     pub(crate) fn apply(&self, catalog: &Catalog, start: &mut Start) -> Result<()> {
         let library = in_use(&catalog.workspace);

@@ -47,6 +47,17 @@ pub(crate) enum Enqueued {
     QueueFull,
 }
 
+/// What became of a request to cancel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cancellation {
+    /// Nobody had the run, and it has ended.
+    Done,
+    /// Its worker will hear of it.
+    Asked,
+    /// The run is not a job.
+    TooLate,
+}
+
 impl Database {
     /// Stores the start of a run, for a worker to claim.
     pub(crate) async fn enqueue(
@@ -107,21 +118,20 @@ impl Database {
         queued.await.inspect(|_| self.0.watch.ring())
     }
 
-    /// Ends a job: at once if nobody has it, and otherwise by telling its worker. Says no if the
-    /// run is not a job.
-    pub(crate) async fn cancel(&self, run: &str) -> Result<bool, StoreError> {
+    /// Ends a job: at once if nobody has it, and otherwise by telling its worker.
+    pub(crate) async fn cancel(&self, run: &str) -> Result<Cancellation, StoreError> {
         let id = run.to_owned();
         let ask = move |tx: &dyn Tx| {
             let held = is_held_now(tx, &id)?;
             // It is due too, in case its worker dies or stops to wait before it has seen this.
             let sql = "UPDATE jobs SET cancelled = 1, due = 0 WHERE run = ?1";
             if tx.execute(sql, &[&id])? == 0 {
-                return Ok(false);
+                Ok(Cancellation::TooLate)
+            } else if held == Some(false) {
+                stop(tx, &id).map(|()| Cancellation::Done)
+            } else {
+                Ok(Cancellation::Asked)
             }
-            if held == Some(false) {
-                stop(tx, &id)?;
-            }
-            Ok(true)
         };
         self.run(Some(Durability::Power), ask).await.inspect(|_| self.0.watch.ring())
     }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use jiff::Timestamp;
 use paddock_agent::StoreError;
-use paddock_agent::run::{Access, CallId, Event, Record, Run};
+use paddock_agent::run::{Access, Event, Record, Run};
 use paddock_policy::Verdict;
 
 use super::Database;
@@ -19,7 +19,6 @@ const MAX_PER_BATCH: usize = 20;
 #[derive(Clone, Debug)]
 pub(crate) struct Refusal {
     pub run_id: String,
-    pub call: CallId,
     pub tool: String,
     pub at: Timestamp,
     pub access: Access,
@@ -65,7 +64,7 @@ impl Database {
     pub(crate) async fn refusals(
         &self,
         plugin: &str,
-        tools: &[&str],
+        tools: &[String],
         limit: usize,
     ) -> Result<Vec<Refusal>, StoreError> {
         let sources: Vec<_> = tools.iter().map(|it| of_tool(it)).chain([plugin.into()]).collect();
@@ -90,8 +89,8 @@ impl Database {
 fn read(row: &mut Row) -> sql::Result<Refusal> {
     let (run_id, tool) = (row.take()?, row.take()?);
     match row.json()? {
-        Record { at, event: Event::Judged(call, access) } => {
-            Ok(Refusal { run_id, call, tool, at, access })
+        Record { at, event: Event::Judged(_, access) } => {
+            Ok(Refusal { run_id, tool, at, access })
         }
         _ => Err(Fault::Damaged(format!("run {run_id} lacks one of its refusals"))),
     }

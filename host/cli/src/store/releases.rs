@@ -11,7 +11,7 @@ use super::sql::{self, Tx};
 use super::value::{Row, to_json};
 
 /// How the runs of one version went. A workflow or a plan counts as one, with all its parts.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub(crate) struct Tally {
     pub runs: u32,
     pub finished: u32,
@@ -27,16 +27,6 @@ pub(crate) struct Tally {
     pub truncations: u32,
     pub tokens: f64,
     pub cost: Option<f64>,
-}
-
-/// One line of the overview.
-#[derive(Clone, Debug, Serialize)]
-pub(crate) struct ReleaseTally {
-    pub release: String,
-    /// When one of its runs last started or stopped.
-    pub latest: Timestamp,
-    #[serde(flatten)]
-    pub tally: Tally,
 }
 
 impl Tally {
@@ -140,11 +130,8 @@ impl Database {
     }
 
     /// The figures of the versions that were used last, the latest first.
-    pub(crate) async fn overview(&self, limit: usize) -> Result<Vec<ReleaseTally>, StoreError> {
-        let sql = "SELECT version, latest, tally FROM tallies ORDER BY latest DESC LIMIT ?1";
-        let read = |row: &mut Row| {
-            Ok(ReleaseTally { release: row.take()?, latest: row.take()?, tally: row.json()? })
-        };
-        self.select(sql, &[&limit], read).await
+    pub(crate) async fn latest_tallies(&self, limit: usize) -> Result<Vec<(String, Tally)>, StoreError> {
+        let sql = "SELECT version, tally FROM tallies ORDER BY latest DESC LIMIT ?1";
+        self.select(sql, &[&limit], |row| Ok((row.take()?, row.json()?))).await
     }
 }

@@ -10,18 +10,24 @@ use super::sql::{self, Conditions, Tx};
 use super::value::Row;
 use super::worker::fingerprints;
 
+/// Every [`Summary::status`].
+pub(crate) const STATUSES: [&str; 8] =
+    ["queued", "running", "interrupted", "waiting", "finished", "limit", "failed", "cancelled"];
 /// How many runs of a kind make a mean worth comparing with, and how many of the latest it covers.
 const USUAL_SAMPLE: (usize, usize) = (3, 100);
 
 /// One line of `runs list`.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
+#[schema(as = RunLine)]
 pub(crate) struct Summary {
     pub run_id: String,
     /// A run's status; or `queued` if it waits for a worker, or `interrupted` if its process died.
     pub status: String,
     pub session: Option<String>,
     pub task: String,
+    #[schema(value_type = String, format = DateTime)]
     pub started: Timestamp,
+    #[schema(value_type = String, format = DateTime)]
     pub updated: Timestamp,
     pub steps: i64,
     pub tokens: i64,

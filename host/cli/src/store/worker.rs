@@ -33,12 +33,7 @@ impl Claim {
 impl Database {
     /// Takes the job that has been ready for longest, of those that were queued under `fingerprint`.
     pub(crate) async fn claim(&self, fingerprint: &str) -> Result<Option<Claim>, StoreError> {
-        self.enlist()?;
-        if self.0.watch.works_under(fingerprint) {
-            self.report_for_work().await?;
-            self.clone().sweep().await?;
-            self.keep_watch();
-        }
+        self.present(fingerprint).await?;
         let tenure = Tenure::new(self);
         let (name, fingerprint) = (tenure.name.clone(), fingerprint.to_owned());
         let taken = self.write(move |tx| take(tx, &name, &fingerprint)).await?;
@@ -49,6 +44,34 @@ impl Database {
             tenure.cancel.cancel();
         }
         Ok(Some(Claim { run: load(self, &id).await?, cancel: tenure.cancel.clone(), tenure }))
+    }
+
+    /// Makes this process a worker for the jobs that were queued under `fingerprint`.
+    pub(crate) async fn present(&self, fingerprint: &str) -> Result<(), StoreError> {
+        self.enlist()?;
+        if self.0.watch.works_under(fingerprint) {
+            self.keep_watch();
+            self.report_for_work().await?;
+            self.clone().sweep().await?;
+        }
+        Ok(())
+    }
+
+    /// The fingerprints that some jobs need and no live worker has, each with its number of jobs.
+    pub(crate) async fn orphans(&self) -> Result<Vec<(String, usize)>, StoreError> {
+        self.read(|tx| {
+            let sql = "SELECT fingerprint, count(*) FROM jobs GROUP BY fingerprint";
+            let mut needed = tx.select(sql, &[], |row| Ok((row.take()?, row.take()?)))?;
+            let served = fingerprints(tx)?;
+            needed.retain(|(fingerprint, _)| !served.contains(fingerprint));
+            Ok(needed)
+        })
+        .await
+    }
+
+    /// Hands the jobs of one fingerprint to the workers of another.
+    pub(crate) async fn adopt(&self, from: &str, to: &str) -> Result<(), StoreError> {
+        self.execute("UPDATE jobs SET fingerprint = ?2 WHERE fingerprint = ?1", &[&from, &to]).await
     }
 
     /// Lets others see which jobs this process would take, if it takes any.

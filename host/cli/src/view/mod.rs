@@ -1,13 +1,19 @@
-//! How runs are shown to people and to scripts.
+//! How runs, tools and plugins are shown to people and to scripts.
 
 pub(crate) mod diff;
+pub(crate) mod plugin;
+pub(crate) mod plugin_line;
 pub(crate) mod progress;
 pub(crate) mod report;
+pub(crate) mod timeline;
+pub(crate) mod tool;
+mod touched;
 pub(crate) mod trace;
 pub(crate) mod tree;
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use paddock_agent::model::Arguments;
 use paddock_agent::run::{Access, Call};
 
@@ -36,6 +42,10 @@ pub(crate) fn refusal(call: &Call, Access { deed, decision }: &Access) -> String
         line += &format!("; to allow it, add under `plugins.{}`: {grant}", beginning.plugin);
     }
     inert_line(&line).into_owned()
+}
+
+fn between(start: Timestamp, end: Timestamp) -> Duration {
+    end.duration_since(start).unsigned_abs()
 }
 
 /// Such as `12 ms` or `3.4 s`.

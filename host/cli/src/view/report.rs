@@ -4,6 +4,7 @@ use console::style;
 use paddock_agent::run::{Call, CallStatus, Goal, Run, Status};
 use serde::Serialize;
 use serde_json::Value;
+use utoipa::ToSchema;
 
 use super::{arguments, counted, duration, refusal, tree};
 use crate::exit::Exit;
@@ -11,10 +12,10 @@ use crate::output;
 use crate::text::{inert, inert_line};
 
 /// The `--json` form of a run.
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 pub(crate) struct Report<'a> {
     run_id: &'a str,
-    status: Status,
+    status: String,
     final_answer: Option<&'a str>,
     error: Option<&'a str>,
     approvals: Vec<&'a str>,
@@ -26,12 +27,15 @@ pub(crate) struct Report<'a> {
     warnings: &'a [String],
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 struct ToolCall<'a> {
     name: &'a str,
     params: Value,
+    /// `ok`, `error`, `denied`, `waiting` or `unknown`.
+    #[schema(value_type = String)]
     status: CallStatus,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
     refusals: Vec<String>,
 }
 
@@ -45,7 +49,7 @@ impl<'a> Report<'a> {
         };
         Self {
             run_id: &run.id,
-            status: run.status(),
+            status: run.status().to_string(),
             final_answer: run.answer(),
             error: run.error(),
             approvals: run
@@ -64,6 +68,11 @@ impl<'a> Report<'a> {
             session: run.start.session.as_deref(),
             warnings: &run.warnings,
         }
+    }
+
+    /// With the status that the store gives it, which knows of queues and dead processes.
+    pub(crate) fn with_status(self, status: &str) -> Self {
+        Self { status: status.to_owned(), ..self }
     }
 }
 

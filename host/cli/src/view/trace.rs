@@ -3,16 +3,12 @@
 use std::fmt::{self, Display, Formatter};
 
 use console::style;
-use jiff::Timestamp;
 use paddock_agent::observation;
-use paddock_agent::run::{
-    Approval, Call, Choice, Deed, Exchange, Goal, Outcome, Received, Run, Step,
-};
-use paddock_policy::{Action, ChangeKind, Verdict};
-use serde_json::{Value, json};
+use paddock_agent::run::{Approval, Call, Choice, Goal, Outcome, Run, Step};
 
-use super::report::{Report, standing, totals};
-use super::{arguments, duration, glimpse, refusal, tree};
+use super::report::{standing, totals};
+use super::touched::Touched;
+use super::{arguments, between, duration, glimpse, tree};
 use crate::text::inert_line;
 
 /// How many paths of one sort are named, and how much of a text is shown, unless all is asked for.
@@ -128,26 +124,8 @@ impl Trace<'_> {
 
     /// What a call read, listed, sent and wrote, what it was refused, and who was asked.
     fn touched(&self, call: &Call) -> Vec<String> {
-        let (mut read, mut listed) = (Vec::new(), Vec::new());
-        for access in call.accesses.iter().filter(|it| it.decision.verdict != Verdict::Deny) {
-            match &access.deed {
-                Deed::Action(Action::Read { path }) => read.push(path.to_string()),
-                Deed::List(folder) => listed.push(folder.to_string()),
-                _ => {}
-            }
-        }
-        let changes = call.staged.iter().flat_map(|staged| &staged.changes).map(|change| {
-            match &change.kind {
-                ChangeKind::Moved { from } => format!("{from} -> {}", change.path),
-                ChangeKind::Deleted => format!("{} (deleted)", change.path),
-                ChangeKind::Created | ChangeKind::Changed => change.path.to_string(),
-            }
-        });
-        let wrote = if call.landed().is_some() { "wrote" } else { "proposed" };
-        let sent = call.exchanges.values().map(exchange).collect();
-        let sorts =
-            [("listed", listed), ("read", read), ("sent", sent), (wrote, changes.collect())];
-
+        let Touched { listed, read, sent, wrote, proposed, refused } = Touched::by(call);
+        let sorts = [("listed", listed), ("read", read), ("sent", sent), ("wrote", wrote), ("proposed", proposed)];
         let most = if self.full { usize::MAX } else { BRIEF.0 };
         let summary = |(verb, items): (&str, Vec<String>)| {
             let more = items.len().checked_sub(most).filter(|more| *more > 0);
@@ -156,12 +134,9 @@ impl Trace<'_> {
         };
         let mut lines: Vec<_> =
             sorts.into_iter().filter(|(_, items)| !items.is_empty()).map(summary).collect();
-        lines.extend(call.refusals().take(most).map(|access| refusal(call, access)));
-        lines.extend(
-            call.refusals()
-                .nth(most)
-                .map(|_| format!("and {} more refusals", call.refusals().count() - most)),
-        );
+        let more = refused.len().saturating_sub(most);
+        lines.extend(refused.into_iter().take(most));
+        lines.extend((more > 0).then(|| format!("and {more} more refusals")));
         lines.extend(self.run.approvals_of(call.id).map(|approval| self.approval(approval)));
         lines
     }
@@ -188,75 +163,4 @@ impl Trace<'_> {
             glimpse(text, BRIEF.1)
         }
     }
-}
-
-fn exchange(Exchange { sent, received }: &Exchange) -> String {
-    match received {
-        Some(Received::Reply { status, .. }) => format!("{sent} ({status})"),
-        Some(Received::Failure { left: false, .. }) => format!("{sent} (did not leave)"),
-        _ => format!("{sent} (no reply)"),
-    }
-}
-
-fn between(start: Timestamp, end: Timestamp) -> std::time::Duration {
-    end.duration_since(start).unsigned_abs()
-}
-
-/// The report of `run`, with everything that [`Trace`] shows.
-pub(crate) fn to_json(run: &Run) -> Value {
-    let call = |call: &Call| {
-        json!({
-            "id": call.id,
-            "name": call.name,
-            "params": call.args(),
-            "status": standing(run, call),
-            "observation": call.outcome.as_ref().map(|_| observation(run, call)),
-            "plugin": call.beginning.as_ref().map(|it| &it.plugin),
-            "digest": call.beginning.as_ref().map(|it| &it.digest),
-            "duration_ms": call.began.zip(call.ended).map(|(began, ended)| between(began, ended).as_millis()),
-            "retries": call.retries,
-            "cached": matches!(call.outcome, Some(Outcome::Cached(_))),
-            "accesses": call.accesses,
-            "changes": call.staged.as_ref().map(|it| &it.changes),
-            "undone": call.undone,
-            "settlement": call.settlement,
-        })
-    };
-    let step = |step: &Step| {
-        json!({
-            "model": step.model,
-            "thought": step.reply.thought,
-            "text": step.reply.text,
-            "calls": run.calls_of(step).iter().map(|call| call.id).collect::<Vec<_>>(),
-            "tokens": step.usage,
-            "cost": step.cost,
-            "duration_ms": between(step.requested, step.replied).as_millis(),
-            "retries": step.faults,
-            "layers": step.layer_tokens().collect::<Value>(),
-            "budget": step.fit.budget,
-            "left_out": step.fit.left_out,
-            "sent_back": step.sent_back,
-        })
-    };
-    let ask = |Approval { ask, answer, asked, .. }: &Approval| {
-        let (answer, decided) = answer.as_ref().map(|(answer, at)| (answer, at)).unzip();
-        json!({ "id": ask.id, "call": ask.call(), "reason": ask.reason, "asked": asked, "answer": answer, "decided": decided })
-    };
-    let mut report = json!(Report::of(run));
-    let more = [
-        ("task", json!(run.start.goal.to_string())),
-        ("started", json!(run.started)),
-        ("phase", json!(run.phase())),
-        ("marks", json!(run.marks)),
-        ("steps", run.steps.iter().map(step).collect()),
-        ("calls", run.asked_calls().map(call).collect()),
-        ("host_calls", run.calls.iter().filter(|it| it.purpose.is_some()).map(call).collect()),
-        ("summary", json!(run.summary)),
-        ("passages", json!(run.reference.as_ref().map(|it| &it.passages))),
-        ("parent", json!(run.start.parent)),
-        ("route", tree::to_json(run)),
-        ("asks", run.approvals.iter().map(ask).collect()),
-    ];
-    more.into_iter().for_each(|(key, value)| report[key] = value);
-    report
 }

@@ -8,8 +8,8 @@ use paddock_agent::run::{Call, Run};
 use serde_json::{Value, json};
 
 use super::report::{standing, totals};
-use super::trace::{self, Trace};
-use super::{arguments, glimpse};
+use super::trace::Trace;
+use super::{arguments, glimpse, timeline};
 use crate::output;
 
 const WIDTH: usize = 160;
@@ -183,8 +183,13 @@ pub(super) fn to_json(root: &Run) -> Value {
     });
     let saved =
         root.family.children.iter().zip(&root.family.runs).filter(|(_, run)| run.events > 0);
+    let job_of = |role| match role {
+        Role::Worker(index) | Role::Checker(index) | Role::Judge(index) => tree.jobs().get(index).map(|job| &job.id),
+        _ => None,
+    };
     let children = saved.map(|(child, run)| {
-        let mut shown = trace::to_json(run);
+        let mut shown = timeline::to_json(run);
+        shown["job"] = json!(job_of(child.role));
         (shown["title"], shown["verdict"]) = (tree.title(child.role).into(), json!(child.verdict));
         shown
     });

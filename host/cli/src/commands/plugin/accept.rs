@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 
-use super::report::{Report, Status};
+use crate::view::plugin::{Report, Status};
 use super::{confirm, dropped_in};
 use crate::args::Global;
 use crate::catalog::Survey;

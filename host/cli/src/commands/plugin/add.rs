@@ -5,7 +5,7 @@ use paddock_sandbox::runtime::Source;
 use serde::Serialize;
 
 use super::confirm;
-use super::report::{Report, Status};
+use crate::view::plugin::{Report, Status};
 use crate::args::Global;
 use crate::catalog::{Described, check_name};
 use crate::exit::{Exit, usage};

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::no_such_plugin;
-use super::report::{Report, Status};
+use crate::view::plugin::{Report, Status};
 use crate::args::Global;
 use crate::catalog::{Place, STANDARD, check_name, dropped_in_names, standard};
 use crate::config::Config;

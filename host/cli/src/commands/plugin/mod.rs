@@ -5,7 +5,6 @@ mod add;
 mod inspect;
 mod list;
 mod remove;
-mod report;
 
 use anyhow::Result;
 use clap::Subcommand;

@@ -6,12 +6,10 @@ use crate::args::Global;
 use crate::exit::Exit;
 use crate::harness::open_store;
 use crate::output;
-use crate::store::{Filter, Summary};
+use crate::store::{Filter, STATUSES, Summary};
 use crate::view::glimpse;
 use crate::workspace::Workspace;
 
-const STATUSES: [&str; 8] =
-    ["queued", "running", "interrupted", "waiting", "finished", "limit", "failed", "cancelled"];
 /// How many runs a person is shown. A script gets all.
 const SCREENFUL: usize = 30;
 

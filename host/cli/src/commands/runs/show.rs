@@ -3,14 +3,15 @@
 use anyhow::Result;
 use paddock_agent::Store;
 use paddock_agent::route::gather;
-use paddock_agent::run::{Event, Record, Run};
-use serde_json::{Value, json};
+use paddock_agent::run::{Record, Run};
+use serde_json::json;
 
 use crate::args::Global;
 use crate::exit::{Exit, usage};
 use crate::harness::{find_run, open_store};
 use crate::output;
-use crate::view::trace::{self, Trace};
+use crate::view::timeline::{self, request_of};
+use crate::view::trace::Trace;
 use crate::view::{counted, duration};
 use crate::workspace::Workspace;
 
@@ -37,7 +38,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
     match args.step {
         Some(number) => show_request(&run, &records, number, global.json)?,
         None if args.events => output::print_json(&records),
-        None if global.json => output::print_json(&trace::to_json(&run)),
+        None if global.json => output::print_json(&timeline::to_json(&run)),
         None => output::print(&Trace { run: &run, full: args.full }.to_string()),
     }
     Ok(Exit::Done)
@@ -69,18 +70,4 @@ fn show_request(run: &Run, records: &[Record], number: usize, json: bool) -> Res
         },
     ));
     Ok(())
-}
-
-/// The last request that was sent for step `number`.
-fn request_of(records: &[Record], number: usize) -> Option<Value> {
-    let mut run = Run::default();
-    let mut found = false;
-    for record in records {
-        run.apply(record);
-        found |= run.steps.len() + 1 == number && matches!(record.event, Event::Requested { .. });
-        if run.steps.len() >= number {
-            break;
-        }
-    }
-    found.then_some(run.request)
 }

@@ -5,17 +5,19 @@ use std::fmt;
 use paddock_sandbox::runtime::Skipped;
 use serde::Serialize;
 use serde_json::Value;
+use utoipa::ToSchema;
 
+use super::tool::synopsis;
 use crate::catalog::{Described, offered_name, own_name};
-use crate::commands::tools::synopsis;
 use crate::config::Config;
 use crate::lock::Pin;
 use crate::text::{inert_block, inert_line};
 
 /// How a plugin stands with the workspace.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[schema(as = PluginStatus)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Status {
+pub(crate) enum Status {
     /// Part of the binary.
     Standard,
     /// The accepted version.
@@ -32,7 +34,7 @@ pub(super) enum Status {
 
 impl Status {
     /// The status of a dropped-in plugin that loads.
-    pub(super) fn of(name: &str, described: &Described, pin: Option<&Pin>) -> Self {
+    pub(crate) fn of(name: &str, described: &Described, pin: Option<&Pin>) -> Self {
         match pin {
             Some(pin) if pin.admits(name, &described.digest, &described.manifest) => Self::Pinned,
             Some(_) => Self::Changed,
@@ -40,7 +42,7 @@ impl Status {
         }
     }
 
-    pub(super) fn word(self) -> &'static str {
+    pub(crate) fn word(self) -> &'static str {
         match self {
             Self::Standard => "standard",
             Self::Pinned => "pinned",
@@ -54,7 +56,7 @@ impl Status {
 
 /// Its `Display` is inert.
 #[derive(Debug, Serialize)]
-pub(super) struct Report<'a> {
+pub(crate) struct Report<'a> {
     name: &'a str,
     pub status: Status,
     version: &'a str,
@@ -76,14 +78,15 @@ struct ToolRow<'a> {
     read_only: bool,
 }
 
-#[derive(Debug, Serialize)]
-pub(super) struct WantRow {
+#[derive(Debug, Serialize, ToSchema)]
+#[schema(as = Want)]
+pub(crate) struct WantRow {
     want: String,
     granted: bool,
 }
 
 impl<'a> Report<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         name: &'a str,
         described: &'a Described,
         pin: Option<&Pin>,

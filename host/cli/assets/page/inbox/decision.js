@@ -1,0 +1,145 @@
+// The controls that answer one approval, and afterwards what became of it.
+
+import { explain, path, post } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { icon } from "../lib/icons.js";
+import { note, runLink } from "../lib/parts.js";
+
+/** The second half of a double tap must not answer what the first half opened. */
+const ARMING_MS = 400;
+
+/**
+ * @param {Approval} approval
+ * @param {Me} me
+ * @param {{ answered(news: Approval): void, next(): void }} inbox
+ */
+export function decision({ id, scopes, private: isPrivate }, me, inbox) {
+  const reason = h("input", {
+    placeholder: "Reason for denying, which the model is told",
+    "aria-label": "Reason for denying",
+    autocomplete: "off",
+    maxlength: 1000,
+  });
+  const remember = h(
+    "select",
+    { "aria-label": "How long the approval holds", change: explainScope },
+    h("option", { value: "once" }, "Once"),
+    h("option", { value: "run" }, "For this run"),
+    h("option", { value: "always" }, "Always"),
+  );
+  const approve = h("button", "primary", icon("yes"), "Approve");
+  const deny = h("button", "danger", icon("no"), "Deny");
+  const remarks = h("div", { class: "remarks", role: "status" });
+  const forms = [
+    h(
+      "form",
+      { class: "deny", submit: answer("deny", () => ({ reason: reason.value.trim() || undefined })) },
+      reason,
+      deny,
+    ),
+    h(
+      "form",
+      { class: "approve", submit: answer("approve", () => ({ remember: remember.value })) },
+      scopes.length > 0 && remember,
+      approve,
+    ),
+  ];
+  const viewOnly = note(
+    "plain",
+    "lock",
+    "This token can only look. To answer, sign in with an approve token.",
+  );
+  const node = h("footer", { class: "decision", keydown }, remarks, me.role === "approve" ? forms : viewOnly);
+  let arming = 0;
+  let sending = false;
+  let settled = false;
+
+  /** @param {boolean} ready */
+  function enable(ready) {
+    // Unlike `disabled`, this lets a button keep the focus.
+    for (const button of [approve, deny]) button.ariaDisabled = String(!ready);
+  }
+
+  /** @param {string} verb @param {() => object} body */
+  function answer(verb, body) {
+    return async (/** @type {Event} */ event) => {
+      event.preventDefault();
+      if (sending || approve.ariaDisabled === "true") return;
+      sending = true;
+      enable(false);
+      try {
+        inbox.answered(await post(path`approvals/${id}/${verb}`, body()));
+      } catch (error) {
+        if (!settled) fill(remarks, note("bad", "warning", explain(error)));
+      }
+      sending = false;
+      enable(true);
+    };
+  }
+
+  function explainScope() {
+    const until = remember.value === "run" ? "Until this run ends" : "From now on";
+    const even = isPrivate && ", even after private data was read";
+    const covered = h("code", {}, scopes.join("; "));
+    const remark = note(
+      "warn",
+      "info",
+      until,
+      ", this version of the plugin need not ask for: ",
+      covered,
+      even,
+    );
+    fill(remarks, remember.value !== "once" && remark);
+  }
+
+  /** @param {Event} event */
+  function keydown(event) {
+    if (!(event instanceof KeyboardEvent)) return;
+    if (event.repeat && event.key === "Enter") event.preventDefault();
+    if (event.key === "Escape") node.parentElement?.querySelector("h2")?.focus();
+  }
+
+  return {
+    node,
+    arm() {
+      enable(false);
+      clearTimeout(arming);
+      arming = setTimeout(() => enable(true), ARMING_MS);
+    },
+    /** Moves the focus to where Enter gives that answer. @param {"approve" | "deny"} verb */
+    aim: (verb) => (verb === "approve" ? approve : reason).focus(),
+    /** @param {Approval} news */
+    settle(news) {
+      settled = true;
+      const focused = node.contains(document.activeElement);
+      const next = h("button", { click: inbox.next }, "Next waiting");
+      const unsent = reason.value.trim() !== (news.decided?.reason ?? "") && reason.value;
+      // Someone who is typing must not press a button with their next space.
+      const result = h("div", { class: "result", tabindex: -1 }, outcome(news));
+      fill(remarks, unsent && note("plain", "info", "Your reason was not sent: ", h("q", {}, unsent)));
+      fill(node, remarks, result, next);
+      if (focused) (sending ? next : result).focus();
+    },
+  };
+}
+
+/** @param {Approval} approval */
+function outcome({ status, decided, run_id }) {
+  const follow = [" ", runLink(run_id, "See the run")];
+  if (status === "approved") return note("good", "yes", `Approved by ${decided?.by}.`, follow);
+  if (status === "denied") {
+    return note(
+      "bad",
+      "no",
+      `Denied by ${decided?.by}`,
+      decided?.reason ? [": ", h("q", {}, decided.reason)] : ".",
+      follow,
+    );
+  }
+  return note(
+    "plain",
+    "info",
+    status === "expired" ? "Nobody answered in time." : "The run no longer asks this.",
+    follow,
+  );
+}

@@ -1,0 +1,39 @@
+// Exactly what a yes would cover: the arguments, the request or the diff.
+
+import { h } from "../lib/dom.js";
+import { block } from "../lib/json.js";
+import { folded, section } from "../lib/parts.js";
+import { diff } from "./diff.js";
+
+/** @param {Approval} approval */
+export function exhibit({ request, diff: changes, path, args, tool, task }) {
+  const effect =
+    (request && section("Request", message(request))) ||
+    (changes && section("Changes", diff(changes))) ||
+    (path && section("File", h("pre", "code", path)));
+  const given = effect
+    ? folded("aside", "Arguments of the call", () => block(args))
+    : section("Arguments", block(args));
+  return [
+    effect,
+    tool && given,
+    section("The run's task", h("blockquote", { class: "prose", dir: "auto" }, task)),
+  ];
+}
+
+/** @param {NonNullable<Approval["request"]>} request */
+function message({ method, url, headers, body, binary }) {
+  return h(
+    "div",
+    "panel",
+    h("pre", "code start", h("b", {}, method), " ", url),
+    headers.length > 0 &&
+      h(
+        "pre",
+        "code",
+        headers.map(([name, value]) => h("div", {}, h("span", "key", name), ": ", value)),
+      ),
+    binary && h("p", "caption", "The body is not text. It is shown in base64."),
+    body && h("pre", "code", body),
+  );
+}

@@ -1,0 +1,94 @@
+// Small pieces that several screens use.
+
+import { path } from "./api.js";
+import { fill, h } from "./dom.js";
+import { fromNow, number } from "./format.js";
+import { icon } from "./icons.js";
+
+/** @import { Content } from "./dom.js" */
+/** @import { IconName } from "./icons.js" */
+/** @typedef {"good" | "warn" | "bad" | "busy" | "plain"} Tone */
+
+/** @type {[Tone, string[]][]} */
+const TONES = [
+  ["good", ["finished", "ok", "done", "approved", "pinned", "granted", "active"]],
+  ["warn", ["waiting", "limit", "unknown", "changed", "unpinned", "blocked", "not granted", "canary"]],
+  ["bad", ["failed", "error", "denied", "broken", "missing"]],
+  ["busy", ["running", "queued", "begun"]],
+];
+
+/** A status, in its colour. @param {string} word */
+export function badge(word) {
+  const tone = TONES.find(([, words]) => words.includes(word))?.[0] ?? "plain";
+  return h("span", `badge ${tone}`, word);
+}
+
+/** @param {Tone} tone @param {IconName} symbol @param {Content[]} content */
+export const note = (tone, symbol, ...content) =>
+  h("div", `note ${tone}`, icon(symbol), h("div", {}, ...content));
+
+/** @param {IconName} symbol @param {string} title @param {Content[]} advice */
+export const empty = (symbol, title, ...advice) =>
+  h("div", "empty", icon(symbol), h("h2", {}, title), h("p", {}, ...advice));
+
+/** @param {string} title @param {Content[]} beside */
+export const heading = (title, ...beside) =>
+  h("header", "heading", h("h1", { tabindex: -1 }, title), ...beside);
+
+/** @param {Content} title @param {Content[]} content */
+export const section = (title, ...content) => h("section", "section", h("h3", {}, title), ...content);
+
+/** @param {string} id @param {Content} [label] */
+export const runLink = (id, label = h("code", {}, id)) => h("a", { href: path`#/runs/${id}` }, label);
+
+/** Labelled values. Those without one are left out. @param {string} kind @param {[string, Content][]} pairs */
+export function facts(kind, pairs) {
+  const known = pairs.filter(([, value]) => value);
+  return h(
+    "dl",
+    kind,
+    known.map(([label, value]) => h("div", {}, h("dt", {}, label), h("dd", {}, value))),
+  );
+}
+
+/** A time that {@link tick} keeps up to date. @param {string} time */
+export const when = (time) =>
+  h("time", { datetime: time, title: new Date(time).toLocaleString() }, fromNow(time));
+
+export function tick() {
+  for (const node of document.querySelectorAll("time")) fill(node, fromNow(node.dateTime));
+}
+
+/**
+ * A summary whose content is drawn when it is first unfolded.
+ * @param {string} kind
+ * @param {Content} summary
+ * @param {() => Content} draw
+ */
+export function folded(kind, summary, draw) {
+  const body = h("div", "unfolded");
+  const toggle = () => body.hasChildNodes() || fill(body, draw());
+  return h("details", { class: kind, toggle }, h("summary", {}, summary), body);
+}
+
+/**
+ * Adds the first `most` items to `parent`, and a button that says how many more there are.
+ * @template Item
+ * @param {HTMLElement} parent
+ * @param {Item[]} items
+ * @param {{ most: number, noun: string, draw(item: Item): Node }} how
+ */
+export function inPortions(parent, items, how) {
+  const rest = items.slice(how.most);
+  parent.append(...items.slice(0, how.most).map(how.draw));
+  if (rest.length > 0) {
+    const click = () => {
+      more.remove();
+      inPortions(parent, rest, how);
+    };
+    const label = `${number(rest.length)} more ${how.noun} not shown. Show more`;
+    const more = h("button", { type: "button", class: "more", click }, label);
+    parent.append(more);
+  }
+  return parent;
+}

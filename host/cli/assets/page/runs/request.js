@@ -1,0 +1,57 @@
+// The exact request of one step, in a dialog.
+
+import { explain, get, path } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { icon } from "../lib/icons.js";
+import { block } from "../lib/json.js";
+import { folded, note } from "../lib/parts.js";
+
+/** Where the three APIs keep the system prompt and the conversation. */
+const CONVERSATION = ["system", "instructions", "messages", "input"];
+
+/** @param {HTMLElement} parent @param {string} run @param {number} step */
+export async function showRequest(parent, run, step) {
+  const title = `The request of step ${step}`;
+  const body = h("div", { class: "stack", tabindex: 0 }, h("p", "muted", "Loading…"));
+  const raw = h("input", { type: "checkbox" });
+  const close = h(
+    "button",
+    { class: "quiet", "aria-label": "Close", click: () => dialog.close() },
+    icon("no"),
+  );
+  const header = h("header", {}, h("h2", {}, title), h("label", "check", raw, "As JSON"), close);
+  const dialog = h("dialog", { "aria-label": title, close: () => dialog.remove() }, header, body);
+  parent.append(dialog);
+  dialog.showModal();
+  try {
+    /** @type {{ request: Record<string, unknown> }} */
+    const { request } = await get(path`runs/${run}/steps/${step}`);
+    const draw = () => fill(body, raw.checked ? block(request) : readable(request));
+    raw.addEventListener("change", draw);
+    draw();
+  } catch (error) {
+    fill(body, note("bad", "warning", explain(error)));
+  }
+}
+
+/** Every field of the request, with the conversation as text. @param {Record<string, unknown>} request */
+function readable(request) {
+  const turns = CONVERSATION.flatMap((key) => [request[key] ?? []].flat().map((item) => turn(key, item)));
+  const rest = Object.fromEntries(Object.entries(request).filter(([key]) => !CONVERSATION.includes(key)));
+  return [...turns, folded("aside", "Tools and settings", () => block(rest))];
+}
+
+/** @param {string} key @param {unknown} item */
+function turn(key, item) {
+  /** @type {Record<string, unknown>} */
+  const { role = key, ...fields } = typeof item === "object" ? { ...item } : { content: item };
+  const { content, ...rest } = fields;
+  const others = typeof content === "string" ? rest : fields;
+  return h(
+    "div",
+    "panel",
+    h("header", {}, h("span", "badge plain", String(role))),
+    typeof content === "string" && content && h("pre", "code", content),
+    Object.keys(others).length > 0 && block(others),
+  );
+}

@@ -1,0 +1,190 @@
+// What the page reads of the API's replies. /openapi.json describes them whole.
+
+interface Me {
+  name: string;
+  role: "run" | "approve" | "read";
+  project: string | null;
+}
+
+interface Page<T> {
+  items: T[];
+  next_cursor: string | null;
+}
+
+interface Approval {
+  id: string;
+  run_id: string;
+  action: "call" | "read" | "write" | "http" | "continue";
+  tool: string | null;
+  plugin: string | null;
+  digest: string | null;
+  reason: string;
+  args: unknown;
+  path?: string;
+  request?: { method: string; url: string; headers: [string, string][]; body: string; binary: boolean };
+  changes?: { path: string }[];
+  diff?: string;
+  scopes: string[];
+  private: boolean;
+  expires: string;
+  task: string;
+  started_by: string | null;
+  asked: string;
+  status: "waiting" | "approved" | "denied" | "expired" | "moot";
+  decided: { by: string; at: string; reason: string | null } | null;
+}
+
+interface RunLine {
+  run_id: string;
+  status: string;
+  session: string | null;
+  task: string;
+  started: string;
+  steps: number;
+  tokens: number;
+  cost: number | null;
+}
+
+interface Run {
+  run_id: string;
+  status: string;
+  started_by: string | null;
+  notice: string | null;
+}
+
+interface Timeline {
+  run_id: string;
+  status: string;
+  phase: string;
+  task: string;
+  started: string;
+  final_answer: string | null;
+  error: string | null;
+  approvals: string[];
+  estimated_tokens: number;
+  cost: number | null;
+  duration_ms: number;
+  session: string | null;
+  release: string | null;
+  parent: string | null;
+  warnings: string[];
+  retries: string[];
+  marks: { private?: string; untrusted?: string };
+  steps: Step[];
+  calls: Call[];
+  host_calls: Call[];
+  asks: Ask[];
+  summary: Record<"done" | "to_do" | "conclusions" | "uncertain", string[]> | null;
+  route: Route | null;
+}
+
+interface Step {
+  model: string;
+  thought: string;
+  text: string;
+  calls: number[];
+  tokens: { input: number; output: number };
+  cost: number | null;
+  duration_ms: number;
+  retries: string[];
+  layers: Record<string, number>;
+  counted: boolean;
+  budget: number;
+  left_out: string[];
+  sent_back: string | null;
+}
+
+interface Call {
+  id: number;
+  name: string;
+  params: unknown;
+  purpose: string | null;
+  status: string;
+  observation: string | null;
+  plugin: string | null;
+  duration_ms: number | null;
+  retries: number;
+  cached: boolean;
+  undone: boolean;
+  touched: Record<"listed" | "read" | "sent" | "wrote" | "proposed" | "refused", string[]>;
+}
+
+interface Ask {
+  id: string;
+  call: number | null;
+  reason: string;
+  open: boolean;
+  answer: { choice: "once" | "run" | "always" | { no: string | null }; by: string } | null;
+}
+
+interface Route {
+  workflow: string | null;
+  jobs: { id: string; instruction: string; after: string[]; status: string; reason: string | null }[];
+  children: Child[];
+}
+
+interface Child extends Timeline {
+  title: string;
+  job: string | null;
+  verdict: "accepted" | "withdrawn" | { rejected: string } | { failed: string } | null;
+}
+
+interface Plugin {
+  name: string;
+  status: string;
+  version: string | null;
+  description: string | null;
+  sha256: string | null;
+  tools: string[];
+  wants: { want: string; granted: boolean }[];
+  grants: string[];
+  problems: string[];
+  refusals: Refusal[];
+}
+
+interface Refusal {
+  run_id: string;
+  tool: string;
+  at: string;
+  tried: string;
+  reason: string;
+  missing_grant: string | null;
+}
+
+interface Tool {
+  name: string;
+  plugin: string;
+  description: string;
+  read_only: boolean;
+  requires_human_approval: boolean;
+}
+
+interface Standing {
+  role: string | null;
+  hash: string;
+  name: string | null;
+  percent: number;
+  runs: number;
+  finished: number;
+  failed: number;
+  limited: number;
+  tool_errors: number;
+  truncations: number;
+  tokens: number;
+  cost: number | null;
+  completion: number | null;
+  tokens_per_completed: number | null;
+  cost_per_completed: number | null;
+  warning: string | null;
+}
+
+/** One screen of the page. */
+interface View {
+  node: HTMLElement;
+  /** Fetches what it shows: when it opens, after a change on the server, and when it fires `stale`. */
+  refresh(): Promise<void>;
+  /** Takes up another address without being rebuilt, if it can. */
+  follow?(path: string[]): boolean;
+  /** Handles a key that was pressed outside any field, and says whether it did. */
+  press?(key: string): boolean;
+}

@@ -1,0 +1,132 @@
+//! What the handlers and the worker share.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::Result;
+use paddock_agent::route::gather;
+use paddock_agent::run::{Ending, Event, Run};
+use tokio_util::sync::CancellationToken;
+
+use super::agents::Agents;
+use super::auth::Caller;
+use super::error::ApiError;
+use super::metrics::Metrics;
+use super::quota::Quotas;
+use super::setup::{Adoption, Setups};
+use super::traces::Traces;
+use crate::config::ServeConfig;
+use crate::harness::Harness;
+use crate::store::{Database, Summary};
+
+/// The state of every route. Cheap to clone.
+#[derive(Clone)]
+pub(crate) struct App(Arc<Shared>);
+
+/// What an [`App`] holds.
+pub(crate) struct Shared {
+    store: Database,
+    pub(super) setups: Setups,
+    pub(super) agents: Agents,
+    pub(super) quotas: Quotas,
+    pub(super) metrics: Metrics,
+    pub(super) traces: Option<Traces>,
+    /// How many runs this process drives.
+    pub(super) running: AtomicUsize,
+    /// Set by a signal. From then on no run starts here.
+    pub(super) draining: CancellationToken,
+    /// Set once no run is under way. It ends streams and connections.
+    pub(super) closing: CancellationToken,
+}
+
+/// How busy this process is.
+pub(crate) struct Load {
+    /// The runs that it drives. One that waits for a person is not among them.
+    pub running: usize,
+    /// Its open streams and held requests.
+    pub streams: usize,
+}
+
+impl Deref for App {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+impl App {
+    pub(super) fn new(
+        harness: Harness,
+        adoption: Adoption,
+        draining: CancellationToken,
+    ) -> Result<Self> {
+        let agents = Agents::default();
+        // A missing key or prompt is better found now than by the first run.
+        agents.of(&harness, harness.version())?;
+        Ok(Self(Arc::new(Shared {
+            store: harness.store().clone(),
+            setups: Setups::new(harness, adoption),
+            agents,
+            quotas: Quotas::default(),
+            metrics: Metrics::new(),
+            traces: Traces::from_env()?,
+            running: AtomicUsize::new(0),
+            draining,
+            closing: CancellationToken::new(),
+        })))
+    }
+
+    /// The last that loaded, to look at. Runs take theirs from [`Setups::current`].
+    pub(crate) fn harness(&self) -> Harness {
+        self.setups.live.last()
+    }
+
+    pub(crate) fn store(&self) -> &Database {
+        &self.store
+    }
+
+    /// Reads today's `serve` settings.
+    pub(super) fn setting<T>(&self, read: impl FnOnce(&ServeConfig) -> T) -> T {
+        read(&self.harness().workspace().config.serve)
+    }
+
+    pub(crate) fn load(&self) -> Load {
+        Load { running: self.running.load(Ordering::Relaxed), streams: self.quotas.open_streams() }
+    }
+
+    /// Is shown every event that this process records.
+    pub(super) fn observe(&self, run: &Run, event: &Event) {
+        // A run that is stopped for a drain is only handed on.
+        if self.draining.is_cancelled() && *event == Event::Stopped(Ending::Cancelled) {
+            return;
+        }
+        self.metrics.observe(run, event);
+        if let Some(traces) = &self.traces {
+            traces.observe(run, event, &self.harness().workspace().config);
+        }
+    }
+
+    /// How the run `id` stands. Another token's run looks like none at all.
+    pub(crate) async fn summary_for(&self, caller: &Caller, id: &str) -> Result<Summary, ApiError> {
+        let visible = |run: &Summary| {
+            caller.confined_to().is_none_or(|own| run.starter.as_deref() == Some(own))
+        };
+        self.store.summary(id).await?.filter(visible).ok_or_else(|| {
+            ApiError::not_found(format!("there is no run `{id:.64}`; GET /v1/runs lists them"))
+        })
+    }
+
+    /// The run as it was when `summary` was read, with its children.
+    pub(crate) async fn run_at(&self, summary: &Summary) -> Result<Run, ApiError> {
+        let events = usize::try_from(summary.events).unwrap_or(usize::MAX);
+        let records = self.store.records_after(&summary.run_id, 0, events).await?;
+        Ok(gather(&self.store, Run::fold(&summary.run_id, &records)).await?)
+    }
+
+    /// The run `id` with its children, if `caller` may see it.
+    pub(crate) async fn run_for(&self, caller: &Caller, id: &str) -> Result<Run, ApiError> {
+        self.run_at(&self.summary_for(caller, id).await?).await
+    }
+}

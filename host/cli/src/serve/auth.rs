@@ -1,0 +1,131 @@
+//! Who is calling, and what their token's role allows.
+
+use axum::Json;
+use axum::extract::{FromRequestParts, Request, State};
+use axum::http::header::AUTHORIZATION;
+use axum::http::request::Parts;
+use axum::middleware::Next;
+use axum::response::Response;
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::app::App;
+use super::error::{ApiError, Code};
+use super::tokens;
+use crate::store::{Role, Token};
+
+/// The holder of a valid token that is within its rate.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub(crate) struct Caller {
+    /// The token's name.
+    pub name: String,
+    pub role: Role,
+    #[serde(skip)]
+    hash: String,
+}
+
+/// A caller who sees everything.
+pub(crate) struct Reader(pub Caller);
+
+impl Caller {
+    /// The token whose runs alone it may see. `None`: it sees all.
+    pub(crate) fn confined_to(&self) -> Option<&str> {
+        match self.role {
+            Role::Run => Some(&self.name),
+            Role::Approve | Role::Read => None,
+        }
+    }
+
+    /// Whether its token has not been revoked since. In doubt it has.
+    pub(crate) async fn is_still_valid(&self, app: &App) -> bool {
+        matches!(app.store().token(&self.hash).await, Ok(Some(_)))
+    }
+
+    /// Refuses it unless it has one of `roles`. `deed` is what it wants, such as "start a run".
+    pub(crate) fn require(&self, roles: &[Role], deed: &str) -> Result<(), ApiError> {
+        if roles.contains(&self.role) {
+            return Ok(());
+        }
+        let (Self { name, role, .. }, needed) = (self, roles.first().unwrap_or(&self.role));
+        Err(ApiError::forbidden(format!(
+            "the token `{name}` has the role {role}, which cannot {deed}; use one from \
+             `paddock tokens create NAME --role {needed}`"
+        )))
+    }
+}
+
+impl FromRequestParts<App> for Caller {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
+        if let Some(known) = parts.extensions.get::<Self>() {
+            return Ok(known.clone());
+        }
+        let refuse = |cause: &str| {
+            let cure = "send `Authorization: Bearer TOKEN` with one from `paddock tokens create`";
+            ApiError::new(Code::Unauthorized, format!("{cause}; {cure}"))
+        };
+        let secret = bearer(parts).ok_or_else(|| refuse("this needs a token"))?;
+        let hash = tokens::hash(secret);
+        let token = app.store().token(&hash).await?;
+        let Token { name, role, .. } =
+            token.ok_or_else(|| refuse("the token is unknown or revoked"))?;
+        app.quotas.request(&name, app.setting(|it| it.requests_per_minute))?;
+        let caller = Self { name, role, hash };
+        parts.extensions.insert(caller.clone());
+        Ok(caller)
+    }
+}
+
+impl FromRequestParts<App> for Reader {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
+        let caller = Caller::from_request_parts(parts, app).await?;
+        caller.require(&[Role::Read, Role::Approve], "see this")?;
+        Ok(Self(caller))
+    }
+}
+
+fn bearer(parts: &Parts) -> Option<&str> {
+    let (scheme, secret) = parts.headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
+}
+
+/// Whether `path` is one that always needs a token.
+pub(super) fn is_guarded(path: &str) -> bool {
+    matches!(path, "/v1" | "/metrics") || path.starts_with("/v1/")
+}
+
+/// Comes before every handler and fallback, so that no route under `/v1` can forget to ask.
+pub(super) async fn require_token(
+    State(app): State<App>,
+    request: Request,
+    next: Next,
+) -> Result<Response, ApiError> {
+    let (mut parts, body) = request.into_parts();
+    if is_guarded(parts.uri.path()) {
+        Caller::from_request_parts(&mut parts, &app).await?;
+    }
+    Ok(next.run(Request::from_parts(parts, body)).await)
+}
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(me))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Me {
+    #[serde(flatten)]
+    caller: Caller,
+    /// The config's `project`.
+    project: Option<String>,
+}
+
+/// Say whose token this is
+#[utoipa::path(get, path = "/v1/me", tag = "service", responses((status = OK, body = Me, description = "The token")))]
+async fn me(State(app): State<App>, caller: Caller) -> Json<Me> {
+    Json(Me { caller, project: app.harness().workspace().config.project.clone() })
+}

@@ -1,0 +1,207 @@
+//! `/v1/runs`
+
+mod start;
+mod story;
+mod view;
+
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Response;
+use paddock_agent::run::{Ending, Event};
+use serde::Deserialize;
+use tokio::time::{Instant, timeout_at};
+use utoipa::IntoParams;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+pub(super) use self::view::{RunView, is_over, notice};
+use self::view::{is_under_way, reply};
+use super::app::App;
+use super::auth::Caller;
+use super::error::ApiError;
+use super::extract::{Path, Query};
+use super::health::accepting;
+use super::paging::{Page, Window};
+use super::streams::Vigil;
+use crate::store::{Cancellation, Filter, Role, STATUSES, Summary};
+
+const MAX_WAIT_SECONDS: u64 = 600;
+
+pub(super) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(start::start_run, list_runs))
+        .routes(routes!(show_run))
+        .routes(routes!(cancel_run))
+        .routes(routes!(resume_run))
+        .routes(routes!(story::show_timeline))
+        .routes(routes!(story::show_request))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Listing {
+    /// Only runs with this status.
+    status: Option<String>,
+    /// Only the turns of this conversation.
+    session: Option<String>,
+    /// At most this many, from 1 to 200. The default is 50.
+    limit: Option<usize>,
+    /// The `next_cursor` of the page before.
+    cursor: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Patience {
+    /// Hold the reply until the run ends or waits for a person, for at most this many seconds.
+    wait: Option<u64>,
+}
+
+/// List runs, newest first
+///
+/// A token with the role `run` sees only its own. A workflow or a plan is listed as its root.
+#[utoipa::path(
+    get, path = "/v1/runs", tag = "runs", params(Listing),
+    responses((status = OK, body = Page<Summary>, description = "A page of runs")),
+)]
+async fn list_runs(
+    State(app): State<App>,
+    caller: Caller,
+    Query(Listing { status, session, limit, cursor }): Query<Listing>,
+) -> Result<Json<Page<Summary>>, ApiError> {
+    if status.as_deref().is_some_and(|status| !STATUSES.contains(&status)) {
+        return Err(ApiError::invalid(format!("`status` must be one of {}", STATUSES.join(", "))));
+    }
+    let window = Window::new(limit, cursor.as_deref())?;
+    let filter = Filter {
+        status: status.as_deref(),
+        session: session.as_deref(),
+        starter: caller.confined_to(),
+        before: window.from,
+        limit: window.reach(),
+    };
+    Ok(Json(window.page(app.store().list(&filter).await?, |run| run.cursor)))
+}
+
+/// Show a run
+#[utoipa::path(
+    get, path = "/v1/runs/{id}", tag = "runs", params(("id" = String, Path), Patience),
+    responses((status = OK, body = RunView, description = "The run")),
+)]
+async fn show_run(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<String>,
+    Query(patience): Query<Patience>,
+) -> Result<Response, ApiError> {
+    let summary = patience.hold(&app, &caller)?.until_stopped(&id).await?;
+    reply(&app, StatusCode::OK, &summary).await
+}
+
+/// Cancel a run
+///
+/// A run that is under way stops at its next safe point, on whichever worker has it.
+#[utoipa::path(
+    post, path = "/v1/runs/{id}/cancel", tag = "runs", params(("id" = String, Path)),
+    responses((status = ACCEPTED, body = RunView, description = "It has stopped, or soon will")),
+)]
+async fn cancel_run(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<String>,
+) -> Result<Response, ApiError> {
+    check_steerable(&app, &caller, &id).await?;
+    let cancellation = app.store().cancel(&id).await?;
+    let summary = app.summary_for(&caller, &id).await?;
+    if cancellation == Cancellation::Done {
+        app.observe(&app.run_at(&summary).await?, &Event::Stopped(Ending::Cancelled));
+    } else if cancellation == Cancellation::TooLate && summary.status != "cancelled" {
+        let status = summary.status;
+        return Err(ApiError::conflict(format!(
+            "run {id} has ended with the status {status}, so there is nothing to cancel"
+        )));
+    }
+    reply(&app, StatusCode::ACCEPTED, &summary).await
+}
+
+/// Go on with a run that was cancelled, failed or met a limit
+#[utoipa::path(
+    post, path = "/v1/runs/{id}/resume", tag = "runs", params(("id" = String, Path)),
+    responses((status = ACCEPTED, body = RunView, description = "It is queued")),
+)]
+async fn resume_run(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<String>,
+) -> Result<Response, ApiError> {
+    check_steerable(&app, &caller, &id).await?;
+    let most = app.setting(|it| it.max_queued);
+    if app.store().queue_length().await? >= most {
+        return Err(start::queue_full(most));
+    }
+    let queued = app.store().requeue(&id, &accepting(&app).await?.fingerprint).await?;
+    let summary = app.summary_for(&caller, &id).await?;
+    if !queued {
+        let cure = match summary.status.as_str() {
+            "finished" => "to say more, start a run in the same session",
+            _ => "it goes on by itself",
+        };
+        return Err(ApiError::conflict(format!("run {id} is {}; {cure}", summary.status)));
+    }
+    reply(&app, StatusCode::ACCEPTED, &summary).await
+}
+
+async fn check_steerable(app: &App, caller: &Caller, id: &str) -> Result<(), ApiError> {
+    caller.require(&[Role::Approve, Role::Run], "cancel or resume a run")?;
+    match app.summary_for(caller, id).await? {
+        Summary { parent: Some(root), .. } => {
+            Err(ApiError::conflict(format!("run {id} is a part of run {root}; name that one")))
+        }
+        Summary { starter: None, .. } => Err(ApiError::conflict(format!(
+            "run {id} was not started through the API; stop or resume it where it was"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// A request that may be held.
+struct Held<'a> {
+    app: &'a App,
+    caller: &'a Caller,
+    until: Option<(Vigil, Instant)>,
+}
+
+impl Patience {
+    fn hold<'a>(&self, app: &'a App, caller: &'a Caller) -> Result<Held<'a>, ApiError> {
+        let until = match self.wait {
+            None | Some(0) => None,
+            Some(seconds @ ..=MAX_WAIT_SECONDS) => {
+                Some((Vigil::begin(app, caller)?, Instant::now() + Duration::from_secs(seconds)))
+            }
+            Some(_) => Err(ApiError::invalid(format!(
+                "`wait` must be at most {MAX_WAIT_SECONDS}; ask again, or follow the run's events"
+            )))?,
+        };
+        Ok(Held { app, caller, until })
+    }
+}
+
+impl Held<'_> {
+    async fn until_stopped(mut self, id: &str) -> Result<Summary, ApiError> {
+        loop {
+            let summary = self.app.summary_for(self.caller, id).await?;
+            let Some((vigil, deadline)) = self.until.as_mut().filter(|_| is_under_way(&summary))
+            else {
+                return Ok(summary);
+            };
+            if timeout_at(*deadline, vigil.next_change()).await != Ok(true) {
+                self.until = None;
+            }
+        }
+    }
+}

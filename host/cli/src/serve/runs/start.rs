@@ -1,0 +1,164 @@
+//! `POST /v1/runs`
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use axum::extract::State;
+use axum::http::header::LOCATION;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use paddock_agent::run::Start;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::Patience;
+use super::view::{RunView, reply};
+use crate::config::MemoryKind;
+use crate::harness::Harness;
+use crate::route;
+use crate::serve::app::App;
+use crate::serve::auth::Caller;
+use crate::serve::error::ApiError;
+use crate::serve::extract::{Body, Query};
+use crate::serve::health::accepting;
+use crate::serve::setup::Setup;
+use crate::skills::Selection;
+use crate::store::{Enqueued, Idempotency, Role, Session, Submission, hash_of};
+
+/// Of a session's name and of an idempotency key, in bytes.
+const MAX_NAME: usize = 255;
+
+/// What `paddock run` takes.
+#[derive(Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct NewRun {
+    /// What to do, in the user's own words.
+    #[schema(example = "Where is my order A1001?")]
+    task: String,
+    /// Go on with the conversation of this name, or begin it. It belongs to this token.
+    session: Option<String>,
+    /// Values that rules read as `run.vars.NAME`, and that the model cannot touch.
+    #[serde(default)]
+    vars: BTreeMap<String, String>,
+    /// Follow the stages in `workflows/NAME.yaml`.
+    workflow: Option<String>,
+    /// Have the model split the task into subtasks first.
+    #[serde(default)]
+    plan: bool,
+    /// Use exactly these skills, and not those that the task matches.
+    skills: Option<Vec<String>>,
+}
+
+/// Start a run, or the next turn of a session
+#[utoipa::path(
+    post, path = "/v1/runs", tag = "runs", request_body = NewRun,
+    params(
+        ("Idempotency-Key" = Option<String>, Header, description = "Makes it safe to send again"),
+        Patience,
+    ),
+    responses(
+        (status = ACCEPTED, body = RunView, description = "The new run"),
+        (status = OK, body = RunView, description = "The run that this key started before"),
+    ),
+)]
+pub(super) async fn start_run(
+    State(app): State<App>,
+    caller: Caller,
+    headers: HeaderMap,
+    Query(patience): Query<Patience>,
+    body: Result<Body<NewRun>, ApiError>,
+) -> Result<Response, ApiError> {
+    caller.require(&[Role::Run], "start a run")?;
+    let Body(wish) = body?;
+    wish.check().map_err(ApiError::invalid)?;
+    let key = idempotency_key(&headers)?;
+    // Whatever can be refused is refused before the run exists.
+    let held = patience.hold(&app, &caller)?;
+    let (status, id) = submit(&app, &caller, wish, key).await?;
+    let reply = reply(&app, status, &held.until_stopped(&id).await?).await?;
+    Ok(([(LOCATION, format!("/v1/runs/{id}"))], reply).into_response())
+}
+
+async fn submit(
+    app: &App,
+    caller: &Caller,
+    wish: NewRun,
+    key: Option<&str>,
+) -> Result<(StatusCode, String), ApiError> {
+    let Setup { harness, fingerprint } = accepting(app).await?;
+    let (digest, max_queued) = (hash_of(json!(wish)), harness.workspace().config.serve.max_queued);
+    let idempotency = key.map(|key| Idempotency { key, body: &digest });
+    let submission =
+        Submission { starter: &caller.name, fingerprint: &fingerprint, idempotency, max_queued };
+    match app.store().enqueue(wish.into_start(app, &harness).await?, submission).await? {
+        Enqueued::New(id) => Ok((StatusCode::ACCEPTED, id)),
+        Enqueued::Repeated(id) => Ok((StatusCode::OK, id)),
+        Enqueued::KeyReused => Err(ApiError::conflict(
+            "this Idempotency-Key was sent with another body; use a new key for a new run",
+        )),
+        Enqueued::ForeignSession => {
+            Err(ApiError::conflict("that session is not this token's; choose another name"))
+        }
+        Enqueued::QueueFull => Err(queue_full(max_queued)),
+    }
+}
+
+pub(super) fn queue_full(most: usize) -> ApiError {
+    let cure = "try again, add a worker, or raise `serve.max_queued`";
+    ApiError::unavailable(format!("the queue is full at {most}; {cure}"))
+        .retry_after(Duration::from_secs(5))
+}
+
+fn idempotency_key(headers: &HeaderMap) -> Result<Option<&str>, ApiError> {
+    let Some(key) = headers.get("idempotency-key") else { return Ok(None) };
+    let key = key.to_str().ok().filter(|key| (1..=MAX_NAME).contains(&key.len()));
+    key.map(Some).ok_or_else(|| {
+        ApiError::invalid(format!("Idempotency-Key must be 1 to {MAX_NAME} ASCII characters"))
+    })
+}
+
+impl NewRun {
+    fn check(&self) -> Result<(), String> {
+        let is_name =
+            |it: &String| (1..=MAX_NAME).contains(&it.len()) && !it.contains(char::is_control);
+        if self.task.trim().is_empty() {
+            Err("`task` is empty; say what the agent is to do".to_owned())
+        } else if self.task.contains('\0') {
+            Err("`task` holds a NUL character; take it out".to_owned())
+        } else if !self.session.iter().chain(self.vars.keys()).all(is_name) {
+            Err(format!("`session` and each name in `vars` must be one line of 1 to {MAX_NAME} bytes"))
+        } else if self.plan && self.workflow.is_some() {
+            Err("a run follows a `workflow` or a `plan`; leave one out".to_owned())
+        } else {
+            Ok(())
+        }
+    }
+
+    async fn into_start(self, app: &App, harness: &Harness) -> Result<Start, ApiError> {
+        // These faults are the operator's, and no change to the request would help.
+        let unfit = |error: anyhow::Error| {
+            crate::serve::error::complain(format!("{error:#}"));
+            ApiError::unavailable("the server cannot set up its agent; its log says what to mend")
+        };
+        let harness = harness.for_session(self.session.as_deref()).await.map_err(unfit)?;
+        let version = harness.version();
+        let agent = app.agents.of(&harness, version.clone()).map_err(unfit)?;
+        let memory = &harness.workspace().config.memory;
+        let earlier = match (&self.session, memory.kind) {
+            (None, _) => Session::default(),
+            (Some(name), MemoryKind::Sqlite) => {
+                app.store().session(name, memory.max_conversation_turns).await?
+            }
+            (Some(_), MemoryKind::InMemory) => Err(ApiError::invalid(
+                "with `memory.type: in-memory` the server keeps no sessions; leave out `session`",
+            ))?,
+        };
+        let skills = self.skills.map(Selection::exactly).unwrap_or_default();
+        let mut start = harness.task_with(&skills, &agent, &self.task, earlier).await?;
+        (start.session, start.vars, start.release) = (self.session, self.vars, version);
+        let route = route::Flags { workflow: self.workflow, plan: self.plan };
+        route.steer(&harness, &mut start).await?;
+        Ok(start)
+    }
+}

@@ -1,0 +1,130 @@
+//! Claims runs from the store and drives each until it stops.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use paddock_agent::run::{Ending, Event, Start};
+use paddock_agent::{Agent, Durability, StoreError};
+use tokio::task::{JoinError, JoinSet};
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use super::app::App;
+use super::error::complain;
+use super::setup::Setup;
+use crate::approver::Approvers;
+use crate::harness::{Attendance, Harness};
+use crate::output;
+use crate::store::Claim;
+use crate::view::counted;
+
+struct Worker {
+    app: App,
+    runs: JoinSet<()>,
+    /// Stops every run at its next safe point. The store queues them again.
+    recall: CancellationToken,
+}
+
+/// Works until the app drains, and then until its runs have stopped.
+pub(super) async fn work(app: App) {
+    let mut changes = app.store().changes();
+    let mut worker = Worker { app: app.clone(), runs: JoinSet::new(), recall: Default::default() };
+    while !app.draining.is_cancelled() {
+        // A claim that is dropped half made comes back by itself.
+        let claimed = app.draining.run_until_cancelled(worker.claim()).await;
+        if claimed.is_some_and(|claimed| claimed.map_err(complain) == Ok(true)) {
+            continue;
+        }
+        tokio::select! {
+            Ok(()) = changes.changed() => {}
+            Some(ended) = worker.runs.join_next() => worker.note(ended),
+            () = app.draining.cancelled() => {}
+        }
+    }
+    worker.drain().await;
+}
+
+impl Worker {
+    /// Sets one run going, if there is room and one is ready.
+    async fn claim(&mut self) -> Result<bool, StoreError> {
+        while let Some(ended) = self.runs.try_join_next() {
+            self.note(ended);
+        }
+        let Some(Setup { harness, fingerprint }) = self.app.setups.current().await else {
+            return Ok(false);
+        };
+        if self.runs.len() >= harness.workspace().config.serve.max_runs {
+            return Ok(false);
+        }
+        let Some(claim) = self.app.store().claim(&fingerprint).await? else { return Ok(false) };
+        self.app.running.fetch_add(1, Ordering::Relaxed);
+        self.runs.spawn(attend(self.app.clone(), harness, claim, self.recall.clone()));
+        Ok(true)
+    }
+
+    fn note(&self, ended: Result<(), JoinError>) {
+        self.app.running.fetch_sub(1, Ordering::Relaxed);
+        ended.unwrap_or_else(|cause| complain(format!("a run broke off: {cause}")));
+    }
+
+    async fn drain(mut self) {
+        let patience = Duration::from_secs(self.app.setting(|it| it.drain_seconds));
+        if timeout(patience, self.finish()).await.is_err() {
+            let runs = counted(self.runs.len(), "run");
+            output::note(&format!("Leaving {runs} for another worker or the next start."));
+            self.recall.cancel();
+            self.finish().await;
+        }
+    }
+
+    async fn finish(&mut self) {
+        while let Some(ended) = self.runs.join_next().await {
+            self.note(ended);
+        }
+    }
+}
+
+/// The run is told to stop and never dropped, so that a side effect gets its reply.
+async fn attend(app: App, harness: Harness, claim: Claim, recall: CancellationToken) {
+    let (id, cancel) = (claim.run.id.clone(), claim.cancel.clone());
+    let mut driving = Box::pin(drive(&app, harness, claim));
+    let driven = match recall.run_until_cancelled(&mut driving).await {
+        Some(driven) => driven,
+        None => {
+            cancel.cancel();
+            driving.await
+        }
+    };
+    if let Err(error) = driven {
+        tracing::warn!(run_id = id, %error, "run let go");
+        complain(format!("a run was left for the next worker: {error}"));
+    }
+}
+
+async fn drive(app: &App, harness: Harness, claim: Claim) -> Result<(), StoreError> {
+    let watching = app.clone();
+    let attendance = Attendance {
+        approver: Arc::new(Approvers::unattended(harness.workspace())),
+        observer: Arc::new(move |run, event| watching.observe(run, event)),
+        cancel: claim.cancel.clone(),
+    };
+    let equipped = equip(app, &harness, &claim.run.start);
+    let recorder = claim.resume(attendance.observer()).await?;
+    match equipped {
+        Ok((harness, agent)) => {
+            harness.drive(&recorder, Some((&agent, &|_| {})), &attendance).await
+        }
+        Err(error) => {
+            let error = format!("{error:#}");
+            recorder.record(Event::Stopped(Ending::Failed { error, fallback: None }));
+            recorder.save(Durability::Process).await
+        }
+    }
+}
+
+fn equip(app: &App, harness: &Harness, start: &Start) -> anyhow::Result<(Harness, Arc<Agent>)> {
+    let harness = harness.for_run(start)?;
+    let agent = app.agents.of(&harness, harness.version())?;
+    Ok((harness, agent))
+}

@@ -1,0 +1,65 @@
+//! A plugin in a list.
+
+use std::fmt;
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::plugin::{Report, Status, WantRow};
+use crate::catalog::{Content, Found, Survey};
+use crate::config::Config;
+use crate::text::inert_line;
+
+/// Its `Display` is inert.
+#[derive(Debug, Serialize, ToSchema)]
+pub(crate) struct PluginLine<'a> {
+    name: &'a str,
+    status: Status,
+    version: Option<&'a str>,
+    description: Option<&'a str>,
+    sha256: Option<&'a str>,
+    pub tools: Vec<String>,
+    wants: Vec<WantRow>,
+    grants: Vec<String>,
+    problems: Vec<String>,
+}
+
+impl<'a> PluginLine<'a> {
+    pub(crate) fn new(found: &'a Found, survey: &Survey, config: &Config) -> Self {
+        let Found { name, pin, .. } = found;
+        let described = found.described();
+        Self {
+            name,
+            status: match &found.content {
+                Content::Plugin(_) if found.is_standard() => Status::Standard,
+                Content::Plugin(described) => Status::of(name, described, pin.as_ref()),
+                Content::Broken(_) => Status::Broken,
+                Content::Missing => Status::Missing,
+            },
+            version: described.map(|described| described.manifest.version.as_str()),
+            description: described.map(|described| described.manifest.description.as_str()),
+            sha256: described.map(|described| described.digest.as_str()),
+            tools: found.tool_names(config).into_keys().collect(),
+            wants: described
+                .map(|it| Report::new(name, it, None, config).wants)
+                .unwrap_or_default(),
+            grants: config.plugin(name).summary(),
+            problems: survey.troubles(config, found),
+        }
+    }
+}
+
+impl fmt::Display for PluginLine<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let title =
+            format!("{} [{}] {}", self.name, self.status.word(), self.version.unwrap_or(""));
+        writeln!(f, "{}", inert_line(title.trim_end()))?;
+        let mut line = |label: &str, text: &str| writeln!(f, "  {label:8}{}", inert_line(text));
+        if !self.tools.is_empty() {
+            line("tools", &self.tools.join(", "))?;
+        }
+        self.wants.iter().try_for_each(|want| line("wants", &want.to_string()))?;
+        self.grants.iter().try_for_each(|grant| line("grant", grant))?;
+        self.problems.iter().try_for_each(|problem| line("problem", problem))
+    }
+}
