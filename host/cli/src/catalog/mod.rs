@@ -69,7 +69,14 @@ impl Catalog {
         let Offers { policy, tools, mut notices, unavailable, .. } = offers;
         notices.extend(workspace.document.locate(&findings.warnings));
         notices.extend(workspace.skills.notices(&tools));
-        Ok(Self { workspace, policy: policy.into(), tools, notices, survey: survey.into(), unavailable })
+        Ok(Self {
+            workspace,
+            policy: policy.into(),
+            tools,
+            notices,
+            survey: survey.into(),
+            unavailable,
+        })
     }
 
     /// The same plugins and policy, over the files and plugin state of another workspace.
@@ -105,11 +112,13 @@ impl Catalog {
     pub(crate) fn is_stale_for(&self, tool: &str) -> bool {
         let Some(Tool { plugin, .. }) = self.tool(tool) else { return self.is_stale() };
         let changed = |then| Stamp::of(&self.workspace.plugin_path(&plugin.name)) != then;
-        self.controls_changed() || self.survey.listing.get(&plugin.name).copied().is_some_and(changed)
+        self.controls_changed()
+            || self.survey.listing.get(&plugin.name).copied().is_some_and(changed)
     }
 
     fn controls_changed(&self) -> bool {
-        self.workspace.config_changed() || Stamp::of(&self.workspace.lock_path()) != self.survey.lock_stamp
+        self.workspace.config_changed()
+            || Stamp::of(&self.workspace.lock_path()) != self.survey.lock_stamp
     }
 }
 

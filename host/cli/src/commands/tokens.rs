@@ -38,7 +38,9 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let workspace = Workspace::open(global.config.as_deref())?;
     let store = open_store(&workspace).await?;
     match args.command {
-        Command::Create { name, role } => create(&workspace, &store, &name, role, global.json).await,
+        Command::Create { name, role } => {
+            create(&workspace, &store, &name, role, global.json).await
+        }
         Command::List => list(&store, global.json).await,
         Command::Revoke { name } => revoke(&store, &name, global.json).await,
     }

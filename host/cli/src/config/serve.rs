@@ -91,7 +91,8 @@ impl ServeConfig {
         }
         if !is_variable(&webhook.secret_env) || webhook.secret_env.starts_with("whsec_") {
             // The text is not repeated, since it may be the secret itself.
-            let cure = "`secret_env` must be the name of a variable, such as PADDOCK_WEBHOOK_SECRET";
+            let cure =
+                "`secret_env` must be the name of a variable, such as PADDOCK_WEBHOOK_SECRET";
             section.report("secret_env", cure);
         }
     }

@@ -46,11 +46,17 @@ pub(crate) async fn standings(harness: &Harness) -> Result<Vec<Standing>> {
     let mut standings = Vec::new();
     for (role, hash, percent) in versions {
         let tally = harness.store().tally(&hash).await?;
-        let warning = rollout.listed(&hash).and_then(|_| match Release::open(harness.workspace(), &hash) {
-            Ok(release) => release.drift(harness.catalog()),
-            Err(error) => Some(format!("{error:#}")),
+        let warning =
+            rollout.listed(&hash).and_then(|_| match Release::open(harness.workspace(), &hash) {
+                Ok(release) => release.drift(harness.catalog()),
+                Err(error) => Some(format!("{error:#}")),
+            });
+        standings.push(Standing {
+            role: Some(role),
+            percent,
+            warning,
+            ..Standing::new(hash, tally, &rollout)
         });
-        standings.push(Standing { role: Some(role), percent, warning, ..Standing::new(hash, tally, &rollout) });
     }
     Ok(standings)
 }

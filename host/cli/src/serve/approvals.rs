@@ -195,7 +195,9 @@ async fn answer(
 
 fn refusal(why: Unanswerable) -> ApiError {
     match why {
-        Unanswerable::AskedEveryTime(_) => ApiError::invalid(format!("{why}; leave out `remember`")),
+        Unanswerable::AskedEveryTime(_) => {
+            ApiError::invalid(format!("{why}; leave out `remember`"))
+        }
         _ => ApiError::conflict(format!("{why}; GET /v1/approvals lists what waits")),
     }
 }
@@ -216,8 +218,10 @@ async fn describe(app: &App, run: &Run, root: Summary, id: &str) -> Result<Appro
         None if approval.moot || is_withdrawn(&root) => Standing::Moot,
         None => Standing::Waiting,
     };
-    let decided = approval.answer.clone().map(|(Answer { choice, by }, at)| {
-        Decision { by, at, reason: if let Choice::No(reason) = choice { reason } else { None } }
+    let decided = approval.answer.clone().map(|(Answer { choice, by }, at)| Decision {
+        by,
+        at,
+        reason: if let Choice::No(reason) = choice { reason } else { None },
     });
     Ok(ApprovalView {
         headline: inquiry.headline(),

@@ -77,10 +77,14 @@ async fn read(body: axum::body::Body, app: &App) -> Result<Bytes, ApiError> {
     match timeout(Duration::from_secs(seconds), Limited::new(body, kb * 1024).collect()).await {
         Ok(Ok(whole)) => Ok(whole.to_bytes()),
         Ok(Err(cause)) if cause.is::<LengthLimitError>() => Err(too_large()),
-        Ok(Err(cause)) => Err(ApiError::invalid(format!("the body broke off ({cause}); send it again"))),
+        Ok(Err(cause)) => {
+            Err(ApiError::invalid(format!("the body broke off ({cause}); send it again")))
+        }
         Err(_) => Err(ApiError::new(
             Code::Timeout,
-            format!("the body took over {seconds} s; send it faster, or raise `serve.client_timeout_seconds`"),
+            format!(
+                "the body took over {seconds} s; send it faster, or raise `serve.client_timeout_seconds`"
+            ),
         )),
     }
 }

@@ -55,8 +55,9 @@ impl Metrics {
         fn plain<M: Metric + Clone + Default>(to: &mut Registry, name: &str, help: &str) -> M {
             add(to, name, help, M::default())
         }
-        let timings =
-            || Timings::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 4.0, 10)));
+        let timings = || {
+            Timings::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 4.0, 10)))
+        };
         let mut registry = Registry::with_prefix("paddock");
         let to = &mut registry;
         Self {
@@ -85,7 +86,9 @@ impl Metrics {
                 let Some(step) = run.steps.last() else { return };
                 let model = ("model", &*step.model);
                 for (direction, tokens) in [("input", usage.input), ("output", usage.output)] {
-                    self.tokens.get_or_create(&labels([model, ("direction", direction)])).inc_by(tokens);
+                    self.tokens
+                        .get_or_create(&labels([model, ("direction", direction)]))
+                        .inc_by(tokens);
                 }
                 self.cost.inc_by(cost.unwrap_or_default());
                 let took = seconds(step.requested, step.replied);
@@ -124,11 +127,18 @@ fn labels<const N: usize>(pairs: [(&'static str, &str); N]) -> Labels {
     pairs.map(|(name, value)| (name, escaped(value))).into()
 }
 
-pub(super) async fn count_request(State(app): State<App>, request: Request, next: Next) -> Response {
+pub(super) async fn count_request(
+    State(app): State<App>,
+    request: Request,
+    next: Next,
+) -> Response {
     let route = request.extensions().get::<MatchedPath>().cloned();
     let response = next.run(request).await;
     let (route, status) = (route.as_ref().map_or("", MatchedPath::as_str), response.status());
-    app.metrics.requests.get_or_create(&labels([("route", route), ("status", status.as_str())])).inc();
+    app.metrics
+        .requests
+        .get_or_create(&labels([("route", route), ("status", status.as_str())]))
+        .inc();
     response
 }
 

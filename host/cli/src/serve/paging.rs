@@ -47,7 +47,8 @@ impl Window {
             return Err(ApiError::invalid(format!("`limit` must be from 1 to {MAX_LIMIT}")));
         }
         let from = cursor.filter(|it| !it.is_empty()).map(str::parse).transpose();
-        let foreign = |_| ApiError::invalid("`cursor` must be the `next_cursor` of an earlier page");
+        let foreign =
+            |_| ApiError::invalid("`cursor` must be the `next_cursor` of an earlier page");
         Ok(Self { from: from.map_err(foreign)?, limit })
     }
 
@@ -58,7 +59,8 @@ impl Window {
 
     /// A page of a list that is all in memory.
     pub(super) fn slice<T>(&self, all: impl Iterator<Item = T>) -> Page<T> {
-        let unseen = (0..).zip(all).skip_while(|(place, _)| self.from.is_some_and(|it| *place <= it));
+        let unseen =
+            (0..).zip(all).skip_while(|(place, _)| self.from.is_some_and(|it| *place <= it));
         let Page { items, next_cursor } = self.page(unseen.take(self.reach()).collect(), |it| it.0);
         Page { items: items.into_iter().map(|(_, item)| item).collect(), next_cursor }
     }

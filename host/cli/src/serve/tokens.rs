@@ -40,7 +40,8 @@ pub(crate) async fn create(store: &Database, name: &str, role: Role) -> Result<S
 /// Makes the first tokens, unless the store has ever had one.
 pub(crate) async fn create_first(store: &Database) -> Result<Option<FirstTokens>> {
     let (approve, run) = (new_secret(), new_secret());
-    let both = [(FIRST_APPROVER, &*hash(&approve), Role::Approve), (FIRST_RUNNER, &hash(&run), Role::Run)];
+    let both =
+        [(FIRST_APPROVER, &*hash(&approve), Role::Approve), (FIRST_RUNNER, &hash(&run), Role::Run)];
     Ok(store.create_first_tokens(&both).await?.then_some(FirstTokens { approve, run }))
 }
 

@@ -40,12 +40,13 @@ pub(super) struct Webhook {
 
 impl Webhook {
     pub(super) fn new(WebhookConfig { url, secret_env }: &WebhookConfig) -> Result<Self> {
-        let key = env::var(secret_env).ok().and_then(|secret| key_of(&secret)).ok_or_else(|| {
-            usage(format!(
-                "the webhook needs a secret of at least {MIN_KEY_BYTES} bytes in {secret_env}; \
+        let key =
+            env::var(secret_env).ok().and_then(|secret| key_of(&secret)).ok_or_else(|| {
+                usage(format!(
+                    "the webhook needs a secret of at least {MIN_KEY_BYTES} bytes in {secret_env}; \
                  make one with: export {secret_env}=whsec_$(openssl rand -base64 32)"
-            ))
-        })?;
+                ))
+            })?;
         let client = crate::http::client(url).timeout(TIMEOUT).redirect(redirect::Policy::none());
         let client = client.build().context("cannot set up the webhook's client")?;
         Ok(Self { url: url.clone(), key, client })

@@ -14,7 +14,7 @@ use super::auth::Reader;
 use super::error::ApiError;
 use super::extract::Query;
 use super::paging::{Listing, Page};
-use crate::release::{self, Standing};
+use crate::release::status::{self, Standing};
 use crate::store::Refusal;
 use crate::view::plugin_line::PluginLine;
 use crate::view::tool::ToolLine;
@@ -108,5 +108,5 @@ struct Overview {
     responses((status = OK, body = Overview, description = "The figures")),
 )]
 async fn show_overview(State(app): State<App>, _: Reader) -> Result<Json<Overview>, ApiError> {
-    Ok(Json(Overview { releases: release::overview(&app.harness()).await? }))
+    Ok(Json(Overview { releases: status::overview(&app.harness()).await? }))
 }

@@ -89,9 +89,7 @@ impl Database {
 fn read(row: &mut Row) -> sql::Result<Refusal> {
     let (run_id, tool) = (row.take()?, row.take()?);
     match row.json()? {
-        Record { at, event: Event::Judged(_, access) } => {
-            Ok(Refusal { run_id, tool, at, access })
-        }
+        Record { at, event: Event::Judged(_, access) } => Ok(Refusal { run_id, tool, at, access }),
         _ => Err(Fault::Damaged(format!("run {run_id} lacks one of its refusals"))),
     }
 }

@@ -130,7 +130,10 @@ impl Database {
     }
 
     /// The figures of the versions that were used last, the latest first.
-    pub(crate) async fn latest_tallies(&self, limit: usize) -> Result<Vec<(String, Tally)>, StoreError> {
+    pub(crate) async fn latest_tallies(
+        &self,
+        limit: usize,
+    ) -> Result<Vec<(String, Tally)>, StoreError> {
         let sql = "SELECT version, tally FROM tallies ORDER BY latest DESC LIMIT ?1";
         self.select(sql, &[&limit], |row| Ok((row.take()?, row.json()?))).await
     }

@@ -40,7 +40,8 @@ impl fmt::Display for ToolLine<'_> {
         let mut traits = vec![self.plugin];
         traits.extend(self.read_only.then_some("read-only"));
         traits.extend(self.requires_human_approval.then_some("asks first"));
-        let heading = format!("{}  [{}]", synopsis(self.name, self.input_schema), traits.join(", "));
+        let heading =
+            format!("{}  [{}]", synopsis(self.name, self.input_schema), traits.join(", "));
         write!(f, "{}\n{}", inert_line(&heading), inert_block(self.description, 4))
     }
 }

@@ -29,7 +29,8 @@ impl Touched {
             }
         }
         touched.sent = call.exchanges.values().map(exchange).collect();
-        let changes = if call.landed().is_some() { &mut touched.wrote } else { &mut touched.proposed };
+        let changes =
+            if call.landed().is_some() { &mut touched.wrote } else { &mut touched.proposed };
         changes.extend(call.staged.iter().flat_map(|staged| &staged.changes).map(change));
         touched
     }

@@ -125,7 +125,13 @@ impl Trace<'_> {
     /// What a call read, listed, sent and wrote, what it was refused, and who was asked.
     fn touched(&self, call: &Call) -> Vec<String> {
         let Touched { listed, read, sent, wrote, proposed, refused } = Touched::by(call);
-        let sorts = [("listed", listed), ("read", read), ("sent", sent), ("wrote", wrote), ("proposed", proposed)];
+        let sorts = [
+            ("listed", listed),
+            ("read", read),
+            ("sent", sent),
+            ("wrote", wrote),
+            ("proposed", proposed),
+        ];
         let most = if self.full { usize::MAX } else { BRIEF.0 };
         let summary = |(verb, items): (&str, Vec<String>)| {
             let more = items.len().checked_sub(most).filter(|more| *more > 0);

@@ -184,7 +184,9 @@ pub(super) fn to_json(root: &Run) -> Value {
     let saved =
         root.family.children.iter().zip(&root.family.runs).filter(|(_, run)| run.events > 0);
     let job_of = |role| match role {
-        Role::Worker(index) | Role::Checker(index) | Role::Judge(index) => tree.jobs().get(index).map(|job| &job.id),
+        Role::Worker(index) | Role::Checker(index) | Role::Judge(index) => {
+            tree.jobs().get(index).map(|job| &job.id)
+        }
         _ => None,
     };
     let children = saved.map(|(child, run)| {

@@ -2,11 +2,11 @@
 
 use anyhow::{Context, Result, bail};
 
-use crate::view::plugin::{Report, Status};
 use super::{confirm, dropped_in};
 use crate::args::Global;
 use crate::catalog::Survey;
 use crate::exit::Exit;
+use crate::view::plugin::{Report, Status};
 use crate::workspace::{self, Workspace};
 use crate::{install, output};
 

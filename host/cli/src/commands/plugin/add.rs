@@ -5,13 +5,13 @@ use paddock_sandbox::runtime::Source;
 use serde::Serialize;
 
 use super::confirm;
-use crate::view::plugin::{Report, Status};
 use crate::args::Global;
 use crate::catalog::{Described, check_name};
 use crate::exit::{Exit, usage};
 use crate::install::{self, Location, Offer};
 use crate::lock::{Lock, Pin};
 use crate::output;
+use crate::view::plugin::{Report, Status};
 use crate::workspace::{self, Workspace, disk};
 
 #[derive(Debug, clap::Args)]

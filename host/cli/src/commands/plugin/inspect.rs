@@ -5,13 +5,13 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::no_such_plugin;
-use crate::view::plugin::{Report, Status};
 use crate::args::Global;
 use crate::catalog::{Place, STANDARD, check_name, dropped_in_names, standard};
 use crate::config::Config;
 use crate::exit::Exit;
 use crate::lock::Lock;
 use crate::output;
+use crate::view::plugin::{Report, Status};
 use crate::workspace::{self, Workspace, disk};
 
 #[derive(Debug, clap::Args)]

@@ -13,7 +13,8 @@ pub(super) async fn run(global: &Global) -> Result<Exit> {
     let workspace = Workspace::open(global.config.as_deref())?;
     let survey = Survey::take(&workspace, &workspace::sandbox()?).await?;
     survey.misnamed.values().for_each(|why| output::warn(why));
-    let rows = survey.plugins.iter().map(|found| PluginLine::new(found, &survey, &workspace.config));
+    let rows =
+        survey.plugins.iter().map(|found| PluginLine::new(found, &survey, &workspace.config));
     let rows: Vec<_> = rows.collect();
     if global.json {
         output::print_json(&rows);

@@ -127,7 +127,9 @@ impl NewRun {
         } else if self.task.contains('\0') {
             Err("`task` holds a NUL character; take it out".to_owned())
         } else if !self.session.iter().chain(self.vars.keys()).all(is_name) {
-            Err(format!("`session` and each name in `vars` must be one line of 1 to {MAX_NAME} bytes"))
+            Err(format!(
+                "`session` and each name in `vars` must be one line of 1 to {MAX_NAME} bytes"
+            ))
         } else if self.plan && self.workflow.is_some() {
             Err("a run follows a `workflow` or a `plan`; leave one out".to_owned())
         } else {

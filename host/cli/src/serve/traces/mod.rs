@@ -82,7 +82,9 @@ impl Traces {
             let spans = mem::take(&mut *self.pending());
             for batch in spans.chunks(BATCH) {
                 if let Err(cause) = self.post(batch).await.map_err(reqwest::Error::without_url) {
-                    complain(format!("spans were lost: {cause}; check OTEL_EXPORTER_OTLP_ENDPOINT"));
+                    complain(format!(
+                        "spans were lost: {cause}; check OTEL_EXPORTER_OTLP_ENDPOINT"
+                    ));
                     break;
                 }
             }
@@ -91,7 +93,8 @@ impl Traces {
 
     async fn post(&self, spans: &[Box<RawValue>]) -> reqwest::Result<()> {
         let scope = json!({ "scope": { "name": "paddock" }, "spans": spans });
-        let body = json!({ "resourceSpans": [{ "resource": self.resource, "scopeSpans": [scope] }] });
+        let body =
+            json!({ "resourceSpans": [{ "resource": self.resource, "scopeSpans": [scope] }] });
         self.client.post(self.url.clone()).json(&body).send().await?.error_for_status().map(drop)
     }
 

@@ -31,7 +31,9 @@ pub(super) fn ended_by(run: &Run, event: &Event, config: &Config) -> Option<Valu
     let span = match event {
         Event::Replied { .. } => Span::of_step(run.steps.len(), run.steps.last()?),
         Event::Observed(id, _) => Span::of_call(run.call(*id)?)?,
-        Event::Stopped(_) if run.status() != Status::Waiting => Span::of_run(run, config.project.as_deref().unwrap_or("paddock")),
+        Event::Stopped(_) if run.status() != Status::Waiting => {
+            Span::of_run(run, config.project.as_deref().unwrap_or("paddock"))
+        }
         _ => return None,
     };
     let is_it = |model: &&ModelConfig| model.model_name.as_deref() == Some(span.subject);
@@ -103,7 +105,8 @@ impl<'a> Span<'a> {
     }
 
     fn into_json(self, run: &Run, provider: &str) -> Value {
-        let Self { operation, subject, part, times: (start, end), error, attributes: mut all } = self;
+        let Self { operation, subject, part, times: (start, end), error, attributes: mut all } =
+            self;
         let (own, parent) = match part {
             Some(part) => (format!("{} {part}", run.id), Some(&run.id)),
             None => (run.id.clone(), run.start.parent.as_ref()),

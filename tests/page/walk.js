@@ -1,0 +1,128 @@
+// Walks through the page in Chromium. With SCREENSHOTS set to a folder, it saves each screen there.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { chromium } from "playwright-core";
+
+const { url, tokens, site } = JSON.parse(process.argv[2]);
+const MARKUP = `<img src=x onerror="document.title='owned'"><script>document.title='owned'</script>`;
+
+const browser = await chromium.launch({
+  executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
+  args: ["--disable-gpu", "--disable-quic"],
+});
+const faults = [];
+
+async function open(options) {
+  const page = await (await browser.newContext(options)).newPage();
+  page.setDefaultTimeout(120_000);
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("console", (line) => line.type() === "error" && faults.push(line.text()));
+  page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
+  return page;
+}
+
+async function start(task, replies, more = {}) {
+  const reply = await fetch(`${url}/v1/runs?wait=120`, {
+    method: "POST",
+    headers: { Authorization: `Bearer ${tokens.run}`, "Content-Type": "application/json" },
+    body: JSON.stringify({ task: `${task}\nPlay: ${JSON.stringify(replies)}`, ...more }),
+  });
+  assert.equal(reply.status, 202);
+  return reply.json();
+}
+
+/** Waits for each text, and checks that the screen fits and that no text became markup. */
+async function sees(page, name, ...texts) {
+  for (const text of texts) await page.getByText(text).filter({ visible: true }).first().waitFor();
+  assert.equal(await page.locator("main img, main script").count(), 0);
+  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), name);
+  if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png` });
+}
+
+const armed = (page) => page.locator("button.primary[aria-disabled=false]").waitFor();
+const call = (tool, args) => ({ tool, args });
+const lookUp = call("search_order", { order_id: "A1001" });
+const refund = (amount) => call("refund_order", { order_id: "A1001", amount });
+const post = (body) => call("run", { ops: [{ op: "http", method: "POST", url: `${site}/refunds`, body }] });
+const returns = readFileSync(new URL("returns.md", import.meta.url), "utf8")
+  .replace("30 days", "60 days")
+  .replace("Shipping is not refunded.", "Shipping is refunded if the item was damaged.");
+
+// The link signs in, and the inbox fills without a reload.
+const desk = await open({ viewport: { width: 1180, height: 680 }, deviceScaleFactor: 1.5 });
+await desk.goto(`${url}/#token=${tokens.approve}`);
+await sees(desk, "empty", "Nothing waits for you");
+assert.ok(!desk.url().includes("pdk_"));
+const read = call("read_file", { path: "notes/returns.md" });
+const edited = await start("Extend returns", [
+  read,
+  call("write_file", { path: "notes/returns.md", content: returns }),
+]);
+const refused = await start("Refund A1001", [lookUp, refund(199), MARKUP]);
+await start("Tell the shop", [read, post('{"order": "A1001", "amount": 20}')]);
+await desk.getByText("3 waiting").waitFor();
+await armed(desk);
+await sees(desk, "inbox", "within 60 days", "Why you are asked");
+
+// By keyboard: yes to the diff, and no to the refund.
+for (const key of ["a", "Enter"]) await desk.keyboard.press(key);
+await sees(desk, "approved", "Approved by token first-approver");
+await desk.keyboard.press("j");
+await armed(desk);
+await sees(desk, "arguments", "A refund over $50 needs a person", "199");
+await desk.keyboard.press("d");
+await desk.keyboard.type(`Ask for a photo ${MARKUP}`);
+await desk.keyboard.press("Enter");
+await sees(desk, "denied", "Denied by token first-approver", MARKUP);
+
+// On a phone, with a typed token. The desk hears of it.
+const phone = await open({ viewport: { width: 375, height: 740 }, hasTouch: true, colorScheme: "dark" });
+await phone.goto(url);
+await phone.getByLabel("Token").fill(tokens.approve);
+await phone.getByRole("button", { name: "Sign in" }).tap();
+await sees(phone, "phone-inbox", "1 waiting");
+await phone.getByRole("link", { name: /POST/ }).tap();
+await armed(phone);
+await sees(phone, "phone-request", "This run has read private data", '"amount": 20');
+await phone.getByRole("button", { name: "Approve" }).tap();
+await desk.getByText("0 waiting").waitFor();
+
+// Runs.
+await desk.goto(`${url}/#/runs/${refused.run_id}`);
+await sees(desk, "run", "Step 3", MARKUP);
+await desk.getByRole("button", { name: "Exact prompt" }).last().click();
+await desk.getByRole("dialog").getByText("Ask for a photo").waitFor();
+await sees(desk, "prompt", "The request of step 3");
+await desk.keyboard.press("Escape");
+await desk.goto(`${url}/#/runs/${edited.run_id}`);
+await sees(desk, "touched", "Step 3", "Wrote");
+const tree = await start("Look it up twice", [lookUp], { workflow: "two" });
+await desk.goto(`${url}/#/runs/${tree.run_id}`);
+await sees(desk, "tree", "stage find", "stage tell");
+await start(MARKUP, [call("read_file", { path: `secret/${MARKUP}` })]);
+await desk.getByRole("navigation").getByRole("link", { name: "Runs" }).click();
+await sees(desk, "runs", "Extend returns", MARKUP);
+
+await desk.getByRole("link", { name: "Plugins" }).click();
+await sees(desk, "plugins", "orders", "secret/");
+await desk.getByRole("link", { name: "Overview" }).click();
+await sees(desk, "overview", "100%");
+for (const screen of ["runs", `runs/${edited.run_id}`, "plugins", "overview"]) {
+  await phone.goto(`${url}/#/${screen}`);
+  await phone.locator("main:not([aria-busy]) .screen").waitFor();
+  await sees(phone, `phone-${screen.slice(0, 5).replace("/", "-one")}`);
+}
+
+// A token that starts runs gets a form, and no inbox.
+const starter = await open({});
+await starter.goto(`${url}/#token=${tokens.run}`);
+await starter.getByLabel("Task").fill("你好");
+await starter.getByRole("button", { name: "Start run" }).click();
+await sees(starter, "started", "Done.");
+assert.equal(await starter.getByRole("link", { name: "Inbox" }).count(), 0);
+
+assert.deepEqual(faults, []);
+assert.notEqual(await desk.title(), "owned");
+await browser.close();

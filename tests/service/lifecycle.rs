@@ -1,0 +1,77 @@
+//! Starting, reloading and stopping.
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use super::{Server, eventually, held, play, refund, shop};
+use crate::runs::column;
+
+#[test]
+fn sigterm_lets_a_run_finish_takes_no_new_one_and_exits_0() {
+    let (workspace, model) = shop("serve: { drain_seconds: 600 }");
+    let mut server = Server::start(&workspace);
+    let id = server.runner.start(&play(json!([held("In time.")])));
+    let events = server.runner.get(&format!("/v1/runs/{id}/events")).events();
+    model.server.request(0);
+    server.signal(Signal::TERM);
+    server.until_it_says("Stopping");
+    server.stranger.get("/healthz").is(200);
+    server.stranger.get("/readyz").is(503);
+    server.runner.post("/v1/runs", json!({ "task": "Late." })).refuses(503, "stopping");
+
+    model.latch.open();
+    assert_eq!(events.last().unwrap().data["final_answer"], "In time.");
+    assert_eq!(server.exit(), Some(0));
+}
+
+#[test]
+fn a_run_that_outlasts_the_drain_goes_on_at_the_next_start() {
+    let (workspace, model) = shop("serve: { drain_seconds: 0 }");
+    let mut first = Server::start(&workspace);
+    let id = first.runner.start(&play(json!([held("Later.")])));
+    model.server.request(0);
+    first.signal(Signal::TERM);
+    assert_eq!(first.exit(), Some(0));
+    model.latch.open();
+    assert_eq!(
+        first.another(&workspace, &[]).runner.until(&id, "finished")["final_answer"],
+        "Later."
+    );
+}
+
+#[test]
+fn a_start_that_cannot_work_says_why_and_keeps_the_first_tokens_for_later() {
+    let (workspace, _model) = shop("");
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = taken.local_addr().unwrap().to_string();
+    workspace.run(["serve", "--listen", &address]).exits(1).stderr_has("--listen");
+    workspace.run(["serve", "--listen", "8420"]).exits(2).stderr_has("127.0.0.1:8420");
+    assert!(Server::start(&workspace).tokens["run"].is_string());
+}
+
+#[test]
+fn a_new_plugin_is_offered_and_a_broken_config_stops_new_runs_until_it_is_mended() {
+    let (workspace, _model) = shop("");
+    let (server, config) = (Server::start(&workspace), workspace.read("paddock.yaml"));
+    let workspace = workspace.guest("greeter");
+    let offers = || column(&server.runner.items("/v1/tools"), "name").contains(&"greet".into());
+    eventually("the new tool", || offers().then_some(()));
+
+    workspace.write("paddock.yaml", format!("{config}rulez: []"));
+    server.runner.post("/v1/runs", json!({ "task": "Go." })).refuses(503, "config");
+    server.until_it_says("rulez");
+    workspace.write("paddock.yaml", config);
+    eventually("ready", || (server.stranger.get("/readyz").status == 200).then_some(()));
+    assert_eq!(server.runner.run(json!({ "task": "Go." }))["status"], "finished");
+}
+
+#[test]
+fn a_waiting_run_goes_on_under_the_stricter_policy_that_its_worker_has_loaded_since() {
+    let (workspace, _model) = shop("");
+    let server = Server::start(&workspace);
+    let (id, ask) = server.runner.start_asking(&play(json!([refund()])));
+    let rule = "rules: [{ action: call, tool: refund_order, then: deny }]";
+    workspace.write("paddock.yaml", workspace.read("paddock.yaml") + rule);
+    server.approver.approve(&ask).is(200);
+    assert_eq!(server.runner.until(&id, "finished")["tool_calls"][0]["status"], "denied");
+}
