@@ -8,6 +8,7 @@ mod components;
 mod config;
 mod docs;
 mod evals;
+mod fixtures;
 mod install;
 mod limits;
 mod mcp;
