@@ -28,6 +28,7 @@ use crate::{Basis, Decision, Imagined, Marks, Outcome, Situation, SyntaxError, V
 /// and an argument that is left out is the same as one that is `null`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "Written")]
+#[schemars(with = "Written")]
 pub struct Rule {
     written: Arc<Written>,
     condition: Option<Arc<Condition>>,

@@ -116,7 +116,7 @@ pub(crate) struct ObservabilityConfig {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(extend("examples" = ["OFF", "ERROR", "WARN", "INFO", "DEBUG", "TRACE"]))]
-pub(crate) struct LogLevel(LevelFilter);
+pub(crate) struct LogLevel(#[schemars(with = "String")] LevelFilter);
 
 impl TryFrom<String> for LogLevel {
     type Error = String;

@@ -124,9 +124,4 @@ impl App {
         let records = self.store.records_after(&summary.run_id, 0, events).await?;
         Ok(gather(&self.store, Run::fold(&summary.run_id, &records)).await?)
     }
-
-    /// The run `id` with its children, if `caller` may see it.
-    pub(crate) async fn run_for(&self, caller: &Caller, id: &str) -> Result<Run, ApiError> {
-        self.run_at(&self.summary_for(caller, id).await?).await
-    }
 }

@@ -108,11 +108,11 @@ async fn list_approvals(
     Query(listing): Query<Listing>,
 ) -> Result<Json<Page<ApprovalView>>, ApiError> {
     let window = listing.window()?;
-    let asks = app.store().open_asks(None, window.from, window.reach()).await?;
-    let Page { items: asks, next_cursor } = window.page(asks, |ask| ask.cursor);
+    let asks = app.store().open_asks(window.from, window.reach()).await?;
+    let Page { items: asks, next_cursor } = window.page(asks, |(cursor, _)| *cursor);
     let mut items = Vec::new();
-    for ask in asks {
-        items.push(view(&app, &ask.id).await?);
+    for (_, id) in asks {
+        items.push(view(&app, &id).await?);
     }
     Ok(Json(Page { items, next_cursor }))
 }

@@ -68,7 +68,7 @@ impl Webhook {
     }
 
     async fn announce(&self, app: &App, due: Announcement) -> Result<(), StoreError> {
-        let id = &due.ask.id;
+        let id = &due.id;
         // An ask that cannot be read now comes round again when its hold ends.
         let Ok(ask) = approvals::view(app, id).await else { return Ok(()) };
         let Err(cause) = self.post(id, &payload(&ask)).await else {

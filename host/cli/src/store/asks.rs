@@ -6,46 +6,14 @@ use jiff::{SignedDuration, Timestamp};
 use paddock_agent::StoreError;
 use paddock_agent::run::{Ending, Event, Record, Run};
 
-use super::sql::{self, Conditions, Tx};
+use super::sql::{self, Tx};
 use super::value::Row;
 use super::{Database, later, queue};
-
-const OPEN_ASKS: &str = "SELECT asks.id, run, root, starter, asked, expires, asks.key
-                         FROM asks LEFT JOIN runs ON runs.id = root";
-
-/// An ask that can still be answered.
-#[derive(Clone, Debug)]
-pub(crate) struct OpenAsk {
-    pub id: String,
-    pub run_id: String,
-    /// The top of that run's tree.
-    pub root_id: String,
-    /// The token that started the tree.
-    pub starter: Option<String>,
-    pub asked: Timestamp,
-    pub expires: Timestamp,
-    /// The next page comes after this.
-    pub cursor: i64,
-}
-
-impl OpenAsk {
-    fn read(row: &mut Row) -> sql::Result<Self> {
-        Ok(Self {
-            id: row.take()?,
-            run_id: row.take()?,
-            root_id: row.take()?,
-            starter: row.take()?,
-            asked: row.take()?,
-            expires: row.take()?,
-            cursor: row.take()?,
-        })
-    }
-}
 
 /// An ask that is this process's to announce.
 #[derive(Clone, Debug)]
 pub(crate) struct Announcement {
-    pub ask: OpenAsk,
+    pub id: String,
     /// How often that has been tried, this time included.
     pub attempts: u32,
 }
@@ -117,24 +85,15 @@ impl Database {
         self.select(sql, &[&Timestamp::now()], Row::take).await
     }
 
-    /// A page of the open asks, oldest first.
+    /// A page of the open asks, oldest first: the cursor and the id of each.
     pub(crate) async fn open_asks(
         &self,
-        starter: Option<&str>,
         after: Option<i64>,
         limit: usize,
-    ) -> Result<Vec<OpenAsk>, StoreError> {
-        let starter = starter.map(str::to_owned);
-        self.read(move |tx| {
-            let now = Timestamp::now();
-            Conditions::default()
-                .and("expires >", Some(&now))
-                .and("asks.key >", after.as_ref())
-                // Not a bare column, or the search might go through all of the token's runs.
-                .and("starter || '' =", starter.as_ref())
-                .select(tx, &format!("{OPEN_ASKS} WHERE TRUE"), "asks.key", &limit, OpenAsk::read)
-        })
-        .await
+    ) -> Result<Vec<(i64, String)>, StoreError> {
+        let sql = "SELECT key, id FROM asks WHERE key > ?1 AND expires > ?2 ORDER BY key LIMIT ?3";
+        let read = |row: &mut Row| Ok((row.take()?, row.take()?));
+        self.select(sql, &[&after.unwrap_or_default(), &Timestamp::now(), &limit], read).await
     }
 
     pub(crate) async fn open_ask_count(&self) -> Result<usize, StoreError> {
@@ -153,15 +112,11 @@ impl Database {
                 "UPDATE asks SET announce = ?2, attempts = attempts + 1 WHERE key = (
                      SELECT key FROM asks WHERE announce <= ?1 AND expires > ?1
                      ORDER BY announce LIMIT 1 {})
-                 RETURNING key, attempts",
+                 RETURNING id, attempts",
                 tx.dialect().lock_or_skip
             );
-            let read = |row: &mut Row| Ok((row.take::<i64>()?, row.take()?));
-            let due = tx.find(&sql, &[&Timestamp::now(), &later(hold)], read)?;
-            let Some((key, attempts)) = due else { return Ok(None) };
-            let ask =
-                tx.find(&format!("{OPEN_ASKS} WHERE asks.key = ?1"), &[&key], OpenAsk::read)?;
-            Ok(ask.map(|ask| Announcement { ask, attempts }))
+            let read = |row: &mut Row| Ok(Announcement { id: row.take()?, attempts: row.take()? });
+            tx.find(&sql, &[&Timestamp::now(), &later(hold)], read)
         })
         .await
     }

@@ -32,7 +32,7 @@ use jiff::Timestamp;
 use paddock_agent::{Durability, StoreError};
 use sha2::{Digest, Sha256};
 
-pub(crate) use self::asks::{Announcement, OpenAsk};
+pub(crate) use self::asks::Announcement;
 use self::lease::Tenures;
 use self::postgres::Postgres;
 pub(crate) use self::postgres::StoreUrl;

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use paddock_agent::{Durability, StoreError};
-use rusqlite::types::{ToSqlOutput, ValueRef};
+use rusqlite::types::ValueRef;
 use rusqlite::{CachedStatement, Connection, ErrorCode};
 
 use super::owner::Owners;
@@ -134,7 +134,7 @@ impl Link<'_> {
                 Value::Text(text) => ValueRef::Text(text.as_bytes()),
                 Value::Bytes(bytes) => ValueRef::Blob(bytes),
             };
-            statement.raw_bind_parameter(number, ToSqlOutput::Borrowed(value))?;
+            statement.raw_bind_parameter(number, value)?;
         }
         Ok(statement)
     }

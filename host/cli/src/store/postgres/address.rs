@@ -85,6 +85,7 @@ impl Address {
     }
 
     /// What checks the server's certificate and name. There is no way to turn that off.
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is what we link")]
     pub(super) fn tls(&self, root: &Path) -> Result<MakeRustlsConnect, String> {
         let _ = rustls::crypto::ring::default_provider().install_default();
         let trusted = match &self.authority {
