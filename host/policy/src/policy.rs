@@ -55,4 +55,9 @@ impl Policy {
     pub fn grants(&self, plugin: &str) -> &Grants {
         self.plugins.get(plugin).unwrap_or(&NO_GRANTS)
     }
+
+    /// Whether a decision on `tool` can depend on the run's earlier calls.
+    pub fn reads_calls(&self, tool: &str) -> bool {
+        self.rules.iter().any(|rule| rule.reads_calls(tool))
+    }
 }

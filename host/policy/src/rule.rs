@@ -122,6 +122,12 @@ impl Rule {
         &self.written.examples
     }
 
+    /// Whether it may look at `run.calls` for an action of `tool`.
+    pub(crate) fn reads_calls(&self, tool: &str) -> bool {
+        self.tool().is_none_or(|own| own == tool)
+            && self.condition.as_ref().is_some_and(|when| when.reads("run", "calls"))
+    }
+
     /// Evaluates `when`, if the rule is about this action, plugin and tool at all.
     pub(crate) fn try_on(&self, situation: &Situation<'_>, step: Step<'_>) -> Option<Outcome> {
         let selected = self.kind() == step.kind()

@@ -50,8 +50,8 @@ impl Case {
         let (earlier_calls, noted) = call.recorder.read(|run| {
             let seen =
                 run.call(call.id)?.accesses.iter().map(|it| (it.deed.clone(), it.decision.verdict));
-            // Only rules look at earlier calls, and a long run has many.
-            let earlier = (!catalog.policy.rules.is_empty()).then(|| run.calls_before(call.id));
+            // A long run has many earlier calls, and few rules look at them.
+            let earlier = catalog.policy.reads_calls(call.tool).then(|| run.calls_before(call.id));
             Some((earlier.unwrap_or_default(), Mutex::new(seen.collect())))
         })?;
         let (recorder, args, cancel) =
