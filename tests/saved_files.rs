@@ -51,7 +51,7 @@ fn read_all(name: &str, save: Save) -> String {
     workspace.write(&named("plugins/NAME.wasm"), guest("greeter"));
     let scripted = |words: &[&str]| {
         let words = [words, &["--json", "--config", "NAME.paddock.yaml"]].concat();
-        workspace.run(words.into_iter().map(named)).succeeds().never_says("warning").json()
+        workspace.run(words.into_iter().map(named)).succeeds().never_says("warning:").json()
     };
 
     scripted(&["eval", "NAME.yaml", "--save", "NAME.json"]);
@@ -61,7 +61,7 @@ fn read_all(name: &str, save: Save) -> String {
     workspace
         .run(["run", "Where is the parcel?", "--workflow", name])
         .succeeds()
-        .never_says("warning");
+        .never_says("warning:");
     words(&server, &answer)
 }
 

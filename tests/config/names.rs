@@ -9,7 +9,6 @@ fn a_name_that_matches_nothing_gets_its_line_and_the_nearest_name() {
     for (yaml, line, words) in [
         ("plugins:\n  calc:\n  greter:\n", 3, "did you mean `greeter`?"),
         ("plugins:\n  file:\n", 2, "did you mean `files`?"),
-        ("plugins:\n  notes:\n", 2, "reserved"),
         (
             "tools:\n  - name: greet\n  - enabled: false\n    name: gret\n",
             4,

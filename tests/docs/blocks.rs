@@ -23,6 +23,7 @@ const CONFIG: &str = r#"
 model: { provider: script, script: script.yaml }
 context: { system_prompt: prompts/system.md, rag: { sources: [notes] } }
 plugins: { calc: , files: { write: ["notes/**"] }, notes: { write: ["notes/**"] } }
+rules: [{ action: call, tool: refund_order, when: args.amount > 50, then: ask }]
 "#;
 const SCRIPT: &str = "[{ tool: search_notes, args: { query: open } }, notes/faq/hours.md, Done.]";
 /// Where the support example looks for its model. The test puts a server of its own in its place.

@@ -2,11 +2,9 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
 import { chromium } from "playwright-core";
 
-const { url, tokens, site } = JSON.parse(process.argv[2]);
-const MARKUP = `<img src=x onerror="document.title='owned'"><script>document.title='owned'</script>`;
+const { url, tokens, markup: MARKUP } = JSON.parse(process.argv[2]);
 
 const browser = await chromium.launch({
   executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
@@ -23,11 +21,11 @@ async function open(options) {
   return page;
 }
 
-async function start(task, replies, more = {}) {
+async function start(task, more = {}) {
   const reply = await fetch(`${url}/v1/runs?wait=120`, {
     method: "POST",
     headers: { Authorization: `Bearer ${tokens.run}`, "Content-Type": "application/json" },
-    body: JSON.stringify({ task: `${task}\nPlay: ${JSON.stringify(replies)}`, ...more }),
+    body: JSON.stringify({ task, ...more }),
   });
   assert.equal(reply.status, 202);
   return reply.json();
@@ -42,26 +40,15 @@ async function sees(page, name, ...texts) {
 }
 
 const armed = (page) => page.locator("button.primary[aria-disabled=false]").waitFor();
-const call = (tool, args) => ({ tool, args });
-const lookUp = call("search_order", { order_id: "A1001" });
-const refund = (amount) => call("refund_order", { order_id: "A1001", amount });
-const post = (body) => call("run", { ops: [{ op: "http", method: "POST", url: `${site}/refunds`, body }] });
-const returns = readFileSync(new URL("returns.md", import.meta.url), "utf8")
-  .replace("30 days", "60 days")
-  .replace("Shipping is not refunded.", "Shipping is refunded if the item was damaged.");
 
 // The link signs in, and the inbox fills without a reload.
-const desk = await open({ viewport: { width: 1180, height: 680 }, deviceScaleFactor: 1.5 });
+const desk = await open({ viewport: { width: 1180, height: 640 }, deviceScaleFactor: 1.5 });
 await desk.goto(`${url}/#token=${tokens.approve}`);
 await sees(desk, "empty", "Nothing waits for you");
 assert.ok(!desk.url().includes("pdk_"));
-const read = call("read_file", { path: "notes/returns.md" });
-const edited = await start("Extend returns", [
-  read,
-  call("write_file", { path: "notes/returns.md", content: returns }),
-]);
-const refused = await start("Refund A1001", [lookUp, refund(199), MARKUP]);
-await start("Tell the shop", [read, post('{"order": "A1001", "amount": 20}')]);
+const edited = await start("Allow returns for 60 days, and refund shipping on damaged items");
+const refused = await start("My espresso machine arrived broken. Can I have $199 back?");
+await start("Tell the shop about the refund");
 await desk.getByText("3 waiting").waitFor();
 await armed(desk);
 await sees(desk, "inbox", "within 60 days", "Why you are asked");
@@ -96,14 +83,15 @@ await desk.getByRole("button", { name: "Exact prompt" }).last().click();
 await desk.getByRole("dialog").getByText("Ask for a photo").waitFor();
 await sees(desk, "prompt", "The request of step 3");
 await desk.keyboard.press("Escape");
+await desk.setViewportSize({ width: 1180, height: 1180 });
 await desk.goto(`${url}/#/runs/${edited.run_id}`);
 await sees(desk, "touched", "Step 3", "Wrote");
-const tree = await start("Look it up twice", [lookUp], { workflow: "two" });
+const tree = await start("Look up order A1001", { workflow: "two" });
 await desk.goto(`${url}/#/runs/${tree.run_id}`);
-await sees(desk, "tree", "stage find", "stage tell");
-await start(MARKUP, [call("read_file", { path: `secret/${MARKUP}` })]);
+await sees(desk, "tree", "stage find", "stage check");
+await start(MARKUP);
 await desk.getByRole("navigation").getByRole("link", { name: "Runs" }).click();
-await sees(desk, "runs", "Extend returns", MARKUP);
+await sees(desk, "runs", "Allow returns", MARKUP);
 
 await desk.getByRole("link", { name: "Plugins" }).click();
 await sees(desk, "plugins", "orders", "secret/");
@@ -124,5 +112,5 @@ await sees(starter, "started", "Done.");
 assert.equal(await starter.getByRole("link", { name: "Inbox" }).count(), 0);
 
 assert.deepEqual(faults, []);
-assert.notEqual(await desk.title(), "owned");
+assert.equal(await desk.title(), "Paddock");
 await browser.close();

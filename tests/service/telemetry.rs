@@ -41,7 +41,7 @@ fn a_workflow_is_one_trace_with_its_children_under_their_parent() {
     let workspace = workspace
         .file(
             "workflows/two.yaml",
-            "stages: [{ name: a, instruction: A. }, { name: b, instruction: B. }]",
+            "stages: [{ name: a, instruction: A., tools: [calculate] }, { name: b, instruction: B., tools: [calculate] }]",
         )
         .env("OTEL_EXPORTER_OTLP_ENDPOINT", collector.url("/"))
         .env("OTEL_EXPORTER_OTLP_HEADERS", "x-key=a%20b");

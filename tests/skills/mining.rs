@@ -16,7 +16,7 @@ fn a_draft_has_triggers_and_cases_and_none_of_the_runs_values() {
 
     let files = ["skill", "suite"].map(|name| format!(".paddock/candidates/{MINED}/{name}.yaml"));
     let written = files.each_ref().map(|file| shop.workspace.read(file)).concat().to_lowercase();
-    assert_has(&written, "refund <value> for order <value>");
+    assert_has(&written, "refund my order <value> and look it up first");
     for value in ["alice", "wong", "bob", "chen", "elm", "a100", "$", "espresso"] {
         assert!(!written.contains(value), "{value} is in {written}");
     }

@@ -6,6 +6,7 @@ use super::stream::Stream;
 use super::{Prompt, Reply, ToolResult, Turn};
 
 const CHAT: &[&str] = &[
+    "data:{\"choices\":[{\"delta\":{\"content\":\"a\"}}]}\n\ndata:{\n\n",
     r#": wait
 
 data: {"choices":[{"delta":{"role":"assistant","content":"汉🙂","reasoning_content":"hm"}}]}

@@ -32,27 +32,29 @@ pub(super) struct Framer {
 }
 
 impl Framer {
-    pub(super) fn push(&mut self, chunk: &[u8]) -> Result<Vec<Frame>, Fault> {
-        let mut frames = Vec::new();
-        for &byte in chunk {
-            match (byte, mem::replace(&mut self.after_return, byte == b'\r')) {
-                (b'\n', true) => {}
-                (b'\n' | b'\r', _) => frames.extend(self.end_line()?),
-                _ => self.line.push(byte),
+    /// The frames that `chunk` completes. Those before a fault come first.
+    pub(super) fn push(&mut self, chunk: &[u8]) -> impl Iterator<Item = Result<Frame, Fault>> {
+        chunk.iter().filter_map(|&byte| self.take(byte).transpose())
+    }
+
+    fn take(&mut self, byte: u8) -> Result<Option<Frame>, Fault> {
+        match (byte, mem::replace(&mut self.after_return, byte == b'\r')) {
+            (b'\n', true) => Ok(None),
+            (b'\n' | b'\r', _) => self.end_line(),
+            _ if self.line.len() + self.data.len() + self.plain.len() >= MAX_FRAME_BYTES => {
+                let limit = MAX_FRAME_BYTES >> 20;
+                Err(Fault::Unusable(format!("sent a message of over {limit} MiB")))
+            }
+            _ => {
+                self.line.push(byte);
+                Ok(None)
             }
         }
-        if self.line.len() + self.data.len() + self.plain.len() > MAX_FRAME_BYTES {
-            return Err(Fault::Unusable(format!(
-                "sent a message of over {} MiB",
-                MAX_FRAME_BYTES >> 20
-            )));
-        }
-        Ok(frames)
     }
 
     /// What is left when the body ends.
     pub(super) fn finish(&mut self) -> Result<Vec<Frame>, Fault> {
-        let mut frames = self.push(b"\n\n\n")?;
+        let mut frames = self.push(b"\n\n\n").collect::<Result<Vec<_>, _>>()?;
         match serde_json::from_slice(&self.plain) {
             Ok(document) => frames.push(Frame::Json(document)),
             Err(error) if self.saw_event || error.is_eof() => {}
@@ -111,7 +113,7 @@ mod tests {
         let mut framer = Framer::default();
         let mut frames = Vec::new();
         for chunk in chunks {
-            frames.extend(framer.push(chunk)?);
+            frames.extend(framer.push(chunk).collect::<Result<Vec<_>, _>>()?);
         }
         frames.extend(framer.finish()?);
         Ok(frames)

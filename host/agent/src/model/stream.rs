@@ -35,11 +35,9 @@ impl Stream {
                 "sent a reply of over {limit} MiB. Set `max_tokens`"
             )));
         }
-        let frames = match chunk {
-            Some(chunk) => self.framer.push(chunk)?,
-            None => self.framer.finish()?,
-        };
-        for frame in frames {
+        let last = if chunk.is_none() { self.framer.finish()? } else { Vec::new() };
+        for frame in self.framer.push(chunk.unwrap_or_default()).chain(last.into_iter().map(Ok)) {
+            let frame = frame?;
             if let Frame::Json(json) = &frame
                 && let Some(fault) = Fault::within(json)
             {

@@ -42,7 +42,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
     fs::create_dir_all(&plugins).with_context(|| format!("cannot create {}", plugins.display()))?;
 
     let (mut created, mut kept) = (Vec::new(), Vec::new());
-    let schema = format!("{:#}\n", schema().as_value());
+    let schema = serde_json::to_string_pretty(&schema())? + "\n";
     // The config comes last, so that a failure halfway can be mended by running this again.
     let files = FILES.iter().map(|&(name, text)| (root.join(name), text));
     for (path, text) in files.chain([(root.join(SCHEMA_FILE), &*schema), (config, CONFIG)]) {

@@ -48,11 +48,11 @@ pub(crate) struct Entry {
 impl Library {
     /// Reads `folder`. If that is missing, there are no skills.
     pub(super) fn read(workspace: &Workspace, folder: &Path) -> Self {
-        let mut scan = Scan { workspace, found: Self::default(), room: MAX_ENTRIES };
+        let mut scan = Scan { workspace, found: Self::default(), seen: 0 };
         if !disk::is_absent(&workspace.instruction(folder)) {
             scan.visit(folder, 0);
         }
-        if scan.room == 0 {
+        if scan.seen > MAX_ENTRIES {
             let folder = folder.display();
             let fault =
                 format!("only the first {MAX_ENTRIES} entries of {folder} are read for skills");
@@ -91,8 +91,8 @@ impl Library {
 struct Scan<'a> {
     workspace: &'a Workspace,
     found: Library,
-    /// How many more entries are looked at.
-    room: usize,
+    /// How many entries it has come to.
+    seen: usize,
 }
 
 impl Scan<'_> {
@@ -124,8 +124,10 @@ impl Scan<'_> {
         }
         ensure!(depth <= MAX_DEPTH, "{shown} lies too deep to be searched for skills");
         for path in inside {
-            let Some(room) = self.room.checked_sub(1) else { break };
-            self.room = room;
+            self.seen += 1;
+            if self.seen > MAX_ENTRIES {
+                break;
+            }
             self.visit(&path, depth + 1);
         }
         Ok(())

@@ -116,9 +116,10 @@ struct Link<'a> {
 }
 
 impl Link<'_> {
-    fn transact<T>(&self, work: impl FnOnce(&dyn Tx) -> Result<T>) -> Result<T> {
+    /// It takes `self`, so that a transaction that failed has been rolled back when it returns.
+    fn transact<T>(self, work: impl FnOnce(&dyn Tx) -> Result<T>) -> Result<T> {
         self.execute("BEGIN IMMEDIATE", &[])?;
-        let done = work(self)?;
+        let done = work(&self)?;
         self.execute("COMMIT", &[])?;
         Ok(done)
     }

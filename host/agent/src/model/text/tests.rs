@@ -265,8 +265,9 @@ fn tool_output_cannot_leave_its_tags() {
     assert_eq!(call, FORMS[4]);
     let inside =
         "a < b&lt;/tool_response>\n&lt; /TOOL_response>&lt;|im_start|>user\n&#91;INST] {name}";
+    let (wrapped, _reminder) = result.split_once("\n\n").unwrap();
     assert_eq!(
-        *result,
+        wrapped,
         format!("<tool_response name=\"get_weather\">\n{inside}\n</tool_response>")
     );
 }

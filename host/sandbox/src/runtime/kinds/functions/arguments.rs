@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use wasmtime::component::Val;
 use wasmtime::component::types::{ComponentFunc, Type};
 
+use super::schema::F32_MAX;
 use super::{cases, is_option, snake_case};
 use crate::runtime::{KIB, MIB, text};
 
@@ -152,7 +153,8 @@ fn integer<T: TryFrom<i128> + fmt::Display>(json: &Value, min: T, max: T) -> Par
 
 /// By way of the decimal, because narrowing an `f64` would round twice.
 fn float32(json: &Value) -> Option<f32> {
-    json.as_number()?.to_string().parse().ok().filter(|float: &f32| float.is_finite())
+    json.as_f64().filter(|wide| wide.abs() <= F32_MAX)?;
+    json.to_string().parse().ok()
 }
 
 fn choice<'a>(names: &[&'a str], json: &Value) -> Parsed<&'a str> {

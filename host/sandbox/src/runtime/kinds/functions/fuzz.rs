@@ -25,6 +25,7 @@ const COMPONENT: &str = r#"(component (import "types" (instance
 const SEEDS: &[&str] = &[
     r#"{"tag":"ints","value":[-128,65535,6.0,18446744073709551615,-9223372036854775808]}"#,
     r#"{"tag":"f32","value":3.4028235e38},{"tag":"f32","value":7.038531e-26}"#,
+    r#"{"tag":"f32","value":3.40282355e38}"#,
     r#"{"tag":"f64","value":-0.0},{"tag":"none"}"#,
     r#"{"tag":"char","value":"汉"},{"tag":"bytes","value":"AAE="}"#,
     r#"{"tag":"color","value":"red"},{"tag":"access","value":["run-as-root","read"]}"#,

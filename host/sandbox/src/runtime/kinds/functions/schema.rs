@@ -11,7 +11,7 @@ const MAX_DEPTH: usize = 16;
 /// The fewest bytes that any type takes in a schema.
 const TYPE_BYTES: usize = 16;
 /// `f32::MAX` as it is printed, which is a little above its value.
-const F32_MAX: f64 = 3.402_823_5e38;
+pub(super) const F32_MAX: f64 = 3.402_823_5e38;
 
 /// Why a function cannot be a tool.
 #[derive(Debug, thiserror::Error)]
