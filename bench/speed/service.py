@@ -52,7 +52,10 @@ async def load(paddock: Path, root: Path, clients: int) -> bool:
             await asyncio.gather(*(run(server, "Wait.", "waiting") for _ in range(clients)))
             await asyncio.sleep(0.5)
             metrics = await server.text("approve", "/metrics")
-            driven, peak = metrics.split("\npaddock_runs_running ")[1].split()[0], server.mib("VmHWM")
+            driven, peak = (
+                metrics.split("\npaddock_runs_running ")[1].split()[0],
+                server.mib("VmHWM"),
+            )
     print(
         f"| {clients:,} | {model.most_at_once:,} | {len(seconds) / took:.0f} | {median(seconds):.2f} "
         f"| {quantiles(seconds, n=100)[-1]:.2f} | {peak:.0f} | {driven} |"
@@ -66,7 +69,9 @@ def main() -> int:
     paddock = parser.parse_args().paddock.resolve()
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    print("| Clients | Most at the model | Runs/s | p50 s | p99 s | Peak MiB | Held while waiting |")
+    print(
+        "| Clients | Most at the model | Runs/s | p50 s | p99 s | Peak MiB | Held while waiting |"
+    )
     print("|---|---|---|---|---|---|---|")
     met = True
     for clients in (100, 1000):

@@ -20,7 +20,7 @@ export function plugins() {
       ),
   );
   async function refresh() {
-    /** @type {[Plugin[], Tool[]]} */
+    /** @type {[PluginLine[], Tool[]]} */
     const [found, tools] = await Promise.all([all("plugins"), all("tools")]);
     show(
       found.map((plugin) => ({ ...plugin, offered: tools.filter((tool) => tool.plugin === plugin.name) })),
@@ -30,7 +30,7 @@ export function plugins() {
   return { node: h("div", "screen", heading("Plugins"), cards, none.node), refresh };
 }
 
-/** @param {Plugin & { offered: Tool[] }} plugin */
+/** @param {PluginLine & { offered: Tool[] }} plugin */
 function card({
   name,
   status,

@@ -129,7 +129,7 @@ interface Child extends Timeline {
   verdict: "accepted" | "withdrawn" | { rejected: string } | { failed: string } | null;
 }
 
-interface Plugin {
+interface PluginLine {
   name: string;
   status: string;
   version: string | null;

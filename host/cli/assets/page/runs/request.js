@@ -20,6 +20,7 @@ export async function showRequest(parent, run, step) {
     icon("no"),
   );
   const header = h("header", {}, h("h2", {}, title), h("label", "check", raw, "As JSON"), close);
+  /** @type {HTMLDialogElement} */
   const dialog = h("dialog", { "aria-label": title, close: () => dialog.remove() }, header, body);
   parent.append(dialog);
   dialog.showModal();
