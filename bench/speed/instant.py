@@ -14,7 +14,7 @@ Json = dict[str, Any]
 
 @dataclass
 class Server:
-    """Where it listens, and when each request had arrived and each reply left."""
+    """Where it listens, and when each request's first line arrived and each reply left."""
 
     url: str = ""
     arrived: list[float] = field(default_factory=list)
@@ -51,9 +51,12 @@ def serve(reply: Callable[[Json], Json], *, report_usage: bool = True) -> Iterat
         protocol_version = "HTTP/1.1"
         disable_nagle_algorithm = True
 
+        def parse_request(self) -> bool:
+            server.arrived.append(time.perf_counter())
+            return super().parse_request()
+
         def do_POST(self) -> None:
             sent = self.rfile.read(int(self.headers["content-length"]))
-            server.arrived.append(time.perf_counter())
             request, tokens = json.loads(sent), len(sent) // 4
             usage = {"prompt_tokens": tokens, "completion_tokens": 9, "total_tokens": tokens + 9}
             kind, body = encode(request, reply(request), usage if report_usage else None)

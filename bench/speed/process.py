@@ -18,18 +18,21 @@ class Measured:
 
 def measure(*command: str | Path, cwd: Path, expect: int = 0) -> Measured:
     """GNU time gives the memory, since a child of this process would start with its peak."""
-    with tempfile.NamedTemporaryFile("r") as report:
+    # Reading progress from a pipe would compete with the servers in this process.
+    with tempfile.NamedTemporaryFile("r") as report, tempfile.NamedTemporaryFile("r") as stderr:
         timed = ["/usr/bin/time", "--quiet", "--format=%M", f"--output={report.name}", *command]
         began = time.perf_counter()
         done = subprocess.run(
             [os.fspath(word) for word in timed],
             cwd=cwd,
             stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
             text=True,
             check=False,
         )
         seconds = time.perf_counter() - began
         if done.returncode != expect:
-            raise RuntimeError(f"{command} exited with {done.returncode}: {done.stderr[-2000:]}")
+            said = Path(stderr.name).read_text()[-2000:]
+            raise RuntimeError(f"{command} exited with {done.returncode}: {said}")
         return Measured(began, seconds, int(report.read()) / 1024, done.stdout)

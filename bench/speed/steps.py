@@ -19,6 +19,11 @@ from process import measure
 
 STEPS = 50
 STEP_TARGET, START_TARGET = 10, 20
+CONFIG = f"""\
+model: {{ context_window: 128000 }}
+loop: {{ max_iterations: {STEPS + 1} }}
+plugins: {{ calc: }}
+"""
 PEERS = {
     "openai-agents": "with_openai_agents.py",
     "LangGraph": "with_langgraph.py",
@@ -65,8 +70,7 @@ def main() -> int:
 
     timings: dict[str, list[Timing]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
-        config = f"loop: {{ max_iterations: {STEPS + 1} }}\nplugins: {{ calc: {{}} }}\n"
-        (Path(folder) / "paddock.yaml").write_text(config)
+        (Path(folder) / "paddock.yaml").write_text(CONFIG)
         for _ in range(1 + args.rounds):
             for name in ["Paddock", *PEERS]:
                 timings[name].append(run_once(name, args.paddock.resolve(), Path(folder)))

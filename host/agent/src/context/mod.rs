@@ -41,6 +41,8 @@ pub(crate) struct Context<'a> {
 /// A body that fits.
 pub(crate) struct Request {
     pub(crate) body: Value,
+    /// Its size as it is sent.
+    pub(crate) bytes: usize,
     pub(crate) fit: Fit,
     /// The tools that it offers.
     pub(crate) tools: Vec<ToolSpec>,
@@ -124,8 +126,8 @@ impl<'a> Context<'a> {
             self.encode(fixed, [&before, &[self.task()][..], &after, passages.as_slice()].concat());
 
         // No token is shorter than a byte, which spares most runs the loading of a tokenizer.
-        let tokens =
-            (body.to_string().len() > self.budget).then(|| self.tokenizer().count_body(&body));
+        let bytes = serde_json::to_vec(&body).map_or(usize::MAX, |text| text.len());
+        let tokens = (bytes > self.budget).then(|| self.tokenizer().count_body(&body));
         if tokens.is_some_and(|tokens| tokens > self.budget) {
             return None;
         }
@@ -154,7 +156,7 @@ impl<'a> Context<'a> {
             ]
             .concat(),
         };
-        Some(Request { body, fit, tools: fixed.tools.clone() })
+        Some(Request { body, bytes, fit, tools: fixed.tools.clone() })
     }
 
     fn encode(&self, fixed: &Fixed, turns: Vec<Turn<'_>>) -> Value {

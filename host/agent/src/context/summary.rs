@@ -34,7 +34,7 @@ impl<'a> Context<'a> {
         let threshold = self.share(THRESHOLD);
         let crowded = || {
             request.fit.dropped_steps > 0
-                || (request.body.to_string().len() > threshold
+                || (request.bytes > threshold
                     && self.tokenizer().count_body(&request.body) > threshold)
         };
         let of_turns = older.min(turns.len());

@@ -53,7 +53,7 @@ impl<'a> Drive<'a> {
         model: &Model,
         request: &Request,
     ) -> Result<Result<(), ModelError>, StoreError> {
-        let (recorder, Request { body, fit, tools }) = (self.acting.recorder, request);
+        let (recorder, Request { body, fit, tools, .. }) = (self.acting.recorder, request);
         let (delta, ordinal) = recorder.read(|run| {
             log::context(run, fit);
             (BodyDelta::between(&run.request, body), run.start.earlier_replies + run.steps.len())
@@ -123,7 +123,7 @@ fn lost_prompt(
 ) -> Option<String> {
     // A token is seldom under three bytes, so a plausible report is passed without counting.
     let reported = reply.usage?.input;
-    if reported == 0 || reported.saturating_mul(6) >= request.body.to_string().len() as u64 {
+    if reported == 0 || reported.saturating_mul(6) >= request.bytes as u64 {
         return None;
     }
     let ours = our_count() as u64;

@@ -28,7 +28,7 @@ impl BodyDelta {
     pub fn between(before: &Value, after: &Value) -> Self {
         let fields = after.as_object().into_iter().flatten().map(|(key, new)| {
             let field = match (before.get(key), new) {
-                (Some(old), _) if old == new => Field::Same,
+                (Some(old), _) if same(old, new) => Field::Same,
                 (Some(Value::Array(old)), Value::Array(new)) => Field::Items(splice(old, new)),
                 _ => Field::Value(new.clone()),
             };
@@ -52,12 +52,25 @@ impl BodyDelta {
     }
 }
 
+/// Unlike `==`, it minds the order of keys, and so needs no hashing.
+fn same(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.0 == b.0 && same(a.1, b.1))
+        }
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
+        }
+        _ => a == b,
+    }
+}
+
 /// Messages keep their order, so each is looked for only after the one found last.
 fn splice(old: &[Value], new: &[Value]) -> Vec<Piece> {
     let mut pieces = Vec::new();
     let mut next = 0;
     for item in new {
-        let Some(found) = (next..old.len()).find(|&index| old[index] == *item) else {
+        let Some(found) = (next..old.len()).find(|&index| same(&old[index], item)) else {
             pieces.push(Piece::New(item.clone()));
             continue;
         };
@@ -108,6 +121,16 @@ mod tests {
             assert_eq!(rebuilt.to_string(), after.to_string());
             before = after;
         }
+    }
+
+    #[test]
+    fn the_order_of_keys_comes_back_too() {
+        let before = json!({ "messages": [{ "a": 1, "b": 2 }] });
+        let after = json!({ "messages": [{ "b": 2, "a": 1 }] });
+        assert_eq!(
+            BodyDelta::between(&before, &after).apply(before).to_string(),
+            after.to_string()
+        );
     }
 
     #[test]

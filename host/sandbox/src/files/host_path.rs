@@ -1,5 +1,6 @@
 //! Where a host path really leads.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -11,28 +12,39 @@ pub(super) const MAX_LINKS: usize = 40;
 /// The most entries that [`walk`] looks at.
 const MAX_WALKED: usize = 20_000;
 
-/// Resolves every link in an absolute `path`, which need not exist. A loop of links gives `None`.
-pub(super) fn resolve(path: &Path) -> Option<PathBuf> {
-    let backwards = |path: &Path| path.iter().rev().map(OsString::from).collect::<Vec<_>>();
-    let mut ahead = backwards(path);
-    let mut reached = PathBuf::new();
-    let mut links = 0;
-    while let Some(name) = ahead.pop() {
-        if name == ".." {
-            reached.pop();
-        } else if name != "." {
-            reached.push(name);
-            if let Ok(target) = fs::read_link(&reached) {
+/// Follows links. It reads each one once, so it serves one moment.
+#[derive(Default)]
+pub(super) struct Resolver(HashMap<OsString, Option<PathBuf>>);
+
+impl Resolver {
+    /// Resolves every link in an absolute `path`, which need not exist. A loop of links gives `None`.
+    pub(super) fn resolve(&mut self, path: &Path) -> Option<PathBuf> {
+        let backwards = |path: &Path| path.iter().rev().map(OsString::from).collect::<Vec<_>>();
+        let mut ahead = backwards(path);
+        let mut reached = PathBuf::new();
+        let mut links = 0;
+        while let Some(name) = ahead.pop() {
+            if name == ".." {
                 reached.pop();
-                ahead.extend(backwards(&target));
-                links += 1;
+            } else if name != "." {
+                reached.push(name);
+                if let Some(target) = self.target(&reached) {
+                    ahead.extend(backwards(target));
+                    reached.pop();
+                    links += 1;
+                }
+            }
+            if links > MAX_LINKS {
+                return None;
             }
         }
-        if links > MAX_LINKS {
-            return None;
-        }
+        Some(reached)
     }
-    Some(reached)
+
+    /// What `path` points at, if it is a link.
+    pub(super) fn target(&mut self, path: &Path) -> Option<&Path> {
+        self.0.entry(path.into()).or_insert_with(|| fs::read_link(path).ok()).as_deref()
+    }
 }
 
 /// The entries below `folder`, nearest first and up to a limit. Follows no link.

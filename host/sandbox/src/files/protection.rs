@@ -100,9 +100,11 @@ impl Protection {
 
     /// Where each path leads and, if it is itself a link, where that link lies.
     fn resolved(&self, paths: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
+        let mut links = host_path::Resolver::default();
         let ends = |path: PathBuf| {
-            let own = || Some(host_path::resolve(path.parent()?)?.join(path.file_name()?));
-            [host_path::resolve(&path), path.is_symlink().then(own).flatten()]
+            let is_link = links.target(&path).is_some();
+            let own = || Some(links.resolve(path.parent()?)?.join(path.file_name()?));
+            [is_link.then(own).flatten(), links.resolve(&path)]
         };
         paths.flat_map(ends).flatten().map(|path| self.comparable(path)).collect()
     }

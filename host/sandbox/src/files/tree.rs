@@ -122,7 +122,10 @@ impl Tree {
         parts.areas.retain(|area| Zone::of(&area.at) != Zone::State);
         if let (Some(root), Ok(at)) = (parts.areas.first(), GuestPath::parse(STATE)) {
             let host = root.host.join(host_folder);
-            parts.areas.push(Area { at, host: host_path::resolve(&host).unwrap_or(host) });
+            parts.areas.push(Area {
+                at,
+                host: host_path::Resolver::default().resolve(&host).unwrap_or(host),
+            });
         }
         Self(Arc::new(parts))
     }
@@ -131,7 +134,9 @@ impl Tree {
     /// appears or goes.
     pub fn fingerprint(&self, path: &GuestPath) -> String {
         let mut hash = Sha256::new();
-        if let Some(host) = self.host_path(path).and_then(|host| host_path::resolve(&host)) {
+        if let Some(host) =
+            self.host_path(path).and_then(|host| host_path::Resolver::default().resolve(&host))
+        {
             hash.update(host.as_os_str().as_encoded_bytes());
             match summary(&host) {
                 Ok(summary) => hash.update(summary),

@@ -35,16 +35,18 @@ pub(super) fn encode(request: &Request<'_>, settings: &Settings) -> Value {
         |tool| json!({ "name": tool.name, "description": tool.description, "input_schema": tool.input_schema }),
     );
     let format = request.reply_schema.as_ref();
-    json!({
+    let mut body = json!({
         "model": settings.model,
         "system": (!request.system.trim().is_empty()).then_some(&request.system),
-        "messages": messages.collect::<Vec<_>>(),
+        "messages": null,
         "tools": non_empty(tools),
         "output_config": format.map(|schema| json!({ "format": { "type": "json_schema", "schema": schema } })),
         "temperature": settings.temperature,
         "max_tokens": settings.max_tokens,
         "stream": settings.stream(),
-    })
+    });
+    body["messages"] = messages.collect();
+    body
 }
 
 /// An echo holds the blocks in their order, with a gap where each call goes.

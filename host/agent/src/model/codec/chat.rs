@@ -54,16 +54,19 @@ pub(super) fn encode(request: &Request<'_>, settings: &Settings) -> Value {
         Some(MaxTokensField::MaxTokens) | None => "max_tokens",
     };
     let count = settings.stream() && quirks.stream_usage != Some(false);
-    json!({
+    let mut body = json!({
         "model": settings.model,
-        "messages": messages,
+        "messages": null,
         "tools": non_empty(tools),
         "response_format": format,
         "temperature": settings.temperature,
         cap: settings.max_tokens,
         "stream": settings.stream(),
         "stream_options": count.then(|| json!({ "include_usage": true })),
-    })
+    });
+    // The macro would copy the whole conversation.
+    body["messages"] = messages.into();
+    body
 }
 
 fn assistant(text: &str, calls: &[Exchange<'_>], echo: &Value, quirks: &Quirks) -> Value {
@@ -71,7 +74,8 @@ fn assistant(text: &str, calls: &[Exchange<'_>], echo: &Value, quirks: &Quirks) 
     fill(&mut message, fields(&echo["message"]));
     let calls = calls.iter().enumerate().map(|(index, call)| {
         let function = json!({ "name": call.name, "arguments": call.arguments.to_string() });
-        let mut call = json!({ "id": call.id, "type": "function", "function": function });
+        let mut call = json!({ "id": call.id, "type": "function" });
+        call["function"] = function;
         fill(&mut call["function"], fields(&echo["calls"][index]["function"]));
         fill(&mut call, fields(&echo["calls"][index]));
         fill(&mut call, quirks.call_defaults.iter().flatten().filter(|_| index == 0));

@@ -39,10 +39,10 @@ pub(super) fn encode(request: &Request<'_>, settings: &Settings) -> Value {
         |schema| json!({ "format": { "type": "json_schema", "name": "reply", "schema": schema, "strict": false } }),
     );
     let encrypted = settings.quirks.encrypted_reasoning != Some(false);
-    json!({
+    let mut body = json!({
         "model": settings.model,
         "instructions": (!request.system.is_empty()).then_some(&request.system),
-        "input": input,
+        "input": null,
         "tools": non_empty(tools),
         "text": format,
         "temperature": settings.temperature,
@@ -50,7 +50,9 @@ pub(super) fn encode(request: &Request<'_>, settings: &Settings) -> Value {
         "store": false,
         "include": encrypted.then_some(["reasoning.encrypted_content"]),
         "stream": settings.stream(),
-    })
+    });
+    body["input"] = input.into();
+    body
 }
 
 /// An echo holds the output items in their order. A call keeps its item id, which ties it to the

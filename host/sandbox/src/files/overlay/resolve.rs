@@ -173,7 +173,9 @@ impl Files {
                 .forbidden("it is a link that leaves the workspace; add its target under `mounts`")
         };
         let host = self.tree.host_path(link).filter(|_| Zone::of(link) == Zone::Shared);
-        let host = host_path::resolve(&host.ok_or_else(leaves)?).ok_or(ErrorCode::Loop)?;
+        let host = host_path::Resolver::default()
+            .resolve(&host.ok_or_else(leaves)?)
+            .ok_or(ErrorCode::Loop)?;
         let own_area = |path| self.tree.locate(path).map(|(area, _)| &area.at);
         let targets: Vec<_> = self.tree.guest_paths(&host).collect();
         let target = targets.iter().min_by_key(|target| own_area(target) != own_area(link));
