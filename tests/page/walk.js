@@ -14,7 +14,7 @@ const faults = [];
 
 async function open(options) {
   const page = await (await browser.newContext(options)).newPage();
-  page.setDefaultTimeout(120_000);
+  page.setDefaultTimeout(60_000);
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("console", (line) => line.type() === "error" && faults.push(line.text()));
   page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));

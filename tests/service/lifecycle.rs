@@ -75,3 +75,21 @@ fn a_waiting_run_goes_on_under_the_stricter_policy_that_its_worker_has_loaded_si
     server.approver.approve(&ask).is(200);
     assert_eq!(server.runner.until(&id, "finished")["tool_calls"][0]["status"], "denied");
 }
+
+#[test]
+fn without_a_model_it_serves_the_rest_and_leaves_runs_to_others() {
+    let (workspace, _model) = shop("serve: { max_runs: 0 }");
+    let mut api = Server::start(&workspace);
+    let id = api.runner.start("Go.");
+    api.kill();
+    let config = workspace.read("paddock.yaml").replace("max_runs: 0", "max_runs: 1");
+    let (model, rest) = config.split_once('\n').unwrap();
+    workspace.write("paddock.yaml", rest);
+    let bare = api.another(&workspace, &[]);
+    bare.until_it_says("no model is set up");
+    bare.stranger.get("/readyz").is(503);
+    bare.runner.post("/v1/runs", json!({ "task": "Go." })).refuses(503, "model");
+    bare.approver.until(&id, "queued");
+    workspace.write("paddock.yaml", format!("{model}\n{rest}"));
+    bare.runner.until(&id, "finished");
+}

@@ -1,5 +1,7 @@
 //! The host's words, compiled in from the Markdown files under `prompts/`.
 
+use std::fmt::Write;
+
 /// The text of `prompts/NAME.md`, with each `{key}` replaced by its value.
 macro_rules! say {
     ($name:literal $(, $key:ident = $value:expr)* $(,)?) => {
@@ -14,12 +16,17 @@ pub(crate) use say;
 /// Fills in one pass, so that braces inside a value stay text.
 pub(crate) fn fill(template: &str, values: &[(&str, &dyn std::fmt::Display)]) -> String {
     let mut pieces = template.trim_end().split('{');
-    let mut text = pieces.next().unwrap_or_default().to_owned();
+    let mut text = String::with_capacity(2 * template.len());
+    text.extend(pieces.next());
     for piece in pieces {
         let slot = piece.split_once('}').and_then(|(key, rest)| {
-            values.iter().find(|(name, _)| *name == key).map(|(_, value)| format!("{value}{rest}"))
+            values.iter().find(|(name, _)| *name == key).map(|(_, value)| (value, rest))
         });
-        text += &slot.unwrap_or_else(|| format!("{{{piece}"));
+        // Writing to a string cannot fail.
+        let _ = match slot {
+            Some((value, rest)) => write!(text, "{value}{rest}"),
+            None => write!(text, "{{{piece}"),
+        };
     }
     text
 }

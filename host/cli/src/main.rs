@@ -34,6 +34,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use serde_json::json;
+use tokio::runtime::Builder;
 
 use crate::args::Cli;
 use crate::exit::Exit;
@@ -54,7 +55,10 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> anyhow::Result<Exit> {
-    let runtime = tokio::runtime::Runtime::new()?;
+    let threads = cli.command.needs_threads();
+    let mut builder =
+        if threads { Builder::new_multi_thread() } else { Builder::new_current_thread() };
+    let runtime = builder.enable_all().build()?;
     let exit = runtime.block_on(cli.command.run(&cli.global));
     // A thread that is blocked on stdin would otherwise keep the process alive.
     runtime.shutdown_background();

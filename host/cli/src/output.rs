@@ -117,6 +117,7 @@ pub(crate) fn confirm(question: &str) -> Option<bool> {
 }
 
 fn write_line(mut stream: impl Write, text: &str) -> io::Result<()> {
-    writeln!(stream, "{}", text.strip_suffix('\n').unwrap_or(text))?;
+    // One write, since stderr has no buffer and other processes may share it.
+    stream.write_all(format!("{}\n", text.strip_suffix('\n').unwrap_or(text)).as_bytes())?;
     stream.flush()
 }

@@ -193,10 +193,10 @@ impl<'a> Scribe<'_, 'a> {
                 text = shorter.into();
                 cut.push(call.id);
             }
-            let fetched = run.newest(call).ended.filter(|_| call.output().is_some());
-            let stamp = fetched
-                .map(|at| say!("context/stamp", result = call.id, time = format!("{at:.0}")));
-            let text = stamp.map_or(text.clone(), |stamp| format!("{text}\n{stamp}").into());
+            if let Some(at) = run.newest(call).ended.filter(|_| call.output().is_some()) {
+                let stamp = say!("context/stamp", result = call.id, time = format_args!("{at:.0}"));
+                text = [&text, "\n", &stamp].concat().into();
+            }
             ToolResult {
                 id: format!("call_{}", call.id),
                 text,

@@ -200,10 +200,9 @@ fn turn_size(turn: &Turn<'_>, size: &dyn Fn(&str) -> usize) -> usize {
     match turn {
         Turn::User(text) | Turn::Answer(text) => size(text),
         Turn::Step { reply, results } => {
-            let calls = reply
-                .calls
-                .iter()
-                .map(|call| size(&json!([call.name, call.arguments]).to_string()));
+            let calls = reply.calls.iter().map(|call| {
+                size(&serde_json::to_string(&(&call.name, &call.arguments)).unwrap_or_default())
+            });
             size(&reply.text)
                 + calls.chain(results.iter().map(|result| size(&result.text))).sum::<usize>()
         }

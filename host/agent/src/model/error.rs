@@ -10,7 +10,8 @@ pub enum SetupError {
     /// Neither the config nor the environment names a model.
     #[error(
         "no model is set up: set OPENAI_API_KEY and OPENAI_MODEL, or ANTHROPIC_API_KEY and \
-         ANTHROPIC_MODEL, or pass --base-url for a local server, or add `model:` to paddock.yaml"
+         ANTHROPIC_MODEL, or name one under `model:` in paddock.yaml, such as a local server's \
+         `base_url`"
     )]
     NoModel,
     /// The variable that should hold the key is unset or empty.

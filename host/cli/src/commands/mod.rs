@@ -79,6 +79,11 @@ pub(crate) enum Command {
 }
 
 impl Command {
+    /// Whether it may drive unrelated runs at once. One run is faster on one thread.
+    pub(crate) fn needs_threads(&self) -> bool {
+        matches!(self, Self::Serve(_) | Self::Mcp(_) | Self::Eval(_) | Self::Skills(_))
+    }
+
     /// Carries the command out.
     pub(crate) async fn run(self, global: &Global) -> anyhow::Result<Exit> {
         match self {

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::Result;
 use paddock_agent::Agent;
 
+use super::error::complain;
 use crate::harness::{Harness, Overrides};
 use crate::workspace::disk::Stamp;
 
@@ -25,6 +26,13 @@ struct Recipe {
 }
 
 impl Agents {
+    /// Whether an agent has ever been made here, or can be now. If not, the operator is told why.
+    pub(super) fn are_possible(&self, harness: &Harness) -> bool {
+        let has_one = !self.0.lock().unwrap_or_else(PoisonError::into_inner).is_empty();
+        let tell = |error| complain(format!("no run can start here: {error:#}"));
+        has_one || self.of(harness, harness.version()).map_err(tell).is_ok()
+    }
+
     /// The agent of `harness`, whose [version](Harness::version) the caller has read.
     pub(super) fn of(&self, harness: &Harness, version: Option<String>) -> Result<Arc<Agent>> {
         let make = || harness.agent(&Overrides::new()).map(Arc::new);

@@ -62,13 +62,10 @@ impl App {
         adoption: Adoption,
         draining: CancellationToken,
     ) -> Result<Self> {
-        let agents = Agents::default();
-        // A missing key or prompt is better found now than by the first run.
-        agents.of(&harness, harness.version())?;
         Ok(Self(Arc::new(Shared {
             store: harness.store().clone(),
             setups: Setups::new(harness, adoption),
-            agents,
+            agents: Agents::default(),
             quotas: Quotas::default(),
             metrics: Metrics::new(),
             traces: Traces::from_env()?,

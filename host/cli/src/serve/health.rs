@@ -31,7 +31,7 @@ async fn healthz() -> Json<Health> {
 
 /// Say whether it takes runs
 ///
-/// It does not while it drains, its config is broken, or the store is out of reach.
+/// It does not while it drains, its config is broken, it has no model, or the store is out of reach.
 #[utoipa::path(get, path = "/readyz", tag = "service", responses((status = 200, body = Health, description = "It does")))]
 async fn readyz(State(app): State<App>) -> Result<Json<Health>, ApiError> {
     accepting(&app).await?;
@@ -44,7 +44,10 @@ pub(super) async fn accepting(app: &App) -> Result<Setup, ApiError> {
     if app.draining.is_cancelled() {
         return Err(ApiError::unavailable("the server is stopping; try again, or try another"));
     }
-    app.setups.current().await.ok_or_else(|| {
-        ApiError::unavailable("the server's config does not load; its log says what to mend")
+    let setup = app.setups.current().await;
+    setup.filter(|it| app.agents.are_possible(&it.harness)).ok_or_else(|| {
+        ApiError::unavailable(
+            "the server's config or model is not usable; its log says what to mend",
+        )
     })
 }

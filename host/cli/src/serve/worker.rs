@@ -54,7 +54,8 @@ impl Worker {
         let Some(Setup { harness, fingerprint }) = self.app.setups.current().await else {
             return Ok(false);
         };
-        if self.runs.len() >= harness.workspace().config.serve.max_runs {
+        let has_room = self.runs.len() < harness.workspace().config.serve.max_runs;
+        if !(has_room && self.app.agents.are_possible(&harness)) {
             return Ok(false);
         }
         let Some(claim) = self.app.store().claim(&fingerprint).await? else { return Ok(false) };

@@ -51,7 +51,7 @@ function describe(element, attributes) {
   const all = typeof attributes === "string" ? { class: attributes } : attributes;
   for (const [name, value] of Object.entries(all)) {
     if (typeof value === "function") element.addEventListener(name, value);
-    else if (value || value === 0) element.setAttribute(name, value === true ? "" : String(value));
+    else if ((value ?? false) !== false) element.setAttribute(name, value === true ? "" : String(value));
   }
   return element;
 }
