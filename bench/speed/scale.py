@@ -17,7 +17,7 @@ import wire
 from process import Measured, measure
 
 PROBE = Path(__file__).resolve().parents[2] / "tests/guests/built/probe.wasm"
-MOST_GROWTH = 15
+MOST_GROWTH, TRIES = 15, 5
 READ = ["call", "read_file", '{"path": "note.txt"}']
 SCRIPTED = "\nmodel: { provider: script, script: script.yaml }\n"
 
@@ -25,7 +25,9 @@ Figures = dict[str, Measured]
 
 
 def best(paddock: Path, root: Path, *words: str) -> Measured:
-    return min((measure(paddock, *words, cwd=root) for _ in range(5)), key=lambda it: it.seconds)
+    return min(
+        (measure(paddock, *words, cwd=root) for _ in range(TRIES)), key=lambda it: it.seconds
+    )
 
 
 def prepare(paddock: Path, root: Path, plugins: int) -> mcp_calls.Setup:
@@ -33,7 +35,7 @@ def prepare(paddock: Path, root: Path, plugins: int) -> mcp_calls.Setup:
     setup = mcp_calls.prepare(root, paddock, mcp_calls.PEER, cache, plugins)
     with (root / "paddock.yaml").open("a") as config:
         config.write(SCRIPTED)
-    (root / "script.yaml").write_text("- Done.\n")
+    (root / "script.yaml").write_text("- Done.\n" * TRIES)
     return setup
 
 
