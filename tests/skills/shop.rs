@@ -63,7 +63,7 @@ impl Shop {
 /// Takes the shortest way, unless the customer or a skill says otherwise, and repeats the results.
 fn clerk(request: &Request) -> Response {
     let (system, said) = (request.texts("system").concat(), request.texts("user"));
-    let turn = said.iter().rposition(|text| !text.contains("<tool_response")).unwrap();
+    let turn = said.iter().rposition(|text| !text.starts_with("The tool ")).unwrap();
     let (task, results) = (said[turn].to_lowercase(), &said[turn + 1..]);
     let digits = |mark: &str| -> String {
         let rest = task.split_once(mark).unwrap_or_default().1;
@@ -83,7 +83,7 @@ fn clerk(request: &Request) -> Response {
         }
         Err(_) => vec![look("search_order")],
     };
-    let outputs = results.iter().filter_map(|result| result.lines().nth(1));
+    let outputs = results.iter().filter_map(|result| result.lines().nth(2));
     let reply = match plan.get(results.len()) {
         Some(call) => format!("<tool_call>[{call}]</tool_call>"),
         None => outputs.collect::<Vec<_>>().join(" "),

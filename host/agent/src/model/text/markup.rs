@@ -53,7 +53,7 @@ impl Reader<'_> {
               (?: ^ | \AThought:[^\n{]*?\x20 ) (?<label>
                   (?<final> \**(?i-u:final\x20answer)\**:\** )
                 | \**(?i-u:action)\**:\**[\x20\t]*`? (?<name>[[:word:].-]+) `?[\x20\t]* (?:\(|\r?$) )
-            | (?<invented> ^Observation: | <tool_response )
+            | (?<invented> ^Observation: | <tool_response | ^The\x20tool\x20\S+\x20(?:returned|failed): )
             | (?<lead> (?: ^(?i-u:action):\s* )? (?: ```[[:word:]]*\s* )? (?<tag> <tool_call>\s* (?:```[[:word:]]*\s*)? )? )
               (?: \[\s* )? \{ \s* (?: ["'/] | [[:word:]]+\s*: )
             | (?<bare> <tool_call> )"#

@@ -35,7 +35,7 @@ pub(in crate::model) fn request<'a>(prompt: &'a Prompt<'_>, form: Form) -> Reque
                 for (call, result) in reply.calls.iter().zip(results) {
                     request.push_user(&observation(call, result));
                 }
-                // Without it, a small model tends to copy the result back, tags and all.
+                // Without it, a small model tends to copy the result back.
                 if !results.is_empty() {
                     request.push_user(prompt!("next"));
                 }
@@ -96,15 +96,20 @@ fn calls(calls: Vec<Value>, form: Form) -> String {
     }
 }
 
+/// A result between fences of quotes, which are longer than any run of quotes in it. Shown tags
+/// instead, a small model copies them into its reply and invents a result to fill them.
 fn observation(call: &ToolCall, result: &ToolResult<'_>) -> String {
     let template = if result.failed { prompt!("failure") } else { prompt!("result") };
+    let output = inert(or_placeholder(&result.text));
+    let longest_run = output.split(|c| c != '"').map(str::len).fold(2, usize::max);
     template
         .replace("{name}", &mend_name(&call.name))
-        .replace("{output}", &inert(or_placeholder(&result.text)))
+        .replace("{fence}", &"\"".repeat(longest_run + 1))
+        .replace("{output}", &output)
 }
 
-/// Tool output travels in the user's turn. So it must not close its own tags, nor hold the tokens
-/// with which chat templates begin a turn.
+/// Tool output travels in the user's turn. So it must hold neither the protocol's tags, nor the
+/// tokens with which chat templates begin a turn.
 fn inert(text: &str) -> Cow<'_, str> {
     let markup = pattern!(
         r"(?x) < ( [^[:alnum:]<]* (?i-u: tool_ | tools\b ) | [|｜] | /?s> | (?:start|end)_of_turn | </?SYS>> )
