@@ -56,14 +56,20 @@ fn legible(content: &[u8]) -> Option<String> {
 
 /// The hunks that turn `before` into `after`.
 pub(crate) fn unified(before: &str, after: &str) -> String {
-    // Split here, because the library would also end a line at a lone carriage return.
+    // Lines are split and ended here, because the library takes a lone carriage return for an end.
     let [before, after] =
         [before, after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let diff = TextDiff::configure()
-        .timeout(PATIENCE)
-        .newline_terminated(true)
-        .diff_slices(&before, &after);
-    diff.unified_diff().to_string()
+    let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&before, &after);
+    let mut hunks = String::new();
+    for hunk in diff.unified_diff().iter_hunks() {
+        hunks += &format!("{}\n", hunk.header());
+        for change in hunk.iter_changes() {
+            let (sign, line) = (change.tag(), change.value());
+            let end = if line.ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
+            hunks += &format!("{sign}{line}{end}");
+        }
+    }
+    hunks
 }
 
 /// `diff`, safe for a terminal and in colour where there is one.
@@ -79,4 +85,20 @@ pub(crate) fn coloured(diff: &str) -> String {
         style.apply_to(line).to_string()
     };
     inert(diff).lines().map(paint).collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::unified;
+
+    #[test]
+    fn no_line_runs_into_the_next() {
+        let hint = "\n\\ No newline at end of file\n";
+        for (tail, end) in [("\n", ""), ("\r\n", ""), ("", hint), ("\r", hint), ("\r-x", hint)] {
+            assert_eq!(
+                unified(&format!("old{tail}"), &format!("new{tail}")),
+                format!("@@ -1 +1 @@\n-old{tail}{end}+new{tail}{end}")
+            );
+        }
+    }
 }
