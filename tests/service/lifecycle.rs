@@ -93,3 +93,35 @@ fn without_a_model_it_serves_the_rest_and_leaves_runs_to_others() {
     workspace.write("paddock.yaml", format!("{model}\n{rest}"));
     bare.runner.until(&id, "finished");
 }
+
+#[test]
+fn a_run_under_way_stops_for_a_broken_config_and_goes_on_under_a_stricter_one() {
+    let (workspace, model) = shop("");
+    let (server, config) = (Server::start(&workspace), workspace.read("paddock.yaml"));
+    let search = json!({ "tool": "search_order", "args": { "order_id": "A1001" } });
+    let id = server.runner.start(&play(json!([held(search)])));
+    model.server.request(0);
+    workspace.write("paddock.yaml", format!("{config}rulez: []"));
+    server.runner.until(&id, "queued");
+    workspace.write("paddock.yaml", &config);
+    model.server.request(1);
+    let rule = "rules: [{ action: call, tool: search_order, then: deny }]";
+    workspace.write("paddock.yaml", config + rule);
+    model.server.request(2);
+    model.latch.open();
+    assert_eq!(server.runner.until(&id, "finished")["tool_calls"][0]["status"], "denied");
+}
+
+#[test]
+fn a_config_that_stops_making_an_agent_fails_no_run() {
+    let (workspace, _model) = shop("");
+    let (server, config) = (Server::start(&workspace), workspace.read("paddock.yaml"));
+    let (id, ask) = server.runner.start_asking(&play(json!([refund()])));
+    workspace.write("paddock.yaml", config.split_once('\n').unwrap().1);
+    server.until_it_says("no model is set up");
+    server.stranger.get("/readyz").is(503);
+    server.approver.approve(&ask).is(200);
+    assert_eq!(server.runner.get(&format!("/v1/runs/{id}?wait=1")).json()["status"], "waiting");
+    workspace.write("paddock.yaml", config);
+    assert_eq!(server.runner.get(&format!("/v1/runs/{id}?wait=120")).json()["status"], "finished");
+}

@@ -1,7 +1,7 @@
 //! Lets runs with the same instructions share one agent: its connections and its token counts.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use paddock_agent::Agent;
@@ -26,9 +26,10 @@ struct Recipe {
 }
 
 impl Agents {
-    /// Whether an agent has ever been made here, or can be now. If not, the operator is told why.
+    /// Whether this config has made an agent, or can now. If not, the operator is told why.
     pub(super) fn are_possible(&self, harness: &Harness) -> bool {
-        let has_one = !self.0.lock().unwrap_or_else(PoisonError::into_inner).is_empty();
+        let config = harness.workspace().config_digest();
+        let has_one = self.known().iter().any(|(recipe, _)| recipe.config == config);
         let tell = |error| complain(format!("no run can start here: {error:#}"));
         has_one || self.of(harness, harness.version()).map_err(tell).is_ok()
     }
@@ -45,7 +46,7 @@ impl Agents {
             version,
             scripts: scripts.map(|path| Stamp::of(&workspace.root.join(path))).collect(),
         };
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.known();
         if let Some((_, agent)) = known.iter().find(|(made_from, _)| *made_from == recipe) {
             return Ok(Arc::clone(agent));
         }
@@ -53,5 +54,9 @@ impl Agents {
         known.push_front((recipe, Arc::clone(&agent)));
         known.truncate(KEPT);
         Ok(agent)
+    }
+
+    fn known(&self) -> MutexGuard<'_, VecDeque<(Recipe, Arc<Agent>)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

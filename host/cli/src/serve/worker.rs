@@ -24,12 +24,15 @@ struct Worker {
     runs: JoinSet<()>,
     /// Stops every run at its next safe point. The store queues them again.
     recall: CancellationToken,
+    /// The plugins and policy of the runs that have not been recalled.
+    fingerprint: Option<String>,
 }
 
 /// Works until the app drains, and then until its runs have stopped.
 pub(super) async fn work(app: App) {
     let mut changes = app.store().changes();
-    let mut worker = Worker { app: app.clone(), runs: JoinSet::new(), recall: Default::default() };
+    let (runs, recall) = Default::default();
+    let mut worker = Worker { app: app.clone(), runs, recall, fingerprint: None };
     while !app.draining.is_cancelled() {
         // A claim that is dropped half made comes back by itself.
         let claimed = app.draining.run_until_cancelled(worker.claim()).await;
@@ -51,9 +54,9 @@ impl Worker {
         while let Some(ended) = self.runs.try_join_next() {
             self.note(ended);
         }
-        let Some(Setup { harness, fingerprint }) = self.app.setups.current().await else {
-            return Ok(false);
-        };
+        let setup = self.app.setups.current().await;
+        self.follow(setup.as_ref().map(|it| it.fingerprint.as_str()));
+        let Some(Setup { harness, fingerprint }) = setup else { return Ok(false) };
         let has_room = self.runs.len() < harness.workspace().config.serve.max_runs;
         if !(has_room && self.app.agents.are_possible(&harness)) {
             return Ok(false);
@@ -62,6 +65,14 @@ impl Worker {
         self.app.running.fetch_add(1, Ordering::Relaxed);
         self.runs.spawn(attend(self.app.clone(), harness, claim, self.recall.clone()));
         Ok(true)
+    }
+
+    /// Recalls the runs under way if the plugins or the policy have changed, or no longer load.
+    fn follow(&mut self, fingerprint: Option<&str>) {
+        if self.fingerprint.as_deref() != fingerprint {
+            std::mem::take(&mut self.recall).cancel();
+            self.fingerprint = fingerprint.map(str::to_owned);
+        }
     }
 
     fn note(&self, ended: Result<(), JoinError>) {

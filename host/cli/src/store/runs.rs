@@ -40,6 +40,9 @@ pub(crate) struct Summary {
     /// The token that started its tree.
     #[serde(rename = "started_by")]
     pub starter: Option<String>,
+    /// Whether a worker may claim it now.
+    #[serde(skip)]
+    pub is_ready: bool,
     /// Whether it is ready, and no live worker has the plugins and policy that it was queued under.
     pub held_up: bool,
     /// The next page comes before this.
@@ -161,6 +164,7 @@ fn summaries<'a>(
         let is_ready = !held && due.is_some_and(|due| due <= now);
         Ok(Summary {
             status: if status == "running" && !held { "interrupted".to_owned() } else { status },
+            is_ready,
             held_up: is_ready && needs.is_some_and(|needs| !served.contains(&needs)),
             run_id: row.take()?,
             session: row.take()?,

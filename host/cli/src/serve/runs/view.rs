@@ -55,9 +55,9 @@ pub(in crate::serve) fn notice(run: &Summary) -> Option<String> {
     run.held_up.then(|| format!("this run {HELD_UP}"))
 }
 
-/// Whether it moves on without anyone's help.
+/// Whether it moves on without anyone's help. A run that has its answer waits until it is claimed.
 pub(super) fn is_under_way(run: &Summary) -> bool {
-    !is_over(run) && run.status != "waiting"
+    !is_over(run) && (run.status != "waiting" || (run.is_ready && !run.held_up))
 }
 
 /// Whether nothing more happens unless someone resumes it.
