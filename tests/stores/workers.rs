@@ -73,6 +73,7 @@ fn a_worker_with_another_policy_takes_no_run_until_it_is_told_to(stage: &Stage) 
     other.until_it_says("serve --adopt");
     assert_eq!(other.runner.run(json!({ "task": "Go." }))["status"], "finished");
     assert_has(&other.runner.until(&id, "waiting")["notice"], "serve --adopt");
+    other.runner.post(&format!("/v1/runs/{id}/resume"), json!({})).refuses(409, "serve --adopt");
 
     first.another(&stage.workspace, &["--adopt"]).runner.until(&id, "finished");
 }

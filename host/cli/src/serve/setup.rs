@@ -1,7 +1,7 @@
 //! The plugins and policy that this worker has now, and which runs that lets it take.
 //!
 //! A run is stamped with a fingerprint of both, and only a worker with the same one claims it.
-//! When the last such worker sees its files change, it takes the run along to the new ones.
+//! Once none is left, a worker that saw its files change from it takes the run along.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

@@ -104,11 +104,12 @@ impl Database {
     }
 
     /// Queues a run of the service again, for workers with `fingerprint`. Says no if it is
-    /// finished, or if someone has it.
+    /// finished, if someone has it, or if it is still a job, which keeps its own fingerprint.
     pub(crate) async fn requeue(&self, run: &str, fingerprint: &str) -> Result<bool, StoreError> {
         let (run, fingerprint) = (run.to_owned(), fingerprint.to_owned());
         let queued = self.write(move |tx| {
-            let is_free = is_held_now(tx, &run)? == Some(false);
+            let is_free = is_held_now(tx, &run)? == Some(false)
+                && tx.count("SELECT count(*) FROM jobs WHERE run = ?1", &[&run])? == 0;
             if is_free {
                 disown(tx, &run)?;
                 add(tx, &run, &fingerprint)?;
@@ -187,9 +188,7 @@ fn disown(tx: &dyn Tx, run: &str) -> sql::Result<()> {
 }
 
 fn add(tx: &dyn Tx, run: &str, fingerprint: &str) -> sql::Result<()> {
-    let sql = "INSERT INTO jobs (run, fingerprint) VALUES (?1, ?2)
-               ON CONFLICT (run) DO UPDATE SET fingerprint = ?2, cancelled = 0";
-    tx.execute(sql, &[&run, &fingerprint])?;
+    tx.execute("INSERT INTO jobs (run, fingerprint) VALUES (?1, ?2)", &[&run, &fingerprint])?;
     put_back(tx, run, Timestamp::now())
 }
 

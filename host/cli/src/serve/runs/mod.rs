@@ -148,8 +148,8 @@ async fn resume_run(
     let summary = app.summary_for(&caller, &id).await?;
     if !queued {
         let cure = match summary.status.as_str() {
-            "finished" => "to say more, start a run in the same session",
-            _ => "it goes on by itself",
+            "finished" => "to say more, start a run in the same session".to_owned(),
+            _ => view::notice(&summary).unwrap_or_else(|| "it goes on by itself".to_owned()),
         };
         return Err(ApiError::conflict(format!("run {id} is {}; {cure}", summary.status)));
     }
