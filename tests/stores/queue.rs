@@ -10,6 +10,7 @@ use crate::service::{Server, held, play, refund, text};
 
 on_both! {
     an_idempotency_key_starts_one_run,
+    a_repeated_request_gets_its_run_though_its_workflow_has_broken_since,
     lists_are_paged_and_filtered,
     a_session_goes_on,
     of_two_answers_at_once_one_counts,
@@ -34,6 +35,17 @@ fn an_idempotency_key_starts_one_run(Stage { workspace, .. }: &Stage) {
         .with("idempotency-key", "k")
         .post("/v1/runs", body)
         .is(202);
+}
+
+fn a_repeated_request_gets_its_run_though_its_workflow_has_broken_since(stage: &Stage) {
+    stage.workspace.write("workflows/one.yaml", "stages: [{ name: only, instruction: Go. }]");
+    let server = Server::start(&stage.workspace);
+    let wish = json!({ "task": "Go.", "workflow": "one" });
+    let send = |key| server.runner.with("idempotency-key", key).post("/v1/runs", wish.clone());
+    let id = send("k").is(202).json()["run_id"].take();
+    stage.workspace.write("workflows/one.yaml", "stagez: []");
+    assert_eq!(send("k").is(200).json()["run_id"], id);
+    send("other").is(400);
 }
 
 fn lists_are_paged_and_filtered(Stage { workspace, .. }: &Stage) {

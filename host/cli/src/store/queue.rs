@@ -58,7 +58,24 @@ pub(crate) enum Cancellation {
     TooLate,
 }
 
+impl Idempotency<'_> {
+    /// The key and the body as they are stored for the token `starter`.
+    fn of(self, starter: &str) -> (String, String) {
+        (hash_of(json!([starter, self.key])), self.body.to_owned())
+    }
+}
+
 impl Database {
+    /// What [`Self::enqueue`] would say, if it has seen the key of `submission`.
+    pub(crate) async fn repeated(
+        &self,
+        submission: Submission<'_>,
+    ) -> Result<Option<Enqueued>, StoreError> {
+        let Some(request) = submission.idempotency else { return Ok(None) };
+        let (key, body) = request.of(submission.starter);
+        self.read(move |tx| repeat(tx, &key, &body)).await
+    }
+
     /// Stores the start of a run, for a worker to claim.
     pub(crate) async fn enqueue(
         &self,
@@ -66,7 +83,7 @@ impl Database {
         submission: Submission<'_>,
     ) -> Result<Enqueued, StoreError> {
         let Submission { starter, fingerprint, idempotency, max_queued } = submission;
-        let request = idempotency.map(|it| (hash_of(json!([starter, it.key])), it.body.to_owned()));
+        let request = idempotency.map(|it| it.of(starter));
         let (starter, fingerprint) = (starter.to_owned(), fingerprint.to_owned());
         let (id, session) = (Recorder::new_id(), start.session.clone());
         let records = [Record::now(Event::Started(start.into()))];

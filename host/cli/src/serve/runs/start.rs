@@ -91,7 +91,12 @@ async fn submit(
     let idempotency = key.map(|key| Idempotency { key, body: &digest });
     let submission =
         Submission { starter: &caller.name, fingerprint: &fingerprint, idempotency, max_queued };
-    match app.store().enqueue(wish.into_start(app, &harness).await?, submission).await? {
+    // A request that was taken once must not be refused for what has changed since.
+    let enqueued = match app.store().repeated(submission).await? {
+        Some(earlier) => earlier,
+        None => app.store().enqueue(wish.into_start(app, &harness).await?, submission).await?,
+    };
+    match enqueued {
         Enqueued::New(id) => Ok((StatusCode::ACCEPTED, id)),
         Enqueued::Repeated(id) => Ok((StatusCode::OK, id)),
         Enqueued::KeyReused => Err(ApiError::conflict(
