@@ -21,15 +21,17 @@ async function open(options) {
   return page;
 }
 
-async function start(task, more = {}) {
-  const reply = await fetch(`${url}/v1/runs?wait=120`, {
+async function post(path, body) {
+  const reply = await fetch(`${url}/v1/${path}`, {
     method: "POST",
     headers: { Authorization: `Bearer ${tokens.run}`, "Content-Type": "application/json" },
-    body: JSON.stringify({ task, ...more }),
+    body: JSON.stringify(body),
   });
   assert.equal(reply.status, 202);
   return reply.json();
 }
+
+const start = (task, more = {}) => post("runs?wait=120", { task, ...more });
 
 /** Waits for each text, and checks that the screen fits and that no text became markup. */
 async function sees(page, name, ...texts) {
@@ -102,6 +104,18 @@ for (const screen of ["runs", `runs/${edited.run_id}`, "plugins", "overview"]) {
   await phone.locator("main:not([aria-busy]) .screen").waitFor();
   await sees(phone, `phone-${screen.slice(0, 5).replace("/", "-one")}`);
 }
+
+// An ask leaves with its cancelled run, and comes back when that is resumed.
+await desk.getByRole("navigation").getByRole("link", { name: "Inbox" }).click();
+const again = await start("My espresso machine arrived broken. Can I have $199 back?");
+await desk.getByText("1 waiting").waitFor();
+await post(`runs/${again.run_id}/cancel`, {});
+await desk.getByText("0 waiting").waitFor();
+await post(`runs/${again.run_id}/resume`, {});
+await armed(desk);
+await desk.getByText("1 waiting").waitFor();
+await post(`runs/${again.run_id}/cancel`, {});
+await desk.getByText("0 waiting").waitFor();
 
 // A token that starts runs gets a form, and no inbox.
 const starter = await open({});

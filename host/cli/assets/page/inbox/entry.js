@@ -34,14 +34,14 @@ export function entry(approval, me, inbox) {
     inbox.decided();
   };
   const controls = decision(approval, me, { answered, next: inbox.next });
-  let waits = true;
+  let status = "waiting";
   /** @type {HTMLElement | undefined} */
   let sheet;
 
   /** Once settled it stays so, though a list that was fetched before may arrive after. @param {Approval} news */
   function update(news) {
-    if (!waits || news.status === "waiting") return;
-    waits = false;
+    if (status !== "waiting" || news.status === "waiting") return;
+    status = news.status;
     row.classList.add("settled");
     fill(standing, badge(news.status));
     controls.settle(news);
@@ -52,7 +52,8 @@ export function entry(approval, me, inbox) {
     id,
     row,
     update,
-    waits: () => waits,
+    waits: () => status === "waiting",
+    isMoot: () => status === "moot",
     aim: controls.aim,
     open() {
       link.ariaCurrent = "true";

@@ -75,10 +75,14 @@ export function inbox(me, wanted, count) {
   /** @param {Approval} approval */
   function learn(approval) {
     const known = entries.get(approval.id);
-    if (known) return known.update(approval);
+    // A cancelled run asks again when it is resumed.
+    const isBack = known?.isMoot() && approval.status === "waiting";
+    if (known && !isBack) return known.update(approval);
     const added = entry(approval, me, { decided: recount, next: () => go(waiting()[0]) });
     entries.set(approval.id, added);
-    rows.append(added.row);
+    if (known) known.row.replaceWith(added.row);
+    else rows.append(added.row);
+    if (known && known === opened) open(added);
   }
 
   async function refresh() {
