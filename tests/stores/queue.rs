@@ -38,7 +38,9 @@ fn an_idempotency_key_starts_one_run(Stage { workspace, .. }: &Stage) {
 }
 
 fn a_repeated_request_gets_its_run_though_its_workflow_has_broken_since(stage: &Stage) {
-    stage.workspace.write("workflows/one.yaml", "stages: [{ name: only, instruction: Go. }]");
+    stage
+        .workspace
+        .write("workflows/one.yaml", "stages: [{ name: a, instruction: Go., tools: [] }]");
     let server = Server::start(&stage.workspace);
     let wish = json!({ "task": "Go.", "workflow": "one" });
     let send = |key| server.runner.with("idempotency-key", key).post("/v1/runs", wish.clone());
