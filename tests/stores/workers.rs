@@ -11,6 +11,7 @@ on_both! {
     a_dead_workers_run_goes_on_and_sends_nothing_twice,
     an_effect_that_died_with_its_worker_is_unknown,
     a_worker_with_another_policy_takes_no_run_until_it_is_told_to,
+    a_call_under_way_keeps_its_policy_and_the_next_gets_the_new_one,
     each_run_is_driven_once,
 }
 
@@ -76,6 +77,19 @@ fn a_worker_with_another_policy_takes_no_run_until_it_is_told_to(stage: &Stage) 
     other.runner.post(&format!("/v1/runs/{id}/resume"), json!({})).refuses(409, "serve --adopt");
 
     first.another(&stage.workspace, &["--adopt"]).runner.until(&id, "finished");
+}
+
+fn a_call_under_way_keeps_its_policy_and_the_next_gets_the_new_one(stage: &Stage) {
+    let server = Server::start(&stage.workspace);
+    let both = probe(json!(["/held", "/two"].map(|path| post(&stage.site.url(path), ""))));
+    let id = server.runner.start(&play(json!([both, stage.post("/three")])));
+    eventually("the request", || stage.site.visits().pop());
+    stage.edit("action: http, then: allow", "action: call, tool: run, then: deny");
+    server.until_it_says("will go on under today's");
+    stage.model.latch.open();
+    let calls = &server.runner.until(&id, "finished")["tool_calls"];
+    assert_eq!(column(calls, "status"), ["ok", "denied"]);
+    assert_eq!(stage.site.lines(), ["POST /held", "POST /two"]);
 }
 
 fn each_run_is_driven_once(stage: &Stage) {

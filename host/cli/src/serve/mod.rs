@@ -10,6 +10,7 @@ mod auth;
 mod error;
 mod extract;
 mod guard;
+mod handover;
 mod health;
 mod listen;
 mod metrics;

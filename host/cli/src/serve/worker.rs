@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::app::App;
 use super::error::complain;
+use super::handover::Handover;
 use super::setup::Setup;
 use crate::approver::Approvers;
 use crate::harness::{Attendance, Harness};
@@ -24,15 +25,17 @@ struct Worker {
     runs: JoinSet<()>,
     /// Stops every run at its next safe point. The store queues them again.
     recall: CancellationToken,
-    /// The plugins and policy of the runs that have not been recalled.
+    /// The plugins and policy that runs are claimed under.
     fingerprint: Option<String>,
+    /// Tells those runs that the fingerprint has changed.
+    outdated: CancellationToken,
 }
 
 /// Works until the app drains, and then until its runs have stopped.
 pub(super) async fn work(app: App) {
     let mut changes = app.store().changes();
-    let (runs, recall) = Default::default();
-    let mut worker = Worker { app: app.clone(), runs, recall, fingerprint: None };
+    let (runs, recall, outdated) = Default::default();
+    let mut worker = Worker { app: app.clone(), runs, recall, fingerprint: None, outdated };
     while !app.draining.is_cancelled() {
         // A claim that is dropped half made comes back by itself.
         let claimed = app.draining.run_until_cancelled(worker.claim()).await;
@@ -63,14 +66,15 @@ impl Worker {
         }
         let Some(claim) = self.app.store().claim(&fingerprint).await? else { return Ok(false) };
         self.app.running.fetch_add(1, Ordering::Relaxed);
-        self.runs.spawn(attend(self.app.clone(), harness, claim, self.recall.clone()));
+        let handover = Arc::new(Handover::new(self.outdated.clone(), claim.cancel.clone()));
+        self.runs.spawn(attend(self.app.clone(), harness, claim, handover, self.recall.clone()));
         Ok(true)
     }
 
-    /// Recalls the runs under way if the plugins or the policy have changed, or no longer load.
+    /// Hands over the runs under way if the plugins or the policy have changed, or no longer load.
     fn follow(&mut self, fingerprint: Option<&str>) {
         if self.fingerprint.as_deref() != fingerprint {
-            std::mem::take(&mut self.recall).cancel();
+            std::mem::take(&mut self.outdated).cancel();
             self.fingerprint = fingerprint.map(str::to_owned);
         }
     }
@@ -98,15 +102,22 @@ impl Worker {
 }
 
 /// The run is told to stop and never dropped, so that a side effect gets its reply.
-async fn attend(app: App, harness: Harness, claim: Claim, recall: CancellationToken) {
+async fn attend(
+    app: App,
+    harness: Harness,
+    claim: Claim,
+    handover: Arc<Handover>,
+    recall: CancellationToken,
+) {
     let (id, cancel) = (claim.run.id.clone(), claim.cancel.clone());
-    let mut driving = Box::pin(drive(&app, harness, claim));
-    let driven = match recall.run_until_cancelled(&mut driving).await {
-        Some(driven) => driven,
-        None => {
-            cancel.cancel();
-            driving.await
-        }
+    let mut driving = Box::pin(drive(&app, harness, claim, Arc::clone(&handover)));
+    let recalled = async {
+        recall.cancelled().await;
+        cancel.cancel();
+    };
+    let driven = tokio::select! {
+        driven = &mut driving => driven,
+        _ = async { tokio::join!(recalled, handover.watch()) } => driving.await,
     };
     if let Err(error) = driven {
         tracing::warn!(run_id = id, %error, "run let go");
@@ -114,11 +125,19 @@ async fn attend(app: App, harness: Harness, claim: Claim, recall: CancellationTo
     }
 }
 
-async fn drive(app: &App, harness: Harness, claim: Claim) -> Result<(), StoreError> {
+async fn drive(
+    app: &App,
+    harness: Harness,
+    claim: Claim,
+    handover: Arc<Handover>,
+) -> Result<(), StoreError> {
     let watching = app.clone();
     let attendance = Attendance {
         approver: Arc::new(Approvers::unattended(harness.workspace())),
-        observer: Arc::new(move |run, event| watching.observe(run, event)),
+        observer: Arc::new(move |run, event| {
+            handover.observe(run, event);
+            watching.observe(run, event);
+        }),
         cancel: claim.cancel.clone(),
     };
     let equipped = equip(app, &harness, &claim.run.start);
