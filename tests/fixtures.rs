@@ -68,3 +68,14 @@ fn a_diff_that_waited_lands_and_one_that_landed_is_undone() {
         assert!(!workspace.has("notes/drafts/a.md"));
     }
 }
+
+#[test]
+fn every_run_replays_exactly() {
+    for workspace in saved() {
+        let replay =
+            |id: &String| workspace.run(["runs", "replay", id, "--json"]).succeeds().json();
+        let ids = column(&workspace.run(["runs", "list", "--json"]).json(), "run_id");
+        let requests = ids.iter().map(|id| replay(id)["same_requests"].as_u64().unwrap());
+        assert!(requests.sum::<u64>() > 0);
+    }
+}

@@ -20,6 +20,9 @@ pub(crate) struct ModelServer {
 struct Shared {
     respond: Box<dyn Fn(&Request) -> Response + Send + Sync>,
     requests: Mutex<Vec<Request>>,
+    /// What it says of its models, by path, and who has asked.
+    cards: Mutex<Vec<(String, Response)>>,
+    probes: Mutex<Vec<Request>>,
     arrival: Condvar,
     stopped: AtomicBool,
 }
@@ -35,8 +38,9 @@ impl ModelServer {
     /// Answers each request, on a thread of its own, with what `respond` makes of it.
     pub(crate) fn with(respond: impl Fn(&Request) -> Response + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (requests, arrival, stopped) = Default::default();
-        let shared = Arc::new(Shared { respond: Box::new(respond), requests, arrival, stopped });
+        let (requests, cards, probes, arrival, stopped) = Default::default();
+        let respond = Box::new(respond);
+        let shared = Arc::new(Shared { respond, requests, cards, probes, arrival, stopped });
         let server = Self { address: listener.local_addr().unwrap(), shared: shared.clone() };
         thread::spawn(move || {
             let incoming = listener.incoming().flatten();
@@ -47,6 +51,17 @@ impl ModelServer {
             }
         });
         server
+    }
+
+    /// With this answer to a question about its models. Every other such question gets a 404.
+    pub(crate) fn card(self, path: &str, response: Response) -> Self {
+        self.shared.cards.lock().unwrap().push((path.to_owned(), response));
+        self
+    }
+
+    /// The questions about its models so far. They are not among the [requests](Self::requests).
+    pub(crate) fn probes(&self) -> Vec<Request> {
+        self.shared.probes.lock().unwrap().clone()
     }
 
     /// The value for `base_url`.
@@ -84,9 +99,16 @@ impl Drop for ModelServer {
 impl Shared {
     fn serve(&self, mut stream: TcpStream) -> io::Result<()> {
         let request = Request::read(&stream)?;
-        self.requests.lock().unwrap().push(request.clone());
-        self.arrival.notify_all();
-        let response = (self.respond)(&request);
+        let response = if request.body.is_null() || request.path.starts_with("/api/") {
+            self.probes.lock().unwrap().push(request.clone());
+            let (cards, path) = (self.cards.lock().unwrap(), request.path.split('?').next());
+            let card = cards.iter().find(|(known, _)| Some(&**known) == path);
+            card.map_or_else(|| Response::error(404, "no such page"), |(_, card)| card.clone())
+        } else {
+            self.requests.lock().unwrap().push(request.clone());
+            self.arrival.notify_all();
+            (self.respond)(&request)
+        };
         stream.set_nodelay(true)?;
         write!(
             stream,
@@ -132,7 +154,9 @@ impl Request {
         let mut request =
             Self { path: path.into(), body: Value::Null, arrived: Instant::now(), headers };
         let length = request.header("content-length").and_then(|length| length.parse().ok());
-        request.body = serde_json::from_reader(reader.take(length.unwrap_or(0)))?;
+        if let Some(length @ 1..) = length {
+            request.body = serde_json::from_reader(reader.take(length))?;
+        }
         Ok(request)
     }
 

@@ -2,8 +2,8 @@
 #   paddock run "Summarise the to-dos from the meetings of 9 to 13 June 2031 in a new note"
 project: notes-assistant
 
-# The replies come from script.yaml. For a real model, replace this line with one such as
-# `model: { preset: openai, model_name: gpt-4o-mini }`.
+# The replies come from script.yaml. For a real model, pass `--model local`, or replace this line
+# with one such as `model: { preset: openai, model_name: gpt-6-luna }`.
 model: { provider: script, script: script.yaml }
 
 context:

@@ -45,29 +45,24 @@ fn a_hub_name_is_downloaded_once_into_the_users_cache() {
     let (site, workspace) = hub("1_Pooling/config.json");
     workspace.run(["search", "kettle"]).succeeds().stderr_has("Downloading some/model");
     workspace.run(["search", "kettle"]).succeeds().never_says("Downloading");
-    assert_eq!(site.lines().len(), 4);
-    assert_eq!(site.lines()[3], "GET /some/model/resolve/main/model.safetensors");
+    let downloads: Vec<_> = site.lines().into_iter().filter(|it| it.starts_with("GET")).collect();
+    assert_eq!(downloads.len(), 3);
+    assert_eq!(downloads[2], "GET /some/model/resolve/main/model.safetensors");
     assert!(workspace.has("../cache/paddock/models/some/model/model.safetensors"));
 }
 
 #[test]
-fn a_download_that_fails_leaves_nothing() {
+fn a_download_that_fails_leaves_no_model() {
     let (_site, workspace) = hub("model.safetensors");
     workspace.run(["search", "kettle"]).succeeds().stdout_has("notes/a.md").stderr_has("404");
-    assert_eq!(workspace.path("../cache/paddock/models/some").read_dir().unwrap().count(), 0);
-}
-
-/// With the variables that a download may need, which tests otherwise do not pass on.
-fn online(rag: &str) -> Workspace {
-    let names = ["HF_ENDPOINT", "HTTPS_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"];
-    let set = std::env::vars().filter(|(name, _)| names.contains(&name.as_str()));
-    set.fold(indexing(rag), |workspace, (name, value)| workspace.env(&name, value))
+    assert!(!workspace.has("../cache/paddock/models/some/model"));
 }
 
 #[test]
 #[ignore = "downloads a model"]
 fn a_real_embedder_finds_a_passage_that_shares_no_word() {
-    let workspace = online(EMBEDDINGS)
+    let workspace = indexing(EMBEDDINGS)
+        .online()
         .file("notes/a.md", "Invoices are paid within thirty days.")
         .file("notes/b.md", "My automobile needs new tyres.")
         .file("notes/c.md", "The physician prescribed rest.");
@@ -87,5 +82,5 @@ fn a_real_cross_encoder_puts_the_answer_first() {
     };
     let query = "How many people live in Berlin?";
     assert_eq!(notes(indexing("")).found(query), ["notes/a.md", "notes/b.md"]);
-    assert_eq!(notes(online(RERANK)).found(query), ["notes/b.md", "notes/a.md"]);
+    assert_eq!(notes(indexing(RERANK).online()).found(query), ["notes/b.md", "notes/a.md"]);
 }

@@ -8,6 +8,7 @@ mod evidence;
 mod examples;
 mod flow;
 mod freshness;
+mod growth;
 mod layers;
 mod limits;
 mod memory;
@@ -49,7 +50,9 @@ pub(crate) fn stepping(
 }
 
 pub(crate) fn is_aside(request: &Request) -> bool {
-    request.texts("system")[0].starts_with("Summarise")
+    let body = request.body.to_string();
+    body.contains(r#""Summarise the "#) && body.contains("<record>")
+        || body.contains("Pause the task")
 }
 
 /// The requests for steps, without those for summaries.

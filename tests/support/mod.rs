@@ -101,6 +101,13 @@ impl Workspace {
         self
     }
 
+    /// With the variables that a download may need, which tests otherwise do not pass on.
+    pub(crate) fn online(self) -> Self {
+        let names = ["HF_ENDPOINT", "HTTPS_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"];
+        let set = std::env::vars().filter(|(name, _)| names.contains(&name.as_str()));
+        set.fold(self, |workspace, (name, value)| workspace.env(&name, value))
+    }
+
     /// The host's path for `path`.
     pub(crate) fn path(&self, path: &str) -> PathBuf {
         self.root.join(path)

@@ -8,6 +8,9 @@ mod consent;
 mod context;
 mod driver;
 mod gate;
+mod http;
+#[cfg(feature = "local-models")]
+mod hub;
 mod prompts;
 mod recorder;
 mod replay;

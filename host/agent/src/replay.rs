@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::context::Context;
 use crate::driver::Agent;
 use crate::model::ToolSpec;
 use crate::run::{Ending, Event, Record, Run};
@@ -41,12 +42,17 @@ impl Agent {
     ) -> Replay {
         let mut run = Run::fold(id, []);
         let mut same = 0;
-        for record in records {
+        let mut v1 = false;
+        for (place, record) in records.iter().enumerate() {
             let requested = matches!(record.event, Event::Requested { .. });
             let step = (run.steps.len() + usize::from(requested)).max(1);
-            let today = requested.then(|| self.next_request(&run, tools));
+            // One version may have resumed what another began.
+            v1 = records[place..].iter().find_map(made_by_v1).unwrap_or(v1);
+            let context = Context::new(self, &run, tools);
+            let context = if v1 { context.map(Context::into_v1) } else { context };
+            let today = requested.then(|| self.next_request(&run, context.as_ref()));
             let mut parted = review(&run, &record.event)
-                .or_else(|| self.side_request(&run, &record.event, tools));
+                .or_else(|| self.side_request(context.as_ref()?, &record.event));
             run.apply(record);
             if let Some(today) = today.filter(|today| *today != run.request) {
                 parted = Some((run.request.take(), today));
@@ -59,26 +65,24 @@ impl Agent {
         Replay { same, difference: None }
     }
 
-    fn next_request(&self, run: &Run, tools: &[ToolSpec]) -> Value {
-        let built =
-            match (self.limits.within(&run.start.briefing).ending(run), self.context(run, tools)) {
-                (Some(Ending::Limit { reason, .. } | Ending::Failed { error: reason, .. }), _) => {
-                    Err(reason)
+    fn next_request(&self, run: &Run, context: Option<&Context<'_>>) -> Value {
+        let built = match (self.limits.within(&run.start.briefing).ending(run), context) {
+            (Some(Ending::Limit { reason, .. } | Ending::Failed { error: reason, .. }), _) => {
+                Err(reason)
+            }
+            (_, None) => Err("the fallback model that was used is no longer set".to_owned()),
+            (_, Some(context)) => match context.build() {
+                Ok(request) if context.older_rounds(&request).is_some() => {
+                    Err("a summary comes first".to_owned())
                 }
-                (_, None) => Err("the fallback model that was used is no longer set".to_owned()),
-                (_, Some(context)) => match context.build() {
-                    Ok(request) if context.older_rounds(&request).is_some() => {
-                        Err("a summary comes first".to_owned())
-                    }
-                    built => built.map_err(|too_big| too_big.to_string()),
-                },
-            };
+                built => built.map_err(|too_big| too_big.to_string()),
+            },
+        };
         built.map_or_else(|reason| json!({ "no_request": reason }), |request| request.body)
     }
 
     /// The recorded and today's request for the summary in `event`, if they differ.
-    fn side_request(&self, run: &Run, event: &Event, tools: &[ToolSpec]) -> Option<(Value, Value)> {
-        let context = self.context(run, tools)?;
+    fn side_request(&self, context: &Context<'_>, event: &Event) -> Option<(Value, Value)> {
         let (recorded, today) = match event {
             Event::Summarised(_, Some(side)) => {
                 let older = context.build().ok().and_then(|request| context.older_rounds(&request));
@@ -86,7 +90,9 @@ impl Agent {
             }
             Event::Condensed(id, _, Some(side)) => (
                 side,
-                run.call(*id)
+                context
+                    .run
+                    .call(*id)
                     .filter(|_| self.summarise_results)
                     .and_then(|it| context.condense_request(it)),
             ),
@@ -96,4 +102,10 @@ impl Agent {
             today.unwrap_or_else(|| json!({ "no_request": "no summary is asked for here" }));
         (today != recorded.body).then(|| (recorded.body.clone(), today))
     }
+}
+
+/// If `record` is of a request, whether version 0.1.0 made it.
+fn made_by_v1(record: &Record) -> Option<bool> {
+    let Event::Requested { fit, .. } = &record.event else { return None };
+    Some(fit.layout.is_none())
 }

@@ -21,6 +21,7 @@ use crate::gate::{SandboxGate, Services};
 use crate::index::Index;
 use crate::skills::Selection;
 use crate::store::{Database, Filter, Session};
+use crate::view::preparation;
 use crate::workspace::{self, Workspace};
 use crate::{failpoint, logs, output, route};
 
@@ -107,10 +108,12 @@ impl Harness {
         overrides: &Overrides,
         env: &dyn Fn(&str) -> Option<String>,
     ) -> Result<Vec<Model>> {
-        let mut config = self.workspace().config.model.clone();
-        config.model_name = overrides.get("model_name").cloned().or(config.model_name);
-        config.base_url = overrides.get("base_url").cloned().or(config.base_url);
-        Model::chain(&config, &self.workspace().root, env).map_err(usage)
+        let flag = |setting: &str| overrides.get(setting).map(String::as_str);
+        let config = self.workspace().config.model.clone();
+        let config = config.with_flags(flag("model_name"), flag("base_url"), env);
+        let mut models = Model::chain(&config, &self.workspace().root, env).map_err(usage)?;
+        models.iter_mut().for_each(|model| model.watch_preparation(preparation::watcher()));
+        Ok(models)
     }
 
     /// The agent that the config describes.
@@ -122,8 +125,9 @@ impl Harness {
     pub(crate) fn agent_on(&self, models: Vec<Model>) -> Result<Agent> {
         let workspace = self.workspace();
         let (context, limits) = (&workspace.config.context, &workspace.config.r#loop);
-        let unpriced = models.iter().find(|model| model.cost(Default::default()).is_none());
-        if let Some(model) = unpriced.filter(|_| limits.max_cost.is_some()) {
+        let unpriced =
+            |model: &&Model| !model.is_embedded() && model.cost(Default::default()).is_none();
+        if let Some(model) = limits.max_cost.and_then(|_| models.iter().find(unpriced)) {
             let name = model.name();
             return Err(usage(format!(
                 "`loop.max_cost` cannot be kept without `prices` for the model {name}"
@@ -168,6 +172,7 @@ impl Harness {
         turns.drain(..turns.len().saturating_sub(memory.open_turns));
         (start.history, start.summary) = (turns, memory.summary);
         (start.marks, start.earlier_replies) = (marks, replies);
+        start.surroundings = Some(self.catalog().surroundings());
         skills.apply(self.catalog(), &mut start)?;
         start.kind.extend(start.briefing.skills.iter().map(|skill| format!(" {skill}")));
         start.usual_tokens = self.store().usual_tokens(&start.kind).await?;

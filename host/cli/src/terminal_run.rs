@@ -1,8 +1,9 @@
 //! A run that a terminal command drives: its steps are shown, and Ctrl-C stops it cleanly.
 
+use std::pin::pin;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use paddock_agent::Agent;
 use paddock_agent::run::{Event, Run, Start};
 use tokio::signal::unix::{SignalKind, signal};
@@ -50,7 +51,15 @@ pub(crate) async fn attend(
         observer: Arc::new(move |run: &Run, event: &Event| shown.show(run, event)),
         cancel: CancellationToken::new(),
     };
-    let interrupted = on_signals(&attendance.cancel)?;
+    let mut interrupted = pin!(on_signals(&attendance.cancel)?);
+    if let Some(agent) = agent {
+        tokio::select! {
+            prepared = attendance.cancel.run_until_cancelled(agent.prepare()) => {
+                prepared.context("interrupted; the next start goes on with the model's download")??;
+            }
+            () = &mut interrupted => anyhow::bail!("interrupted"),
+        }
+    }
     let recorder = match opening {
         Opening::New(start) => harness.start(*start, &attendance),
         Opening::Resume(run) => harness.resume(*run, &attendance).await?,

@@ -5,9 +5,6 @@ use serde::Deserialize;
 
 use crate::model::Model;
 
-/// Assumed for a model whose window is not known. If it is smaller, an overflow shrinks it.
-const DEFAULT_WINDOW: usize = 32_768;
-
 /// The `context` settings that make the hard limit of every request.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
@@ -42,17 +39,16 @@ impl Default for Shares {
 }
 
 impl Budget {
-    /// The most tokens in a request to `model`.
+    /// The most tokens in a request to `model`, before its server has been asked for its window.
     pub fn for_model(&self, model: &Model) -> usize {
-        let size = |tokens: u32| tokens as usize;
-        self.limit(model.context_window().map(size), model.max_tokens().map(size))
+        self.limit(model.context_window().unwrap_or(model.assumed_window), model.max_tokens())
     }
 
-    fn limit(&self, window: Option<usize>, reply_cap: Option<usize>) -> usize {
-        let known_window = window.unwrap_or(DEFAULT_WINDOW);
+    pub(super) fn limit(&self, window: u32, reply_cap: Option<u32>) -> usize {
+        let (window, reply_cap) = (window as usize, reply_cap.map(|cap| cap as usize));
         let total = match (self.max_context_tokens, self.reserve_output_tokens) {
-            (None, None) => return known_window.saturating_mul(7) / 10,
-            (None, Some(_)) => known_window,
+            (None, None) => return window.saturating_mul(7) / 10,
+            (None, Some(_)) => window,
             (Some(total), _) => total,
         };
         let reserve = self.reserve_output_tokens.or(reply_cap.map(|cap| cap.min(total / 4)));
@@ -70,11 +66,11 @@ mod tests {
             Budget { max_context_tokens, reserve_output_tokens, ..Budget::default() }
                 .limit(window, reply_cap)
         };
-        assert_eq!(limit(Some(8192), Some(1536), Some(128_000), Some(1024)), 6656);
-        assert_eq!(limit(None, None, Some(10_000), Some(1024)), 7000);
-        assert_eq!(limit(None, Some(2000), Some(10_000), None), 8000);
-        assert_eq!(limit(Some(8192), None, None, Some(1024)), 7168);
-        assert_eq!(limit(Some(1000), None, None, Some(4096)), 750);
-        assert_eq!(limit(Some(100), Some(200), None, None), 0);
+        assert_eq!(limit(Some(8192), Some(1536), 128_000, Some(1024)), 6656);
+        assert_eq!(limit(None, None, 10_000, Some(1024)), 7000);
+        assert_eq!(limit(None, Some(2000), 10_000, None), 8000);
+        assert_eq!(limit(Some(8192), None, 32_768, Some(1024)), 7168);
+        assert_eq!(limit(Some(1000), None, 32_768, Some(4096)), 750);
+        assert_eq!(limit(Some(100), Some(200), 32_768, None), 0);
     }
 }

@@ -1,12 +1,19 @@
 //! The part of a request that is the same at every step.
 
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
 use super::relevance::rank;
 use super::{Context, enclosed, tools};
 use crate::model::ToolSpec;
 use crate::prompts::say;
+use crate::run::{Layout, Reach, Surroundings};
 
 /// The most few-shot examples in a request.
 const EXAMPLES: usize = 3;
+/// The most grants of one sort that the system prompt names.
+const GRANTS: usize = 12;
 
 /// A worked example that the operator wrote.
 #[derive(Clone, Debug)]
@@ -17,7 +24,6 @@ pub struct Example {
     pub text: String,
 }
 
-#[derive(Clone)]
 pub(super) struct Fixed {
     pub system: String,
     /// Follows the system prompt, in the same message.
@@ -26,52 +32,58 @@ pub(super) struct Fixed {
     pub left_out: Vec<String>,
 }
 
-impl Fixed {
-    pub(super) fn without_examples(mut self) -> Self {
-        self.examples.clear();
-        self.left_out.push("all examples: no room".to_owned());
-        self
-    }
-
-    pub(super) fn has_pager(&self) -> bool {
-        self.tools.iter().any(|tool| tool.name == tools::READ_RESULT)
-    }
-
-    pub(super) fn with_pager(mut self) -> Self {
-        self.tools.push(tools::pager().spec().clone());
-        self
-    }
-}
-
 impl Context<'_> {
-    pub(super) fn fixed(&self) -> Fixed {
+    pub(super) fn fixed(&self, layout: &Layout) -> Fixed {
         let mut left_out = Vec::new();
-        let tools = self.offered_tools(&mut left_out);
-        let examples = self.examples(&mut left_out);
-        let fixed = Fixed { system: self.system(), examples, tools, left_out };
-        let pages = |step: &crate::run::Step| step.fit.cut_results > 0;
-        let condensed = self.run.calls.iter().any(|call| matches!(call.condensed, Some(Some(_))));
-        let paged = condensed || self.run.steps.iter().any(pages);
-        // On a very small budget even this one definition takes room that results need more.
-        let roomy = || self.floor(&fixed.clone().with_pager()) * 4 <= self.budget * 3;
-        if paged && roomy() { fixed.with_pager() } else { fixed }
+        let mut tools = self.offered_tools(&mut left_out);
+        tools.extend(layout.pager.then(|| tools::pager().spec().clone()));
+        let mut examples = self.examples(&mut left_out);
+        if !layout.examples && !examples.is_empty() {
+            examples.clear();
+            left_out.push("all examples: no room".to_owned());
+        }
+        Fixed { system: self.system(), examples, tools, left_out }
     }
 
     fn system(&self) -> String {
+        let (role, rules) = if self.v1 {
+            (say!("v1/system"), say!("v1/loop"))
+        } else {
+            (say!("system"), say!("loop"))
+        };
         let briefing = &self.run.start.briefing;
         let own = briefing.system_prompt.as_ref().or(self.agent.system_prompt.as_ref());
-        let mut parts = vec![own.map_or_else(|| say!("system"), |own| own.trim_end().to_owned())];
+        let mut parts = vec![own.map_or(role, |own| own.trim_end().to_owned())];
         parts.extend(briefing.guidance.iter().map(|paragraph| paragraph.trim().to_owned()));
-        parts.push(say!("loop"));
+        parts.push(rules);
         parts.extend(
             (self.agent.require_evidence && self.run.finds_its_own_facts())
                 .then(|| say!("evidence/rules")),
         );
+        parts.extend(self.run.start.surroundings.as_ref().map(|it| self.surroundings(it)));
         parts.push(say!("context/date", date = self.run.started.strftime("%A, %Y-%m-%d")));
         parts.extend(self.run.overview.as_ref().map(|(files, folders)| {
             say!("context/index", files = files, folders = enclosed(&folders.join(", ")))
         }));
         parts.join("\n\n")
+    }
+
+    /// The workspace, and what the tools that this run may call are granted.
+    fn surroundings(&self, Surroundings { workspace, plugins }: &Surroundings) -> String {
+        let workspace = say!("context/workspace", name = enclosed(&json!(workspace).to_string()));
+        let briefing = &self.run.start.briefing;
+        let usable = || plugins.iter().filter(|it| it.tools.iter().any(|it| briefing.allows(it)));
+        let list = |sort: fn(&Reach) -> &[String]| {
+            let all: BTreeSet<_> = usable().flat_map(sort).collect();
+            let mut named: Vec<_> = all.iter().take(GRANTS).map(|it| enclosed(it)).collect();
+            named.extend(all.is_empty().then(|| say!("context/no-grant")));
+            let more = all.len().saturating_sub(GRANTS);
+            named.extend((more > 0).then(|| say!("context/more-grants", count = more)));
+            named.join(", ")
+        };
+        let (read, write, hosts) =
+            (list(|it| &it.read), list(|it| &it.write), list(|it| &it.hosts));
+        format!("{workspace} {}", say!("context/grants", read = read, write = write, hosts = hosts))
     }
 
     /// The examples that are most like the task, as far as their share goes.

@@ -1,34 +1,42 @@
 //! Builds each request from the run's state, within a hard budget.
 //!
-//! A request has layers: the [`fixed`] part and its [`tools`], the task, the [`history`], and last
-//! the [`reference`] material. What changes least comes first, so that a provider's prompt cache
-//! hits. Each layer keeps to its share, and history gives way first. What is counted is the very
-//! body that will be sent.
+//! A request has layers: the [`fixed`] part and its [`tools`], the task, and the [`history`] with
+//! [`reference`] material between its steps. Each layer keeps to its share, and history gives way
+//! first. What is counted is the very body that will be sent.
+//!
+//! A request is the previous one plus new messages, so that a prompt cache hits: see [`extend`].
+//! Only when that is full, or shows something that no longer holds, does [`compact`] start anew.
 
 mod budget;
+mod compact;
+mod extend;
 mod fixed;
 mod history;
 mod observation;
 mod reference;
 mod relevance;
+mod scribe;
 pub(crate) mod summary;
 pub(crate) mod tools;
+mod v1;
+
+use std::borrow::Cow;
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 pub use self::budget::{Budget, Shares};
 pub use self::fixed::Example;
 use self::fixed::Fixed;
-use self::history::History;
 pub use self::observation::observation;
 use self::reference::Material;
 pub(crate) use self::reference::squashed;
 use crate::driver::Agent;
-use crate::model::{Model, Prompt, Tokenizer, ToolSpec, Turn};
-use crate::run::{Fit, Layers, Run};
+use crate::model::{Encoder, Model, Prompt, Tokenizer, ToolSpec, Turn};
+use crate::prompts::say;
+use crate::run::{Fit, Layers, Layout, Run};
 
 /// What the next request of a run is built from.
-#[derive(Clone, Copy)]
 pub(crate) struct Context<'a> {
     pub(crate) agent: &'a Agent,
     pub(crate) run: &'a Run,
@@ -36,6 +44,9 @@ pub(crate) struct Context<'a> {
     /// Every tool that the gate has.
     pub(crate) tools: &'a [ToolSpec],
     pub(crate) budget: usize,
+    encoder: Cow<'a, Encoder>,
+    /// Whether requests are built as version 0.1.0 built them, to replay a run that it stored.
+    v1: bool,
 }
 
 /// A body that fits.
@@ -46,6 +57,8 @@ pub(crate) struct Request {
     pub(crate) fit: Fit,
     /// The tools that it offers.
     pub(crate) tools: Vec<ToolSpec>,
+    /// Whether the history has outgrown the budget, so that older rounds should be summarised.
+    crowded: bool,
 }
 
 /// What is never cut does not fit.
@@ -61,69 +74,51 @@ pub(crate) struct TooBig {
 }
 
 impl<'a> Context<'a> {
+    /// The context of `run`'s next request, or `None` if `agent` has no model left to ask.
+    pub(crate) fn new(agent: &'a Agent, run: &'a Run, tools: &'a [ToolSpec]) -> Option<Self> {
+        let model = agent.models.get(run.model)?;
+        let capacity = model.capacity(run.capacity);
+        let encoder = model.encoder.fitted_to(capacity);
+        let window = capacity.window.unwrap_or(model.assumed_window);
+        let budget = agent.budget.limit(window, encoder.max_tokens());
+        let budget = budget.min(run.ceiling.unwrap_or(usize::MAX));
+        Some(Self { agent, run, model, tools, budget, encoder, v1: false })
+    }
+
     /// The next request.
     pub(crate) fn build(&self) -> Result<Request, TooBig> {
-        let fixed = self.fixed();
-        let request = match self.fill(&fixed) {
-            Err(_) if !fixed.examples.is_empty() => return self.fill(&fixed.without_examples()),
-            built => built?,
-        };
-        // The way to page a result back in is offered from the first cut on, if there is room.
-        let wants_pager = request.fit.cut_results > 0 && !fixed.has_pager();
-        let paged = wants_pager.then(|| self.fill(&fixed.with_pager()).ok()).flatten();
-        Ok(paged
-            .filter(|it| it.fit.dropped_steps < self.run.open_rounds().1.len())
-            .unwrap_or(request))
+        if self.v1 {
+            return self.build_v1();
+        }
+        match self.previous_layout().map(|previous| self.extend(previous)) {
+            Some(Some(request)) => Ok(request),
+            Some(None) => Ok(Request { crowded: true, ..self.compact()? }),
+            None => self.compact(),
+        }
     }
 
     /// The size of a request with nothing in it that could be cut.
     pub(crate) fn fixed_tokens(&self) -> usize {
-        self.floor(&self.fixed().without_examples())
+        self.floor(&self.fixed(&Layout::default()))
     }
 
     fn floor(&self, fixed: &Fixed) -> usize {
         self.tokenizer().count_body(&self.encode(fixed, vec![self.task()]))
     }
 
-    fn fill(&self, fixed: &Fixed) -> Result<Request, TooBig> {
-        let material = self.material(usize::MAX);
-        // Once steps have been dropped they will not all fit again until a summary takes some.
-        let hopeless = self.run.steps.last().is_some_and(|step| step.fit.dropped_steps > 0)
-            && self.run.open_rounds().1.len() > summary::WHOLE_ROUNDS;
-        if !hopeless
-            && let Some(request) = self.assemble(fixed, &self.whole_history(fixed), &material)
-        {
-            return Ok(request);
-        }
-        let floor = self.floor(fixed);
-        let too_big = TooBig { tokens: floor.max(self.budget), budget: self.budget };
-        let Some(mut room) = self.budget.checked_sub(floor) else { return Err(too_big) };
-        // The parts are measured one by one, which can be a little short of their cost together.
-        loop {
-            // The newest results are input too, so passages never take more than half from them.
-            let material = self.material(if self.run.steps.is_empty() { room } else { room / 2 });
-            let left = room.saturating_sub(self.measure(material.turn(|_| false).as_slice()));
-            match self.assemble(fixed, &self.history_within(fixed, left), &material) {
-                Some(request) => return Ok(request),
-                None if room == 0 => return Err(too_big),
-                None => room = room * 9 / 10,
-            }
-        }
-    }
-
-    /// The request that these layers make, if it fits.
+    /// The request that `layout` makes with `material` at its end, if it fits.
     fn assemble(
         &self,
         fixed: &Fixed,
-        history: &History<'a>,
+        mut layout: Layout,
         material: &Material<'a>,
     ) -> Option<Request> {
+        let history = self.history(fixed, &layout);
         let shown = history.squashed_results(!material.passages.is_empty());
         let repeats = |text: &str| shown.contains(&squashed(text.trim_matches('…')));
-        let (before, after) = history.around_the_task();
-        let passages = material.turn(repeats);
-        let body =
-            self.encode(fixed, [&before, &[self.task()][..], &after, passages.as_slice()].concat());
+        layout.placements.extend(material.placement(self.run, repeats));
+        let passages = self.placed_turns(&layout);
+        let body = self.encode(fixed, history.turns(self.task(), &passages));
 
         // No token is shorter than a byte, which spares most runs the loading of a tokenizer.
         let bytes = serde_json::to_vec(&body).map_or(usize::MAX, |text| text.len());
@@ -140,13 +135,13 @@ impl<'a> Context<'a> {
             task: turn_size(&self.task(), &size),
             summary: history.summary.iter().map(|turn| turn_size(turn, &size)).sum(),
             history: history.rounds().map(|turn| turn_size(turn, &size)).sum(),
-            passages: passages.iter().map(|turn| turn_size(turn, &size)).sum(),
+            passages: passages.iter().map(|(_, turn)| turn_size(turn, &size)).sum(),
         };
         let fit = Fit {
             budget: self.budget,
             tokens,
             layers,
-            passages: material.passages.len(),
+            passages: material.visible,
             cut_results: history.cut_results(),
             dropped_steps: history.dropped_steps,
             left_out: [
@@ -155,13 +150,18 @@ impl<'a> Context<'a> {
                 material.left_out(repeats),
             ]
             .concat(),
+            layout: Some(layout),
         };
-        Some(Request { body, bytes, fit, tools: fixed.tools.clone() })
+        Some(Request { body, bytes, fit, tools: fixed.tools.clone(), crowded: false })
     }
 
+    /// The body of a request that later ones may extend.
     fn encode(&self, fixed: &Fixed, turns: Vec<Turn<'_>>) -> Value {
         let system = &format!("{}{}", fixed.system, fixed.examples);
-        self.model.encode(&Prompt { system, tools: &fixed.tools, turns })
+        // The turns of a conversation start alike. Its name is none of the provider's business.
+        let group = self.run.start.session.as_ref().unwrap_or(&self.run.id);
+        let key = (!self.v1).then(|| hex::encode(&Sha256::digest(group)[..16]));
+        self.encoder.encode(&Prompt { system, tools: &fixed.tools, turns }, key.as_deref())
     }
 
     fn task(&self) -> Turn<'a> {
@@ -172,11 +172,8 @@ impl<'a> Context<'a> {
     fn measure(&self, turns: &[Turn<'_>]) -> usize {
         let tokens = |turns: &[Turn<'_>]| {
             let turns = [&[Turn::User(".".into())], turns].concat();
-            self.tokenizer().count_body(&self.model.encode(&Prompt {
-                system: ".",
-                tools: &[],
-                turns,
-            }))
+            let prompt = Prompt { system: ".", tools: &[], turns };
+            self.tokenizer().count_body(&self.encoder.encode(&prompt, None))
         };
         if turns.is_empty() { 0 } else { tokens(turns).saturating_sub(tokens(&[])) }
     }
@@ -184,6 +181,14 @@ impl<'a> Context<'a> {
     /// Whether `text` has at most so many tokens.
     pub(crate) fn fits(&self, text: &str, tokens: usize) -> bool {
         text.len() <= tokens || self.tokenizer().count(text) <= tokens
+    }
+
+    /// The head and tail of `text`, in at most so many tokens.
+    fn clip<'t>(&self, text: &'t str, tokens: usize) -> Cow<'t, str> {
+        let marker = |characters: usize| {
+            format!("\n{}\n", say!("context/cut-marker", characters = characters))
+        };
+        self.tokenizer().clip(text, tokens, &marker)
     }
 
     /// That part of the budget, in tokens.

@@ -6,49 +6,105 @@ use super::{Context, enclosed};
 use crate::knowledge::Passage;
 use crate::model::Turn;
 use crate::prompts::say;
+use crate::run::{Call, Layout, Placement, Run};
 
-/// The passages that a request has room for.
+/// The passages of the latest search that a request has room to add.
 pub(super) struct Material<'a> {
-    pub passages: &'a [Passage],
-    without_room: &'a [Passage],
-    /// The retrieved files that were edited during the run.
-    edited: Option<String>,
+    /// Each with its rank.
+    pub passages: Vec<(usize, &'a Passage)>,
+    /// How many passages of the search the model then sees, counted from the best.
+    pub visible: usize,
+    /// The others, each with the reason.
+    left_out: Vec<(&'a Passage, &'static str)>,
+    /// Whether to name the retrieved files that someone else has edited during the run.
+    conflicts: bool,
 }
 
 impl<'a> Context<'a> {
     /// The best passages that fit both their share and `room`.
     pub(super) fn material(&self, room: usize) -> Material<'a> {
-        let all = self.run.reference.as_ref().map_or(&[][..], |it| &it.passages);
-        let part = self.run.start.briefing.rag_weight.unwrap_or(self.agent.budget.shares.passages);
-        let room = room.min(self.share(part));
-        let fits =
-            |count: &usize| self.fits(&all[..*count].iter().map(shown).collect::<String>(), room);
-        let (passages, without_room) = all.split_at((1..=all.len()).take_while(fits).count());
+        let room = room.min(self.passages_share());
+        let material = self.best_within(room, &[], |_| false);
+        let has_room = self.conflicts().len() <= room || !material.passages.is_empty();
+        Material { conflicts: has_room && !self.run.edited.is_empty(), ..material }
+    }
 
-        let edited: Vec<_> = self.run.edited.iter().map(ToString::to_string).collect();
-        let edited = Some(say!("context/edited", files = enclosed(&edited.join(", "))))
-            .filter(|note| !edited.is_empty() && (note.len() <= room || !passages.is_empty()));
-        Material { passages, without_room, edited }
+    /// The best passages that `layout` does not have yet, as far as their share goes.
+    pub(super) fn new_material(&self, layout: &Layout) -> Material<'a> {
+        let run = self.run;
+        let placed: Vec<_> =
+            layout.placements.iter().flat_map(|it| it.passages(&run.searches)).collect();
+        // The model knows what it wrote, and would be sent the file again after every edit.
+        let changes = || run.calls.iter().filter_map(Call::landed).flat_map(|it| &it.changes);
+        let is_own = |passage: &Passage| changes().any(|change| change.path == passage.path);
+        self.best_within(self.passages_share(), &placed, is_own)
+    }
+
+    fn best_within(
+        &self,
+        room: usize,
+        placed: &[&Passage],
+        is_own: impl Fn(&Passage) -> bool,
+    ) -> Material<'a> {
+        let mut material =
+            Material { passages: Vec::new(), visible: 0, left_out: Vec::new(), conflicts: false };
+        let (mut text, mut full) = (placed.iter().map(|it| shown(it)).collect::<String>(), false);
+        for (rank, passage) in self.run.searches.last().into_iter().flatten().enumerate() {
+            if placed.iter().any(|it| it.says_the_same_as(passage)) {
+                // It stays where it is.
+            } else if is_own(passage) {
+                material.left_out.push((passage, "the run wrote this file"));
+            } else {
+                text += &shown(passage);
+                full = full || !self.fits(&text, room);
+                if full {
+                    material.left_out.push((passage, "no room in the passages' share"));
+                } else {
+                    material.passages.push((rank, passage));
+                }
+            }
+            material.visible += usize::from(material.left_out.is_empty());
+        }
+        material
+    }
+
+    fn passages_share(&self) -> usize {
+        self.share(self.run.start.briefing.rag_weight.unwrap_or(self.agent.budget.shares.passages))
+    }
+
+    /// The passages of `layout`, each turn with the step that it goes before.
+    pub(super) fn placed_turns(&self, layout: &Layout) -> Vec<(usize, Turn<'a>)> {
+        layout.placements.iter().map(|it| (it.before, self.placed_turn(it))).collect()
+    }
+
+    pub(super) fn placed_turn(&self, placement: &Placement) -> Turn<'a> {
+        let passages = placement.passages(&self.run.searches).map(shown);
+        let parts: Vec<_> = passages.chain(placement.conflicts.then(|| self.conflicts())).collect();
+        Turn::User(say!("context/reference", material = parts.join("\n")).into())
+    }
+
+    fn conflicts(&self) -> String {
+        let files: Vec<_> = self.run.edited.iter().map(ToString::to_string).collect();
+        say!("context/edited", files = enclosed(&files.join(", ")))
     }
 }
 
 impl Material<'_> {
-    /// The passages whose text no result `repeats`, as the last turn of a request.
-    pub(super) fn turn(&self, repeats: impl Fn(&str) -> bool) -> Option<Turn<'static>> {
-        let fresh = self.passages.iter().filter(|passage| !repeats(&passage.text));
-        let parts: Vec<String> = fresh.map(shown).chain(self.edited.clone()).collect();
-        (!parts.is_empty())
-            .then(|| Turn::User(say!("context/reference", material = parts.join("\n")).into()))
+    /// The passages whose text no result `repeats`, at the end of `run`'s next request.
+    pub(super) fn placement(&self, run: &Run, repeats: impl Fn(&str) -> bool) -> Option<Placement> {
+        let fresh = self.passages.iter().filter(|(_, passage)| !repeats(&passage.text));
+        let ranks: Vec<_> = fresh.map(|(rank, _)| *rank).collect();
+        (self.conflicts || !ranks.is_empty()).then(|| Placement {
+            before: run.steps.len(),
+            search: run.searches.len().saturating_sub(1),
+            ranks,
+            conflicts: self.conflicts,
+        })
     }
 
     pub(super) fn left_out(&self, repeats: impl Fn(&str) -> bool) -> Vec<String> {
-        let repeated = self
-            .passages
-            .iter()
-            .filter(|it| repeats(&it.text))
-            .map(|it| (it, "already in a result"));
-        let all = repeated
-            .chain(self.without_room.iter().map(|it| (it, "no room in the passages' share")));
+        let repeated = self.passages.iter().filter(|(_, passage)| repeats(&passage.text));
+        let all = repeated.map(|(_, it)| (*it, "already in a result")).chain(self.left_out.clone());
         all.map(|(passage, why)| format!("a passage of {}: {why}", passage.path)).collect()
     }
 }

@@ -4,17 +4,16 @@ use std::fmt;
 
 use serde_json::Value;
 
+use super::history::History;
 use super::{Context, Request, enclosed, observation, squashed};
 use crate::model::{Prompt, Turn};
 use crate::prompts::say;
 use crate::run::{Call, CallStatus, PastTurn, Step, Summary};
 
-/// How many of the latest rounds are never summarised.
-pub(super) const WHOLE_ROUNDS: usize = 5;
-/// The part of the budget past which older ones are.
-const THRESHOLD: f64 = 0.6;
-/// How many rounds a later summary waits for, so that not every step pays for one.
-const BATCH: usize = 3;
+/// The most of the latest rounds that a summary leaves whole.
+const WHOLE_ROUNDS: usize = 5;
+/// The part of the room for history that they may take. The very latest stays in any case.
+const WHOLE_SHARE: f64 = 0.25;
 /// The most characters of one entry.
 const ENTRY: usize = 300;
 /// What marks a line as a to-do, when there is no model to tell.
@@ -30,20 +29,43 @@ impl<'a> Context<'a> {
     /// The rounds to summarise before `request` is sent, if it is time.
     pub(crate) fn older_rounds(&self, request: &Request) -> Option<Older<'a>> {
         let (turns, steps) = self.run.open_rounds();
-        let older = (turns.len() + steps.len()).saturating_sub(WHOLE_ROUNDS);
-        let threshold = self.share(THRESHOLD);
-        let crowded = || {
-            request.fit.dropped_steps > 0
-                || (request.bytes > threshold
-                    && self.tokenizer().count_body(&request.body) > threshold)
+        let open = turns.len() + steps.len();
+        let older = match (self.v1, request.crowded) {
+            (true, _) => self.due_v1(request, open),
+            (false, true) => open.saturating_sub(self.whole_rounds()),
+            (false, false) => 0,
         };
         let of_turns = older.min(turns.len());
-        (older >= if self.run.summary.is_some() { BATCH } else { 1 } && crowded())
-            .then(|| Older { turns: &turns[..of_turns], steps: &steps[..older - of_turns] })
+        (older > 0).then(|| Older { turns: &turns[..of_turns], steps: &steps[..older - of_turns] })
+    }
+
+    /// How many of the latest rounds stay as they are.
+    fn whole_rounds(&self) -> usize {
+        let ((turns, steps), layout) = (self.run.open_rounds(), self.whole_layout());
+        let fixed = self.fixed(&layout);
+        let scribe = self.scribe(&fixed, &layout);
+        let turns = turns.iter().map(|turn| turn.turns().to_vec());
+        let rounds = turns.chain(steps.iter().map(|step| scribe.step(step, None).turns));
+        let room = self.room(&fixed).unwrap_or(0) as f64 * WHOLE_SHARE;
+        self.newest_within(rounds, room as usize).clamp(1, WHOLE_ROUNDS)
     }
 
     /// The request that asks for the summary.
     pub(crate) fn summary_request(&self, older: &Older<'_>) -> Option<Value> {
+        self.after_the_previous_request().or_else(|| self.with_the_record(older))
+    }
+
+    /// The cheap way to ask, since all but the question is cached.
+    fn after_the_previous_request(&self) -> Option<Value> {
+        let layout = self.previous_layout().filter(|it| it.summary_cut.is_none())?;
+        let fixed = self.fixed(layout);
+        let history = Some(self.history(&fixed, layout)).filter(History::is_complete)?;
+        let mut turns = history.turns(self.task(), &self.placed_turns(layout));
+        turns.push(Turn::User(say!("summary/so-far").into()));
+        Some(self.encode(&fixed, turns)).filter(|it| self.tokenizer().count_body(it) <= self.budget)
+    }
+
+    fn with_the_record(&self, older: &Older<'_>) -> Option<Value> {
         let turns =
             older.turns.iter().map(|it| say!("summary/turn", task = it.task, answer = it.answer));
         let steps = older.steps.iter().map(|step| {
@@ -84,11 +106,8 @@ impl<'a> Context<'a> {
                 earlier = whole,
                 record = record.join("\n\n")
             );
-            let body = self.model.encode(&Prompt {
-                system,
-                tools: &[],
-                turns: vec![Turn::User(text.into())],
-            });
+            let turns = vec![Turn::User(text.into())];
+            let body = self.encoder.encode(&Prompt { system, tools: &[], turns }, None);
             if self.tokenizer().count_body(&body) <= self.budget {
                 return Some(body);
             }

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use super::Context;
 use super::relevance::rank;
+use super::{Context, observation};
 use crate::model::ToolSpec;
 use crate::prompts::say;
 use crate::run::{CallId, Outcome};
@@ -61,7 +61,7 @@ fn signature(name: &str, description: &str, properties: Value, required: &str) -
 
 impl Context<'_> {
     /// The tools that the run may call, with those that its briefing names first.
-    fn usable_tools(&self) -> Vec<&ToolSpec> {
+    pub(super) fn usable_tools(&self) -> Vec<&ToolSpec> {
         let briefing = &self.run.start.briefing;
         let usable =
             |tool: &&ToolSpec| briefing.allows(&tool.name) && host_tool(&tool.name).is_none();
@@ -128,8 +128,10 @@ impl Context<'_> {
             |name: &str| args[name].as_u64().map_or(0, |it| it.try_into().unwrap_or(usize::MAX));
         let call = self.run.call(CallId(number("result"))).filter(|call| call.purpose.is_none());
         let current = call.filter(|call| call.outdated.is_empty() || call.refresh.is_some());
-        let whole = current.and_then(|call| self.run.newest(call).output());
-        let whole = whole.ok_or_else(|| say!("tools/no-result", result = number("result")))?;
+        let newest = current.map(|call| self.run.newest(call));
+        let ended = newest.filter(|call| call.outcome.is_some() && call.withheld.is_none());
+        let call = ended.ok_or_else(|| say!("tools/no-result", result = number("result")))?;
+        let whole = &*observation(self.run, call);
 
         let mut start =
             whole.char_indices().nth(number("offset")).map_or(whole.len(), |(byte, _)| byte);

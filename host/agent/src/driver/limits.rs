@@ -37,7 +37,7 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { steps: 12, tokens: None, cost: None, time: None, surge_factor: Some(2.0) }
+        Self { steps: 100, tokens: None, cost: None, time: None, surge_factor: Some(2.0) }
     }
 }
 

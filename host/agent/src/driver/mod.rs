@@ -23,7 +23,7 @@ pub use self::think::too_deep;
 use crate::consent::Approver;
 use crate::context::{Budget, Context, Example, observation};
 use crate::gate::Gate;
-use crate::model::{Model, Tokenizer, ToolSpec};
+use crate::model::{Model, ModelError, Tokenizer, ToolSpec};
 use crate::recorder::Recorder;
 use crate::run::{Ending, Event, Run};
 use crate::store::{Durability, StoreError};
@@ -79,6 +79,25 @@ impl Agent {
         self.models.first().map_or("", Model::name)
     }
 
+    /// Gets its first model ready, so that a download does not count as a run's working time.
+    /// With a fallback, a failure is left for the run to meet and recover from.
+    pub async fn prepare(&self) -> Result<(), ModelError> {
+        match self.models.as_slice() {
+            [] => Ok(()),
+            [only] => only.prepare().await,
+            [first, ..] => first.prepare().await.or(Ok(())),
+        }
+    }
+
+    /// Puts the size of the model in use on record, so that a replay needs no server.
+    pub(crate) async fn discover(&self, recorder: &Recorder) {
+        let Some(model) = recorder.read(|run| self.models.get(run.model)) else { return };
+        let capacity = model.discover().await;
+        if recorder.read(|run| run.capacity != capacity) {
+            recorder.record(Event::Discovered(capacity));
+        }
+    }
+
     /// Carries a new or resumed run on until it ends, has to wait, or is cancelled.
     pub async fn drive(
         &self,
@@ -91,7 +110,7 @@ impl Agent {
         let tools: &Vec<_> =
             &gate.offers().iter().map(|offer| offer.signature.spec().clone()).collect();
         let host_tools = |run: &Run, name: &str, args: &Value| {
-            Some(self.context(run, tools)?.answer_host_call(name, args))
+            Some(Context::new(self, run, tools)?.answer_host_call(name, args))
         };
         // The child token is also set when the run is out of time.
         let acting =
@@ -109,17 +128,6 @@ impl Agent {
             halted => halted,
         };
         stop_run(recorder, halted).await
-    }
-
-    /// The context of `run`'s next request, or `None` if there is no model left to ask.
-    pub(crate) fn context<'a>(
-        &'a self,
-        run: &'a Run,
-        tools: &'a [ToolSpec],
-    ) -> Option<Context<'a>> {
-        let model = self.models.get(run.model)?;
-        let budget = self.budget.for_model(model).min(run.ceiling.unwrap_or(usize::MAX));
-        Some(Context { agent: self, run, model, tools, budget })
     }
 }
 
@@ -147,7 +155,7 @@ impl Drive<'_> {
     }
 
     fn with_context<T>(&self, look: impl FnOnce(Context<'_>) -> T) -> Option<T> {
-        self.acting.recorder.read(|run| self.agent.context(run, self.tools).map(look))
+        self.acting.recorder.read(|run| Context::new(self.agent, run, self.tools).map(look))
     }
 }
 

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{Drive, think};
 use crate::context::{Context, Request};
+use crate::model::{CacheUsage, Usage};
 use crate::run::{Call, CallId, Event, Run, SideRequest, Summary};
 
 /// The part of the budget past which a result is summarised, where the config asks for that.
@@ -56,24 +57,21 @@ impl Drive<'_> {
     ) -> (Option<T>, Option<SideRequest>) {
         let model = self.acting.recorder.read(|run: &Run| self.agent.models.get(run.model));
         // A script's replies are for the steps alone.
-        let Some((body, model)) = body.zip(model.filter(|model| model.origin().is_some())) else {
+        let Some((body, model)) = body.zip(model.filter(|model| !model.is_script())) else {
             return (None, None);
         };
-        let (value, usage, error) = match model.send(&body, 0, &[], &|_| {}).await {
+        let (value, usage, cache, error) = match model.send(&body, 0, &[], &|_| {}).await {
             Ok(reply) => {
                 let value = read(&reply.text).filter(|_| reply.calls.is_empty());
                 let error =
                     value.is_none().then(|| "the reply was not in the form asked for".to_owned());
-                (
-                    value,
-                    think::usage(&self.agent.tokenizer, &reply, || {
-                        self.agent.tokenizer.count_body(&body)
-                    }),
-                    error,
-                )
+                let tokenizer = &self.agent.tokenizer;
+                let usage = think::usage(tokenizer, &reply, || tokenizer.count_body(&body));
+                (value, usage, reply.cache, error)
             }
-            Err(error) => (None, Default::default(), Some(error.to_string())),
+            Err(error) => (None, Usage::default(), CacheUsage::default(), Some(error.to_string())),
         };
-        (value, Some(SideRequest { body, usage, cost: model.cost(usage), error }))
+        let cost = model.cost_with_cache(usage, cache);
+        (value, Some(SideRequest { body, usage, cache, cost, error }))
     }
 }

@@ -19,6 +19,7 @@ impl<'a> Drive<'a> {
     pub(super) async fn think(&self) -> Result<(), Halted> {
         let recorder = self.acting.recorder;
         self.acting.gate.retrieve(recorder, &recorder.read(query)).await;
+        self.agent.discover(recorder).await;
         self.condense().await;
         let mut failures = 0;
         loop {
@@ -35,7 +36,11 @@ impl<'a> Drive<'a> {
                 Recovery::Retry { after_ms } => {
                     tokio::time::sleep(Duration::from_millis(after_ms)).await
                 }
-                Recovery::Shrink { .. } | Recovery::Fallback => failures = 0,
+                Recovery::Shrink { .. } | Recovery::DropThinking => failures = 0,
+                Recovery::Fallback => {
+                    failures = 0;
+                    self.agent.discover(recorder).await;
+                }
             }
         }
     }
@@ -81,7 +86,8 @@ impl<'a> Drive<'a> {
             recorder.record(Event::Warned(warning));
         }
         let usage = usage(&self.agent.tokenizer, &reply, our_count);
-        recorder.record(Event::Replied { reply, usage, cost: model.cost(usage) });
+        let cost = model.cost_with_cache(usage, reply.cache);
+        recorder.record(Event::Replied { reply, usage, cost });
         recorder.save(Durability::Process).await?;
         Ok(Ok(()))
     }
@@ -99,7 +105,9 @@ fn query(run: &Run) -> String {
 }
 
 fn recovery(context: &Context<'_>, error: &ModelError, failures: u32) -> Option<Recovery> {
+    let has_thinking = || context.run.steps.iter().any(|step| step.reply.binding.is_some());
     let with_this_model = match error.next() {
+        _ if error.refused_thinking && has_thinking() => Some(Recovery::DropThinking),
         Next::Retry => context.model.retry_delay(error, failures).map(|delay| Recovery::Retry {
             after_ms: delay.as_millis().try_into().unwrap_or(u64::MAX),
         }),

@@ -35,6 +35,13 @@ pub struct Passage {
     pub score: f64,
 }
 
+impl Passage {
+    /// Whether both are the same words of the same file, in whichever version of it.
+    pub(crate) fn says_the_same_as(&self, other: &Self) -> bool {
+        self.path == other.path && self.text == other.text
+    }
+}
+
 /// The [`Passage::version`] of a file with this content.
 pub fn version(content: &[u8]) -> String {
     hex::encode(&Sha256::digest(content)[..6])

@@ -1,5 +1,6 @@
 //! The `model:` section of the configuration.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
@@ -23,23 +24,27 @@ pub struct ModelConfig {
     pub preset: Option<Preset>,
     /// Such as `http://127.0.0.1:8080/v1`.
     pub base_url: Option<String>,
-    /// The server's name for the model.
+    /// The server's name for the model. With `preset: local`, a hub name, a folder or a GGUF file.
     pub model_name: Option<String>,
     /// The variable that holds the key. Empty for a remote server that needs none.
     pub api_key_env: Option<String>,
+    /// The header that carries the key, such as `api-key`. In `authorization` it follows `Bearer`.
+    pub api_key_header: Option<String>,
+    /// More headers for every request. A value is a text, or `{ env: NAME }` for a secret.
+    pub headers: BTreeMap<String, HeaderSource>,
     /// How tools are offered and called.
     pub tool_protocol: Option<ToolProtocol>,
-    /// By default 0.2, or none for a model that refuses it.
+    /// By default none for a hosted model, and 0.2 for one that you run.
     pub temperature: Option<f64>,
     /// The cap on each reply.
     pub max_tokens: Option<u32>,
-    /// The tokens that the model can hold.
+    /// The tokens that the model can hold. By default the server is asked.
     pub context_window: Option<u32>,
     /// The longest silence from the server. A reply that keeps coming may take any time.
     pub idle_timeout_seconds: Option<f64>,
     /// How often a request is sent again after a passing fault.
     pub retries: Option<u32>,
-    /// What tokens cost.
+    /// What tokens cost. By default, the published prices in US dollars, if they are known.
     pub prices: Option<Prices>,
     /// The replies that the `script` provider plays, relative to the workspace.
     pub script: Option<PathBuf>,
@@ -58,6 +63,20 @@ impl ModelConfig {
     pub fn flatten(&self) -> Vec<&Self> {
         std::iter::once(self).chain(self.fallback.iter().flat_map(Self::flatten)).collect()
     }
+}
+
+/// Where the value of a header comes from.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields, expecting = "a text in quotes, or `{ env: NAME }`")]
+#[non_exhaustive]
+pub enum HeaderSource {
+    /// The value itself.
+    Text(String),
+    /// An environment variable.
+    Env {
+        /// The variable's name.
+        env: String,
+    },
 }
 
 /// Where replies come from.
@@ -96,6 +115,10 @@ pub struct Prices {
     pub input: f64,
     /// Of the reply.
     pub output: f64,
+    /// Of the part of a prompt that is read from the cache. By default, `input`.
+    pub cache_read: Option<f64>,
+    /// Of the part of a prompt that is written to the cache. By default, `input`.
+    pub cache_write: Option<f64>,
 }
 
 fn one_or_many_schema(generator: &mut SchemaGenerator) -> Schema {

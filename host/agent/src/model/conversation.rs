@@ -72,9 +72,16 @@ pub struct Reply {
     /// What the server counted, if it said.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
+    /// How much of the prompt was read from the provider's cache, or written to it.
+    #[serde(skip_serializing_if = "CacheUsage::is_empty")]
+    pub cache: CacheUsage,
     /// What the provider must be sent back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub echo: Option<Echo>,
+    /// The hash of the request that its thinking blocks are bound to. They are sent back only
+    /// after exactly that conversation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) binding: Option<String>,
 }
 
 /// A call that a model asks for.
@@ -137,6 +144,39 @@ pub struct Usage {
     pub input: u64,
     /// The reply, reasoning included.
     pub output: u64,
+}
+
+/// The parts of [`Usage::input`] that have a price of their own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct CacheUsage {
+    /// Tokens that were read from the prompt cache.
+    pub read: u64,
+    /// Tokens that were written to it.
+    pub written: u64,
+}
+
+impl CacheUsage {
+    /// Whether the cache had no part in the request, as far as the server said.
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// The tokens of both.
+    #[must_use]
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            read: self.read.saturating_add(other.read),
+            written: self.written.saturating_add(other.written),
+        }
+    }
+
+    /// No more than a prompt of `input` tokens can have had, whatever a server claims.
+    pub(super) fn within(self, input: u64) -> Self {
+        let read = self.read.min(input);
+        Self { read, written: self.written.min(input - read) }
+    }
 }
 
 /// A reply in its provider's own form, which goes back to that provider alone.

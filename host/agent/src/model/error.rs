@@ -9,15 +9,15 @@ use std::time::Duration;
 pub enum SetupError {
     /// Neither the config nor the environment names a model.
     #[error(
-        "no model is set up: set OPENAI_API_KEY and OPENAI_MODEL, or ANTHROPIC_API_KEY and \
-         ANTHROPIC_MODEL, or name one under `model:` in paddock.yaml, such as a local server's \
-         `base_url`"
+        "no model is set up. Pass `--model local` to run one on this machine (it downloads 6 GB, \
+         once), or set OPENAI_API_KEY and OPENAI_MODEL, or ANTHROPIC_API_KEY and ANTHROPIC_MODEL, \
+         or name one under `model:` in paddock.yaml, such as a local server's `base_url`"
     )]
     NoModel,
     /// The variable that should hold the key is unset or empty.
     #[error(
         "{server} needs an API key, and {variable} is not set: set it, or name another variable \
-         in `api_key_env` (\"\" if the server needs no key)"
+         in `api_key_env` (\"\" if the server needs no key). `--model local` needs neither"
     )]
     MissingKey {
         /// The variable's name.
@@ -64,11 +64,13 @@ pub struct ModelError {
     pub(super) message: String,
     pub(super) next: Next,
     pub(super) retry_after: Option<Duration>,
+    /// Whether the server refused a thinking block, so that the request may pass without them.
+    pub(crate) refused_thinking: bool,
 }
 
 impl ModelError {
     pub(super) fn new(next: Next, message: String) -> Self {
-        Self { message, next, retry_after: None }
+        Self { message, next, retry_after: None, refused_thinking: false }
     }
 
     /// What to do about it.

@@ -34,6 +34,9 @@ const OVERFLOW: &[&str] = &[
     "超长",
     "超过最大长度",
 ];
+/// How Anthropic words a thinking block that no longer suits what stands before it.
+const STALE_THINKING: &[&str] =
+    &["invalid `signature`", "bound to a different conversation", "cannot be modified"];
 const NO_CREDIT: &[&str] = &["insufficient_quota", "insufficient balance", "credit balance"];
 
 /// The status that an error in a stream would have had, by words in its type, code or message.
@@ -49,6 +52,8 @@ const STATUS_BY_WORD: &[(u16, &[&str])] = &[
 const CURES: &[(&[&str], &str)] = &[
     (&["v1/responses"], "Set `provider: openai-responses`."),
     (&["responses api"], "Set `provider: openai-responses`."),
+    (&["cache_control"], NO_CACHE),
+    (&["prompt_cache_key"], NO_CACHE),
     (&["'max_tokens'", "max_completion_tokens"], USE_NEW_CAP),
     (&["use", "max_completion_tokens", "instead"], USE_NEW_CAP),
     (
@@ -70,6 +75,7 @@ const CURES: &[(&[&str], &str)] = &[
     (&["stream", "support"], "Set `quirks: { stream: false }`."),
 ];
 const USE_NEW_CAP: &str = "Set `quirks: { max_tokens_field: max_completion_tokens }`.";
+const NO_CACHE: &str = "Set `quirks: { prompt_cache: false }`.";
 const NO_FORMAT: &str = "Set `quirks: { response_format: false }`.";
 const USE_TEXT: &str = "Set `tool_protocol: text`.";
 
@@ -107,6 +113,7 @@ pub(super) struct Complaint {
     /// The server's own words.
     pub message: String,
     pub cure: Option<&'static str>,
+    pub refused_thinking: bool,
 }
 
 impl Complaint {
@@ -154,7 +161,13 @@ impl Complaint {
             ),
             _ => (Next::GiveUp, by_table),
         };
-        Self { status, next, message, cure }
+        Self {
+            status,
+            next,
+            message,
+            cure,
+            refused_thinking: status == 400 && says(STALE_THINKING),
+        }
     }
 }
 

@@ -66,14 +66,10 @@ data: {"type":"message_stop"}
     r#"{"content":[{"type":"text","text":"a"},{"type":"tool_use","name":"f","input":{}}],"stop_reason":"refusal"}"#,
 ];
 
-fn settings() -> Settings {
-    let (model, source, temperature, max_tokens, quirks) = Default::default();
-    Settings { model, source, temperature, max_tokens, quirks }
-}
-
 /// The text that was passed on, and the reply or the fault.
 fn decode(codec: Codec, body: &[u8], chunk_bytes: usize) -> (String, Result<Reply, String>) {
-    let (mut stream, mut streamed) = (Stream::new(codec.decoder(&settings())), String::new());
+    let (mut stream, mut streamed) =
+        (Stream::new(codec.decoder(&Settings::default())), String::new());
     let mut chunks = body.chunks(chunk_bytes);
     let reply = loop {
         match stream.push(chunks.next(), &mut |text| streamed.push_str(text)) {
@@ -97,7 +93,8 @@ fn check(codec: Codec, body: &[u8]) -> Option<()> {
         |number| ToolResult { id: format!("c{number}"), text: "\u{1}".into(), failed: false };
     let step = Turn::Step { reply: &reply, results: (0..reply.calls.len()).map(result).collect() };
     let prompt = Prompt { system: "", tools: &[], turns: vec![Turn::User("go".into()), step] };
-    let request = codec.encode(&Request::native(&prompt, &settings()), &settings());
+    let request =
+        codec.encode(&Request::native(&prompt, &Settings::default()), &Settings::default());
     assert!(request.to_string().matches(r#""\u0001""#).count() >= reply.calls.len(), "{request}");
     Some(())
 }

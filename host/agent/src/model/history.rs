@@ -20,6 +20,8 @@ pub(super) struct Request<'a> {
     pub messages: Vec<Message<'a>>,
     /// The JSON Schema that the reply must follow.
     pub reply_schema: Option<Value>,
+    /// Groups the requests that start alike. `None` for one that no later request will extend.
+    pub cache_key: Option<&'a str>,
 }
 
 pub(super) enum Message<'a> {
@@ -29,6 +31,8 @@ pub(super) enum Message<'a> {
         calls: Vec<Exchange<'a>>,
         /// Present only if it came from the model that is being asked.
         echo: Option<&'a Value>,
+        /// The hash of the conversation that the echo's thinking blocks are bound to.
+        binding: Option<&'a str>,
     },
 }
 
@@ -44,7 +48,7 @@ pub(super) struct Exchange<'a> {
 
 impl<'a> Request<'a> {
     pub(super) fn new(system: Cow<'a, str>, tools: &'a [ToolSpec]) -> Self {
-        Self { system, tools, messages: Vec::new(), reply_schema: None }
+        Self { system, tools, messages: Vec::new(), reply_schema: None, cache_key: None }
     }
 
     pub(super) fn native(prompt: &'a Prompt<'_>, settings: &Settings) -> Self {
@@ -61,7 +65,8 @@ impl<'a> Request<'a> {
                     if !calls.is_empty() || !reply.text.trim().is_empty() {
                         let (text, echo) =
                             (reply.text.as_str().into(), echo.map(|echo| &echo.data));
-                        request.messages.push(Message::Assistant { text, calls, echo });
+                        let binding = reply.binding.as_deref();
+                        request.messages.push(Message::Assistant { text, calls, echo, binding });
                     }
                 }
             }
@@ -80,7 +85,12 @@ impl<'a> Request<'a> {
 
     pub(super) fn push_assistant(&mut self, text: Cow<'a, str>) {
         if !text.trim().is_empty() {
-            self.messages.push(Message::Assistant { text, calls: Vec::new(), echo: None });
+            self.messages.push(Message::Assistant {
+                text,
+                calls: Vec::new(),
+                echo: None,
+                binding: None,
+            });
         }
     }
 }

@@ -1,11 +1,10 @@
 //! One request to a server, and its reply as it streams in.
 
-use std::error::Error;
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
 use reqwest::header::HeaderMap;
-use reqwest::{Client, RequestBuilder, Response, redirect};
+use reqwest::{Client, Method, RequestBuilder, Response, redirect};
 use serde_json::Value;
 use tokio::time::timeout;
 use url::Url;
@@ -14,32 +13,38 @@ use super::codec::{Codec, Decoder, OnText};
 use super::conversation::Reply;
 use super::error::{ModelError, Next};
 use super::fault::{Complaint, Fault};
+use super::headers::Headers;
 use super::server::Server;
 use super::stream::Stream;
+use crate::http::root_cause;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_ERROR_BYTES: usize = 64 << 10;
 const MAX_QUOTED_CHARS: usize = 500;
-const ANTHROPIC_VERSION: &str = "2023-06-01";
 
 #[derive(Debug)]
 pub(super) struct Endpoint {
     pub server: Server,
+    /// The URL that the API's paths follow, such as `/models`.
+    pub api: Url,
+    pub idle: Duration,
     url: Url,
-    idle: Duration,
-    codec: Codec,
+    headers: Headers,
     client: OnceLock<Result<Client, String>>,
 }
 
 impl Endpoint {
-    pub(super) fn new(server: Server, codec: Codec, idle: Duration) -> Self {
-        let mut url = server.base_url.clone();
+    pub(super) fn new(server: Server, codec: Codec, headers: Headers, idle: Duration) -> Self {
+        let (mut api, mut url) = (server.base_url.clone(), server.base_url.clone());
         let base = server.base_url.path().trim_end_matches('/');
         let base = base.strip_suffix(codec.path()).unwrap_or(base);
         // Anthropic's SDKs leave the version out of the base URL, and OpenAI's put it in.
         let version = if codec == Codec::Anthropic && !base.ends_with("/v1") { "/v1" } else { "" };
-        url.set_path(&format!("{base}{version}{}", codec.path()));
-        Self { server, url, idle, codec, client: OnceLock::new() }
+        api.set_path(&format!("{base}{version}"));
+        if !server.is_vertex() {
+            url.set_path(&format!("{base}{version}{}", codec.path()));
+        }
+        Self { server, api, idle, url, headers, client: OnceLock::new() }
     }
 
     pub(super) async fn post(
@@ -48,7 +53,8 @@ impl Endpoint {
         decoder: Box<dyn Decoder>,
         on_text: OnText<'_>,
     ) -> Result<Reply, ModelError> {
-        let request = self.request().map_err(|fault| self.error(fault))?.json(body);
+        let request = self.request(Method::POST, self.url.clone());
+        let request = request.map_err(|fault| self.error(fault))?.json(body);
         let mut response =
             self.patiently(request.send()).await.map_err(|fault| self.error(fault))?;
         if response.status().is_success() {
@@ -62,32 +68,17 @@ impl Endpoint {
         Err(error)
     }
 
-    fn request(&self) -> Result<RequestBuilder, Fault> {
+    /// A request with the key and the other headers. `url` must be on this server.
+    pub(super) fn request(&self, method: Method, url: Url) -> Result<RequestBuilder, Fault> {
         let client = self.client.get_or_init(|| self.client().map_err(|error| root_cause(&error)));
         let client = client
             .as_ref()
             .map_err(|cause| Fault::Unusable(format!("cannot be reached: {cause}")))?;
-        let request = client.post(self.url.clone());
-        let request = match self.codec {
-            Codec::Anthropic => request.header("anthropic-version", ANTHROPIC_VERSION),
-            Codec::Chat | Codec::Responses => request,
-        };
-        Ok(match &self.server.key {
-            Some(key) if self.codec == Codec::Anthropic => request.header("x-api-key", &key.secret),
-            Some(key) => request.bearer_auth(&key.secret),
-            None => request,
-        })
+        Ok(client.request(method, url).headers(self.headers.map.clone()))
     }
 
     fn client(&self) -> reqwest::Result<Client> {
-        // It fails only when a provider is installed already.
-        #[allow(
-            deprecated,
-            reason = "it lacks post-quantum key exchange, but is the one that we link"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let mut builder = Client::builder()
-            .user_agent(concat!("paddock/", env!("CARGO_PKG_VERSION")))
+        let mut builder = crate::http::client()
             .connect_timeout(CONNECT_TIMEOUT)
             .redirect(redirect::Policy::none());
         if self.server.is_loopback() {
@@ -162,11 +153,13 @@ impl Endpoint {
     }
 
     fn error(&self, fault: Fault) -> ModelError {
+        let mut refused_thinking = false;
         let (next, problem) = match fault {
             Fault::Broken(problem) => (Next::Retry, format!("{}.", self.quote(&problem))),
             Fault::Unusable(problem) => (Next::GiveUp, format!("{}.", self.quote(&problem))),
             Fault::Reported { status, body } => {
                 let complaint = Complaint::read(status, &body);
+                refused_thinking = complaint.refused_thinking;
                 let what = status
                     .map_or("reported an error".into(), |status| format!("answered {status}"));
                 let cure = match complaint.status {
@@ -178,10 +171,9 @@ impl Endpoint {
                 (complaint.next, format!("{what}{colon}{}. {cure}", said.trim_end_matches('.')))
             }
         };
-        ModelError::new(
-            next,
-            format!("the model server at {} {}", self.server.origin(), problem.trim_end()),
-        )
+        let message =
+            format!("the model server at {} {}", self.server.origin(), problem.trim_end());
+        ModelError { refused_thinking, ..ModelError::new(next, message) }
     }
 
     fn key_cure(&self) -> String {
@@ -194,11 +186,9 @@ impl Endpoint {
 
     /// A server's words on one short line, without the key, which servers like to quote back.
     fn quote(&self, said: &str) -> String {
-        let said = match &self.server.key {
-            // A stand-in such as `x` is no secret, and hiding it would garble every message.
-            Some(key) if key.secret.len() > 3 => said.replace(&key.secret, "[key]"),
-            _ => said.to_owned(),
-        };
+        // A stand-in such as `x` is no secret, and hiding it would garble every message.
+        let secrets = self.headers.secrets.iter().filter(|secret| secret.len() > 3);
+        let said = secrets.fold(said.to_owned(), |said, secret| said.replace(secret, "[key]"));
         let words = said
             .split(|c: char| c.is_whitespace() || c.is_control())
             .filter(|word| !word.is_empty());
@@ -208,10 +198,6 @@ impl Endpoint {
             .take(MAX_QUOTED_CHARS)
             .collect()
     }
-}
-
-fn root_cause(error: &(dyn Error + 'static)) -> String {
-    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {

@@ -8,14 +8,20 @@ mod client;
 mod codec;
 mod config;
 mod conversation;
+mod defaults;
+mod discovery;
+mod embedded;
+mod encoder;
 mod error;
 mod fault;
 #[cfg(test)]
 mod fuzz;
+mod headers;
 mod history;
 mod http;
 mod json;
 mod preset;
+mod pricing;
 mod quirks;
 mod script;
 mod server;
@@ -28,10 +34,13 @@ mod text;
 mod tokenizer;
 
 pub use client::Model;
-pub use config::{ModelConfig, Prices, Provider, ToolProtocol};
+pub use config::{HeaderSource, ModelConfig, Prices, Provider, ToolProtocol};
 pub use conversation::{
-    Arguments, Echo, Prompt, Reply, Stop, ToolCall, ToolResult, ToolSpec, Turn, Usage,
+    Arguments, CacheUsage, Echo, Prompt, Reply, Stop, ToolCall, ToolResult, ToolSpec, Turn, Usage,
 };
+pub use discovery::Capacity;
+pub use embedded::{Preparation, Stage};
+pub(crate) use encoder::Encoder;
 pub use error::{ModelError, Next, SetupError};
 pub use preset::Preset;
 pub use quirks::{MaxTokensField, Quirks};

@@ -31,15 +31,28 @@ pub enum Preset {
     /// llama.cpp's server, on this machine.
     #[serde(rename = "llama.cpp", alias = "llama-cpp", alias = "llamacpp")]
     LlamaCpp,
+    /// A model that runs inside Paddock, with no server.
+    Local,
 }
 
 impl Preset {
     /// The preset whose server `url` names. llama.cpp's port is too common to tell by.
     pub(super) fn of_url(url: &Url) -> Option<Self> {
         use Preset::{Anthropic, Deepseek, Gemini, Ollama, Openai, Openrouter, Qwen};
-        [Openai, Anthropic, Gemini, Deepseek, Qwen, Openrouter, Ollama].into_iter().find(|preset| {
-            Url::parse(preset.base_url()).is_ok_and(|own| own.origin() == url.origin())
-        })
+        let host = url.host_str().unwrap_or_default();
+        let is_qwen = host.ends_with(".maas.aliyuncs.com")
+            || matches!(host, "dashscope-intl.aliyuncs.com" | "dashscope-us.aliyuncs.com");
+        [Openai, Anthropic, Gemini, Deepseek, Qwen, Openrouter, Ollama]
+            .into_iter()
+            .find(|preset| {
+                Url::parse(preset.base_url()).is_ok_and(|own| own.origin() == url.origin())
+            })
+            .or((is_qwen && url.scheme() == "https").then_some(Qwen))
+    }
+
+    /// Whether its models run on the user's own machines.
+    pub(super) fn is_self_hosted(self) -> bool {
+        matches!(self, Self::Ollama | Self::LlamaCpp | Self::Local)
     }
 
     pub(super) fn provider(self) -> Provider {
@@ -56,6 +69,7 @@ impl Preset {
             Self::Openrouter => "https://openrouter.ai/api/v1",
             Self::Ollama => "http://127.0.0.1:11434/v1",
             Self::LlamaCpp => "http://127.0.0.1:8080/v1",
+            Self::Local => "",
         }
     }
 
@@ -67,7 +81,7 @@ impl Preset {
             Self::Deepseek => Some("DEEPSEEK_API_KEY"),
             Self::Qwen => Some("DASHSCOPE_API_KEY"),
             Self::Openrouter => Some("OPENROUTER_API_KEY"),
-            Self::Ollama | Self::LlamaCpp => None,
+            Self::Ollama | Self::LlamaCpp | Self::Local => None,
         }
     }
 
@@ -92,7 +106,7 @@ impl Preset {
                 Quirks { message_defaults: Some(defaults.into_iter().collect()), ..plain }
             }
             Self::Ollama | Self::LlamaCpp => Quirks { response_format: Some(true), ..plain },
-            Self::Anthropic | Self::Qwen | Self::Openrouter => plain,
+            Self::Anthropic | Self::Qwen | Self::Openrouter | Self::Local => plain,
         }
     }
 }

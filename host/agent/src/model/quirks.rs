@@ -6,13 +6,13 @@ use serde_json::{Map, Value};
 
 /// One record of a server's habits. The config's values win over the preset's, and those over
 /// what is known of the model's family.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Quirks {
     /// What Chat Completions calls the output cap here. By default `max_tokens`.
     pub max_tokens_field: Option<MaxTokensField>,
-    /// Whether the default temperature is sent. By default it is.
+    /// Whether the default temperature is sent. By default it is, unless the model is hosted.
     pub temperature: Option<bool>,
     /// Whether to ask for a stream. By default, yes.
     pub stream: Option<bool>,
@@ -26,9 +26,11 @@ pub struct Quirks {
     pub echo: Option<bool>,
     /// Whether the Responses API is asked for encrypted reasoning. By default it is.
     pub encrypted_reasoning: Option<bool>,
-    /// Fields that a Chat Completions message with calls must have, if it came without them.
+    /// Whether the vendor's cache marks or cache key are sent. By default they are.
+    pub prompt_cache: Option<bool>,
+    /// Fields that every Chat Completions message of the model must have, if it came without them.
     pub message_defaults: Option<Map<String, Value>>,
-    /// The same for the first call in such a message.
+    /// The same for the first call in a message.
     pub call_defaults: Option<Map<String, Value>>,
 }
 
@@ -45,29 +47,32 @@ pub enum MaxTokensField {
 
 /// OpenAI's reasoning models, by the start of their names.
 const REASONING: &[&str] = &["o1", "o3", "o4", "gpt-5", "gpt-6", "codex-"];
-/// Other models that accept no temperature but their own.
-const FIXED_TEMPERATURE: &[&str] = &[
-    "claude-opus-4-7",
-    "claude-opus-4-8",
-    "claude-opus-5",
-    "claude-sonnet-5",
-    "claude-fable",
-    "claude-mythos",
-    "kimi-k2-5",
-];
+/// Other families that are run by their vendors, so that a server nearby is only a gateway.
+const HOSTED: &[&str] = &["claude", "gemini", "grok", "deepseek-flash", "deepseek-v4", "kimi-k2-5"];
 /// Models that reject a request for encrypted reasoning, since they have none.
 const NO_REASONING: &[&str] = &["gpt-3", "gpt-4", "chatgpt-"];
+
+/// Whether the model of that name can only be one that a vendor hosts.
+pub(super) fn is_hosted_family(name: &str) -> bool {
+    let qwen_tier =
+        name.starts_with("qwen") && ["-max", "-plus", "-flash"].iter().any(|it| name.contains(it));
+    qwen_tier || [REASONING, HOSTED, NO_REASONING].iter().any(|families| is_among(name, families))
+}
+
+/// Whether `name` starts as one of `families` does.
+pub(super) fn is_among(name: &str, families: &[&str]) -> bool {
+    // Gateways write `anthropic/claude-opus-4.7` or `us.anthropic.claude-opus-4-7`.
+    let name = name.rsplit('/').next().unwrap_or(name);
+    let name = name.rsplit("anthropic.").next().unwrap_or(name).replace('.', "-");
+    families.iter().any(|family| name.starts_with(family))
+}
 
 impl Quirks {
     /// What a model's name gives away, behind any gateway.
     pub(super) fn of_model(name: &str) -> Self {
-        // Gateways write `anthropic/claude-opus-4.7` or `us.anthropic.claude-opus-4-7`.
-        let name = name.rsplit('/').next().unwrap_or(name);
-        let name = name.rsplit("anthropic.").next().unwrap_or(name).replace('.', "-");
-        let among = |families: &[&str]| families.iter().any(|family| name.starts_with(family));
+        let among = |families: &[&str]| is_among(name, families);
         Self {
             max_tokens_field: among(REASONING).then_some(MaxTokensField::MaxCompletionTokens),
-            temperature: (among(REASONING) || among(FIXED_TEMPERATURE)).then_some(false),
             encrypted_reasoning: among(NO_REASONING).then_some(false),
             ..Self::default()
         }
@@ -84,6 +89,7 @@ impl Quirks {
             schema_unions: self.schema_unions.or(other.schema_unions),
             echo: self.echo.or(other.echo),
             encrypted_reasoning: self.encrypted_reasoning.or(other.encrypted_reasoning),
+            prompt_cache: self.prompt_cache.or(other.prompt_cache),
             message_defaults: self.message_defaults.or(other.message_defaults),
             call_defaults: self.call_defaults.or(other.call_defaults),
         }

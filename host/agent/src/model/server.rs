@@ -7,6 +7,7 @@ use url::{Host, Url};
 use super::config::{ModelConfig, Provider};
 use super::error::SetupError;
 use super::preset::Preset;
+use super::quirks::is_hosted_family;
 
 /// The environment, with empty variables taken as unset.
 #[derive(Clone, Copy)]
@@ -54,6 +55,9 @@ pub(super) struct Server {
     pub key_variable: Option<String>,
 }
 
+/// Holds a key that a gateway for Anthropic's API wants after `Bearer`.
+pub(super) const ANTHROPIC_AUTH_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
+
 impl Server {
     /// `first` is the server of the first model, when this one is a fallback's.
     pub(super) fn resolve(
@@ -78,16 +82,21 @@ impl Server {
         let preset = config.preset.or_else(|| Preset::of_url(&base_url));
         let mut server = Self { provider, preset, base_url, key: None, key_variable: None };
 
-        let usual = usual_variable(provider, "API_KEY");
+        let usual = usual_key_variable(provider, env);
         let is_here = |url: &Url| url.origin() == server.base_url.origin();
         let named_by_env =
             from_env.is_some_and(|url| Url::parse(&url).is_ok_and(|url| is_here(&url)));
         let variable = match (&config.api_key_env, first) {
-            (Some(named), _) => Some(checked_name(named)?).filter(|name| !name.is_empty()),
+            (Some(named), _) => {
+                Some(checked_name("api_key_env", named)?).filter(|name| !name.is_empty())
+            }
             (None, Some(first)) if is_here(&first.base_url) => {
                 first.key.as_ref().map(|key| key.variable.clone())
             }
             _ if named_by_env && env.get(&usual).is_some() => Some(usual),
+            _ if preset == Some(Preset::Anthropic) && provider == Provider::Anthropic => {
+                Some(usual)
+            }
             _ if preset.is_some() => preset.and_then(Preset::key_variable).map(str::to_owned),
             (None, None) => Some(usual),
             // The usual variable holds the key of some other server.
@@ -123,12 +132,29 @@ impl Server {
         self.base_url.origin().ascii_serialization()
     }
 
+    /// Whether the URL is that of one Claude model on Vertex AI, which names the method too.
+    pub(super) fn is_vertex(&self) -> bool {
+        [":streamRawPredict", ":rawPredict"].iter().any(|it| self.base_url.path().ends_with(it))
+    }
+
     pub(super) fn is_loopback(&self) -> bool {
         match self.base_url.host() {
             Some(Host::Ipv4(ip)) => ip.is_loopback() || ip.is_unspecified(),
             Some(Host::Ipv6(ip)) => ip.to_canonical().is_loopback() || ip.is_unspecified(),
             Some(Host::Domain(name)) => name.rsplit('.').next() == Some("localhost"),
             None => false,
+        }
+    }
+
+    /// Whether a vendor runs the model of that name, rather than the user.
+    pub(super) fn is_hosted(&self, model: &str) -> bool {
+        match self.preset {
+            Some(preset) => !preset.is_self_hosted(),
+            None => {
+                !self.is_local()
+                    || self.provider != Provider::OpenaiCompatible
+                    || is_hosted_family(model)
+            }
         }
     }
 
@@ -144,6 +170,12 @@ impl Server {
         };
         nearby || self.is_loopback()
     }
+}
+
+fn usual_key_variable(provider: Provider, env: Env<'_>) -> String {
+    let usual = usual_variable(provider, "API_KEY");
+    let has_token = provider == Provider::Anthropic && env.get(ANTHROPIC_AUTH_TOKEN).is_some();
+    if has_token && env.get(&usual).is_none() { ANTHROPIC_AUTH_TOKEN.to_owned() } else { usual }
 }
 
 /// Anthropic, if the environment or the model's name points there and not to OpenAI.
@@ -173,13 +205,13 @@ fn parse(url: &str, source: &str) -> Result<Url, SetupError> {
 }
 
 /// People paste the key itself here, and then it must not be quoted back as a variable's name.
-fn checked_name(name: &str) -> Result<String, SetupError> {
+pub(super) fn checked_name(setting: &'static str, name: &str) -> Result<String, SetupError> {
     let plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     if plain && (name.len() < 30 || !name.contains(|c: char| c.is_ascii_lowercase())) {
         return Ok(name.to_owned());
     }
     Err(SetupError::setting(
-        "api_key_env",
+        setting,
         "must be the name of a variable, such as OPENAI_API_KEY, not a key",
     ))
 }

@@ -3,29 +3,31 @@
 use std::path::Path;
 use std::time::Duration;
 
+use tokio::sync::OnceCell;
+
 use super::client::{Backend, Model};
-use super::codec::{Codec, Settings};
-use super::config::{ModelConfig, Provider, ToolProtocol};
+use super::codec::Codec;
+use super::config::{ModelConfig, Prices, Provider};
+use super::defaults::{self, Target};
+use super::embedded::{self, Embedded};
 use super::error::SetupError;
+use super::headers::Headers;
 use super::http::Endpoint;
 use super::preset::Preset;
-use super::quirks::Quirks;
+use super::pricing::Listing;
 use super::script::Script;
 use super::server::{Env, Server, usual_variable};
 
-const DEFAULT_TEMPERATURE: f64 = 0.2;
 const DEFAULT_RETRIES: u32 = 3;
 /// A model on a CPU can read its prompt for minutes before it says anything.
 const DEFAULT_IDLE_SECONDS: f64 = 900.0;
 const MAX_IDLE_SECONDS: f64 = 86_400.0;
-/// Anthropic's API has no default of its own.
-const ANTHROPIC_MAX_TOKENS: u32 = 4096;
 /// Paddock must know what these say.
 const RESERVED_FIELDS: [&str; 7] =
     ["messages", "input", "system", "instructions", "tools", "n", "stream"];
 
 impl Model {
-    /// The configured model, then its fallbacks. `root` is the folder that a script is relative
+    /// The configured model, then its fallbacks. `root` is the folder that paths are relative
     /// to, and `env` looks up an environment variable. No connection is made.
     pub fn chain(
         config: &ModelConfig,
@@ -54,6 +56,8 @@ fn inherit(fallback: &ModelConfig, first: &ModelConfig) -> ModelConfig {
         (own.provider, own.preset) = (first.provider, first.preset);
         own.base_url.clone_from(&first.base_url);
         own.api_key_env = own.api_key_env.or_else(|| first.api_key_env.clone());
+        own.api_key_header = own.api_key_header.or_else(|| first.api_key_header.clone());
+        own.headers = first.headers.clone().into_iter().chain(own.headers).collect();
         own.tool_protocol = own.tool_protocol.or(first.tool_protocol);
         own.quirks = own.quirks.or(first.quirks.clone());
     }
@@ -70,11 +74,16 @@ fn build(
     first: Option<&Server>,
 ) -> Result<Model, SetupError> {
     check_ranges(config)?;
-    let (codec, settings, backend) = match (config.provider, &config.script) {
+    let idle = Duration::from_secs_f64(config.idle_timeout_seconds.unwrap_or(DEFAULT_IDLE_SECONDS));
+    let (name, codec, backend) = match (config.provider, &config.script) {
+        _ if embedded::is_meant(config, env) => {
+            let name = embedded::name(config)?;
+            let model = Embedded::new(name, config, root, env, idle)?;
+            (name.to_owned(), Codec::Embedded, Backend::Embedded(model.into()))
+        }
         (None | Some(Provider::Script), Some(path)) => {
             let name = config.model_name.clone().unwrap_or_else(|| "script".into());
-            let script = Script::read(&root.join(path))?;
-            (Codec::Chat, settings(config, name, Codec::Chat, None), Backend::Script(script))
+            (name, Codec::Chat, Backend::Script(Script::read(&root.join(path))?))
         }
         (Some(Provider::Script), None) => {
             return Err(SetupError::setting("script", "must name the file of replies to play"));
@@ -87,28 +96,27 @@ fn build(
                 SetupError::MissingKey { .. } if names_nothing(config, env) => SetupError::NoModel,
                 error => error,
             })?;
-            let codec = match server.provider {
-                Provider::Anthropic => Codec::Anthropic,
-                Provider::OpenaiResponses => Codec::Responses,
-                Provider::OpenaiCompatible | Provider::Script => Codec::Chat,
-            };
-            let settings =
-                settings(config, model_name(config, &server, env)?, codec, Some(&server));
-            let idle = Duration::from_secs_f64(
-                config.idle_timeout_seconds.unwrap_or(DEFAULT_IDLE_SECONDS),
-            );
-            (codec, settings, Backend::Server(Box::new(Endpoint::new(server, codec, idle))))
+            let (name, codec) =
+                (model_name(config, &server, env)?, defaults::codec(config, &server));
+            let headers = Headers::new(config, &server, env)?;
+            (name, codec, Backend::Server(Endpoint::new(server, codec, headers, idle).into()))
         }
     };
+    let server = match &backend {
+        Backend::Server(endpoint) => Some(&endpoint.server),
+        Backend::Embedded(_) | Backend::Script(_) => None,
+    };
+    let target = Target { config, name: &name, codec, server };
     Ok(Model {
-        codec,
-        settings,
-        backend,
-        native_tools: config.tool_protocol.unwrap_or_default() == ToolProtocol::Native,
+        encoder: target.encoder(),
+        encoder_v1: target.encoder_v1(),
+        assumed_window: target.assumed_window(),
         context_window: config.context_window,
         retries: config.retries.unwrap_or(DEFAULT_RETRIES),
         prices: config.prices,
-        extra_body: config.extra_body.clone(),
+        listing: server.filter(|_| target.is_hosted()).map(|server| Listing::new(server, &name)),
+        discovered: OnceCell::new(),
+        backend,
     })
 }
 
@@ -129,34 +137,9 @@ fn model_name(config: &ModelConfig, server: &Server, env: Env<'_>) -> Result<Str
         let variable = usual_variable(server.provider, "MODEL");
         SetupError::setting(
             "model_name",
-            format!("is missing: set it, or pass --model, or set {variable}"),
+            format!("is missing: set it or {variable}, or pass --model (`--model local` needs no server)"),
         )
     })
-}
-
-fn settings(
-    config: &ModelConfig,
-    model: String,
-    codec: Codec,
-    server: Option<&Server>,
-) -> Settings {
-    let preset = server.and_then(|server| server.preset).map(Preset::quirks).unwrap_or_default();
-    let quirks = config.quirks.clone().or(preset).or(Quirks::of_model(&model));
-    // Anthropic's thinking takes its budget out of the cap, and forbids a temperature.
-    let thinking = config.extra_body.get("thinking");
-    let thinking = thinking
-        .filter(|how| codec == Codec::Anthropic && how.is_object() && how["type"] != "disabled");
-    let budget = thinking.and_then(|how| u32::try_from(how["budget_tokens"].as_u64()?).ok());
-    let default_cap = ANTHROPIC_MAX_TOKENS.saturating_add(budget.unwrap_or(0));
-    let takes_temperature = quirks.temperature != Some(false) && thinking.is_none();
-    let origin = server.map(Server::origin).unwrap_or_default();
-    Settings {
-        source: format!("{} {origin} {model}", codec.path()),
-        temperature: config.temperature.or(takes_temperature.then_some(DEFAULT_TEMPERATURE)),
-        max_tokens: config.max_tokens.or((codec == Codec::Anthropic).then_some(default_cap)),
-        model,
-        quirks,
-    }
 }
 
 fn check_ranges(config: &ModelConfig) -> Result<(), SetupError> {
@@ -170,7 +153,8 @@ fn check_ranges(config: &ModelConfig) -> Result<(), SetupError> {
     let idle =
         config.idle_timeout_seconds.is_none_or(|idle| idle > 0.0 && idle <= MAX_IDLE_SECONDS);
     require(idle, "idle_timeout_seconds", "must be more than 0 and at most 86400")?;
-    let mut prices = config.prices.iter().flat_map(|prices| [prices.input, prices.output]);
+    let each = |it: &Prices| [Some(it.input), Some(it.output), it.cache_read, it.cache_write];
+    let mut prices = config.prices.iter().flat_map(each).flatten();
     require(prices.all(|price| price.is_finite() && price >= 0.0), "prices", "must be 0 or more")?;
     match RESERVED_FIELDS.into_iter().find(|&field| config.extra_body.contains_key(field)) {
         Some(field) => Err(SetupError::setting(

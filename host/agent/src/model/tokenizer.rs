@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use serde_json::Value;
@@ -52,15 +53,26 @@ impl Tokenizer {
         max_tokens: usize,
         marker: &dyn Fn(usize) -> String,
     ) -> Cow<'a, str> {
+        self.clip_range(text, max_tokens, &|left_out| marker(left_out.len()))
+    }
+
+    /// Like [`clip`](Self::clip), but `marker` is given the range of characters that is left out.
+    pub(crate) fn clip_range<'a>(
+        &self,
+        text: &'a str,
+        max_tokens: usize,
+        marker: &dyn Fn(Range<usize>) -> String,
+    ) -> Cow<'a, str> {
         if text.len() <= max_tokens || self.head(text, max_tokens).len() == text.len() {
             return text.into();
         }
-        let mut room = max_tokens.saturating_sub(self.count(&marker(text.len())));
+        let mut room = max_tokens.saturating_sub(self.count(&marker(0..text.len())));
         loop {
             let head = self.head(text, room.div_ceil(2));
             let rest = &text[head.len()..];
             let tail = self.tail(rest, room / 2);
-            let left_out = rest[..rest.len() - tail.len()].chars().count();
+            let from = head.chars().count();
+            let left_out = from..from + rest[..rest.len() - tail.len()].chars().count();
             let clipped = format!("{head}{}{tail}", marker(left_out));
             // Tokens can merge or split at the joints, so only a count of the whole is sure.
             match self.count(&clipped).saturating_sub(max_tokens) {

@@ -13,6 +13,7 @@ use super::kin::{Errand, Kin, KinGate};
 use super::pool::Share;
 use super::{Allowance, Move, Role, Route, Spent, Standing, Tree};
 use crate::consent::{Approver, Consent, Question, obtain_consent};
+use crate::context::Context;
 use crate::driver::{Agent, drive_call};
 use crate::gate::{Gate, Offer};
 use crate::recorder::Recorder;
@@ -57,6 +58,8 @@ impl Crew<'_> {
             lent: HashMap::new(),
             driven: HashSet::new(),
         };
+        // The tasks of the children are cut to fit the window.
+        cancel.run_until_cancelled(self.agent.discover(root)).await;
         foreman.take_up().await?;
         foreman.work().await?;
         let ending = foreman.ending();
@@ -236,7 +239,7 @@ impl Foreman<'_> {
         let (opening, allowance, clock) = self.look(|tree| {
             let role = tree.root.family.children[number].role;
             share.steps = share.steps.min(tree.steps_left(role).unwrap_or(usize::MAX));
-            let budget = self.crew.agent.context(tree.root, &[]).map_or(0, |it| it.budget);
+            let budget = Context::new(self.crew.agent, tree.root, &[]).map_or(0, |it| it.budget);
             let brief = Brief {
                 tree,
                 tools: &self.tools,

@@ -167,7 +167,7 @@ impl Run {
                 }
                 let all: Spent = family.children.iter().map(|child| child.spent).sum();
                 (family.clock, self.worked) = (*clock, *clock);
-                (self.usage, self.cost) = (all.usage, all.cost);
+                (self.usage, self.cache, self.cost) = (all.usage, all.cache, all.cost);
             }
             Move::Planned(jobs) => family.plan.clone_from(jobs),
             Move::Closed(child, verdict) => {

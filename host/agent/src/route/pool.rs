@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::driver::Limits;
-use crate::model::Usage;
+use crate::model::{CacheUsage, Usage};
 use crate::run::{Run, Start};
 
 /// Less than this much of a cost or a second is rounding, and would buy nothing.
@@ -23,6 +23,9 @@ pub struct Spent {
     pub steps: usize,
     /// Their tokens.
     pub usage: Usage,
+    /// How many of them the provider's cache held or took.
+    #[serde(default, skip_serializing_if = "CacheUsage::is_empty")]
+    pub cache: CacheUsage,
     /// Their price.
     pub cost: Option<f64>,
     /// Working time.
@@ -31,7 +34,8 @@ pub struct Spent {
 
 impl Spent {
     pub(super) fn by(run: &Run) -> Self {
-        Self { steps: run.steps.len(), usage: run.usage, cost: run.cost, worked: run.worked }
+        let Run { usage, cache, cost, worked, .. } = *run;
+        Self { steps: run.steps.len(), usage, cache, cost, worked }
     }
 }
 
@@ -43,6 +47,7 @@ impl Sum for Spent {
                 input: sum.usage.input.saturating_add(part.usage.input),
                 output: sum.usage.output.saturating_add(part.usage.output),
             },
+            cache: sum.cache.plus(part.cache),
             cost: sum.cost.into_iter().chain(part.cost).reduce(|sum, part| sum + part),
             worked: sum.worked.saturating_add(part.worked),
         })

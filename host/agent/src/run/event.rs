@@ -10,10 +10,10 @@ use serde_json::Value;
 use url::Url;
 
 use super::{
-    Access, Answer, Ask, BodyDelta, Briefing, CallId, Fit, Outcome, Purpose, Reference,
-    SideRequest, Summary,
+    Access, Answer, Ask, BodyDelta, Briefing, CallId, Edit, Fit, Outcome, Purpose, Reference,
+    SideRequest, Summary, Surroundings,
 };
-use crate::model::{Reply, ToolCall, Usage};
+use crate::model::{Capacity, Reply, ToolCall, Usage};
 use crate::route::{Move, Route};
 
 /// An event and its time.
@@ -41,6 +41,8 @@ pub enum Event {
     Started(Box<Start>),
     /// A process took up a run that had stopped or crashed.
     Resumed,
+    /// The server, or the table of hosted models, says this of the model in use.
+    Discovered(Capacity),
     /// A request is about to go to a model.
     Requested {
         /// The model's name.
@@ -104,6 +106,8 @@ pub enum Event {
     Staged(CallId, Staged),
     /// Its changes are allowed and about to be committed.
     Landing(CallId),
+    /// They were committed, and changed these files that the model had read.
+    Edited(BTreeMap<GuestPath, Edit>),
     /// A call ended.
     Observed(CallId, Outcome),
     /// A person said what became of an unknown effect.
@@ -141,6 +145,9 @@ pub struct Start {
     /// What a skill, a stage or a parent run adds to the agent's own settings.
     #[serde(skip_serializing_if = "Briefing::is_empty")]
     pub briefing: Briefing,
+    /// What the system prompt says of the workspace and the grants.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub surroundings: Option<Surroundings>,
     /// The run that it is a part of.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<String>,
@@ -232,6 +239,8 @@ pub enum Recovery {
         /// The most tokens that this model is sent from now on.
         ceiling: usize,
     },
+    /// The same request without the earlier thinking blocks, which the server refused.
+    DropThinking,
     /// The next model.
     Fallback,
 }

@@ -1,12 +1,13 @@
 //! How each event changes a run's state.
 
 use jiff::Timestamp;
+use paddock_policy::GuestPath;
 
 use super::{
-    Approval, Beginning, Call, CallId, Event, Exchange, Goal, Purpose, Record, Recovery, Reference,
-    Run, Start, Step, Summary,
+    Approval, Beginning, Call, CallId, Edit, Event, Exchange, Fit, Goal, Purpose, Record, Recovery,
+    Reference, Run, Start, Step, Summary,
 };
-use crate::model::{Reply, ToolCall, Usage};
+use crate::model::{CacheUsage, Capacity, Reply, ToolCall, Usage};
 
 impl Run {
     /// The state that `records` leave the run `id` in.
@@ -22,27 +23,29 @@ impl Run {
         match event {
             Event::Started(start) => self.begin(start, *at),
             Event::Resumed => {
-                (self.ending, self.model, self.ceiling) = (None, 0, None);
+                self.ending = None;
+                self.turn_to(0);
                 self.resumed_at_step = self.steps.len();
             }
+            Event::Discovered(capacity) => self.capacity = *capacity,
             Event::Requested { model, body, fit } => {
                 self.request = body.apply(self.request.take());
                 let step = self.thinking.get_or_insert(Step { requested: *at, ..Step::default() });
                 step.model.clone_from(model);
                 step.fit.clone_from(fit);
-                self.note_shown(fit.passages);
+                self.note_shown(fit);
             }
             Event::Faltered { error, recovery } => self.falter(error, *recovery),
             Event::Replied { reply, usage, cost } => self.take_step(reply, *usage, *cost, *at),
             Event::Warned(warning) => self.warnings.push(warning.clone()),
             Event::Retrieved(reference) => self.retrieve(reference),
             Event::Summarised(summary, request) => {
-                self.summary = Some(summary.clone());
-                request.iter().for_each(|it| self.spend(it.usage, it.cost));
+                (self.summary, self.rewritten) = (Some(summary.clone()), true);
+                request.iter().for_each(|it| self.spend(it.usage, it.cache, it.cost));
             }
             Event::Condensed(id, text, request) => {
                 self.update(*id, |call| call.condensed = Some(text.clone()));
-                request.iter().for_each(|it| self.spend(it.usage, it.cost));
+                request.iter().for_each(|it| self.spend(it.usage, it.cache, it.cost));
             }
             Event::SentBack(reason) => {
                 self.steps
@@ -52,7 +55,10 @@ impl Run {
             }
             Event::Aside(purpose, wish) => self.add_aside(*purpose, wish),
             Event::Sourced(id, inputs) => self.update(*id, |call| call.inputs.clone_from(inputs)),
-            Event::Outdated(id, files) => self.update(*id, |call| call.outdated.clone_from(files)),
+            Event::Outdated(id, files) => {
+                self.update(*id, |call| call.outdated.clone_from(files));
+                self.rewritten = true;
+            }
             Event::Withheld(id, reason) => {
                 self.update(*id, |call| call.withheld = Some(reason.clone()))
             }
@@ -87,6 +93,7 @@ impl Run {
                 self.update(*id, |call| call.staged = Some(staged.clone()))
             }
             Event::Landing(id) => self.update(*id, |call| call.landing = true),
+            Event::Edited(edits) => edits.iter().for_each(|(path, edit)| self.follow(path, edit)),
             Event::Observed(id, outcome) => {
                 self.close_asks(Some(*id));
                 self.update(*id, |call| {
@@ -139,22 +146,29 @@ impl Run {
         match recovery {
             Recovery::Retry { .. } => {}
             Recovery::Shrink { ceiling } => self.ceiling = Some(ceiling),
-            Recovery::Fallback => (self.model, self.ceiling) = (self.model + 1, None),
+            Recovery::DropThinking => self.steps.iter_mut().for_each(|it| it.reply.binding = None),
+            Recovery::Fallback => self.turn_to(self.model + 1),
         }
+    }
+
+    fn turn_to(&mut self, model: usize) {
+        (self.model, self.capacity, self.ceiling) = (model, Capacity::default(), None);
     }
 
     fn take_step(&mut self, reply: &Reply, usage: Usage, cost: Option<f64>, replied: Timestamp) {
         let first = self.calls.len();
         let ids = (first + 1..).map(CallId);
         self.calls.extend(ids.zip(&reply.calls).map(|(id, wish)| Call::new(id, wish)));
+        self.spend(usage, reply.cache, cost);
         let (reply, calls) = (reply.clone(), first..self.calls.len());
         let asked = self.thinking.take().unwrap_or_default();
         self.steps.push(Step { replied, reply, usage, cost, calls, ..asked });
-        self.spend(usage, cost);
+        self.rewritten = false;
         self.close_asks(None);
     }
 
-    fn spend(&mut self, usage: Usage, cost: Option<f64>) {
+    fn spend(&mut self, usage: Usage, cache: CacheUsage, cost: Option<f64>) {
+        self.cache = self.cache.plus(cache);
         self.usage.input = self.usage.input.saturating_add(usage.input);
         self.usage.output = self.usage.output.saturating_add(usage.output);
         if let Some(cost) = cost {
@@ -174,16 +188,32 @@ impl Run {
         self.seen.retain(|passage| !reference.edited.contains(&passage.path));
         self.edited.extend(reference.edited.iter().cloned());
         self.overview.get_or_insert_with(|| (reference.files, reference.folders.clone()));
+        self.rewritten |= !reference.edited.is_empty();
+        self.searches.push(reference.passages.clone());
         self.reference = Some(reference.clone());
     }
 
-    fn note_shown(&mut self, passages: usize) {
-        for passage in self.reference.iter().flat_map(|it| &it.passages).take(passages) {
-            if !self.seen.iter().any(|seen| seen.path == passage.path && seen.text == passage.text)
-            {
+    fn note_shown(&mut self, fit: &Fit) {
+        let best = self.searches.last().into_iter().flatten().take(fit.passages);
+        let placements = fit.layout.iter().flat_map(|layout| &layout.placements);
+        for passage in best.chain(placements.flat_map(|it| it.passages(&self.searches))) {
+            if !self.seen.iter().any(|seen| seen.says_the_same_as(passage)) {
                 self.seen.push(passage.clone());
             }
         }
+    }
+
+    /// Whatever was up to date before the run's own edit counts as up to date after it.
+    fn follow(&mut self, path: &GuestPath, Edit { fingerprints, versions }: &Edit) {
+        let advance = |known: &mut String, (before, after): &(String, String)| {
+            if known == before || before.is_empty() && after.is_empty() {
+                known.clone_from(after);
+            }
+        };
+        let inputs = self.calls.iter_mut().filter_map(|call| call.inputs.get_mut(path));
+        inputs.for_each(|fingerprint| advance(fingerprint, fingerprints));
+        let passages = self.seen.iter_mut().filter(|passage| passage.path == *path);
+        passages.for_each(|passage| advance(&mut passage.version, versions));
     }
 
     fn close_asks(&mut self, call: Option<CallId>) {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::knowledge::Passage;
-use crate::model::Usage;
+use crate::model::{CacheUsage, Usage};
 
 /// What stands for the older rounds of a run or a conversation.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,8 +45,23 @@ pub struct SideRequest {
     pub body: Value,
     /// Its tokens.
     pub usage: Usage,
+    /// How many of them the provider's cache held or took.
+    #[serde(default, skip_serializing_if = "CacheUsage::is_empty")]
+    pub cache: CacheUsage,
     /// Their price.
     pub cost: Option<f64>,
     /// Why its reply was of no use.
     pub error: Option<String>,
+}
+
+/// How a call of the run changed one file. What the model has read of it is then no conflict.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Edit {
+    /// The file's fingerprint before and after, as calls record it.
+    pub fingerprints: (String, String),
+    /// Its version before and after, as passages carry it. Before a move it is not known, and
+    /// after a move or a deletion there is none: both are empty.
+    pub versions: (String, String),
 }

@@ -7,8 +7,10 @@ mod delta;
 mod event;
 mod fit;
 mod fold;
+mod layout;
 mod memory;
 mod state;
+mod surroundings;
 
 pub use approval::{Answer, Approval, Ask, Attempt, Choice, Subject};
 pub use briefing::Briefing;
@@ -19,5 +21,7 @@ pub use event::{
     Staged, Start,
 };
 pub use fit::{Fit, Layers};
-pub use memory::{Reference, SideRequest, Summary};
+pub(crate) use layout::{Layout, Placement};
+pub use memory::{Edit, Reference, SideRequest, Summary};
 pub use state::{Phase, Run, Status, Step};
+pub use surroundings::{Reach, Surroundings};

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::{Approval, Call, CallId, Ending, Fit, Goal, PastTurn, Reference, Start, Summary};
 use crate::knowledge::Passage;
-use crate::model::{Reply, Usage};
+use crate::model::{CacheUsage, Capacity, Reply, Usage};
 use crate::route::Family;
 
 /// A run, as its events so far leave it.
@@ -43,6 +43,8 @@ pub struct Run {
     pub approvals: Vec<Approval>,
     /// The sum over its steps.
     pub usage: Usage,
+    /// How much of that the provider's cache held or took.
+    pub cache: CacheUsage,
     /// The sum over its steps that have a price.
     pub cost: Option<f64>,
     /// The time that it spent working, without waits for a person.
@@ -58,14 +60,20 @@ pub struct Run {
     /// How many files the index had when it was first searched, and their folders. The system
     /// prompt tells of these, and stays the same.
     pub(crate) overview: Option<(usize, Vec<String>)>,
+    /// What each search of the index found.
+    pub(crate) searches: Vec<Vec<Passage>>,
     /// The passages that the model has been shown and that still hold.
     pub(crate) seen: Vec<Passage>,
-    /// The retrieved files that were edited while it ran.
+    /// The retrieved files that someone else edited while it ran.
     pub(crate) edited: BTreeSet<GuestPath>,
+    /// Whether anything that its last step was shown has been summarised or replaced since.
+    pub(crate) rewritten: bool,
     /// The step whose reply is awaited.
     pub(crate) thinking: Option<Step>,
     /// Which of the model and its fallbacks is in use.
     pub(crate) model: usize,
+    /// What is known of that model's size, apart from the config.
+    pub(crate) capacity: Capacity,
     /// What that model was found to hold, if less than the budget.
     pub(crate) ceiling: Option<usize>,
     /// Whether its last event was a question.
@@ -198,6 +206,11 @@ impl Run {
     /// All the tokens that it sent and received.
     pub fn tokens(&self) -> u64 {
         self.usage.input.saturating_add(self.usage.output)
+    }
+
+    /// The part of its prompt tokens that was read from a cache, if a server said so of any.
+    pub fn cache_hit_rate(&self) -> Option<f64> {
+        (!self.cache.is_empty()).then(|| self.cache.read as f64 / self.usage.input.max(1) as f64)
     }
 
     /// The errors of the attempts at a step that has no reply yet.

@@ -3,8 +3,9 @@
 
 # What is left out comes from --model, --base-url and the OPENAI_* or ANTHROPIC_* variables.
 model:
+  # preset: local                        # a small model inside paddock: no server, no key
   # base_url: http://127.0.0.1:8080/v1   # a local server needs no key
-  # model_name: gpt-4o-mini
+  # model_name: gpt-6-luna
   # api_key_env: OPENAI_API_KEY
   # tool_protocol: text                  # for models without tool calling
 
@@ -12,7 +13,7 @@ context:
   system_prompt: prompts/system.md
 
 loop:
-  max_iterations: 12
+  max_iterations: 100
 
 # No plugin sees these. Nor does any see .env files, .git, .ssh or keys.
 hide: ["notes/private/**"]

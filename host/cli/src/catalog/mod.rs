@@ -8,6 +8,7 @@ mod names;
 mod references;
 mod scan;
 mod standard;
+mod surroundings;
 mod survey;
 #[cfg(test)]
 mod tests;

@@ -123,12 +123,18 @@ async fn plugins(harness: &Harness) -> Result<String, String> {
 }
 
 async fn try_model(model: Model, checks: &mut Checks) -> Result<()> {
-    let Some(origin) = model.origin() else {
+    if model.is_script() {
         checks.add("model", Ok("a script, so there is no server to try".to_owned()));
         return Ok(());
-    };
+    }
     let key = model.key_variable().map_or("no key".to_owned(), |name| format!("the key in {name}"));
-    checks.add("model", Ok(format!("{} at {origin}, with {key}", model.name())));
+    let place =
+        model.origin().map_or("inside paddock".to_owned(), |at| format!("at {at}, with {key}"));
+    checks.add("model", Ok(format!("{} {place}", model.name())));
+    if let Err(error) = model.prepare().await {
+        checks.add("weights", Err(error.to_string()));
+        return Ok(());
+    }
     let native = model.native_tools();
     let run = trial(model).await?;
     if run.steps.is_empty() {

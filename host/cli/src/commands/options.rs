@@ -7,7 +7,7 @@ use crate::harness::Overrides;
 /// Which model to ask.
 #[derive(Debug, clap::Args)]
 pub(crate) struct ModelFlags {
-    /// The model's name, in place of `model.model_name`
+    /// The model's name, in place of `model.model_name`; `local` runs a small one inside paddock
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
     /// The server's URL, in place of `model.base_url`

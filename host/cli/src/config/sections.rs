@@ -93,7 +93,7 @@ pub(crate) struct LoopConfig {
 impl Default for LoopConfig {
     fn default() -> Self {
         Self {
-            max_iterations: 12,
+            max_iterations: 100,
             max_tokens: None,
             max_cost: None,
             max_seconds: None,

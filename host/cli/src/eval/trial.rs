@@ -58,6 +58,7 @@ impl Bench<'_> {
             catalog: catalog.into(),
         };
         let agent = harness.agent_on(self.models(case, copy)?)?;
+        agent.prepare().await?;
         let mut start = harness.task(&agent, &case.task, Session::default()).await?;
         start.vars.clone_from(&case.vars);
         (self.options.adjust)(&mut start);

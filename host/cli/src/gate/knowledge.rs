@@ -111,11 +111,11 @@ fn differ(a: &Reference, b: &Reference) -> bool {
     !a.passages.iter().map(content).eq(b.passages.iter().map(content))
 }
 
-/// The files that the model has seen a passage of, and that are no longer that version.
+/// The files that the model has seen a passage of, and that someone else has changed since.
 fn edited(index: &Index, run: &Run) -> Result<Vec<GuestPath>> {
     let mut edited = BTreeSet::new();
     for (path, seen) in run.seen_versions() {
-        if index.version(path)?.is_none_or(|(version, _)| version != seen) {
+        if index.version(path)?.map(|(version, _)| version).unwrap_or_default() != seen {
             edited.insert(path.clone());
         }
     }

@@ -9,6 +9,7 @@ use paddock_sandbox::files::{ChangeSet, CommitError};
 
 use super::STATE;
 use super::case::{Case, Ruled};
+use super::edits::Edits;
 
 /// Puts a successful call's changes on record, so that they need no instance to wait or land.
 pub(super) async fn stage(
@@ -52,10 +53,18 @@ async fn land(case: &Case, staged: Staged, changes: ChangeSet) -> Result<(), Sto
     let id = format!("{}-{}", case.recorder.id(), case.id);
     let (journal, tree, name) =
         (Arc::clone(&case.services.journal), case.tool().plugin.tree.clone(), id.clone());
-    let committed =
-        tokio::task::spawn_blocking(move || journal.commit(&name, &[(&tree, &changes)])).await;
-    case.observe(match committed {
-        Ok(Ok(())) => Outcome::Ok(staged.output),
+    let watched = case.recorder.read(Edits::watched);
+    let commit = move || {
+        let edits = Edits::before(&tree, &changes, watched);
+        journal.commit(&name, &[(&tree, &changes)]).map(|()| edits.after(&tree))
+    };
+    case.observe(match tokio::task::spawn_blocking(commit).await {
+        Ok(Ok(edits)) => {
+            if !edits.is_empty() {
+                case.recorder.record(Event::Edited(edits));
+            }
+            Outcome::Ok(staged.output)
+        }
         Ok(Err(CommitError::Conflict { path })) => Outcome::Conflict(path.to_string()),
         Ok(Err(error)) => Outcome::Failed(format!("{:#}", anyhow::Error::new(error))),
         Err(_) => Outcome::Unknown("the commit was interrupted".to_owned()),

@@ -5,6 +5,7 @@
 
 mod cache;
 mod case;
+mod edits;
 mod egress;
 mod execute;
 mod inputs;

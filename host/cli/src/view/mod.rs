@@ -3,6 +3,7 @@
 pub(crate) mod diff;
 pub(crate) mod plugin;
 pub(crate) mod plugin_line;
+pub(crate) mod preparation;
 pub(crate) mod progress;
 pub(crate) mod report;
 pub(crate) mod timeline;

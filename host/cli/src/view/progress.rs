@@ -144,6 +144,7 @@ fn next(recovery: Recovery) -> String {
             format!("trying again in {:.1} s", after_ms as f64 / 1000.0)
         }
         Recovery::Shrink { ceiling } => format!("trying again within {ceiling} tokens"),
+        Recovery::DropThinking => "trying again without the earlier thinking".to_owned(),
         _ => "trying the fallback model".to_owned(),
     }
 }

@@ -37,6 +37,7 @@ pub(crate) fn to_json(run: &Run) -> Value {
             "text": step.reply.text,
             "calls": run.calls_of(step).iter().map(|call| call.id).collect::<Vec<_>>(),
             "tokens": step.usage,
+            "cache": step.reply.cache,
             "cost": step.cost,
             "duration_ms": between(step.requested, step.replied).as_millis(),
             "retries": step.faults,
@@ -67,6 +68,10 @@ pub(crate) fn to_json(run: &Run) -> Value {
         ("retries", json!(run.pending_faults())),
         ("phase", json!(run.phase())),
         ("marks", json!(run.marks)),
+        (
+            "cache",
+            json!({ "read": run.cache.read, "written": run.cache.written, "hit_rate": run.cache_hit_rate() }),
+        ),
         ("steps", run.steps.iter().map(step).collect()),
         ("calls", run.asked_calls().map(call).collect()),
         ("host_calls", run.calls.iter().filter(|it| it.purpose.is_some()).map(call).collect()),

@@ -30,6 +30,7 @@ impl Display for Trace<'_> {
             ("session", run.start.session.clone()),
             ("part of", run.start.parent.clone()),
             ("task", Some(run.start.goal.to_string())),
+            ("cache", run.cache_hit_rate().map(|rate| cache(run, rate))),
             ("private", run.marks.private.as_ref().map(|cause| format!("it has {cause}"))),
             ("untrusted", run.marks.untrusted.as_ref().map(|cause| format!("it has {cause}"))),
         ];
@@ -70,9 +71,11 @@ impl Trace<'_> {
         let heading = style(format!("step {number}")).bold();
         let (usage, took) = (step.usage, duration(between(step.requested, step.replied)));
         let model = inert_line(&step.model);
+        let cached = Some(step.reply.cache.read).filter(|read| *read > 0);
+        let cached = cached.map(|read| format!(" ({read} cached)")).unwrap_or_default();
         writeln!(
             f,
-            "\n{heading}   {model}: {} tokens in, {} out{cost}, {took}",
+            "\n{heading}   {model}: {} tokens in{cached}, {} out{cost}, {took}",
             usage.input, usage.output
         )?;
         let layers = step
@@ -169,4 +172,10 @@ impl Trace<'_> {
             glimpse(text, BRIEF.1)
         }
     }
+}
+
+fn cache(run: &Run, hit_rate: f64) -> String {
+    let (percent, input) = (hit_rate * 100.0, run.usage.input);
+    let (read, written) = (run.cache.read, run.cache.written);
+    format!("{percent:.0}% hit rate: of {input} prompt tokens, {read} read and {written} written")
 }

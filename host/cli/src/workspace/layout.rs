@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, iter};
 
+use paddock_agent::model::ModelConfig;
 use paddock_sandbox::files::Layout;
 
 use super::{CONFIG_FILE, MISNAMED_CONFIG_FILE, Workspace, disk, instructions};
@@ -31,6 +32,8 @@ pub(super) fn of(workspace: &Workspace, cache: PathBuf) -> Layout {
     let instructions =
         config.context.system_prompt.iter().chain(&config.context.examples_dir).chain(scripts);
     layout.frozen = instructions.map(|file| root.join(file)).collect();
+    let weights = config.model.flatten().into_iter().filter_map(ModelConfig::embedded_path);
+    layout.frozen.extend(weights.map(|path| root.join(path)));
     // The tree also freezes what the links in a frozen folder lead to.
     layout.frozen.push(workspace.plugins_dir());
     layout.frozen.extend(instructions::FOLDERS.map(|folder| root.join(folder)));

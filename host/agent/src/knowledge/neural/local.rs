@@ -1,13 +1,14 @@
 //! A model that runs in this process.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
-use super::bert::{Bert, Fault};
-use super::{Places, Unavailable, hub};
+use super::bert::{Bert, CONFIG, Fault, POOLING, TOKENIZER, WEIGHTS};
+use super::{Places, Unavailable};
+use crate::hub::{self, Repository};
 
 #[derive(Debug)]
 pub(super) struct Local {
@@ -54,11 +55,25 @@ impl Local {
                 ))
             })?;
             if !folder.is_dir() {
-                hub::download(name, &folder, (self.places.http)()).await?;
+                self.download(&folder).await.map_err(Unavailable)?;
             }
             self.compute(move || Bert::load(&folder).map(Arc::new)).await
         };
         self.model.get_or_try_init(load).await.cloned()
+    }
+
+    /// Makes `folder` appear with all the model's files, or not at all.
+    async fn download(&self, folder: &Path) -> Result<(), String> {
+        let draft = folder.with_added_extension("download");
+        let _lock = hub::lock(&draft).await?;
+        if folder.is_dir() {
+            return Ok(());
+        }
+        let access = hub::Access::from_env(&|name| std::env::var(name).ok());
+        let repository = Repository::new(&self.name, &access, (self.places.http)())?;
+        let files = repository.files(&[CONFIG, TOKENIZER, WEIGHTS], &[POOLING]).await?;
+        repository.download(&files, &draft, &|_| {}).await?;
+        tokio::fs::rename(&draft, folder).await.map_err(|cause| hub::unwritable(folder, &cause))
     }
 
     async fn compute<T: Send + 'static>(

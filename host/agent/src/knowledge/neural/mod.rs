@@ -4,12 +4,9 @@
 mod bert;
 mod config;
 mod endpoint;
-#[cfg(feature = "local-models")]
-mod hub;
 #[cfg_attr(not(feature = "local-models"), path = "no_local.rs")]
 mod local;
 
-use std::error::Error;
 use std::path::PathBuf;
 
 use reqwest::ClientBuilder;
@@ -17,6 +14,7 @@ use reqwest::ClientBuilder;
 pub use self::config::{EmbeddingsConfig, RerankConfig};
 use self::endpoint::Endpoint;
 use self::local::Local;
+use crate::http::root_cause;
 
 /// Why a model gave no result: the cause and, if there is one, the cure. It never holds a key.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -26,9 +24,7 @@ pub struct Unavailable(String);
 impl Unavailable {
     /// A URL's path and query may hold a token, so only the root cause is told.
     fn unreachable(server: &str, error: reqwest::Error) -> Self {
-        let error = error.without_url();
-        let causes = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-        Self(format!("{server} cannot be reached: {}", causes.last().unwrap_or(&error)))
+        Self(format!("{server} cannot be reached: {}", root_cause(&error.without_url())))
     }
 }
 

@@ -4,33 +4,18 @@ use std::ops::ControlFlow;
 
 use serde_json::{Map, Value, json};
 
+use super::binding::Prefix;
 use super::{
-    Decoder, OnText, Settings, arguments, call, check_parts, known, non_empty, update_usage,
+    Decoder, OnText, Settings, arguments, call, check_parts, known, mark_cache, non_empty,
+    update_usage,
 };
-use crate::model::conversation::{Echo, Reply, Stop, Usage};
+use crate::model::conversation::{CacheUsage, Echo, Reply, Stop, Usage};
 use crate::model::fault::Fault;
 use crate::model::history::{Exchange, Message, Request};
 use crate::model::json::{append, filled, items, string};
 use crate::model::sse::Frame;
 
 pub(super) fn encode(request: &Request<'_>, settings: &Settings) -> Value {
-    let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
-    let mut push = |role, blocks: Vec<Value>| match turns.last_mut() {
-        Some((last, earlier)) if *last == role => earlier.extend(blocks),
-        _ if blocks.is_empty() => {}
-        _ => turns.push((role, blocks)),
-    };
-    for message in &request.messages {
-        match message {
-            Message::User(text) => push("user", vec![json!({ "type": "text", "text": text })]),
-            Message::Assistant { text, calls, echo } => {
-                push("assistant", assistant(text, calls, *echo));
-                push("user", calls.iter().map(result).collect());
-            }
-        }
-    }
-    let messages =
-        turns.into_iter().map(|(role, content)| json!({ "role": role, "content": content }));
     let tools = request.tools.iter().map(
         |tool| json!({ "name": tool.name, "description": tool.description, "input_schema": tool.input_schema }),
     );
@@ -45,8 +30,46 @@ pub(super) fn encode(request: &Request<'_>, settings: &Settings) -> Value {
         "max_tokens": settings.max_tokens,
         "stream": settings.stream(),
     });
-    body["messages"] = messages.collect();
+    let mut messages = messages(request, settings, Prefix::new(&body["system"], &body["tools"]));
+    if settings.marks_cache(request) {
+        mark_cache(Some(&mut body["system"]), &mut messages);
+    }
+    body["messages"] = messages.into();
     body
+}
+
+/// A reply keeps its thinking only while all before it is what the model was sent. Earlier thinking
+/// is part of that, so the blocks that remain never have a gap between them.
+fn messages(request: &Request<'_>, settings: &Settings, mut prefix: Prefix) -> Vec<Value> {
+    let is_bound = |it: &Message<'_>| matches!(it, Message::Assistant { binding: Some(_), .. });
+    let any_bound = request.messages.iter().any(is_bound);
+    let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
+    for message in &request.messages {
+        let (own, user) = match message {
+            Message::User(text) => (Vec::new(), vec![json!({ "type": "text", "text": text })]),
+            Message::Assistant { text, calls, echo, binding } => {
+                let mut own = assistant(text, calls, *echo);
+                if !settings.is_v1 && binding.is_none_or(|binding| binding != prefix.hash()) {
+                    own.retain(|block| !string(&block["type"]).ends_with("thinking"));
+                }
+                (own, calls.iter().map(result).collect())
+            }
+        };
+        for (role, blocks) in [("assistant", own), ("user", user)] {
+            blocks.iter().filter(|_| any_bound).for_each(|block| prefix.add(role, block));
+            match turns.last_mut() {
+                Some((last, earlier)) if *last == role => earlier.extend(blocks),
+                _ if blocks.is_empty() => {}
+                _ => turns.push((role, blocks)),
+            }
+        }
+    }
+    let message = |(role, content): (&str, Vec<Value>)| {
+        let mut message = json!({ "role": role });
+        message["content"] = content.into();
+        message
+    };
+    turns.into_iter().map(message).collect()
 }
 
 /// An echo holds the blocks in their order, with a gap where each call goes.
@@ -75,9 +98,10 @@ pub(super) struct Assembly {
     source: String,
     blocks: Vec<Block>,
     stop: Stop,
+    /// Why the reply was refused.
+    explanation: String,
     usage: Usage,
-    cache_read: u64,
-    cache_written: u64,
+    cache: CacheUsage,
     ended: bool,
 }
 
@@ -124,14 +148,17 @@ impl Assembly {
     fn note(&mut self, message: &Value, usage: &Value) {
         match string(&message["stop_reason"]) {
             "max_tokens" | "model_context_window_exceeded" => self.stop = Stop::Cut,
-            "refusal" => self.stop = Stop::Refused,
+            "refusal" | "schema_enforcement_failed" => self.stop = Stop::Refused,
             _ => {}
+        }
+        if let Some(explanation) = filled(&message["stop_details"]["explanation"]) {
+            explanation.clone_into(&mut self.explanation);
         }
         let count = |key| usage[key].as_u64();
         update_usage(&mut self.usage, count("input_tokens"), count("output_tokens"));
-        self.cache_read = self.cache_read.max(count("cache_read_input_tokens").unwrap_or(0));
-        self.cache_written =
-            self.cache_written.max(count("cache_creation_input_tokens").unwrap_or(0));
+        self.cache.read = self.cache.read.max(count("cache_read_input_tokens").unwrap_or(0));
+        self.cache.written =
+            self.cache.written.max(count("cache_creation_input_tokens").unwrap_or(0));
     }
 }
 
@@ -162,10 +189,11 @@ impl Decoder for Assembly {
             return Err(Fault::unfinished());
         }
         let input =
-            self.usage.input.saturating_add(self.cache_read).saturating_add(self.cache_written);
+            self.usage.input.saturating_add(self.cache.read).saturating_add(self.cache.written);
         let mut reply = Reply {
             stop: self.stop,
             usage: known(Usage { input, ..self.usage }),
+            cache: self.cache,
             ..Reply::default()
         };
         let (count, mut echo) = (self.blocks.len(), Vec::new());
@@ -185,6 +213,9 @@ impl Decoder for Assembly {
             if !(cut && block["type"] == "thinking" && filled(&block["signature"]).is_none()) {
                 echo.push(block);
             }
+        }
+        if reply.stop == Stop::Refused && !self.explanation.is_empty() {
+            reply.text = self.explanation;
         }
         if echo.iter().any(|block| block["type"] != "text" && block["type"] != "tool_use") {
             reply.echo = Some(Echo { source: self.source, data: echo.into() });

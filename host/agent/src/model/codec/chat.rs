@@ -5,12 +5,12 @@ use std::ops::ControlFlow;
 use serde_json::{Map, Value, json};
 
 use super::chat_calls::{Calls, keep_unknown};
-use super::{Decoder, OnText, Settings, known, non_empty, update_usage};
+use super::{Decoder, OnText, Settings, cache_details, known, mark_cache, non_empty, update_usage};
 use crate::model::conversation::{Echo, Reply, Stop, Usage};
 use crate::model::fault::Fault;
 use crate::model::history::{Exchange, Message, Request};
 use crate::model::json::{fields, filled, items, string};
-use crate::model::quirks::{MaxTokensField, Quirks};
+use crate::model::quirks::MaxTokensField;
 use crate::model::sse::Frame;
 
 /// The fields of a message that are not echoed as they came.
@@ -34,21 +34,29 @@ pub(super) fn encode(request: &Request<'_>, settings: &Settings) -> Value {
     for message in &request.messages {
         match message {
             Message::User(text) => messages.push(json!({ "role": "user", "content": text })),
-            Message::Assistant { text, calls, echo } => {
-                messages.push(assistant(text, calls, echo.unwrap_or(&Value::Null), quirks));
+            Message::Assistant { text, calls, echo, .. } => {
+                messages.push(assistant(text, calls, echo.unwrap_or(&Value::Null), settings));
                 messages.extend(calls.iter().map(
                     |call| json!({ "role": "tool", "tool_call_id": call.id, "content": call.result }),
                 ));
             }
         }
     }
+    if settings.marks_cache(request) {
+        let (system, rest) = messages.split_at_mut(usize::from(!request.system.is_empty()));
+        mark_cache(system.first_mut().map(|system| &mut system["content"]), rest);
+    }
     let tools = request.tools.iter().map(|tool| {
         let function = json!({ "name": tool.name, "description": tool.description, "parameters": tool.input_schema });
         json!({ "type": "function", "function": function })
     });
-    let format = request.reply_schema.as_ref().map(
-        |schema| json!({ "type": "json_schema", "json_schema": { "name": "reply", "schema": schema } }),
-    );
+    let format = request.reply_schema.as_ref().map(|schema| {
+        let mut named = json!({ "name": "reply", "schema": schema });
+        if settings.strict_schemas {
+            named["strict"] = true.into();
+        }
+        json!({ "type": "json_schema", "json_schema": named })
+    });
     let cap = match quirks.max_tokens_field {
         Some(MaxTokensField::MaxCompletionTokens) => "max_completion_tokens",
         Some(MaxTokensField::MaxTokens) | None => "max_tokens",
@@ -61,6 +69,7 @@ pub(super) fn encode(request: &Request<'_>, settings: &Settings) -> Value {
         "response_format": format,
         "temperature": settings.temperature,
         cap: settings.max_tokens,
+        "prompt_cache_key": settings.cache_key(request),
         "stream": settings.stream(),
         "stream_options": count.then(|| json!({ "include_usage": true })),
     });
@@ -69,9 +78,13 @@ pub(super) fn encode(request: &Request<'_>, settings: &Settings) -> Value {
     body
 }
 
-fn assistant(text: &str, calls: &[Exchange<'_>], echo: &Value, quirks: &Quirks) -> Value {
+fn assistant(text: &str, calls: &[Exchange<'_>], echo: &Value, settings: &Settings) -> Value {
+    let quirks = &settings.quirks;
     let mut message = json!({ "role": "assistant", "content": text });
     fill(&mut message, fields(&echo["message"]));
+    if !(settings.is_v1 && calls.is_empty()) {
+        fill(&mut message, quirks.message_defaults.iter().flatten());
+    }
     let calls = calls.iter().enumerate().map(|(index, call)| {
         let function = json!({ "name": call.name, "arguments": call.arguments.to_string() });
         let mut call = json!({ "id": call.id, "type": "function" });
@@ -82,7 +95,6 @@ fn assistant(text: &str, calls: &[Exchange<'_>], echo: &Value, quirks: &Quirks) 
         call
     });
     if let Some(calls) = non_empty(calls) {
-        fill(&mut message, quirks.message_defaults.iter().flatten());
         message["tool_calls"] = calls.into();
         if text.is_empty() {
             message["content"] = Value::Null;
@@ -141,6 +153,19 @@ impl Assembly {
         Ok(())
     }
 
+    fn count(&mut self, usage: &Value) {
+        let count = |key| usage[key].as_u64();
+        let input = count("prompt_tokens").filter(|input| *input > 0);
+        // Gemini counts its thinking in the total alone.
+        let rest = count("total_tokens").zip(input).map(|(all, input)| all.saturating_sub(input));
+        update_usage(&mut self.usage, input, count("completion_tokens").max(rest));
+        let mut cache = cache_details(&usage["prompt_tokens_details"]);
+        cache.read = count("prompt_cache_hit_tokens").unwrap_or(cache.read);
+        if !cache.is_empty() {
+            self.reply.cache = cache;
+        }
+    }
+
     fn end(&mut self, reason: &str) -> Result<(), Fault> {
         match reason.to_ascii_lowercase().as_str() {
             "length" | "max_tokens" | "model_length" => self.reply.stop = Stop::Cut,
@@ -169,13 +194,11 @@ impl Decoder for Assembly {
         if let Some(fault) = Fault::within(choice) {
             return Err(fault);
         }
-        for usage in [&choice["usage"], &frame["usage"]] {
-            update_usage(
-                &mut self.usage,
-                usage["prompt_tokens"].as_u64(),
-                usage["completion_tokens"].as_u64(),
-            );
-        }
+        self.count(&choice["usage"]);
+        self.count(&frame["usage"]);
+        // Builds of llama.cpp that give no details say it here.
+        self.reply.cache.read =
+            frame["timings"]["cache_n"].as_u64().unwrap_or(self.reply.cache.read);
         if choice["delta"].is_object() {
             self.add(&choice["delta"], false, on_text)?;
             self.started = true;

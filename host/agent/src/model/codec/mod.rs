@@ -1,11 +1,13 @@
-//! The three wire formats. Each has a pure encoder and a decoder that is fed frame by frame.
+//! The wire formats. Each has a pure encoder, and a decoder that is fed frame by frame.
 //!
 //! Decoders read loose JSON, not typed structs, because servers leave out, null and retype fields
 //! at will, and one odd field must not cost a whole reply.
 
 mod anthropic;
+mod binding;
 mod chat;
 mod chat_calls;
+mod embedded;
 mod responses;
 #[cfg(test)]
 mod tests;
@@ -14,10 +16,11 @@ use std::ops::ControlFlow;
 
 use serde_json::{Value, json};
 
-use super::conversation::{Arguments, Reply, ToolCall, Usage};
+pub(super) use self::binding::binding;
+use super::conversation::{Arguments, CacheUsage, Reply, ToolCall, Usage};
 use super::fault::Fault;
 use super::history::Request;
-use super::json::{filled, string};
+use super::json::{filled, items, string};
 use super::quirks::Quirks;
 use super::sse::Frame;
 
@@ -29,10 +32,12 @@ pub(super) enum Codec {
     Chat,
     Responses,
     Anthropic,
+    /// The plain messages that the embedded model's chat template is given.
+    Embedded,
 }
 
 /// What goes into every request, whatever the conversation.
-#[derive(Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Settings {
     pub model: String,
     /// Marks this model's echoes.
@@ -40,11 +45,36 @@ pub(super) struct Settings {
     pub temperature: Option<f64>,
     pub max_tokens: Option<u32>,
     pub quirks: Quirks,
+    pub caching: Caching,
+    /// Whether a reply's schema must keep to what OpenAI's and Anthropic's strict modes take.
+    pub strict_schemas: bool,
+    /// Whether the history is encoded as version 0.1.0 did, for a replay of one of its runs.
+    pub is_v1: bool,
+}
+
+/// What a request says so that its prompt is cached.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Caching {
+    /// Nothing: the server caches by itself, or not at all.
+    #[default]
+    Automatic,
+    /// OpenAI's `prompt_cache_key`.
+    Key,
+    /// Anthropic's `cache_control` marks.
+    Marks,
 }
 
 impl Settings {
     fn stream(&self) -> bool {
         self.quirks.stream != Some(false)
+    }
+
+    fn cache_key<'a>(&self, request: &Request<'a>) -> Option<&'a str> {
+        request.cache_key.filter(|_| self.caching == Caching::Key)
+    }
+
+    fn marks_cache(&self, request: &Request<'_>) -> bool {
+        request.cache_key.is_some() && self.caching == Caching::Marks
     }
 }
 
@@ -65,6 +95,7 @@ impl Codec {
             Self::Chat => "/chat/completions",
             Self::Responses => "/responses",
             Self::Anthropic => "/messages",
+            Self::Embedded => "embedded",
         }
     }
 
@@ -74,13 +105,14 @@ impl Codec {
             Self::Chat => chat::encode(request, settings),
             Self::Responses => responses::encode(request, settings),
             Self::Anthropic => anthropic::encode(request, settings),
+            Self::Embedded => embedded::encode(request, settings),
         }
     }
 
     pub(super) fn decoder(self, settings: &Settings) -> Box<dyn Decoder> {
         let source = settings.source.clone();
         match self {
-            Self::Chat => Box::new(chat::Assembly::new(source)),
+            Self::Chat | Self::Embedded => Box::new(chat::Assembly::new(source)),
             Self::Responses => Box::new(responses::Assembly::new(source)),
             Self::Anthropic => Box::new(anthropic::Assembly::new(source)),
         }
@@ -116,6 +148,35 @@ fn call(name: &Value, id: &Value, arguments: Arguments) -> ToolCall {
 fn update_usage(usage: &mut Usage, input: Option<u64>, output: Option<u64>) {
     usage.input = input.filter(|&count| count > 0).unwrap_or(usage.input);
     usage.output = output.filter(|&count| count > 0).unwrap_or(usage.output);
+}
+
+/// The counts in OpenAI's `prompt_tokens_details` or `input_tokens_details`.
+fn cache_details(details: &Value) -> CacheUsage {
+    let count = |key| details[key].as_u64().unwrap_or(0);
+    CacheUsage { read: count("cached_tokens"), written: count("cache_write_tokens") }
+}
+
+/// Marks the system prompt, and the end of the conversation for the next request to start from.
+/// `messages` have the role `assistant` or another, and a text or a list of blocks as `content`.
+fn mark_cache(system: Option<&mut Value>, messages: &mut [Value]) {
+    /// The server looks for an earlier entry only so many blocks before a mark.
+    const LOOKBACK: usize = 20;
+
+    let mark = |content: &mut Value| {
+        if content.is_string() {
+            *content = json!([{ "type": "text", "text": content.take() }]);
+        }
+        if let Some(block) = content.as_array_mut().and_then(|blocks| blocks.last_mut()) {
+            block["cache_control"] = json!({ "type": "ephemeral" });
+        }
+    };
+    system.into_iter().for_each(mark);
+    let reply = messages.iter().rposition(|message| message["role"] == "assistant").unwrap_or(0);
+    let (earlier, added) = messages.split_at_mut(reply);
+    let blocks = |it: &Value| items(&it["content"]).len().max(1) + items(&it["tool_calls"]).len();
+    let far_back =
+        earlier.last_mut().filter(|_| added.iter().map(blocks).sum::<usize>() >= LOOKBACK);
+    far_back.into_iter().chain(added.last_mut()).for_each(|it| mark(&mut it["content"]));
 }
 
 fn known(usage: Usage) -> Option<Usage> {

@@ -5,7 +5,9 @@ use std::ops::ControlFlow;
 
 use serde_json::{Value, json};
 
-use super::{Decoder, OnText, Settings, arguments, call, check_parts, known, non_empty};
+use super::{
+    Decoder, OnText, Settings, arguments, cache_details, call, check_parts, known, non_empty,
+};
 use crate::model::conversation::{Echo, Reply, Stop, Usage};
 use crate::model::fault::Fault;
 use crate::model::history::{Exchange, Message, Request};
@@ -17,7 +19,7 @@ pub(super) fn encode(request: &Request<'_>, settings: &Settings) -> Value {
     for message in &request.messages {
         match message {
             Message::User(text) => input.push(json!({ "role": "user", "content": text })),
-            Message::Assistant { text, calls, echo } => {
+            Message::Assistant { text, calls, echo, .. } => {
                 input.extend(assistant(text, calls, *echo));
                 input.extend(calls.iter().map(
                     |call| json!({ "type": "function_call_output", "call_id": call.id, "output": call.result }),
@@ -36,7 +38,7 @@ pub(super) fn encode(request: &Request<'_>, settings: &Settings) -> Value {
         })
     });
     let format = request.reply_schema.as_ref().map(
-        |schema| json!({ "format": { "type": "json_schema", "name": "reply", "schema": schema, "strict": false } }),
+        |schema| json!({ "format": { "type": "json_schema", "name": "reply", "schema": schema, "strict": settings.strict_schemas } }),
     );
     let encrypted = settings.quirks.encrypted_reasoning != Some(false);
     let mut body = json!({
@@ -47,6 +49,7 @@ pub(super) fn encode(request: &Request<'_>, settings: &Settings) -> Value {
         "text": format,
         "temperature": settings.temperature,
         "max_output_tokens": settings.max_tokens,
+        "prompt_cache_key": settings.cache_key(request),
         "store": false,
         "include": encrypted.then_some(["reasoning.encrypted_content"]),
         "stream": settings.stream(),
@@ -83,6 +86,8 @@ pub(super) struct Assembly {
     source: String,
     output: Vec<Value>,
     streamed: String,
+    /// Whether the message that is streaming is a remark on the way, and not the answer.
+    in_commentary: bool,
     response: Option<Value>,
 }
 
@@ -111,7 +116,10 @@ impl Decoder for Assembly {
     fn push(&mut self, frame: Frame, on_text: OnText<'_>) -> Result<ControlFlow<()>, Fault> {
         let Frame::Json(event) = frame else { return Ok(ControlFlow::Break(())) };
         match string(&event["type"]) {
-            "response.output_text.delta" | "response.refusal.delta" => {
+            "response.output_item.added" => {
+                self.in_commentary = event["item"]["phase"] == "commentary"
+            }
+            "response.output_text.delta" | "response.refusal.delta" if !self.in_commentary => {
                 self.streamed.push_str(string(&event["delta"]));
                 on_text(string(&event["delta"]));
             }
@@ -129,7 +137,7 @@ impl Decoder for Assembly {
     }
 
     fn finish(self: Box<Self>) -> Result<Reply, Fault> {
-        let Self { source, mut output, streamed, response } = *self;
+        let Self { source, mut output, streamed, response, .. } = *self;
         let response = response.ok_or_else(Fault::unfinished)?;
         let count = |key| response["usage"][key].as_u64().unwrap_or(0);
         let stop = match string(&response["incomplete_details"]["reason"]) {
@@ -138,9 +146,15 @@ impl Decoder for Assembly {
             _ => Stop::Cut,
         };
         let usage = known(Usage { input: count("input_tokens"), output: count("output_tokens") });
-        let mut reply = Reply { stop, usage, ..Reply::default() };
+        let cache = cache_details(&response["usage"]["input_tokens_details"]);
+        let mut reply = Reply { stop, usage, cache, ..Reply::default() };
+        let has_answer = output.iter().any(|item| item["phase"] == "final_answer");
         for (at, item) in output.iter().enumerate() {
+            let start = reply.text.len();
             read(item, at + 1 == output.len(), &mut reply);
+            if has_answer && item["phase"] == "commentary" {
+                reply.thought.push_str(&reply.text.split_off(start));
+            }
         }
         if reply.text.is_empty() && !streamed.is_empty() {
             return Ok(Reply { text: streamed, ..reply });
@@ -152,9 +166,14 @@ impl Decoder for Assembly {
         let stands_alone = |item: &Value| {
             filled(&item["encrypted_content"]).is_some() || !items(&item["content"]).is_empty()
         };
-        if output.iter().any(is_reasoning)
-            && output.iter().filter(|item| is_reasoning(item)).all(stands_alone)
-        {
+        if !output.iter().filter(|item| is_reasoning(item)).all(stands_alone) {
+            // An item's id would lead the server to the reasoning that is left out.
+            output.retain(|item| !is_reasoning(item));
+            for item in output.iter_mut().filter_map(Value::as_object_mut) {
+                item.shift_remove("id");
+            }
+        }
+        if output.iter().any(|item| is_reasoning(item) || item["phase"].is_string()) {
             reply.echo = Some(Echo { source, data: output.into() });
         }
         Ok(reply)

@@ -2,8 +2,7 @@ use super::*;
 use crate::model::Stop;
 
 fn decode(codec: Codec, events: impl IntoIterator<Item = Value>) -> Result<Reply, Fault> {
-    let (model, source, temperature, max_tokens, quirks) = Default::default();
-    let mut decoder = codec.decoder(&Settings { model, source, temperature, max_tokens, quirks });
+    let mut decoder = codec.decoder(&Settings::default());
     for event in events {
         let _ = decoder.push(Frame::Json(event), &mut |_| {})?;
     }

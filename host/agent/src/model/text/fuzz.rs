@@ -78,7 +78,7 @@ fn a_call_is_read_as_it_was_written_and_its_result_stays_in_its_fence() {
         let results = vec![ToolResult { id: "c1".into(), text: text.into(), failed: false }];
         let turns = vec![Turn::User("go".into()), Turn::Step { reply: &reply, results }];
         let prompt = Prompt { system: "", tools: &tools(), turns };
-        for form in [Form::Tagged, Form::Json { unions: true }] {
+        for form in [Form::Tagged, Form::Json(super::Schema::Unions)] {
             let messages = request(&prompt, form).messages;
             let [_, Message::Assistant { text: written, .. }, Message::User(told)] = &messages[..]
             else {

@@ -2,7 +2,7 @@
 
 use super::lenient::decode_prefix;
 use super::markup::answer_opening;
-use super::pattern;
+use super::{CALL_OPENINGS, pattern};
 
 /// In lower case. A line that starts with one of these is not for the user.
 const LABELS: [&str; 6] =
@@ -82,6 +82,12 @@ impl<'a> Live<'a> {
             return (blank, State::Thinking);
         }
         if "<thinking>".starts_with(text) {
+            return (blank, State::Opening);
+        }
+        if self.native && CALL_OPENINGS.iter().any(|opening| text.starts_with(opening)) {
+            return (0, State::Held);
+        }
+        if self.native && CALL_OPENINGS.iter().any(|opening| opening.starts_with(text)) {
             return (blank, State::Opening);
         }
         if self.native || !text.starts_with('{') {

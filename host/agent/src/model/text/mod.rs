@@ -14,11 +14,14 @@ mod tests;
 mod write;
 
 pub(super) use live::Live;
-pub(super) use read::{read, separate_thought};
-pub(super) use write::{Form, correction, request};
+pub(super) use read::{read, read_bare_calls, separate_thought};
+pub(super) use write::{Form, Schema, correction, inert, request};
 
 /// Marks the echo of a reply that did not parse, which goes back as it was written.
 const UNPARSED_SOURCE: &str = "text-protocol";
+
+/// How a reply starts that may be nothing but a call.
+const CALL_OPENINGS: [&str; 6] = ["{", "[{", "[\n", "<tool_call>", "```json", "```\n"];
 
 /// One of the files in `prompts/text-protocol`.
 macro_rules! prompt {

@@ -1,7 +1,7 @@
 //! Turns the text of a reply into thought, remark, calls and answer.
 
-use super::{UNPARSED_SOURCE, markup, pattern, prompt};
-use crate::model::conversation::{Echo, Reply, Stop, ToolSpec};
+use super::{CALL_OPENINGS, UNPARSED_SOURCE, markup, pattern, prompt};
+use crate::model::conversation::{Echo, Reply, Stop, ToolCall, ToolSpec};
 
 /// Moves a leading `<think>` block, which some servers leave in the text, to the thought.
 pub(in crate::model) fn separate_thought(reply: &mut Reply) {
@@ -10,6 +10,28 @@ pub(in crate::model) fn separate_thought(reply: &mut Reply) {
     {
         reply.thought.push_str(found[1].trim());
         reply.text = reply.text[found[0].len()..].to_owned();
+    }
+}
+
+/// Takes a reply that is nothing but JSON calls of `tools` for those calls. With native tools,
+/// small models sometimes forget the markup by which their server would have known them.
+pub(in crate::model) fn read_bare_calls(reply: &mut Reply, tools: &[ToolSpec]) {
+    let text = reply.text.trim();
+    let is_bare = reply.calls.is_empty()
+        && reply.stop == Stop::Complete
+        && CALL_OPENINGS.iter().any(|opening| text.starts_with(opening))
+        && text.ends_with(['}', ']', '`', '>']);
+    if !is_bare {
+        return;
+    }
+    let mut found = Reply::default();
+    let is_offered = |call: &ToolCall| tools.iter().any(|tool| tool.name == call.name);
+    if let ("", Ok(None)) = markup::find(text, tools, &mut found)
+        && !found.calls.is_empty()
+        && found.calls.iter().all(is_offered)
+    {
+        // The echo holds the call as text, and would show it twice.
+        (reply.text, reply.calls, reply.echo) = (String::new(), found.calls, None);
     }
 }
 

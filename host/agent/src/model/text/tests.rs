@@ -272,8 +272,8 @@ fn tool_output_cannot_leave_its_fence() {
 #[test]
 fn the_reply_schema_admits_a_call_and_an_answer() {
     let prompt = Prompt { system: "", tools: &tools(), turns: Vec::new() };
-    for unions in [true, false] {
-        let schema = request(&prompt, Form::Json { unions }).reply_schema.unwrap();
+    for schema in [Schema::Unions, Schema::Flat] {
+        let schema = request(&prompt, Form::Json(schema)).reply_schema.unwrap();
         let admits = |reply| jsonschema::is_valid(&schema, &reply);
         assert!(admits(json!({ "name": "get_weather", "arguments": { "city": "Oslo" } })));
         assert!(admits(json!({ "answer": "Sunny." })));
@@ -284,7 +284,7 @@ fn the_reply_schema_admits_a_call_and_an_answer() {
 
 #[test]
 fn the_example_in_a_correction_is_itself_a_call() {
-    for form in [Form::Tagged, Form::Json { unions: true }] {
+    for form in [Form::Tagged, Form::Json(Schema::Unions)] {
         let example = parse(&correction("Bad.", &tools(), form), Stop::Complete).calls;
         assert_eq!(example, [ToolCall::new("get_weather", json!({ "city": "value" }))]);
     }

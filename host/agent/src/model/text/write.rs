@@ -16,15 +16,26 @@ pub(in crate::model) enum Form {
     /// Calls in `<tool_call>` tags, as most small models were trained to write, and prose answers.
     Tagged,
     /// One JSON object, which the server holds to a schema.
-    Json { unions: bool },
+    Json(Schema),
+}
+
+/// What a server can take of a schema.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::model) enum Schema {
+    /// A branch for each tool.
+    Unions,
+    /// One object, in which the arguments may be any object.
+    Flat,
+    /// One object with every field required and none open, so the arguments are JSON in a string.
+    Strict,
 }
 
 /// The conversation as plain turns, with the tools described in the system message.
 pub(in crate::model) fn request<'a>(prompt: &'a Prompt<'_>, form: Form) -> Request<'a> {
     let form = if prompt.tools.is_empty() { Form::Tagged } else { form };
     let mut request = Request::new(system(prompt, form), &[]);
-    if let Form::Json { unions } = form {
-        request.reply_schema = Some(reply_schema(prompt.tools, unions));
+    if let Form::Json(schema) = form {
+        request.reply_schema = Some(reply_schema(prompt.tools, schema));
     }
     for turn in &prompt.turns {
         match turn {
@@ -92,7 +103,7 @@ fn step(reply: &Reply, form: Form) -> Cow<'_, str> {
 fn calls(calls: Vec<Value>, form: Form) -> String {
     match form {
         Form::Tagged => format!("<tool_call>{}</tool_call>", spaced(&calls.into())),
-        Form::Json { .. } => calls.iter().map(spaced).collect::<Vec<_>>().join("\n"),
+        Form::Json(_) => calls.iter().map(spaced).collect::<Vec<_>>().join("\n"),
     }
 }
 
@@ -110,7 +121,7 @@ fn observation(call: &ToolCall, result: &ToolResult<'_>) -> String {
 
 /// Tool output travels in the user's turn. So it must hold neither the protocol's tags, nor the
 /// tokens with which chat templates begin a turn.
-fn inert(text: &str) -> Cow<'_, str> {
+pub(in crate::model) fn inert(text: &str) -> Cow<'_, str> {
     let markup = pattern!(
         r"(?x) < ( [^[:alnum:]<]* (?i-u: tool_ | tools\b ) | [|｜] | /?s> | (?:start|end)_of_turn | </?SYS>> )
              | \[ ( /? (?: INST | SYSTEM_PROMPT | TOOL_[A-Z]+ ) \] )"
@@ -121,10 +132,20 @@ fn inert(text: &str) -> Cow<'_, str> {
     })
 }
 
-fn reply_schema(tools: &[ToolSpec], unions: bool) -> Value {
+fn reply_schema(tools: &[ToolSpec], schema: Schema) -> Value {
     let object = |properties: Value, required: &[&str]| json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false });
     let text = json!({ "type": "string" });
-    if !unions {
+    if schema == Schema::Strict {
+        let field =
+            |about: &str| json!({ "anyOf": [text, { "type": "null" }], "description": about });
+        let properties = json!({
+            "name": field(prompt!("strict-name")),
+            "arguments": field(prompt!("strict-arguments")),
+            "answer": field(prompt!("strict-answer")),
+        });
+        return object(properties, &["name", "arguments", "answer"]);
+    }
+    if schema == Schema::Flat {
         let name = json!({ "type": "string", "enum": tools.iter().map(|tool| &tool.name).collect::<Vec<_>>() });
         return object(json!({ "name": name, "arguments": any_object(), "answer": text }), &[]);
     }

@@ -3,6 +3,7 @@
 use std::env;
 
 use anyhow::Result;
+use paddock_agent::model::HeaderSource;
 use paddock_agent::run::{Access, Deed, Event, Goal, Run};
 use paddock_agent::{Agent, Difference, Store};
 use paddock_policy::Basis;
@@ -70,9 +71,11 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
 fn offline_agent(harness: &Harness, overrides: &Overrides) -> Result<Agent> {
     harness.agent(overrides).or_else(|_| {
         let configs = harness.workspace().config.model.flatten();
+        let headers = || configs.iter().flat_map(|it| it.headers.values());
         let is_key = |name: &str| {
             name.ends_with("_KEY")
                 || configs.iter().any(|it| it.api_key_env.as_deref() == Some(name))
+                || headers().any(|it| matches!(it, HeaderSource::Env { env } if env == name))
         };
         let env =
             |name: &str| env::var(name).ok().or_else(|| is_key(name).then(|| "unused".to_owned()));

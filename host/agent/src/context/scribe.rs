@@ -1,0 +1,155 @@
+//! Writes one step into a request: the reply, and its results whole or cut.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::fixed::Fixed;
+use super::tools::READ_RESULT;
+use super::{Context, enclosed, observation, v1};
+use crate::model::{Stop, ToolResult, Turn};
+use crate::prompts::say;
+use crate::run::{Call, CallId, CallStatus, Layout, Step};
+
+/// The fewest tokens that a cut result is left with, its marker included.
+const SMALLEST_CUT: usize = 80;
+/// A result this short costs less than a note that it is a repeat.
+const SHORT_RESULT: usize = 120;
+
+/// The turns of one step, and the results that lost their middle.
+pub(super) struct Block<'a> {
+    pub turns: Vec<Turn<'a>>,
+    pub cut: Vec<CallId>,
+}
+
+/// Writes the steps of one request.
+pub(super) struct Scribe<'c, 'a> {
+    context: &'c Context<'a>,
+    fixed: &'c Fixed,
+    pager: bool,
+    /// For each long text that came from files, the one call that shows it.
+    holders: HashMap<&'a str, CallId>,
+}
+
+impl<'a> Context<'a> {
+    pub(super) fn scribe<'c>(&'c self, fixed: &'c Fixed, layout: &Layout) -> Scribe<'c, 'a> {
+        let run = self.run;
+        let texts = |steps: Range<usize>| {
+            let calls = run.steps.get(steps).into_iter().flatten().flat_map(|it| run.calls_of(it));
+            let from_files = calls.filter(|call| call.files_read().next().is_some());
+            let texts = from_files.filter_map(|call| Some((run.newest(call).output()?, call.id)));
+            texts.filter(|(text, _)| text.len() > SHORT_RESULT)
+        };
+        // A compaction keeps the last copy of a text. After it, the copy that was sent stays.
+        let added = texts(layout.compacted_at..layout.steps.end).rev();
+        let holders = added.chain(texts(layout.steps.start..layout.compacted_at)).collect();
+        Scribe { context: self, fixed, pager: layout.pager, holders }
+    }
+}
+
+impl<'a> Scribe<'_, 'a> {
+    /// Cuts the long results of `step` until it is within `share` or none can shrink. Returns the
+    /// tokens that each result may then have, if any was cut, and the tokens of the step.
+    pub(super) fn squeeze(&self, step: &'a Step, share: usize) -> (Option<usize>, usize) {
+        let smallest = if self.context.v1 { v1::SMALLEST_CUT } else { SMALLEST_CUT };
+        let mut each = share.max(smallest);
+        loop {
+            let block = self.step(step, Some(each));
+            let tokens = self.context.measure(&block.turns);
+            if tokens <= share || each == smallest {
+                return (Some(each).filter(|_| !block.cut.is_empty()), tokens);
+            }
+            each = (each * share / tokens).min(each * 19 / 20).max(smallest);
+        }
+    }
+
+    /// `step` with each result in at most `each` tokens. The reply itself is never edited.
+    pub(super) fn step(&self, step: &'a Step, each: Option<usize>) -> Block<'a> {
+        let Context { run, encoder, v1, .. } = self.context;
+        let mut cut = Vec::new();
+        let results = run.calls_of(step).iter().map(|call| {
+            let mut text = self.result(call);
+            if let Some(Cow::Owned(shorter)) = each.map(|each| self.cut(call, &text, each)) {
+                text = shorter.into();
+                cut.push(call.id);
+            }
+            if let Some(at) = run.newest(call).ended.filter(|_| call.output().is_some()) {
+                let stamp = say!("context/stamp", result = call.id, time = format_args!("{at:.0}"));
+                text = [&text, "\n", &stamp].concat().into();
+            }
+            ToolResult {
+                id: format!("call_{}", call.id),
+                text,
+                failed: call.status() != CallStatus::Ok,
+            }
+        });
+        let reply = Turn::Step { reply: &step.reply, results: results.collect() };
+        let user = |text: String| Turn::User(text.into());
+        let turns = match (&step.sent_back, &step.reply.stop) {
+            // An answer that was turned down goes, so that the model stands at its last sound step.
+            (Some(reason), _) => vec![user(say!("evidence/sent-back", reason = enclosed(reason)))],
+            (_, Stop::Unparsed(problem)) => {
+                vec![reply, user(encoder.correction(problem, &self.fixed.tools))]
+            }
+            _ if !step.reply.calls.is_empty() => vec![reply],
+            (_, Stop::Refused) if !v1 => Vec::new(),
+            _ if step.reply.text.trim().is_empty() => vec![user(say!("context/empty-reply"))],
+            _ => vec![reply, user(say!("context/unfinished-reply"))],
+        };
+        Block { turns, cut }
+    }
+
+    /// The head and tail of `text`, around a marker that says how to get the rest of the result.
+    fn cut<'t>(&self, call: &Call, text: &'t str, tokens: usize) -> Cow<'t, str> {
+        let context = self.context;
+        let whole = observation(context.run, context.run.newest(call));
+        let Some(note) = text.strip_suffix(&*whole).filter(|_| !context.v1) else {
+            return context.clip(text, tokens);
+        };
+        let note = note.chars().count();
+        context.tokenizer().clip_range(text, tokens, &|missing| {
+            let [from, to] = [missing.start, missing.end].map(|at| at.saturating_sub(note));
+            let characters = to - from;
+            let marker = if self.pager {
+                let (tool, result) = (READ_RESULT, call.id);
+                say!(
+                    "context/cut-result",
+                    characters = characters,
+                    from = from,
+                    to = to,
+                    tool = tool,
+                    result = result
+                )
+            } else {
+                say!("context/cut-result-unpaged", characters = characters, from = from, to = to)
+            };
+            format!("\n{marker}\n")
+        })
+    }
+
+    /// A call's result in its newest version, and only once in the request.
+    fn result(&self, call: &'a Call) -> Cow<'a, str> {
+        let run = self.context.run;
+        let newest = run.newest(call);
+        let holder = newest.output().and_then(|text| self.holders.get(text));
+        let from_files = call.files_read().next().is_some();
+        let text = match (holder, &newest.condensed) {
+            (Some(later), _) if *later > call.id && (from_files || self.context.v1) => {
+                say!("context/same-result", result = later).into()
+            }
+            (Some(earlier), _) if *earlier < call.id && from_files => {
+                say!("context/same-result-above", result = earlier).into()
+            }
+            (_, Some(Some(summary))) => say!("context/condensed", text = summary).into(),
+            _ => observation(run, newest),
+        };
+        let files = || call.outdated.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+        if call.outdated.is_empty() || (newest.id != call.id && newest.output() == call.output()) {
+            text
+        } else if newest.id == call.id {
+            say!("context/outdated", files = files()).into()
+        } else {
+            say!("context/refreshed", files = files(), text = text).into()
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! What a model is told of the workspace and the grants.
+
+use std::sync::Arc;
+
+use paddock_agent::run::{Reach, Surroundings};
+use paddock_policy::HttpGrant;
+
+use super::{Catalog, Tool};
+
+impl Catalog {
+    /// It names no path of the host, and nothing that is hidden.
+    pub(crate) fn surroundings(&self) -> Surroundings {
+        let workspace = &self.workspace;
+        let folder = || Some(workspace.root.file_name()?.to_string_lossy().into_owned());
+        let plugins = self.tools.chunk_by(|a, b| Arc::ptr_eq(&a.plugin, &b.plugin));
+        let mut surroundings = Surroundings::default();
+        surroundings.workspace =
+            workspace.config.project.clone().or_else(folder).unwrap_or_default();
+        surroundings.plugins = plugins.filter_map(|tools| self.reach(tools)).collect();
+        surroundings
+    }
+
+    /// Of the `tools` of one plugin.
+    fn reach(&self, tools: &[Tool]) -> Option<Reach> {
+        let grants = self.policy.plugins.get(&tools.first()?.plugin.name)?;
+        let mut reach = Reach::default();
+        reach.read = grants.read.iter().chain(&grants.write).map(ToString::to_string).collect();
+        reach.write = grants.write.iter().map(ToString::to_string).collect();
+        reach.hosts = grants.http.iter().filter_map(host).collect();
+        if reach == Reach::default() {
+            return None;
+        }
+        reach.tools = tools.iter().map(|tool| tool.signature.spec().name.clone()).collect();
+        Some(reach)
+    }
+}
+
+/// The path is left out, since that of a webhook is its secret.
+fn host(grant: &HttpGrant) -> Option<String> {
+    Some(grant.to_string().split_once("://")?.1.split('/').next()?.to_owned())
+}
