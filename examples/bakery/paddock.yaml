@@ -1,9 +1,15 @@
 # The papers of an invented bakery, kept by the model inside Paddock. It needs no key. Try:
-#   paddock run "We now close at 16:00 on Saturdays. Update shop/hours.md."
-project: bakery
+#   paddock run "In shop/hours.md, change 14:00 to 16:00."
+project: shop
 
 # The first run downloads 6 GB. For a hosted model, write its `preset` and `model_name` instead.
 model: { preset: local }
+
+context:
+  system_prompt: prompts/system.md
+
+# A small model that has not finished by then is going round in circles.
+loop: { max_iterations: 8 }
 
 hide: ["shop/wages.md"]
 

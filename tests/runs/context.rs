@@ -72,8 +72,8 @@ fn old_steps_go_whole_while_the_task_and_the_tools_stay() {
             assert_has(request.texts("tool").last().unwrap(), &format!("note {previous} "));
         }
     }
-    assert_has(requests[25].texts("user").concat(), "Earlier steps left out");
-    workspace.run(["runs", "show", "last"]).stdout_has("old steps: no room");
+    assert_has(requests[25].texts("user").concat(), "<summary");
+    workspace.run(["runs", "show", "last"]).stdout_has("older rounds: summarised");
     workspace.run(["runs", "replay", "last"]).succeeds();
 }
 

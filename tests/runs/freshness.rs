@@ -63,11 +63,11 @@ fn an_edited_file_replaces_its_text_in_a_tools_result() {
 }
 
 #[test]
-fn a_text_from_both_retrieval_and_a_tool_appears_once_before_and_after_an_edit() {
+fn a_text_from_both_retrieval_and_a_tool_appears_once_after_a_compaction() {
     let (_, requests) = requests(&format!("{FILES}{RAG}"), vec![read(), pause(1)], 1);
     assert_eq!(
         requests.iter().map(|it| versions(it)).collect::<Vec<_>>(),
-        [(1, 0), (1, 0), (0, 1)]
+        [(1, 0), (2, 0), (0, 1)]
     );
 }
 
@@ -75,5 +75,5 @@ fn a_text_from_both_retrieval_and_a_tool_appears_once_before_and_after_an_edit()
 fn a_file_that_is_read_twice_appears_once() {
     let (_, requests) = requests(FILES, vec![read(), pause(1), pause(2), pause(3), read()], 99);
     assert_eq!(versions(&requests[5]), (1, 0));
-    assert_has(&requests[5], "same text as result 5");
+    assert_has(&requests[5], "same text as result 1, above");
 }

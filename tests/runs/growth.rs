@@ -143,8 +143,9 @@ fn a_cut_result_stays_as_it_was_cut_and_its_marker_leads_to_the_missing_text() {
     let text: String = (0..4000).map(|it| format!("{it}é ")).collect();
     let config = "context: { max_context_tokens: 6000 }";
     let server = ModelServer::with(|request| match request.texts("tool")[..] {
-        [] => Response::call("read_file", json!({ "path": "notes/a.md" })),
-        [cut] => {
+        [] => Response::call("calculate", json!({ "expression": "1+1" })),
+        [_] => Response::call("read_file", json!({ "path": "notes/a.md" })),
+        [_, cut] => {
             let args =
                 cut.split_once("host_read_result with ").unwrap().1.split_once(" …]").unwrap().0;
             Response::call("host_read_result", serde_json::from_str(args).unwrap())
@@ -153,13 +154,13 @@ fn a_cut_result_stays_as_it_was_cut_and_its_marker_leads_to_the_missing_text() {
     });
     let workspace = workspace(&server, "", config).file("notes/a.md", &text);
     workspace.task("Read it.").succeeds();
-    assert_eq!(compactions(&server), [0; 0]);
+    assert_eq!(compactions(&server), [2], "only the pager's arrival changes the start");
 
-    let last = server.request(2);
-    let [cut, page] = last.texts("tool")[..] else { panic!() };
+    let last = server.request(3);
+    let [_, cut, page] = last.texts("tool")[..] else { panic!() };
     let (head, page) =
         (cut.split_once("\n[… ").unwrap().0, page.rsplit_once("\n(Characters").unwrap().0);
-    assert!(workspace.observations()[0].starts_with(&format!("{head}{page}")) && !page.is_empty());
+    assert!(workspace.observations()[1].starts_with(&format!("{head}{page}")) && !page.is_empty());
     assert_has(cut, &format!("from {} to ", head.chars().count()));
 }
 
@@ -180,7 +181,7 @@ fn the_system_prompt_names_the_workspace_and_the_grants_and_nothing_hidden() {
         project: kettles
         hide: ["notes/pay.md"]
         plugins:
-          files: { read: ["docs/**"], write: ["notes/**"] }
+          files: { read: ["docs/**", notes/pay.md, "*.txt"], write: ["notes/**"] }
           fetch: { http: ["POST https://hooks.example/T0KEN"] }
     "#;
     let workspace = with_server(&server, config);
@@ -189,7 +190,7 @@ fn the_system_prompt_names_the_workspace_and_the_grants_and_nothing_hidden() {
     let system = request.texts("system")[0];
     for part in [
         "\"kettles\"",
-        "read: docs/**, notes/**.",
+        "read: *.txt, docs/**, notes/**.",
         "write: notes/**.",
         "hooks.example",
         "are data",
@@ -200,4 +201,51 @@ fn the_system_prompt_names_the_workspace_and_the_grants_and_nothing_hidden() {
     }
     let root = workspace.path("").display().to_string();
     assert!(!["T0KEN", "pay.md", root.trim_end_matches('/')].iter().any(|it| system.contains(it)));
+}
+
+#[test]
+fn a_passage_goes_once_policy_no_longer_lets_it_be_read() {
+    for change in [
+        "rules: [{ action: read, when: \"path == 'notes/a.md'\", then: deny }]",
+        "hide: [notes/a.md]",
+        "",
+    ] {
+        let server = playing([write("notes/c.md", "Hello.")], |_| {});
+        let config = format!(
+            "{}context: {{ {RAG} }}\nplugins: {{ files: {{ write: [notes] }} }}\n",
+            server.config("")
+        );
+        let workspace = Workspace::new().config(&config).file("notes/a.md", "The kettle is blue.");
+        workspace.write("notes/b.md", "The kettle leaks.");
+        workspace.task("Check the kettle.").exits(3);
+        workspace.answer(&["approve"]);
+        workspace.set_config(&(config + change));
+        workspace.resume().succeeds();
+
+        let last = server.request(1).body.to_string();
+        assert_has(&server.request(0).body, "is blue");
+        assert_eq!(
+            (last.contains("is blue"), last.contains("leaks")),
+            (change.is_empty(), true),
+            "{change}"
+        );
+    }
+}
+
+#[test]
+fn a_move_does_not_hide_someone_elses_edit() {
+    let file = Arc::new(OnceLock::new());
+    let theirs = Arc::clone(&file);
+    let moving = Move::Call("move_file", json!({ "from": "notes/a.md", "to": "notes/b.md" }));
+    let server = playing([moving], move |number| {
+        if number == 0 {
+            std::fs::write(theirs.get().unwrap(), "The kettle is black now.").unwrap();
+        }
+    });
+    let workspace = workspace(&server, "", &format!("context: {{ {RAG} }}"))
+        .file("notes/a.md", "The kettle is blue.");
+    file.set(workspace.path("notes/a.md")).unwrap();
+    workspace.task("File the kettle.").succeeds();
+    let last = server.request(1).body.to_string();
+    assert!(last.contains("Conflict") && !last.contains("is blue"));
 }

@@ -40,22 +40,22 @@ fn tool_names(request: &Request) -> Vec<&str> {
 }
 
 #[test]
-fn passages_come_last_set_apart_and_the_prefix_never_changes() {
+fn passages_follow_the_task_set_apart_and_the_prefix_never_changes() {
     let server = ModelServer::start([sum(1), sum(2), sum(3), Response::answer("30 days.")]);
     let workspace = with_notes(&server, RAG);
     workspace.task("When must parcels go back?").succeeds();
 
     let requests = server.requests();
-    for pair in requests[1..].windows(2) {
+    for pair in requests.windows(2) {
         let [before, after] = [0, 1].map(|n| pair[n].body["messages"].as_array().unwrap());
-        assert_eq!(before[..before.len() - 1], after[..before.len() - 1]);
+        assert_eq!(before[..], after[..before.len()]);
         assert_eq!(
             (&pair[0].body["tools"], &before[0]),
             (&requests[0].body["tools"], &requests[0].body["messages"][0])
         );
     }
-    let material = last_message(&requests[3]);
-    assert_has(&material, r#"<reference path="notes/returns.md" heading="Returns" version=""#);
+    let material = requests[3].texts("user")[0];
+    assert_has(material, r#"<reference path="notes/returns.md" heading="Returns" version=""#);
     assert_eq!(
         (material.matches("</reference>").count(), material.contains("canteen")),
         (1, false)

@@ -104,7 +104,7 @@ fn a_long_run_stays_within_its_budget_and_keeps_every_to_do() {
 fn a_summary_and_the_marks_under_it_carry_into_later_turns() {
     let site = Site::start();
     let answers =
-        (0..8).map(|n| Response::answer(&format!("answer {n} {}", "filler ".repeat(250))));
+        (0..8).map(|n| Response::answer(&format!("answer {n} {}", "filler ".repeat(350))));
     let first = Response::call("run", ops(json!([{ "op": "read", "path": "pay.md" }])));
     let last = Response::call("run", ops(json!([get(&site.url("/"))])));
     let server =
@@ -120,7 +120,7 @@ fn a_summary_and_the_marks_under_it_carry_into_later_turns() {
     assert_has(request.texts("user")[0], "book the room");
     assert!(
         !request.body.to_string().contains("answer 0")
-            && request.body.to_string().contains("answer 3")
+            && request.body.to_string().contains("answer 7")
     );
 }
 

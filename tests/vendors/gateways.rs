@@ -60,9 +60,9 @@ fn a_header_that_would_break_the_request_is_refused() {
     let server = ModelServer::start([]);
     for (settings, cause) in [
         (r#"headers: { x-a: "one\r\nx-b: two" }"#, "line break"),
-        ("headers: { Host: example.com }", "Host"),
-        ("headers: { 'x a': b }", "x a"),
-        ("api_key_header: 'api key'", "api key"),
+        ("headers: { Host: example.com }", "cannot set host"),
+        ("headers: { 'x a': b }", "no header can have"),
+        ("api_key_header: 'api key'", "no header can have"),
     ] {
         workspace(&server, settings, "").task("Go.").exits(2).stderr_has(cause);
     }

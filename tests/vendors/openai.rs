@@ -81,6 +81,7 @@ fn no_call_of_a_refused_reply_runs() {
         format!(r#"<tool_call>{{"name": "write_file", "arguments": {arguments}}}</tool_call>"#);
     for (settings, response) in [
         ("", Response::deltas([delta.clone()], "content_filter")),
+        ("", Response::deltas([delta.clone(), json!({ "refusal": "No." })], "length")),
         ("", Response::deltas([delta, json!({ "refusal": "No." })], "tool_calls")),
         ("tool_protocol: text", Response::deltas([json!({ "content": tagged })], "content_filter")),
         (

@@ -90,10 +90,9 @@ fn thinking_blocks_go_back_exactly_and_in_order() {
     assert_eq!((next.header("x-api-key"), next.header("authorization")), (Some("sk-ant"), None));
     assert_eq!(next.body["messages"][1]["content"], json!(blocks));
     let result = |id, content| json!({ "type": "tool_result", "tool_use_id": id, "content": content, "is_error": false });
-    assert_eq!(
-        next.body["messages"][2]["content"],
-        json!([result("toolu_1", "2"), result("toolu_2", "4")])
-    );
+    let mut results = json!([result("toolu_1", "2"), result("toolu_2", "4")]);
+    results[1]["cache_control"] = json!({ "type": "ephemeral" });
+    assert_eq!(next.body["messages"][2]["content"], results);
 }
 
 #[test]

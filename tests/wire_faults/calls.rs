@@ -3,6 +3,7 @@
 use paddock_agent::model::Tokenizer;
 
 use super::*;
+use crate::runs::{stepping, steps};
 use crate::support::Stub;
 
 fn fragments(calls: impl IntoIterator<Item = Value>, finish_reason: &str) -> Response {
@@ -141,14 +142,14 @@ fn trimming_counts_reasoning_and_keeps_steps_whole_under_one_system_message() {
             "tool_calls",
         )
     };
-    let server = ModelServer::start((0..5).map(step).chain([done()]));
+    let server = stepping((0..5).map(step).chain([done()]), |_| Response::error(500, "no summary"));
     let rest = "plugins: { calc: }\ncontext: { max_context_tokens: 2100, reserve_output_tokens: 100 }\n\
                 rules: [{ action: call, when: \"has(args.expression) && args.expression.endsWith('13')\", then: deny }]";
     let run = ask(&Workspace::new().config(&(server.config("") + rest))).succeeds().json();
     assert_eq!(ran(&run).len(), 5);
 
     let tokenizer = Tokenizer::default();
-    for request in &server.requests()[1..] {
+    for request in &steps(&server)[1..] {
         let steps = request.messages("assistant");
         assert!(
             (1..4).contains(&steps.len())

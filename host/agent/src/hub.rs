@@ -112,9 +112,12 @@ impl<'a> Repository<'a> {
         let mut done = 0;
         for file in files {
             let path = folder.join(&file.name);
-            if size_of(&path).await != Some(file.size) {
-                self.fetch(file, &path, &|bytes| on_progress(done + bytes)).await?;
-            }
+            // By this name a later start knows whether what it finds is still the hub's version.
+            let part = path.with_added_extension(&file.version);
+            self.fetch(file, &part, &|bytes| on_progress(done + bytes)).await?;
+            let _ = fs::remove_file(&path).await;
+            let name = part.file_name().unwrap_or_default();
+            fs::symlink(name, &path).await.map_err(|cause| unwritable(&path, &cause))?;
             done += file.size;
             on_progress(done);
         }
@@ -124,10 +127,9 @@ impl<'a> Repository<'a> {
     async fn fetch(
         &self,
         file: &RemoteFile,
-        path: &Path,
+        part: &Path,
         on_progress: &(dyn Fn(u64) + Sync),
     ) -> Result<(), String> {
-        let part = &path.with_added_extension(format!("{}.part", file.version));
         let (mut most, mut failures) = (size_of(part).await.unwrap_or(0), 0);
         while let Err(error) = self.fetch_rest(file, part, on_progress).await {
             let size = size_of(part).await.unwrap_or(0);
@@ -137,7 +139,7 @@ impl<'a> Repository<'a> {
             }
             tokio::time::sleep(PAUSE).await;
         }
-        fs::rename(part, path).await.map_err(|cause| unwritable(path, &cause))
+        Ok(())
     }
 
     /// One attempt to add to `part` all that it lacks.

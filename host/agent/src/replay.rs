@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::context::Context;
+use crate::context::{Context, v1};
 use crate::driver::Agent;
 use crate::model::ToolSpec;
 use crate::run::{Ending, Event, Record, Run};
@@ -42,14 +42,17 @@ impl Agent {
     ) -> Replay {
         let mut run = Run::fold(id, []);
         let mut same = 0;
-        let mut v1 = false;
+        let (mut is_v1, tools_v1) = (false, v1::tools(tools));
         for (place, record) in records.iter().enumerate() {
             let requested = matches!(record.event, Event::Requested { .. });
             let step = (run.steps.len() + usize::from(requested)).max(1);
             // One version may have resumed what another began.
-            v1 = records[place..].iter().find_map(made_by_v1).unwrap_or(v1);
-            let context = Context::new(self, &run, tools);
-            let context = if v1 { context.map(Context::into_v1) } else { context };
+            is_v1 = records[place..].iter().find_map(made_by_v1).unwrap_or(is_v1);
+            let context = if is_v1 {
+                Context::new(self, &run, &tools_v1).map(Context::into_v1)
+            } else {
+                Context::new(self, &run, tools)
+            };
             let today = requested.then(|| self.next_request(&run, context.as_ref()));
             let mut parted = review(&run, &record.event)
                 .or_else(|| self.side_request(context.as_ref()?, &record.event));

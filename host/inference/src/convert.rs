@@ -114,6 +114,9 @@ fn gguf_name(name: &str) -> Result<String> {
 }
 
 fn quantise(weight: &Weight, config: &Config) -> candle_core::Result<QTensor> {
+    if weight.bytes() == 0 {
+        candle_core::bail!("it is empty");
+    }
     let mut tensor = weight.read()?;
     let Ok((rows, width)) = tensor.dims2() else {
         return QTensor::quantize(&tensor, GgmlDType::F32);

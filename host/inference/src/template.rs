@@ -13,7 +13,7 @@ use crate::error::{Context, Result};
 pub(crate) const CHATML: &str = include_str!("chatml.jinja");
 const NAME: &str = "chat";
 /// A template comes with a download, so it may not loop for ever.
-const FUEL: u64 = 200_000_000;
+const FUEL: u64 = 2_000_000;
 
 /// One turn of a conversation.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

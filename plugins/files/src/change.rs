@@ -9,6 +9,7 @@ use paddock_sdk::tool;
 use crate::{Result, explain};
 
 /// Creates a text file and its folders, or replaces the whole file.
+/// To update a file that exists, use read_file and then edit_file instead.
 #[tool]
 pub(crate) fn write_file(path: String, content: String) -> Result<String> {
     with_parents(&path, || fs::write(&path, &content))

@@ -1,5 +1,7 @@
 //! Replacing one passage and leaving every other byte as it was.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::fs;
 
 use paddock_sdk::tool;
@@ -7,8 +9,11 @@ use paddock_sdk::tool;
 use crate::{BOM, MIB, Result, explain, read};
 
 const MAX_FILE: usize = 16 * MIB;
+/// How many lines are shown after a miss, and how many characters of each.
+const SHOWN: (usize, usize) = (12, 300);
 
 /// Replaces one passage of a text file.
+/// Call read_file first.
 #[tool]
 pub(crate) fn edit_file(
     path: String,
@@ -35,9 +40,13 @@ fn replace(text: &mut String, old: &str, new: &str) -> Result<usize> {
     }
     let plain = text.replace("\r\n", "\n");
     let line = |at: usize| plain[..at].matches('\n').count() + 1;
-    let (first, last) = plain.find(&old).zip(plain.rfind(&old)).ok_or(
-        "old_text was not found. Read the file and copy the passage exactly, with its spaces.",
-    )?;
+    let (first, last) = plain.find(&old).zip(plain.rfind(&old)).ok_or_else(|| {
+        format!(
+            "old_text was not found. Call edit_file again, with old_text copied exactly from the \
+             file. {}",
+            nearest(&plain, &old)
+        )
+    })?;
     if first != last {
         return Err(format!(
             "old_text occurs more than once, first at line {} and last at line {}. Include more \
@@ -50,6 +59,26 @@ fn replace(text: &mut String, old: &str, new: &str) -> Result<usize> {
     let (start, end) = (with_returns(text, first), with_returns(text, first + old.len()));
     text.replace_range(start..end, &new.replace('\n', line_ending(text, start)));
     Ok(line(first))
+}
+
+/// The part of `text` around the first line that shares the most words with `sought`.
+fn nearest(text: &str, sought: &str) -> String {
+    let (count, width) = SHOWN;
+    let (sought, lines) = (words(sought), text.lines().count());
+    let shared = text.lines().map(|line| words(line).intersection(&sought).count());
+    let best = shared.zip(0..).min_by_key(|(shared, _)| Reverse(*shared)).map_or(0, |(_, at)| at);
+    let start = usize::saturating_sub(best, count / 3).min(lines.saturating_sub(count));
+    let shown = text.lines().skip(start).take(count).map(|line| format!("\n{line:.width$}"));
+    let shown: String = shown.collect();
+    match lines {
+        0 => "It is empty.".to_owned(),
+        _ if lines <= count => format!("It now reads:{shown}"),
+        _ => format!("Lines {} to {} of its {lines} read:{shown}", start + 1, start + count),
+    }
+}
+
+fn words(text: &str) -> BTreeSet<&str> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect()
 }
 
 /// Turns an offset into `text` without its CRLFs' carriage returns into one with them.
@@ -84,6 +113,18 @@ mod tests {
             replace(&mut text, old, new).unwrap();
             assert_eq!(text, after, "{before:?}");
         }
+    }
+
+    #[test]
+    fn a_miss_shows_the_lines_that_were_likely_meant() {
+        let long: String = (1..=100).map(|n| format!("line {n} of many\n")).collect();
+        assert!(
+            nearest(&long, "line 50 off many")
+                .starts_with("Lines 46 to 57 of its 100 read:\nline 46")
+        );
+        assert!(nearest(&long, "100").ends_with("line 100 of many"));
+        assert_eq!(nearest("a\nb\n", "c"), "It now reads:\na\nb");
+        assert_eq!(nearest("", "c"), "It is empty.");
     }
 
     #[test]

@@ -7,7 +7,10 @@ use std::path::Path;
 pub(crate) fn reading(path: &str, error: &Error) -> String {
     match error.kind() {
         ErrorKind::NotFound | ErrorKind::PermissionDenied => {
-            format!("{path} does not exist or may not be read. list_files shows what is there.")
+            format!(
+                "{path} does not exist or may not be read. To see every path, call list_files \
+                 with {{\"recursive\": true}}."
+            )
         }
         _ if Path::new(path).is_dir() => format!("{path} is a folder. Use list_files."),
         _ => format!("cannot read {path}: {}", error.kind()),

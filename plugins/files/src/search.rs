@@ -16,6 +16,7 @@ const SAMPLE: usize = 32 * 1024;
 const EXCERPT: usize = 200;
 
 /// Finds text in the contents and names of files, ignoring case. Gives path:line: text.
+/// Use it with one word and no path when you do not know where something is.
 #[tool(read_only)]
 pub(crate) fn search_files(
     /// Plain text, not a pattern
@@ -47,7 +48,9 @@ pub(crate) fn search_files(
         }
     }
     if found.is_empty() {
-        return Ok("No matches in the text files that may be read.".into());
+        let hint =
+            if query.trim().contains(' ') { " Search again, for a single word." } else { "" };
+        return Ok(format!("No matches in the text files that may be read.{hint}"));
     }
     Ok(found.join("\n"))
 }

@@ -65,6 +65,7 @@ fn create_note(
 }
 
 /// Replaces the text under a heading, or the whole note.
+/// To add to a note and keep its text, set append to true.
 #[tool]
 fn update_note(
     path: String,
@@ -73,7 +74,8 @@ fn update_note(
     /// Add to the end instead
     append: Option<bool>,
 ) -> Result<String> {
-    let text = Note::read(&path)?.updated(heading.as_deref(), &content, append == Some(true))?;
+    let text = Note::read(&path)?.updated(heading.as_deref(), &content, append == Some(true))
+        .map_err(|problem| format!("{problem}\nNothing is changed yet. Call update_note again; to add to the end, set append to true."))?;
     with_folder(Path::new(&path), || fs::write(&path, &text))?;
     Ok(format!("Updated {path}."))
 }

@@ -11,21 +11,33 @@ const SMALL_ROOM: usize = 1000;
 impl Context<'_> {
     /// Every open round whole if that leaves headroom, and otherwise as much as leaves room to grow.
     pub(super) fn compact(&self) -> Result<Request, TooBig> {
-        let layout = self.whole_layout();
-        let attempt = |layout: Layout| {
-            let fixed = self.fixed(&layout);
+        self.with_what_fits(|layout| {
+            let fixed = self.fixed(layout);
             let whole = self.assemble(&fixed, layout.clone(), &self.material(usize::MAX));
             if let Some(request) = whole.filter(|it| self.has_headroom(&fixed, it)) {
                 return Ok(request);
             }
             let room = self.room(&fixed)?;
-            let spare = if room < SMALL_ROOM || self.run.steps.is_empty() { 0 } else { room / 3 };
-            Ok(Request { crowded: true, ..self.fill(&fixed, &layout, room - spare)? })
+            let spare = if room < SMALL_ROOM || self.run.steps.len() <= 1 { 0 } else { room / 3 };
+            Ok(Request { crowded: true, ..self.fill(&fixed, layout, room - spare)? })
+        })
+    }
+
+    /// What `build` makes of the whole layout, with examples if there is room for them, and with
+    /// the pager from the first cut on. A small model is misled by a tool that it has no use for.
+    pub(super) fn with_what_fits(
+        &self,
+        build: impl Fn(&Layout) -> Result<Request, TooBig>,
+    ) -> Result<Request, TooBig> {
+        let mut layout = self.whole_layout();
+        layout.pager = self.needs_pager(&layout);
+        let Ok(request) = build(&layout) else {
+            return build(&Layout { examples: false, ..layout });
         };
-        // Were it offered only from the first cut on, the list of tools would change mid-run.
-        let pager = !self.usable_tools().is_empty() && self.has_room_for_pager(&layout);
-        attempt(Layout { pager, ..layout.clone() })
-            .or_else(|_: TooBig| attempt(Layout { examples: false, ..layout }))
+        let is_first_cut = request.fit.cut_results > 0 && !layout.pager;
+        let paged = is_first_cut.then(|| build(&Layout { pager: true, ..layout }).ok()).flatten();
+        let shows_a_step = |it: &Request| it.fit.dropped_steps < self.run.open_rounds().1.len();
+        Ok(paged.filter(shows_a_step).unwrap_or(request))
     }
 
     /// Every open round, with nothing cut.
@@ -34,12 +46,13 @@ impl Context<'_> {
         Layout { examples: true, steps: all - open..all, compacted_at: all, ..Layout::default() }
     }
 
-    /// On a very small budget even this one definition takes room that results need more.
-    pub(super) fn has_room_for_pager(&self, layout: &Layout) -> bool {
-        let fixed = self.fixed(&Layout { pager: true, ..layout.clone() });
-        let body = self.encode(&fixed, vec![self.task()]);
-        let fits = |size: usize| size.saturating_mul(4) <= self.budget.saturating_mul(3);
-        fits(body.to_string().len()) || fits(self.tokenizer().count_body(&body))
+    /// Whether a result has been shortened. On a very small budget even the pager's definition
+    /// takes room that results need more.
+    pub(super) fn needs_pager(&self, layout: &Layout) -> bool {
+        let condensed = self.run.calls.iter().any(|call| matches!(call.condensed, Some(Some(_))));
+        let floor = || self.floor(&self.fixed(&Layout { pager: true, ..layout.clone() }));
+        (condensed || self.run.steps.iter().any(|step| step.fit.cut_results > 0))
+            && floor().saturating_mul(4) <= self.budget.saturating_mul(3)
     }
 
     /// What the budget leaves for history and passages.
@@ -57,10 +70,15 @@ impl Context<'_> {
     ) -> Result<Request, TooBig> {
         // The parts are measured one by one, which can be a little short of their cost together.
         loop {
+            // The summary holds the to-dos, so it is served first.
+            let (summary_room, shared) = self.divide(whole, room);
             // The newest results are input too, so passages never take more than half from them.
-            let material = self.material(if self.run.steps.is_empty() { room } else { room / 2 });
+            let material =
+                self.material(if self.run.steps.is_empty() { shared } else { shared / 2 });
             let passages = material.placement(self.run, |_| false).map(|it| self.placed_turn(&it));
             let left = room.saturating_sub(self.measure(passages.as_slice()));
+            let summary_cut = self.summary_cut(summary_room.unwrap_or(left / 2));
+            let whole = &Layout { summary_cut, ..whole.clone() };
             match self.assemble(fixed, self.layout_within(fixed, whole, left), &material) {
                 Some(request) => return Ok(request),
                 None if room == 0 => {
@@ -71,10 +89,19 @@ impl Context<'_> {
         }
     }
 
+    /// The most of `room` that the summary may take, and what it leaves.
+    fn divide(&self, whole: &Layout, room: usize) -> (Option<usize>, usize) {
+        if self.v1 {
+            return (None, room);
+        }
+        let (most, needed) = (room * 2 / 3, self.measure(self.summary_turn(whole).as_slice()));
+        (Some(most), room - needed.min(most))
+    }
+
     /// The summary and as many of the newest rounds as `room` holds.
     fn layout_within(&self, fixed: &Fixed, whole: &Layout, room: usize) -> Layout {
         let ((turns, steps), scribe) = (self.run.open_rounds(), self.scribe(fixed, whole));
-        let mut layout = Layout { summary_cut: self.summary_cut(room / 2), ..whole.clone() };
+        let mut layout = whole.clone();
         let notice = self.measure(&[dropped_notice(self.run, steps)]);
         layout.notice = notice * 3 <= room;
         // A lone step is either there or leaves all its room to the notice.

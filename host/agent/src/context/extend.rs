@@ -14,18 +14,27 @@ impl<'a> Context<'a> {
     /// The layout of the last step's request, if all that it showed still holds.
     pub(super) fn previous_layout(&self) -> Option<&'a Layout> {
         let fit = &self.run.steps.last()?.fit;
-        fit.layout.as_ref().filter(|_| !self.run.rewritten && fit.budget == self.budget)
+        let layout = fit.layout.as_ref().filter(|it| it.pager || !self.needs_pager(it));
+        layout.filter(|_| !self.run.rewritten && fit.budget == self.budget)
     }
 
     /// The previous request, the last step and any new passages, unless that is too much.
     pub(super) fn extend(&self, previous: &Layout) -> Option<Request> {
         let (fixed, material) = (self.fixed(previous), self.new_material(previous));
+        // After an answer that was sent back, the new search matters more than the cache.
+        if self.run.steps.last()?.sent_back.is_some()
+            && material.visible < self.run.searches.last().map_or(0, Vec::len)
+        {
+            return None;
+        }
         let steps = previous.steps.start..self.run.steps.len();
         let mut layout = Layout { steps, ..previous.clone() };
         let assemble = |layout: Layout| {
             self.assemble(&fixed, layout, &material).filter(|it| self.has_headroom(&fixed, it))
         };
         assemble(layout.clone()).or_else(|| {
+            // The first cut brings the pager, which changes the start of the request anyway.
+            previous.pager.then_some(())?;
             let so_far = self.assemble(&fixed, previous.clone(), &material)?;
             let left = self.high_water(&fixed).checked_sub(self.tokens(&so_far))?;
             // The other half is for the steps to come.

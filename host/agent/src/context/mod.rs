@@ -18,7 +18,7 @@ mod relevance;
 mod scribe;
 pub(crate) mod summary;
 pub(crate) mod tools;
-mod v1;
+pub(crate) mod v1;
 
 use std::borrow::Cow;
 
@@ -88,7 +88,7 @@ impl<'a> Context<'a> {
     /// The next request.
     pub(crate) fn build(&self) -> Result<Request, TooBig> {
         if self.v1 {
-            return self.build_v1();
+            return self.with_what_fits(|layout| self.fill_v1(layout));
         }
         match self.previous_layout().map(|previous| self.extend(previous)) {
             Some(Some(request)) => Ok(request),

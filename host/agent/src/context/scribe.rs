@@ -6,13 +6,15 @@ use std::ops::Range;
 
 use super::fixed::Fixed;
 use super::tools::READ_RESULT;
-use super::{Context, enclosed, observation, v1};
+use super::{Context, enclosed, observation};
 use crate::model::{Stop, ToolResult, Turn};
 use crate::prompts::say;
 use crate::run::{Call, CallId, CallStatus, Layout, Step};
 
 /// The fewest tokens that a cut result is left with, its marker included.
-const SMALLEST_CUT: usize = 80;
+const SMALLEST_CUT: usize = 48;
+/// What a marker takes more when it spells out a call of the pager.
+const PAGER_CALL: usize = 32;
 /// A result this short costs less than a note that it is a repeat.
 const SHORT_RESULT: usize = 120;
 
@@ -37,7 +39,12 @@ impl<'a> Context<'a> {
         let texts = |steps: Range<usize>| {
             let calls = run.steps.get(steps).into_iter().flatten().flat_map(|it| run.calls_of(it));
             let from_files = calls.filter(|call| call.files_read().next().is_some());
-            let texts = from_files.filter_map(|call| Some((run.newest(call).output()?, call.id)));
+            let is_shown = |call: &&Call| {
+                self.v1 || call.outdated.is_empty() || run.newest(call).id != call.id
+            };
+            let texts = from_files
+                .filter(is_shown)
+                .filter_map(|call| Some((run.newest(call).output()?, call.id)));
             texts.filter(|(text, _)| text.len() > SHORT_RESULT)
         };
         // A compaction keeps the last copy of a text. After it, the copy that was sent stays.
@@ -51,7 +58,7 @@ impl<'a> Scribe<'_, 'a> {
     /// Cuts the long results of `step` until it is within `share` or none can shrink. Returns the
     /// tokens that each result may then have, if any was cut, and the tokens of the step.
     pub(super) fn squeeze(&self, step: &'a Step, share: usize) -> (Option<usize>, usize) {
-        let smallest = if self.context.v1 { v1::SMALLEST_CUT } else { SMALLEST_CUT };
+        let smallest = SMALLEST_CUT + if self.pager && !self.context.v1 { PAGER_CALL } else { 0 };
         let mut each = share.max(smallest);
         loop {
             let block = self.step(step, Some(each));
@@ -91,12 +98,20 @@ impl<'a> Scribe<'_, 'a> {
             (_, Stop::Unparsed(problem)) => {
                 vec![reply, user(encoder.correction(problem, &self.fixed.tools))]
             }
-            _ if !step.reply.calls.is_empty() => vec![reply],
+            _ if !step.reply.calls.is_empty() => {
+                [reply].into_iter().chain(self.reminder()).collect()
+            }
             (_, Stop::Refused) if !v1 => Vec::new(),
             _ if step.reply.text.trim().is_empty() => vec![user(say!("context/empty-reply"))],
             _ => vec![reply, user(say!("context/unfinished-reply"))],
         };
         Block { turns, cut }
+    }
+
+    /// Without it, the embedded model takes its first result for the end of the task. If the
+    /// task is quoted too, it starts again from the beginning.
+    fn reminder(&self) -> Option<Turn<'a>> {
+        self.context.model.is_embedded().then(|| Turn::User(say!("context/reminder").into()))
     }
 
     /// The head and tail of `text`, around a marker that says how to get the rest of the result.

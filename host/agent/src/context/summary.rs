@@ -13,7 +13,7 @@ use crate::run::{Call, CallStatus, PastTurn, Step, Summary};
 /// The most of the latest rounds that a summary leaves whole.
 const WHOLE_ROUNDS: usize = 5;
 /// The part of the room for history that they may take. The very latest stays in any case.
-const WHOLE_SHARE: f64 = 0.25;
+const WHOLE_SHARE: f64 = 0.5;
 /// The most characters of one entry.
 const ENTRY: usize = 300;
 /// What marks a line as a to-do, when there is no model to tell.
@@ -30,10 +30,14 @@ impl<'a> Context<'a> {
     pub(crate) fn older_rounds(&self, request: &Request) -> Option<Older<'a>> {
         let (turns, steps) = self.run.open_rounds();
         let open = turns.len() + steps.len();
-        let older = match (self.v1, request.crowded) {
-            (true, _) => self.due_v1(request, open),
-            (false, true) => open.saturating_sub(self.whole_rounds()),
-            (false, false) => 0,
+        let drops_a_round = request.fit.dropped_steps > 0
+            || request.fit.layout.as_ref().is_some_and(|layout| layout.dropped_turns > 0);
+        let older = if self.v1 {
+            self.due_v1(request, open)
+        } else if request.crowded && (open > WHOLE_ROUNDS || drops_a_round) {
+            open.saturating_sub(self.whole_rounds())
+        } else {
+            0
         };
         let of_turns = older.min(turns.len());
         (older > 0).then(|| Older { turns: &turns[..of_turns], steps: &steps[..older - of_turns] })

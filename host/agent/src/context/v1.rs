@@ -4,10 +4,9 @@
 use std::borrow::Cow;
 
 use super::{Context, Request, TooBig};
+use crate::model::ToolSpec;
 use crate::run::{Layout, Step};
 
-/// The fewest tokens that a cut result was left with.
-pub(super) const SMALLEST_CUT: usize = 48;
 /// Assumed for every model whose window was not in the config.
 const WINDOW: u32 = 32_768;
 /// How many of the latest rounds were never summarised.
@@ -16,6 +15,29 @@ const WHOLE_ROUNDS: usize = 5;
 const THRESHOLD: f64 = 0.6;
 /// How many rounds a later summary waited for.
 const BATCH: usize = 3;
+
+/// The standard tools whose descriptions have since gained a sentence, each with what it was.
+const DESCRIPTIONS: [(&str, &str); 4] = [
+    ("edit_file", "Replaces one passage of a text file."),
+    (
+        "search_files",
+        "Finds text in the contents and names of files, ignoring case. Gives path:line: text.",
+    ),
+    ("update_note", "Replaces the text under a heading, or the whole note."),
+    ("write_file", "Creates a text file and its folders, or replaces the whole file."),
+];
+
+/// `tools`, as that version described them.
+pub(crate) fn tools(tools: &[ToolSpec]) -> Vec<ToolSpec> {
+    let described = |tool: &ToolSpec| {
+        let is_meant =
+            |(name, then): &&(&str, &str)| *name == tool.name && tool.description.starts_with(then);
+        let description =
+            DESCRIPTIONS.iter().find(is_meant).map_or(&*tool.description, |(_, then)| then);
+        ToolSpec { description: description.to_owned(), ..tool.clone() }
+    };
+    tools.iter().map(described).collect()
+}
 
 impl Context<'_> {
     /// This context, as that version saw it.
@@ -27,22 +49,7 @@ impl Context<'_> {
         Self { budget, encoder: Cow::Borrowed(encoder), v1: true, ..self }
     }
 
-    pub(super) fn build_v1(&self) -> Result<Request, TooBig> {
-        let (run, mut layout) = (self.run, self.whole_layout());
-        // The pager was offered from the first cut on.
-        let condensed = run.calls.iter().any(|call| matches!(call.condensed, Some(Some(_))));
-        layout.pager = (condensed || run.steps.iter().any(|step| step.fit.cut_results > 0))
-            && self.has_room_for_pager(&layout);
-        let Ok(request) = self.fill_v1(&layout) else {
-            return self.fill_v1(&Layout { examples: false, ..layout });
-        };
-        let wants_pager = request.fit.cut_results > 0 && !layout.pager;
-        let paged = wants_pager.then(|| self.fill_v1(&Layout { pager: true, ..layout }).ok());
-        let shows_a_step = |it: &Request| it.fit.dropped_steps < run.open_rounds().1.len();
-        Ok(paged.flatten().filter(shows_a_step).unwrap_or(request))
-    }
-
-    fn fill_v1(&self, whole: &Layout) -> Result<Request, TooBig> {
+    pub(super) fn fill_v1(&self, whole: &Layout) -> Result<Request, TooBig> {
         let fixed = self.fixed(whole);
         let dropped = |step: &Step| step.fit.dropped_steps > 0;
         let hopeless =

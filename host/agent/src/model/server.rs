@@ -179,7 +179,7 @@ fn usual_key_variable(provider: Provider, env: Env<'_>) -> String {
 }
 
 /// Anthropic, if the environment or the model's name points there and not to OpenAI.
-fn guess_provider(config: &ModelConfig, env: Env<'_>) -> Provider {
+pub(super) fn guess_provider(config: &ModelConfig, env: Env<'_>) -> Provider {
     let (anthropic, openai) = (Provider::Anthropic, Provider::OpenaiCompatible);
     let only_anthropic =
         |suffix| env.usual(anthropic, suffix).is_some() && env.usual(openai, suffix).is_none();

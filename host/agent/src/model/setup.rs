@@ -37,7 +37,7 @@ impl Model {
         let mut chain = vec![build(config, root, Env(env), None)?];
         for (number, fallback) in config.flatten().into_iter().enumerate().skip(1) {
             let first = chain.iter().find_map(Self::server);
-            let model = build(&inherit(fallback, config), root, Env(env), first);
+            let model = build(&inherit(fallback, config, Env(env)), root, Env(env), first);
             chain
                 .push(model.map_err(|error| SetupError::Fallback { number, error: error.into() })?);
         }
@@ -46,7 +46,7 @@ impl Model {
 }
 
 /// A fallback that names no server is another model on the first one.
-fn inherit(fallback: &ModelConfig, first: &ModelConfig) -> ModelConfig {
+fn inherit(fallback: &ModelConfig, first: &ModelConfig, env: Env<'_>) -> ModelConfig {
     let mut own = fallback.clone();
     if own.provider.is_none()
         && own.preset.is_none()
@@ -55,9 +55,16 @@ fn inherit(fallback: &ModelConfig, first: &ModelConfig) -> ModelConfig {
     {
         (own.provider, own.preset) = (first.provider, first.preset);
         own.base_url.clone_from(&first.base_url);
-        own.api_key_env = own.api_key_env.or_else(|| first.api_key_env.clone());
-        own.api_key_header = own.api_key_header.or_else(|| first.api_key_header.clone());
-        own.headers = first.headers.clone().into_iter().chain(own.headers).collect();
+        // Where the config names no server either, the two names may lead to two vendors.
+        let origin = |config: &ModelConfig| {
+            let keyless = ModelConfig { api_key_env: Some(String::new()), ..config.clone() };
+            Server::resolve(&keyless, env, None).ok().map(|server| server.origin())
+        };
+        if origin(&own) == origin(first) {
+            own.api_key_env = own.api_key_env.or_else(|| first.api_key_env.clone());
+            own.api_key_header = own.api_key_header.or_else(|| first.api_key_header.clone());
+            own.headers = first.headers.clone().into_iter().chain(own.headers).collect();
+        }
         own.tool_protocol = own.tool_protocol.or(first.tool_protocol);
         own.quirks = own.quirks.or(first.quirks.clone());
     }

@@ -130,7 +130,8 @@ fn a_misspelt_key_in_a_fallback_is_an_error_with_its_line() {
 #[test]
 fn each_model_gets_the_fields_that_it_accepts() {
     for (yaml, field, expected) in [
-        ("model_name: gpt-4o", "temperature", Some(json!(0.2))),
+        ("model_name: gpt-4o", "temperature", None),
+        ("model_name: m, preset: ollama", "temperature", Some(json!(0.2))),
         ("model_name: gpt-5.1", "temperature", None),
         ("model_name: gpt-5.1, temperature: 1", "temperature", Some(json!(1.0))),
         ("model_name: anthropic/claude-opus-4.7", "temperature", None),
@@ -139,9 +140,14 @@ fn each_model_gets_the_fields_that_it_accepts() {
         (
             "model_name: claude-x, extra_body: { thinking: { budget_tokens: 5000 } }",
             "max_tokens",
-            Some(json!(9096)),
+            Some(json!(21_384)),
         ),
-        ("model_name: m, max_tokens: 9", "max_completion_tokens", Some(json!(9))),
+        ("model_name: m, max_tokens: 9", "max_output_tokens", Some(json!(9))),
+        (
+            "model_name: m, max_tokens: 9, provider: openai-compatible",
+            "max_completion_tokens",
+            Some(json!(9)),
+        ),
         ("model_name: m, max_tokens: 9, preset: ollama", "max_tokens", Some(json!(9))),
         ("model_name: m, quirks: { stream: false }", "stream_options", None),
         ("model_name: gpt-4.1, provider: openai-responses", "include", None),
@@ -149,6 +155,62 @@ fn each_model_gets_the_fields_that_it_accepts() {
     ] {
         assert_eq!(body(yaml, Vec::new()).get(field), expected.as_ref(), "{yaml}");
     }
+}
+
+#[test]
+fn responses_is_used_on_openais_own_origin_unless_the_config_is_written_for_chat() {
+    for (yaml, field) in [
+        ("preset: openai", "input"),
+        ("base_url: 'https://api.openai.com/v1'", "input"),
+        ("preset: openai, base_url: 'https://gateway.example/v1'", "messages"),
+        ("preset: openai, provider: openai-compatible", "messages"),
+        ("preset: openai, extra_body: { reasoning_effort: none }", "messages"),
+    ] {
+        assert!(body(&format!("model_name: m, {yaml}"), Vec::new()).get(field).is_some(), "{yaml}");
+    }
+}
+
+#[test]
+fn each_of_qwens_hosts_gets_qwens_key_and_a_look_alike_does_not() {
+    for (host, variable) in [
+        ("dashscope-intl.aliyuncs.com", "DASHSCOPE_API_KEY"),
+        ("dashscope-us.aliyuncs.com", "DASHSCOPE_API_KEY"),
+        ("team.eu.maas.aliyuncs.com", "DASHSCOPE_API_KEY"),
+        ("dashscope-intl.aliyuncs.com.example", "OPENAI_API_KEY"),
+    ] {
+        let yaml = format!("model_name: m, base_url: 'https://{host}/compatible-mode/v1'");
+        let models = chain(&yaml, "DASHSCOPE_API_KEY=a OPENAI_API_KEY=b").unwrap();
+        assert_eq!(models[0].key_variable(), Some(variable), "{host}");
+    }
+}
+
+#[test]
+fn a_fallback_whose_name_leads_to_another_vendor_gets_no_secret_of_the_first() {
+    let yaml = "model_name: claude-x, api_key_env: OWN, headers: { x-key: { env: OWN } }";
+    for (fallback, variable) in [("claude-y", "OWN"), ("gpt-6-luna", "OPENAI_API_KEY")] {
+        let yaml = format!("{yaml}, fallback: {{ model_name: {fallback} }}");
+        let model = &chain(&yaml, &format!("{KEYS} OWN=hush")).unwrap()[1];
+        assert_eq!(model.key_variable(), Some(variable));
+        assert_eq!(format!("{model:?}").contains("x-key"), variable == "OWN");
+    }
+}
+
+#[cfg(feature = "local-models")]
+#[test]
+fn the_flag_for_the_embedded_model_leaves_hosted_settings_behind_but_not_a_named_server() {
+    let local = |env: &str| {
+        let config: ModelConfig =
+            serde_saphyr::from_str("{ context_window: 99000, fallback: { model_name: m } }")
+                .unwrap();
+        let lookup = |name: &str| (name == env).then(|| "http://127.0.0.1:9/v1".to_owned());
+        let models =
+            Model::chain(&config.with_flags(Some("local"), None, &lookup), Path::new("."), &lookup)
+                .unwrap();
+        (models[0].is_embedded(), models[0].context_window(), models.len())
+    };
+    assert_eq!(local("OPENAI_MODEL"), (true, None, 1));
+    assert_eq!(local("OPENAI_BASE_URL"), (false, Some(99_000), 2));
+    assert_eq!(local("ANTHROPIC_BASE_URL"), (false, Some(99_000), 2));
 }
 
 #[test]
@@ -167,7 +229,7 @@ fn calls_of_another_model_get_the_fields_that_the_server_demands() {
     );
     let call = json!({ "id": "own_0", "type": "function", "function": { "name": "a_b", "arguments": "{}" } });
     assert_eq!(
-        sent("openai"),
+        sent("ollama"),
         json!({ "role": "assistant", "content": null, "tool_calls": [call] })
     );
 }
@@ -179,7 +241,7 @@ fn ids_are_unique_even_when_the_server_uses_ours() {
         calls: ["own_1", "own_1", "f:0", &"x".repeat(41)].map(call).into(),
         ..Reply::default()
     };
-    let body = body("model_name: m", vec![step(&reply)]);
+    let body = body("preset: llama.cpp", vec![step(&reply)]);
     let ids: Vec<_> = (2..6).map(|at| &body["messages"][at]["tool_call_id"]).collect();
     assert_eq!(ids, ["own_1", "call_1", "own_2", "own_3"]);
 }

@@ -72,6 +72,8 @@ pub enum Event {
     Warned(String),
     /// The index was searched, and gave something other than before.
     Retrieved(Reference),
+    /// Policy no longer lets the passages of these files be shown.
+    Revoked(Vec<GuestPath>),
     /// Older rounds became a summary.
     Summarised(Summary, Option<SideRequest>),
     /// A long result was summarised. Without a text, that failed and it is cut instead.

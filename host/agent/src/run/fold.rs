@@ -39,6 +39,7 @@ impl Run {
             Event::Replied { reply, usage, cost } => self.take_step(reply, *usage, *cost, *at),
             Event::Warned(warning) => self.warnings.push(warning.clone()),
             Event::Retrieved(reference) => self.retrieve(reference),
+            Event::Revoked(files) => self.revoke(files),
             Event::Summarised(summary, request) => {
                 (self.summary, self.rewritten) = (Some(summary.clone()), true);
                 request.iter().for_each(|it| self.spend(it.usage, it.cache, it.cost));
@@ -193,6 +194,16 @@ impl Run {
         self.reference = Some(reference.clone());
     }
 
+    fn revoke(&mut self, files: &[GuestPath]) {
+        let lists = [
+            Some(&mut self.seen),
+            self.searches.last_mut(),
+            self.reference.as_mut().map(|it| &mut it.passages),
+        ];
+        lists.into_iter().flatten().for_each(|list| list.retain(|it| !files.contains(&it.path)));
+        self.rewritten = true;
+    }
+
     fn note_shown(&mut self, fit: &Fit) {
         let best = self.searches.last().into_iter().flatten().take(fit.passages);
         let placements = fit.layout.iter().flat_map(|layout| &layout.placements);
@@ -206,7 +217,7 @@ impl Run {
     /// Whatever was up to date before the run's own edit counts as up to date after it.
     fn follow(&mut self, path: &GuestPath, Edit { fingerprints, versions }: &Edit) {
         let advance = |known: &mut String, (before, after): &(String, String)| {
-            if known == before || before.is_empty() && after.is_empty() {
+            if known == before {
                 known.clone_from(after);
             }
         };

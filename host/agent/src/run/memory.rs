@@ -61,7 +61,6 @@ pub struct SideRequest {
 pub struct Edit {
     /// The file's fingerprint before and after, as calls record it.
     pub fingerprints: (String, String),
-    /// Its version before and after, as passages carry it. Before a move it is not known, and
-    /// after a move or a deletion there is none: both are empty.
+    /// Its version before and after, as passages carry it. Empty if there is no such file.
     pub versions: (String, String),
 }

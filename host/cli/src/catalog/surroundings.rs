@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use paddock_agent::run::{Reach, Surroundings};
-use paddock_policy::HttpGrant;
+use paddock_policy::{GuestPath, HttpGrant, PathPattern, Visibility};
 
 use super::{Catalog, Tool};
 
@@ -22,10 +22,17 @@ impl Catalog {
 
     /// Of the `tools` of one plugin.
     fn reach(&self, tools: &[Tool]) -> Option<Reach> {
-        let grants = self.policy.plugins.get(&tools.first()?.plugin.name)?;
+        let plugin = &tools.first()?.plugin.name;
+        let grants = self.policy.plugins.get(plugin)?;
         let mut reach = Reach::default();
-        reach.read = grants.read.iter().chain(&grants.write).map(ToString::to_string).collect();
-        reach.write = grants.write.iter().map(ToString::to_string).collect();
+        let named = |pattern: &PathPattern| {
+            let text = pattern.to_string();
+            let literal = text.split('/').take_while(|part| !part.contains(['*', '?', '[', '{']));
+            let start = GuestPath::parse(&literal.collect::<Vec<_>>().join("/")).ok()?;
+            (self.policy.visibility(plugin, &start) != Visibility::Hidden).then_some(text)
+        };
+        reach.read = grants.read.iter().chain(&grants.write).filter_map(named).collect();
+        reach.write = grants.write.iter().filter_map(named).collect();
         reach.hosts = grants.http.iter().filter_map(host).collect();
         if reach == Reach::default() {
             return None;

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use paddock_agent::knowledge::version;
 use paddock_agent::run::{Edit, Run};
 use paddock_policy::{Change, ChangeKind, GuestPath};
-use paddock_sandbox::files::{ChangeSet, Tree};
+use paddock_sandbox::files::{ChangeSet, Reader, Tree};
+
+/// No larger file is indexed.
+const MAX_MOVED: u64 = 4 << 20;
 
 /// The files that the model has read and that a commit is about to change.
 pub(super) struct Edits(BTreeMap<GuestPath, Edit>);
@@ -26,8 +29,10 @@ impl Edits {
             edits.entry(path).or_insert_with_key(|path| {
                 let mut edit = Edit::default();
                 edit.fingerprints.0 = tree.fingerprint(path);
-                // A move carries no content, and its file is gone whichever version it was.
-                edit.versions.0 = before.map(version).unwrap_or_default();
+                // A move carries no content.
+                let on_disk =
+                    || Reader::new(tree).read(path, MAX_MOVED).ok().map(|it| version(&it));
+                edit.versions.0 = before.map(version).or_else(on_disk).unwrap_or_default();
                 edit.versions.1 =
                     after.filter(|_| change.path == *path).map(version).unwrap_or_default();
                 edit

@@ -32,11 +32,29 @@ pub(super) async fn retrieve(
     query: &str,
     is_new: bool,
 ) {
+    revoke(catalog, recorder);
     let notice = look_up(catalog, index, recorder, query, is_new).await;
     notice
         .unwrap_or_else(|error| Some(failure(&error)))
         .into_iter()
         .for_each(|notice| warn(recorder, notice));
+}
+
+/// Takes out the passages that a changed policy, or a new mark of the run, now keeps from it.
+fn revoke(catalog: &Catalog, recorder: &Recorder) {
+    let (policy, reader) = (&catalog.policy, Reader::new(&catalog.policy));
+    let files: BTreeSet<_> = recorder.read(|run| {
+        let is_refused = |path: &&GuestPath| {
+            policy.is_hidden_from_any(path)
+                || reader.judge(run, path).is_some_and(|it| it.verdict != Verdict::Allow)
+        };
+        let found = run.reference.iter().flat_map(|it| &it.passages).map(|it| &it.path);
+        let known: BTreeSet<_> = found.chain(run.seen_versions().map(|(path, _)| path)).collect();
+        known.into_iter().filter(is_refused).cloned().collect()
+    });
+    if !files.is_empty() {
+        recorder.record(Event::Revoked(files.into_iter().collect()));
+    }
 }
 
 fn failure(error: &anyhow::Error) -> String {
@@ -61,7 +79,9 @@ async fn look_up(
         warn(recorder, format!("{} is not indexed: {}", skipped.path, skipped.reason));
     }
     let edited = recorder.read(|run| edited(index, run))?;
-    if !is_new && edited.is_empty() && refreshed.updated + refreshed.removed == 0 {
+    // Another run, or a tool of this one, may have been the first to refresh the index.
+    let is_stale = recorder.read(|run| is_stale(index, run))?;
+    if !is_new && !is_stale && edited.is_empty() && refreshed.updated + refreshed.removed == 0 {
         return Ok(None);
     }
     let reader = Reader::new(&catalog.policy);
@@ -109,6 +129,16 @@ async fn look_up(
 fn differ(a: &Reference, b: &Reference) -> bool {
     let content = |it: &Passage| (it.path.clone(), it.version.clone(), it.text.clone());
     !a.passages.iter().map(content).eq(b.passages.iter().map(content))
+}
+
+/// Whether the run's latest search found text that the index no longer has.
+fn is_stale(index: &Index, run: &Run) -> Result<bool> {
+    for passage in run.reference.iter().flat_map(|it| &it.passages) {
+        if index.version(&passage.path)?.is_none_or(|(version, _)| version != passage.version) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// The files that the model has seen a passage of, and that someone else has changed since.

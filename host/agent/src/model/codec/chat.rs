@@ -168,8 +168,11 @@ impl Assembly {
 
     fn end(&mut self, reason: &str) -> Result<(), Fault> {
         match reason.to_ascii_lowercase().as_str() {
+            _ if self.reply.stop == Stop::Refused => {}
             "length" | "max_tokens" | "model_length" => self.reply.stop = Stop::Cut,
-            "content_filter" | "safety" | "sensitive" => self.reply.stop = Stop::Refused,
+            "content_filter" | "refusal" | "safety" | "sensitive" => {
+                self.reply.stop = Stop::Refused
+            }
             "error"
             | "abort"
             | "network_error"

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Settings, non_empty};
 use crate::model::history::{Message, Request};
-use crate::model::json::spaced;
+use crate::model::json::{spaced, string};
 use crate::model::text::inert;
 use crate::prompts::say;
 
@@ -19,7 +19,13 @@ pub(super) fn encode(request: &Request<'_>, settings: &Settings) -> Value {
     }
     for message in &request.messages {
         match message {
-            Message::User(text) => messages.push(said("user", text)),
+            Message::User(text) => match messages.last_mut().filter(|it| it["role"] == "tool") {
+                // The template shows both as the user's, and the sides should take turns.
+                Some(results) => {
+                    *results = said("tool", &format!("{}\n{text}", string(&results["content"])))
+                }
+                None => messages.push(said("user", text)),
+            },
             Message::Assistant { text, calls, .. } => {
                 let written = calls.iter().map(|call| {
                     let call = json!({ "name": call.name, "arguments": call.arguments });
@@ -28,12 +34,11 @@ pub(super) fn encode(request: &Request<'_>, settings: &Settings) -> Value {
                 let remark = (!text.is_empty()).then(|| text.to_string());
                 let parts: Vec<_> = remark.into_iter().chain(written).collect();
                 messages.push(said("assistant", &parts.join("\n")));
-                messages.extend(calls.iter().map(|call| {
-                    said(
-                        "tool",
-                        &say!("embedded/result", name = call.name, output = inert(call.result)),
-                    )
-                }));
+                let results = calls.iter().map(|call| {
+                    say!("embedded/result", name = call.name, output = inert(call.result))
+                });
+                let results: Vec<_> = results.collect();
+                messages.extend((!calls.is_empty()).then(|| said("tool", &results.join("\n"))));
             }
         }
     }

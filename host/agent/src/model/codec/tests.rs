@@ -145,6 +145,8 @@ fn a_whole_document_is_read_like_a_stream() {
             json!({ "status": "completed", "output": output, "usage": { "input_tokens": 9, "output_tokens": 2 } }),
         ),
     ] {
+        let mut expected = expected.clone();
+        expected.cache.read = if codec == Codec::Anthropic { 5 } else { 0 };
         assert_eq!(decode(codec, [document]).unwrap(), expected, "{codec:?}");
     }
 }

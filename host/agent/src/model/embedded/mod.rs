@@ -12,7 +12,7 @@ use super::config::{ModelConfig, Provider};
 use super::error::SetupError;
 use super::preset::Preset;
 use super::quirks::Quirks;
-use super::server::Env;
+use super::server::{Env, guess_provider};
 
 /// The name that `--model` takes for it.
 const LOCAL: &str = "local";
@@ -68,12 +68,7 @@ impl ModelConfig {
             self.model_name = model.map(str::to_owned).or(self.model_name);
             return self;
         }
-        let is_for_another = self.preset.is_some()
-            || self.provider.is_some()
-            || self.script.is_some()
-            || self.api_key_env.is_some()
-            || self.model_name.as_ref().is_some_and(|name| name != LOCAL);
-        if self.preset != Some(Preset::Local) && is_for_another {
+        if !is_meant(&self, Env(env)) {
             let Self { temperature, max_tokens, idle_timeout_seconds, retries, .. } = self;
             self =
                 Self { temperature, max_tokens, idle_timeout_seconds, retries, ..Self::default() };
@@ -104,7 +99,11 @@ fn names_a_server(config: &ModelConfig, env: Env<'_>) -> bool {
             Some(Preset::Openai) => in_env(Provider::OpenaiCompatible),
             Some(Preset::Anthropic) => in_env(Provider::Anthropic),
             Some(_) => false,
-            None => in_env(config.provider.unwrap_or(Provider::OpenaiCompatible)),
+            None => {
+                let local =
+                    ModelConfig { model_name: Some(LOCAL.to_owned()), ..ModelConfig::default() };
+                in_env(config.provider.unwrap_or_else(|| guess_provider(&local, env)))
+            }
         }
 }
 

@@ -81,7 +81,9 @@ impl Weights {
                 if !self.file.is_file() {
                     download(name, access, &folder, on_progress).await?;
                 }
-                self.convert(&folder, lock, on_progress).await?;
+                self.convert(&folder, lock, on_progress).await.map_err(|problem| {
+                    format!("{problem}. If the download is damaged, delete {}", folder.display())
+                })?;
                 // The checkpoint is over three times the size of what was made of it.
                 let _ = tokio::fs::remove_dir_all(folder).await;
                 Ok(())

@@ -135,18 +135,17 @@ pub(in crate::model) fn inert(text: &str) -> Cow<'_, str> {
 fn reply_schema(tools: &[ToolSpec], schema: Schema) -> Value {
     let object = |properties: Value, required: &[&str]| json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false });
     let text = json!({ "type": "string" });
+    let name = json!({ "type": "string", "enum": tools.iter().map(|tool| &tool.name).collect::<Vec<_>>() });
     if schema == Schema::Strict {
-        let field =
-            |about: &str| json!({ "anyOf": [text, { "type": "null" }], "description": about });
+        let field = |kind: &Value, about: &str| json!({ "anyOf": [kind, { "type": "null" }], "description": about });
         let properties = json!({
-            "name": field(prompt!("strict-name")),
-            "arguments": field(prompt!("strict-arguments")),
-            "answer": field(prompt!("strict-answer")),
+            "name": field(&name, prompt!("strict-name")),
+            "arguments": field(&text, prompt!("strict-arguments")),
+            "answer": field(&text, prompt!("strict-answer")),
         });
         return object(properties, &["name", "arguments", "answer"]);
     }
     if schema == Schema::Flat {
-        let name = json!({ "type": "string", "enum": tools.iter().map(|tool| &tool.name).collect::<Vec<_>>() });
         return object(json!({ "name": name, "arguments": any_object(), "answer": text }), &[]);
     }
     let calls = tools.iter().map(|tool| {
