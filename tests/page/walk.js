@@ -21,13 +21,13 @@ async function open(options) {
   return page;
 }
 
-async function post(path, body) {
+async function post(path, body, token = tokens.run) {
   const reply = await fetch(`${url}/v1/${path}`, {
     method: "POST",
-    headers: { Authorization: `Bearer ${tokens.run}`, "Content-Type": "application/json" },
+    headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
     body: JSON.stringify(body),
   });
-  assert.equal(reply.status, 202);
+  assert.ok(reply.ok);
   return reply.json();
 }
 
@@ -56,14 +56,14 @@ await armed(desk);
 await sees(desk, "inbox", "within 60 days", "Why you are asked");
 
 // By keyboard: yes to the diff, and no to the refund.
-for (const key of ["a", "Enter"]) await desk.keyboard.press(key);
+for (const key of ["a", "Control+Enter"]) await desk.keyboard.press(key);
 await sees(desk, "approved", "Approved by token first-approver");
 await desk.keyboard.press("j");
 await armed(desk);
 await sees(desk, "arguments", "A refund over $50 needs a person", "199");
 await desk.keyboard.press("d");
 await desk.keyboard.type(`Ask for a photo ${MARKUP}`);
-await desk.keyboard.press("Enter");
+await desk.keyboard.press("Control+Enter");
 await sees(desk, "denied", "Denied by token first-approver", MARKUP);
 
 // On a phone, with a typed token. The desk hears of it.
@@ -116,6 +116,32 @@ await armed(desk);
 await desk.getByText("1 waiting").waitFor();
 await post(`runs/${again.run_id}/cancel`, {});
 await desk.getByText("0 waiting").waitFor();
+
+// Someone else answers before the `d`, or in the middle of the reason. No typing answers the next ask.
+for (const early of [true, false]) {
+  const first = await start("My espresso machine arrived broken. Can I have $199 back?");
+  const second = await start("Mine arrived broken too");
+  await desk.getByText("2 waiting").waitFor();
+  await desk.goto(`${url}/#/inbox/${first.approvals[0]}`);
+  await armed(desk);
+  if (!early) await desk.keyboard.type("dno, ");
+  await post(`approvals/${first.approvals[0]}/deny`, {}, tokens.approve);
+  await desk.getByText("1 waiting").waitFor();
+  // Slowly, so that the next ask's buttons are armed in time.
+  await desk.keyboard.type(`${early ? "d" : ""}it is just a duplicate\n`, { delay: 150 });
+  if (!early) {
+    assert.equal(await desk.getByLabel("Reason for denying").inputValue(), "no, it is just a duplicate");
+    await sees(desk, "overtaken", "Your reason was not sent", "Denied by");
+  }
+  await desk.goto(`${url}/#/inbox/${second.approvals[0]}`);
+  await armed(desk);
+  await desk.keyboard.press("Escape");
+  await desk.keyboard.type("a\na a \nduplicate\n\n", { delay: 50 });
+  await sees(desk, "typed", "To deny, press Ctrl+Enter");
+  // This is refused unless the ask still waits.
+  await post(`approvals/${second.approvals[0]}/deny`, {}, tokens.approve);
+  await desk.getByText("0 waiting").waitFor();
+}
 
 // A token that starts runs gets a form, and no inbox.
 const starter = await open({});

@@ -1,4 +1,7 @@
 // The controls that answer one approval, and afterwards what became of it.
+//
+// Letters, spaces and Enter never answer, since a person may type them believing that a field has
+// the focus. By keyboard it takes Ctrl+Enter, or Tab to a button.
 
 import { explain, path, post } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
@@ -30,20 +33,20 @@ export function decision({ id, scopes, private: isPrivate }, me, inbox) {
   const approve = h("button", "primary", icon("yes"), "Approve");
   const deny = h("button", "danger", icon("no"), "Deny");
   const remarks = h("div", { class: "remarks", role: "status" });
-  const forms = [
-    h(
-      "form",
-      { class: "deny", submit: answer("deny", () => ({ reason: reason.value.trim() || undefined })) },
-      reason,
-      deny,
-    ),
-    h(
-      "form",
-      { class: "approve", submit: answer("approve", () => ({ remember: remember.value })) },
-      scopes.length > 0 && remember,
-      approve,
-    ),
-  ];
+  const hint = h("span", { class: "remarks muted", role: "status" });
+  const denial = h(
+    "form",
+    { class: "deny", submit: answer("deny", () => ({ reason: reason.value.trim() || undefined })) },
+    reason,
+    deny,
+  );
+  const approval = h(
+    "form",
+    { class: "approve", tabindex: -1, submit: answer("approve", () => ({ remember: remember.value })) },
+    scopes.length > 0 && remember,
+    approve,
+  );
+  const forms = [hint, denial, approval];
   const viewOnly = note(
     "plain",
     "lock",
@@ -64,7 +67,7 @@ export function decision({ id, scopes, private: isPrivate }, me, inbox) {
   function answer(verb, body) {
     return async (/** @type {Event} */ event) => {
       event.preventDefault();
-      if (sending || approve.ariaDisabled === "true") return;
+      if (sending || settled || approve.ariaDisabled === "true") return;
       sending = true;
       enable(false);
       try {
@@ -95,8 +98,17 @@ export function decision({ id, scopes, private: isPrivate }, me, inbox) {
   /** @param {Event} event */
   function keydown(event) {
     if (!(event instanceof KeyboardEvent)) return;
-    if (event.repeat && event.key === "Enter") event.preventDefault();
-    if (event.key === "Escape") node.parentElement?.querySelector("h2")?.focus();
+    const { key, target } = event;
+    const onButton = target instanceof HTMLButtonElement;
+    // Whoever types on after an `a` did not mean it as a shortcut.
+    const typesOn = key.length === 1 && (target === approval || (onButton && key !== " "));
+    if (key === "Escape" || typesOn) node.parentElement?.querySelector("h2")?.focus();
+    if (key !== "Enter" || event.isComposing || (onButton && !event.repeat)) return;
+    event.preventDefault();
+    if (event.repeat || settled) return;
+    const form = target instanceof Element ? target.closest("form") : null;
+    if (event.ctrlKey || event.metaKey) form?.requestSubmit();
+    else fill(hint, `To ${form === denial ? "deny" : "approve"}, press Ctrl+Enter.`);
   }
 
   return {
@@ -106,19 +118,23 @@ export function decision({ id, scopes, private: isPrivate }, me, inbox) {
       clearTimeout(arming);
       arming = setTimeout(() => enable(true), ARMING_MS);
     },
-    /** Moves the focus to where Enter gives that answer. @param {"approve" | "deny"} verb */
-    aim: (verb) => (verb === "approve" ? approve : reason).focus(),
+    /** Moves the focus to where Ctrl+Enter gives that answer. @param {"approve" | "deny"} verb */
+    aim: (verb) => (verb === "approve" ? approval : reason).focus(),
     /** @param {Approval} news */
     settle(news) {
       settled = true;
       const focused = node.contains(document.activeElement);
       const next = h("button", { click: inbox.next }, "Next waiting");
-      const unsent = reason.value.trim() !== (news.decided?.reason ?? "") && reason.value;
-      // Someone who is typing must not press a button with their next space.
       const result = h("div", { class: "result", tabindex: -1 }, outcome(news));
-      fill(remarks, unsent && note("plain", "info", "Your reason was not sent: ", h("q", {}, unsent)));
-      fill(node, remarks, result, next);
-      if (focused) (sending ? next : result).focus();
+      const text = reason.value.trim();
+      const typing = document.activeElement === reason && !sending;
+      // The field stays as it is, so that the rest of a sentence lands there too.
+      const unsent = typing || (text !== "" && text !== (news.decided?.reason ?? ""));
+      fill(remarks, unsent && note("plain", "info", "Your reason was not sent."));
+      for (const control of [hint, deny, approval, viewOnly]) control.remove();
+      if (!unsent) denial.remove();
+      node.append(result, next);
+      if (focused && !typing) (sending ? next : result).focus();
     },
   };
 }

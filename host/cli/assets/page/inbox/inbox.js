@@ -140,6 +140,6 @@ function keys(me) {
       names.map((name) => h("kbd", {}, name)),
       effect,
     );
-  const answers = me.role === "approve" && [hint(["a", "↵"], "approve"), hint(["d", "↵"], "deny")];
+  const answers = me.role === "approve" && [hint(["a", "Ctrl ↵"], "approve"), hint(["d", "Ctrl ↵"], "deny")];
   return h("p", "keys", hint(["j", "k"], "move"), answers);
 }
