@@ -53,3 +53,26 @@ fn an_ask_from_the_command_line_can_be_answered_but_its_run_is_left_there() {
     server.approver.post(&cancel, json!({})).refuses(409, "not started through the API");
     assert_eq!(workspace.resume().succeeds().statuses(), ["ok"]);
 }
+
+#[test]
+fn no_front_end_answers_the_ask_of_a_cancelled_run_until_it_is_resumed() {
+    let (workspace, _model) = shop("");
+    let server = Server::start(&workspace);
+    let (id, ask) = server.runner.start_asking(&play(json!([write("notes/b.md", "1")])));
+    server.runner.post(&format!("/v1/runs/{id}/cancel"), json!({})).is(202);
+    server.runner.until(&id, "cancelled");
+
+    server.approver.approve(&ask).refuses(409, "was cancelled");
+    for answer in
+        [&["approve", &ask, "--remember", "always"][..], &["approve", &ask], &["deny", &ask]]
+    {
+        workspace.run([&["approvals"], answer].concat()).exits(1).stderr_has("was cancelled");
+    }
+    assert_eq!(workspace.run(["approvals", "remembered", "--json"]).json(), json!([]));
+
+    server.runner.post(&format!("/v1/runs/{id}/resume"), json!({})).is(202);
+    server.runner.until(&id, "waiting");
+    workspace.run(["approvals", "approve", &ask]).succeeds();
+    server.runner.until(&id, "finished");
+    assert_eq!(workspace.read("notes/b.md"), "1");
+}

@@ -1,6 +1,6 @@
 //! `paddock approvals`
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use jiff::Timestamp;
 use paddock_agent::run::{Answer, Approval, Ask, Choice, Event, Run};
 use paddock_agent::{amend, load};
@@ -127,8 +127,11 @@ async fn answer(
     if skills::is_request(id) {
         return approval::answer(workspace, id, &answer, json);
     }
-    let run = amend(store, Ask::run_of(id).unwrap_or_default(), |run| {
-        check_answerable(find(run, id)?, &answer.choice).map_err(with_cure)?;
+    let asking = load(store, Ask::run_of(id).unwrap_or_default()).await?;
+    find(&asking, id)?;
+    let root = store.summary(asking.root()).await?.context("its run has been pruned")?;
+    let run = amend(store, &asking.id, |run| {
+        check_answerable(find(run, id)?, &root, &answer.choice).map_err(with_cure)?;
         anyhow::Ok(Event::Answered(id.to_owned(), answer.clone()))
     })
     .await?;
@@ -141,10 +144,9 @@ async fn answer(
         output::print(&format!("{status} {id}"));
     }
     let run = crate::route::root_of(store, run).await?;
-    let is_served = store.summary(&run.id).await?.is_some_and(|it| it.starter.is_some());
     match run.tree().flat_map(Run::open_approvals).next() {
         Some(next) => output::note(&format!("The run also waits for {}.", next.ask.id)),
-        None if is_served => output::note("`paddock serve` goes on with the run."),
+        None if root.starter.is_some() => output::note("`paddock serve` goes on with the run."),
         None if run.start.kind == crate::mcp::RUN_KIND => {
             output::note("To go on: have the MCP client make the same call again.")
         }
@@ -157,6 +159,7 @@ fn with_cure(why: Unanswerable) -> anyhow::Error {
     match why {
         Unanswerable::Decided { .. } => why.into(),
         Unanswerable::Expired(..) => anyhow!("{why}; resume the run, and it goes on without this"),
+        Unanswerable::Cancelled(_) => anyhow!("{why}; resume the run first"),
         Unanswerable::Moot(_) => anyhow!("{why}; see `paddock approvals list`"),
         Unanswerable::AskedEveryTime(_) => usage(format!("{why}; leave out --remember")),
     }

@@ -181,12 +181,9 @@ async fn answer(
     let answer = Answer { choice, by: format!("token {} (API)", caller.name) };
     let event = Event::Answered(id.to_owned(), answer.clone());
     let run = amend(app.store(), Ask::run_of(id).unwrap_or_default(), |run| {
-        check_answerable(find(run, id)?, &answer.choice).map_err(refusal)?;
-        if is_withdrawn(&root) {
-            let cure = "resume the run first";
-            return Err(ApiError::conflict(format!("the run of {id} was cancelled; {cure}")));
-        }
-        Ok(event.clone())
+        check_answerable(find(run, id)?, &root, &answer.choice)
+            .map(|()| event.clone())
+            .map_err(refusal)
     })
     .await?;
     app.observe(&run, &event);
@@ -198,6 +195,7 @@ fn refusal(why: Unanswerable) -> ApiError {
         Unanswerable::AskedEveryTime(_) => {
             ApiError::invalid(format!("{why}; leave out `remember`"))
         }
+        Unanswerable::Cancelled(_) => ApiError::conflict(format!("{why}; resume the run first")),
         _ => ApiError::conflict(format!("{why}; GET /v1/approvals lists what waits")),
     }
 }
@@ -215,7 +213,7 @@ async fn describe(app: &App, run: &Run, root: Summary, id: &str) -> Result<Appro
         Some(_) if approval.granted() => Standing::Approved,
         Some(_) => Standing::Denied,
         None if approval.expired(Timestamp::now()) => Standing::Expired,
-        None if approval.moot || is_withdrawn(&root) => Standing::Moot,
+        None if approval.moot || root.has_withdrawn_its_asks() => Standing::Moot,
         None => Standing::Waiting,
     };
     let decided = approval.answer.clone().map(|(Answer { choice, by }, at)| Decision {
@@ -246,11 +244,6 @@ async fn load(app: &App, id: &str) -> Result<Run, ApiError> {
 
 async fn root_of(app: &App, run: &Run) -> Result<Summary, ApiError> {
     app.store().summary(run.root()).await?.ok_or_else(|| no_such(&run.id))
-}
-
-/// Whether the run was cancelled through the API, which takes its asks out of the inbox.
-fn is_withdrawn(root: &Summary) -> bool {
-    root.starter.is_some() && root.status == "cancelled"
 }
 
 fn find<'a>(run: &'a Run, id: &str) -> Result<&'a Approval, ApiError> {

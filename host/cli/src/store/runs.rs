@@ -50,6 +50,13 @@ pub(crate) struct Summary {
     pub cursor: i64,
 }
 
+impl Summary {
+    /// Whether it was cancelled through the API. Its asks then wait again only once it is resumed.
+    pub(crate) fn has_withdrawn_its_asks(&self) -> bool {
+        self.starter.is_some() && self.status == "cancelled"
+    }
+}
+
 /// Which runs to list.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Filter<'a> {
