@@ -20,10 +20,16 @@ mod validator;
 pub mod eval;
 pub mod knowledge;
 pub mod model;
-pub mod route;
 pub mod run;
 pub mod skill;
 pub mod tool;
+pub mod workflow;
+
+/// The former name of [`workflow`].
+#[deprecated = "use `paddock_agent::workflow`"]
+pub mod route {
+    pub use crate::workflow::*;
+}
 
 pub use consent::{Approver, Consent, Question, obtain_consent};
 pub use context::{Budget, Example, Shares, observation};

@@ -77,7 +77,7 @@ pub enum StoreError {
 
 /// The present state of the run `id`, and of its children.
 pub async fn load(store: &dyn Store, id: &str) -> Result<Run, StoreError> {
-    crate::route::gather(store, Run::fold(id, &store.records(id).await?)).await
+    crate::workflow::gather(store, Run::fold(id, &store.records(id).await?)).await
 }
 
 /// Adds one event to a run that another process may be driving. `decide` sees the latest state,

@@ -1,10 +1,11 @@
 //! The effects that policy judges.
 
+pub(crate) mod reading;
+
 use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::GuestPath;
-use crate::http::reading;
 
 /// Something that a tool is about to do.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

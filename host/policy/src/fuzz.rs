@@ -2,8 +2,9 @@
 
 use url::Url;
 
+use crate::action::reading;
 use crate::glob::Reach;
-use crate::http::{host_of, reading};
+use crate::http::host_of;
 use crate::pattern::{fold, is_sensitive};
 use crate::syntax::quoted;
 use crate::{Grants, GuestPath, HttpGrant, MissingGrant, PathPattern, Request, words};

@@ -2,12 +2,12 @@
 
 mod grant;
 mod origin;
-pub(crate) mod reading;
 
 pub use grant::HttpGrant;
 pub use origin::Origin;
 pub(crate) use origin::{host_of, origin_of};
 
+use crate::action::reading;
 use crate::{Basis, Decision, Grants, MissingGrant, Policy, Request, words};
 
 /// Headers whose whole value is common knowledge, and so says nothing about the run.

@@ -6,7 +6,8 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::http::{origin_of, reading};
+use crate::action::reading;
+use crate::http::origin_of;
 use crate::{Action, Change, ChangeKind, GuestPath, Request};
 
 /// What a rule's `action` selects.

@@ -5,8 +5,8 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
+use crate::action::reading;
 use crate::files::is_state;
-use crate::http::reading;
 use crate::pattern::is_sensitive;
 use crate::step::Step;
 use crate::syntax::quoted;

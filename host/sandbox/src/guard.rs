@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use paddock_policy::{GuestPath, Request, Visibility};
 
-use crate::net::{Response, SendError};
+use crate::reply::{Response, SendError};
 
 /// Judges and records the accesses of one call. `/tmp` and `/.state` need no ruling.
 #[async_trait]

@@ -5,6 +5,7 @@
 
 mod guard;
 mod limits;
+mod reply;
 
 pub mod files;
 pub mod net;

@@ -1,7 +1,7 @@
 //! The summary, the earlier turns and the steps, as a layout has them.
 
 use super::fixed::Fixed;
-use super::scribe::Block;
+use super::step_writer::Block;
 use super::{Context, squashed};
 use crate::model::Turn;
 use crate::prompts::say;

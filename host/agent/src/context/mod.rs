@@ -15,7 +15,7 @@ mod history;
 mod observation;
 mod reference;
 mod relevance;
-mod scribe;
+mod step_writer;
 pub(crate) mod summary;
 pub(crate) mod tools;
 pub(crate) mod v1;

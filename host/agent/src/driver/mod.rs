@@ -1,13 +1,13 @@
 //! The control loop: look at the state, take the one step that comes next, and record it.
 
 mod act;
-mod aside;
 mod evidence;
+mod host_calls;
 mod limits;
 mod log;
 mod once;
-mod remember;
 mod repeat;
+mod summarize;
 mod think;
 mod verify;
 

@@ -14,7 +14,7 @@ use super::{
     SideRequest, Summary, Surroundings,
 };
 use crate::model::{Capacity, Reply, ToolCall, Usage};
-use crate::route::{Move, Route};
+use crate::workflow::{Move, Route};
 
 /// An event and its time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

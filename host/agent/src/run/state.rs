@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::{Approval, Call, CallId, Ending, Fit, Goal, PastTurn, Reference, Start, Summary};
 use crate::knowledge::Passage;
 use crate::model::{CacheUsage, Capacity, Reply, Usage};
-use crate::route::Family;
+use crate::workflow::Family;
 
 /// A run, as its events so far leave it.
 #[derive(Clone, Debug, Default)]

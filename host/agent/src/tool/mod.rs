@@ -2,13 +2,13 @@
 
 mod bounds;
 mod effort;
-mod mend;
 mod mismatch;
+mod normalize;
 mod schema;
 mod signature;
 #[cfg(test)]
 mod tests;
 
-pub use mend::mend_name;
 pub use mismatch::Mismatch;
+pub use normalize::mend_name;
 pub use signature::{Signature, SignatureError};

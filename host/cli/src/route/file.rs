@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use paddock_agent::Offer;
-use paddock_agent::route::{Flaw, Route, Workflow};
+use paddock_agent::workflow::{Flaw, Route, Workflow};
 
 use crate::catalog::Catalog;
 use crate::config::{Document, Problem, Step, did_you_mean};

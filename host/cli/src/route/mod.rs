@@ -6,8 +6,8 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use anyhow::Result;
-use paddock_agent::route::{Crew, Route, Tree};
 use paddock_agent::run::{Goal, Run, Start};
+use paddock_agent::workflow::{Crew, Route, Tree};
 use paddock_agent::{Agent, Approver, Gate, Recorder, StoreError, load};
 use tokio_util::sync::CancellationToken;
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
-use paddock_agent::route::gather;
 use paddock_agent::run::{Ending, Event, Run};
+use paddock_agent::workflow::gather;
 use tokio_util::sync::CancellationToken;
 
 use super::agents::Agents;

@@ -3,8 +3,8 @@
 use std::fmt::{self, Formatter};
 
 use console::style;
-use paddock_agent::route::{Check, Child, Job, Move, Role, Route, Standing, Tree, Verdict};
 use paddock_agent::run::{Call, Run};
+use paddock_agent::workflow::{Check, Child, Job, Move, Role, Route, Standing, Tree, Verdict};
 use serde_json::{Value, json};
 
 use super::report::{standing, totals};

@@ -11,8 +11,8 @@ use wasmtime_wasi_http::{
     WasiHttpView,
 };
 
-use super::courier::{Answer, Courier, Job};
 use super::request::Rejection;
+use super::sender::{Answer, Courier, Job};
 use super::{Egress, MAX_HEADER_BYTES, Secret};
 use crate::{Guard, Limits, Ruling};
 

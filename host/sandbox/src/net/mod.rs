@@ -5,18 +5,17 @@
 //! sees any of it. A redirect is a reply like any other, so each hop is judged again.
 
 mod address;
-mod courier;
 mod egress;
 mod host;
-mod reply;
 mod request;
 mod scrub;
 mod secret;
+mod sender;
 
+pub use crate::reply::{DecodeError, Response, SendError};
 pub(crate) use egress::Egress;
 pub use egress::client_builder;
 pub(crate) use host::{Net, add_to_linker};
-pub use reply::{DecodeError, Response, SendError};
 pub use secret::{PLACEHOLDER, Secret, SecretError};
 
 /// The most bytes in the headers of a request or a reply.

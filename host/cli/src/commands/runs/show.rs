@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use paddock_agent::Store;
-use paddock_agent::route::gather;
 use paddock_agent::run::{Record, Run};
+use paddock_agent::workflow::gather;
 use serde_json::json;
 
 use crate::args::Global;

@@ -2,7 +2,7 @@
 //!
 //! Whatever a tool or another child wrote goes into the child's task, never into its system prompt.
 
-use super::kin::Errand;
+use super::children::Errand;
 use super::plan::MAX_SUBTASKS;
 use super::{Check, Job, Role, Route, Standing, Tree, Verdict};
 use crate::context::{enclosed, observation};
@@ -62,7 +62,7 @@ impl Brief<'_> {
             }
             (Role::Judge(_), Some(job)) => {
                 return Goal::Task(say!(
-                    "route/judge",
+                    "workflow/judge",
                     instruction = job.instruction.trim(),
                     work = self.work(lane, self.budget / 2),
                     condition = job.check.judge.as_deref().unwrap_or_default(),
@@ -70,7 +70,7 @@ impl Brief<'_> {
             }
             (_, Some(job)) => self.job(job),
             (Role::Planner, _) => self.planner(),
-            _ => say!("route/summary", task = task, jobs = self.jobs(None, self.budget / 2)),
+            _ => say!("workflow/summary", task = task, jobs = self.jobs(None, self.budget / 2)),
         };
         Goal::Task(paragraphs([Some(first), self.objection(lane)]))
     }
@@ -82,26 +82,37 @@ impl Brief<'_> {
         });
         let tools = tools.collect::<Vec<_>>().join("\n");
         let steps = self.steps.saturating_sub(2);
-        say!("route/plan", task = self.tree.task, tools = tools, most = MAX_SUBTASKS, steps = steps)
+        say!(
+            "workflow/plan",
+            task = self.tree.task,
+            tools = tools,
+            most = MAX_SUBTASKS,
+            steps = steps
+        )
     }
 
     fn job(&self, job: &Job) -> String {
         let (noun, last) = (self.tree.route.noun(), self.tree.jobs().last());
         let (purpose, reader) = match self.tree.route {
             Route::Workflow { description, .. } if last == Some(job) => {
-                (description.clone(), say!("route/for-the-user"))
+                (description.clone(), say!("workflow/for-the-user"))
             }
             Route::Workflow { description, .. } => {
-                (description.clone(), say!("route/for-the-rest"))
+                (description.clone(), say!("workflow/for-the-rest"))
             }
-            Route::Plan => (None, say!("route/for-the-rest")),
+            Route::Plan => (None, say!("workflow/for-the-rest")),
         };
         let jobs = self.jobs(Some(job), self.budget / 4);
         paragraphs([
-            Some(say!("route/overview", task = self.tree.task, noun = noun, jobs = jobs)),
+            Some(say!("workflow/overview", task = self.tree.task, noun = noun, jobs = jobs)),
             purpose,
-            Some(say!("route/job", noun = noun, id = job.id, instruction = job.instruction.trim())),
-            (job.check != Check::default()).then(|| say!("route/job-check", check = job.check)),
+            Some(say!(
+                "workflow/job",
+                noun = noun,
+                id = job.id,
+                instruction = job.instruction.trim()
+            )),
+            (job.check != Check::default()).then(|| say!("workflow/job-check", check = job.check)),
             Some(reader),
         ])
     }
@@ -120,11 +131,11 @@ impl Brief<'_> {
         let lines = jobs.iter().zip(&standings).zip(quoted).map(|((job, standing), text)| {
             let id = &job.id;
             match standing {
-                _ if Some(job) == own => say!("route/job-own", id = id),
-                Standing::Done => say!("route/job-done", id = id, result = text),
-                Standing::Failed(_) => say!("route/job-failed", id = id, reason = text),
-                Standing::Blocked(by) => say!("route/job-blocked", id = id, by = by),
-                _ => say!("route/job-remains", id = id, instruction = text),
+                _ if Some(job) == own => say!("workflow/job-own", id = id),
+                Standing::Done => say!("workflow/job-done", id = id, result = text),
+                Standing::Failed(_) => say!("workflow/job-failed", id = id, reason = text),
+                Standing::Blocked(by) => say!("workflow/job-blocked", id = id, by = by),
+                _ => say!("workflow/job-remains", id = id, instruction = text),
             }
         });
         lines.collect::<Vec<_>>().join("\n")
@@ -138,7 +149,7 @@ impl Brief<'_> {
         })?;
         let (work, reason) =
             (self.work(lane, self.budget / 5), self.quote(&[reason], self.budget / 12));
-        Some(say!("route/sent-back", work = work, reason = reason.concat()))
+        Some(say!("workflow/sent-back", work = work, reason = reason.concat()))
     }
 
     /// The calls of `lane` and its latest answer, in `room` tokens.
@@ -154,10 +165,10 @@ impl Brief<'_> {
         let latest = calls.iter().skip(calls.len().saturating_sub(CALLS_QUOTED));
         let texts: Vec<_> = latest.map(String::as_str).chain([self.tree.answer(lane)]).collect();
         let mut quoted = self.quote(&texts, room);
-        let answer = say!("route/work-answer", answer = quoted.pop().unwrap_or_default());
+        let answer = say!("workflow/work-answer", answer = quoted.pop().unwrap_or_default());
         let calls = match calls.len() {
             0 => None,
-            count => Some(say!("route/work-calls", count = count, calls = quoted.join("\n"))),
+            count => Some(say!("workflow/work-calls", count = count, calls = quoted.join("\n"))),
         };
         paragraphs([calls, Some(answer)])
     }
@@ -165,7 +176,7 @@ impl Brief<'_> {
     /// `texts` in `room` tokens. Short ones stay whole, and the rest share what those leave.
     fn quote(&self, texts: &[&str], mut room: usize) -> Vec<String> {
         let marker =
-            |characters: usize| format!(" {} ", say!("route/cut", characters = characters));
+            |characters: usize| format!(" {} ", say!("workflow/cut", characters = characters));
         let mut quoted: Vec<_> = texts.iter().map(|text| enclosed(text.trim())).collect();
         // No token is shorter than a byte, which spares most runs the loading of a tokenizer.
         if quoted.iter().map(String::len).sum::<usize>() > room {

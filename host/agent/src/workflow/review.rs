@@ -1,6 +1,6 @@
 //! What the root makes of a child that has stopped.
 
-use super::{Move, Role, Tree, Verdict, plan, pool};
+use super::{Move, Role, Tree, Verdict, budget, plan};
 use crate::gate::Offer;
 use crate::prompts::say;
 use crate::run::{Call, CallStatus, Ending, Outcome, Run, Status};
@@ -17,7 +17,7 @@ impl Tree<'_> {
                 let most = self.job(role).and_then(|job| job.max_steps).unwrap_or_default();
                 Verdict::Failed(format!("it had no answer after step {most} of {most}"))
             }
-            (Status::Limit, _) if pool::needs_more(run) => return Vec::new(),
+            (Status::Limit, _) if budget::needs_more(run) => return Vec::new(),
             (_, Role::Checker(_)) => self.review_checker(role, run).unwrap_or_else(failed),
             (Status::Limit | Status::Failed, _) => failed(),
             (Status::Finished, _) if matches!(run.ending, Some(Ending::Unanswered(_))) => {
@@ -51,11 +51,11 @@ impl Tree<'_> {
             (CallStatus::Ok, outcome) => {
                 let output = outcome.output().unwrap_or_default();
                 let lacks =
-                    |what| say!("route/output-lacks", tool = tool, what = what, output = output);
+                    |what| say!("workflow/output-lacks", tool = tool, what = what, output = output);
                 checker.misses(output).map(lacks)
             }
             (CallStatus::Error, Outcome::Failed(_) | Outcome::Invalid(_)) => {
-                Some(say!("route/checker-failed", tool = tool, error = run.error()?))
+                Some(say!("workflow/checker-failed", tool = tool, error = run.error()?))
             }
             _ => return None,
         };
@@ -71,7 +71,7 @@ fn verdict(objection: Option<String>) -> Verdict {
 fn judgement(answer: &str) -> Option<String> {
     let first = answer.split(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty());
     let passed = first.is_some_and(|word| word.eq_ignore_ascii_case("pass"));
-    (!passed).then(|| say!("route/judged", words = answer.trim()))
+    (!passed).then(|| say!("workflow/judged", words = answer.trim()))
 }
 
 #[cfg(test)]

@@ -6,22 +6,22 @@
 //! after a crash at any point.
 
 mod brief;
+mod budget;
 mod check;
+mod children;
 mod drive;
 mod ending;
 mod family;
+mod file;
 mod job;
-mod kin;
 mod plan;
-mod pool;
 mod review;
 mod tree;
-mod workflow;
 
+pub use self::budget::{Allowance, Spent};
 pub use self::check::{Check, Checker};
 pub use self::drive::Crew;
 pub use self::family::{Child, Family, KinCall, Move, Role, Verdict, gather};
+pub use self::file::Workflow;
 pub use self::job::{Flaw, Job, Route};
-pub use self::pool::{Allowance, Spent};
 pub use self::tree::{Standing, Tree};
-pub use self::workflow::Workflow;

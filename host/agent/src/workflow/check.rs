@@ -56,9 +56,9 @@ impl Check {
             |tool: &str| calls.iter().any(|it| it.name == tool && it.status() == CallStatus::Ok);
         let uncalled = self.called.iter().filter(|tool| !succeeded(tool));
         let mut reasons: Vec<_> =
-            uncalled.map(|tool| say!("route/not-called", tool = tool)).collect();
+            uncalled.map(|tool| say!("workflow/not-called", tool = tool)).collect();
         let lacking = lacks(answer, &self.contains, self.matches.as_deref());
-        reasons.extend(lacking.map(|what| say!("route/answer-lacks", what = what)));
+        reasons.extend(lacking.map(|what| say!("workflow/answer-lacks", what = what)));
         (!reasons.is_empty()).then(|| reasons.join(" "))
     }
 
@@ -83,11 +83,11 @@ impl Check {
 
 impl fmt::Display for Check {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let called = self.called.iter().map(|tool| say!("route/wants-call", tool = tool));
-        let texts = self.contains.iter().map(|text| say!("route/text", text = text));
-        let pattern = self.matches.iter().map(|it| say!("route/pattern", pattern = it));
-        let held = texts.chain(pattern).map(|what| say!("route/wants-answer", what = what));
-        let checker = self.tool.iter().map(|it| say!("route/wants-checker", tool = it.name));
+        let called = self.called.iter().map(|tool| say!("workflow/wants-call", tool = tool));
+        let texts = self.contains.iter().map(|text| say!("workflow/text", text = text));
+        let pattern = self.matches.iter().map(|it| say!("workflow/pattern", pattern = it));
+        let held = texts.chain(pattern).map(|what| say!("workflow/wants-answer", what = what));
+        let checker = self.tool.iter().map(|it| say!("workflow/wants-checker", tool = it.name));
         let all: Vec<_> = called.chain(held).chain(checker).chain(self.judge.clone()).collect();
         f.write_str(&all.join("; "))
     }
@@ -140,8 +140,8 @@ impl Checker {
 fn lacks(text: &str, parts: &[String], pattern: Option<&str>) -> impl Iterator<Item = String> {
     let absent = parts.iter().filter(|part| !text.contains(*part));
     let unmatched = pattern.filter(|it| !Regex::new(it).is_ok_and(|regex| regex.is_match(text)));
-    let unmatched = unmatched.map(|pattern| say!("route/pattern", pattern = pattern));
-    absent.map(|part| say!("route/text", text = part)).chain(unmatched)
+    let unmatched = unmatched.map(|pattern| say!("workflow/pattern", pattern = pattern));
+    absent.map(|part| say!("workflow/text", text = part)).chain(unmatched)
 }
 
 fn pattern_flaw(pattern: Option<&str>) -> Option<Flaw> {

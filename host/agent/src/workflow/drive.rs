@@ -9,8 +9,8 @@ use futures::stream::FuturesUnordered;
 use tokio_util::sync::CancellationToken;
 
 use super::brief::Brief;
-use super::kin::{Errand, Kin, KinGate};
-use super::pool::Share;
+use super::budget::Share;
+use super::children::{Errand, Kin, KinGate};
 use super::{Allowance, Move, Role, Route, Spent, Standing, Tree};
 use crate::consent::{Approver, Consent, Question, obtain_consent};
 use crate::context::Context;

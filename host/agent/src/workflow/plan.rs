@@ -57,16 +57,16 @@ impl From<Id> for String {
 
 /// The subtasks in `answer`, in the order of the queue, or what the model must correct.
 pub(super) fn read(answer: &str, tools: &[Offer<'_>]) -> Result<Vec<Job>, String> {
-    let jobs = parse(answer).map_err(|cause| say!("route/plan-unreadable", cause = cause))?;
+    let jobs = parse(answer).map_err(|cause| say!("workflow/plan-unreadable", cause = cause))?;
     if !(1..=MAX_SUBTASKS).contains(&jobs.len()) {
-        return Err(say!("route/plan-size", count = jobs.len(), most = MAX_SUBTASKS));
+        return Err(say!("workflow/plan-size", count = jobs.len(), most = MAX_SUBTASKS));
     }
     let mut problems = Vec::new();
     for (index, job) in jobs.iter().enumerate() {
         let is_known = |id: &&String| jobs.iter().any(|other| other.id == **id);
         let strangers = job.after.iter().filter(|id| !is_known(id));
         let strangers = strangers.map(|id| unknown("subtask", id, jobs.iter().map(|it| &*it.id)));
-        let unchecked = (job.check == Check::default()).then(|| say!("route/plan-unchecked"));
+        let unchecked = (job.check == Check::default()).then(|| say!("workflow/plan-unchecked"));
         let flaws = job.flaws("id", &jobs[..index], tools).into_iter().map(|flaw| flaw.message);
         let own = flaws.chain(strangers).chain(unchecked);
         problems.extend(own.map(|problem| format!("`{:.40}`: {problem}", job.id)));
@@ -125,7 +125,7 @@ fn queue(jobs: Vec<Job>) -> Result<Vec<Job>, String> {
         ranks[index] = Some(rank);
     }
     if let Some(stuck) = ranks.iter().position(Option::is_none) {
-        return Err(say!("route/plan-cycle", cycle = cycle(&jobs, &ranks, stuck)));
+        return Err(say!("workflow/plan-cycle", cycle = cycle(&jobs, &ranks, stuck)));
     }
     let mut ranked: Vec<_> = ranks.into_iter().zip(jobs).collect();
     ranked.sort_by_key(|(rank, job)| (Reverse(*rank), job.cost));
