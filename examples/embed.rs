@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use paddock_agent::model::{Model, ModelConfig};
 use paddock_agent::run::{Outcome, Run};
 use paddock_agent::tool::Signature;
-use paddock_agent::{Admission, Agent, Gate, Offer, StoreError};
+use paddock_agent::{Admission, Agent, Gate, Halt, Offer, StoreError};
 use paddock_sandbox::NoAccess;
 use paddock_sandbox::runtime::{Call, Clock, Compiler, Options, Plugin, Sandbox, Source};
 
@@ -25,8 +25,8 @@ impl Gate for OnePlugin {
         self.tools.iter().map(Offer::new).collect()
     }
 
-    async fn admit(&self, _: Admission<'_>) -> Result<bool, StoreError> {
-        Ok(true)
+    async fn authorize(&self, _: Admission<'_>) -> Result<(), Halt> {
+        Ok(())
     }
 
     async fn execute(&self, admitted: Admission<'_>) -> Result<(), StoreError> {

@@ -29,8 +29,26 @@ pub trait Gate: Send + Sync {
         self.offers().into_iter().find(|offer| offer.signature.spec().name == name)
     }
 
-    /// Decides whether a call may start. Calls are admitted one by one, in order.
-    async fn admit(&self, call: Admission<'_>) -> Result<bool, StoreError>;
+    /// Decides whether a call may start. Calls are decided one by one, in order.
+    ///
+    /// Unless it is implemented, it asks [`admit`](Self::admit).
+    async fn authorize(&self, call: Admission<'_>) -> Result<(), Halt> {
+        #[allow(deprecated, reason = "a gate that was written for 0.1.0 implements only this")]
+        if self.admit(call).await? {
+            return Ok(());
+        }
+        let outcome = call.recorder.read(|run| run.call(call.id)?.outcome.clone());
+        Err(outcome.map_or(Halt::Waiting, Halt::Ended))
+    }
+
+    /// Whether a call may start. `false` means that it has ended or that it waits.
+    ///
+    /// Unless it is implemented, it denies every call.
+    #[deprecated = "use `authorize`, which says why a call does not start"]
+    async fn admit(&self, call: Admission<'_>) -> Result<bool, StoreError> {
+        call.observe(Outcome::Denied("the gate authorizes no call".to_owned()));
+        Ok(false)
+    }
 
     /// Puts any question about a call whose turn has not come, so that a person can answer a whole
     /// step at once. It decides nothing.
@@ -38,7 +56,7 @@ pub trait Gate: Send + Sync {
         Ok(())
     }
 
-    /// Runs an admitted call and lands its changes.
+    /// Runs an authorized call and lands its changes.
     async fn execute(&self, call: Admission<'_>) -> Result<(), StoreError>;
 
     /// Whether a call of `later` may start while one of `earlier` is still running.
@@ -59,6 +77,24 @@ pub trait Gate: Send + Sync {
     /// Searches the operator's documents for `query`. Records what it finds if that is new, and
     /// the marks that come with it.
     async fn retrieve(&self, _recorder: &Recorder, _query: &str) {}
+}
+
+/// Why a call does not go on.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Halt {
+    /// It waits for a person, or its run is stopping. It is handed over again on resume.
+    Waiting,
+    /// It is over, with this outcome.
+    Ended(Outcome),
+    /// The store failed, so nothing more may happen in the run.
+    Store(StoreError),
+}
+
+impl From<StoreError> for Halt {
+    fn from(error: StoreError) -> Self {
+        Self::Store(error)
+    }
 }
 
 /// A tool that the model may call.

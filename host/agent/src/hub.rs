@@ -11,8 +11,8 @@ use reqwest::{Client, ClientBuilder, Method, RequestBuilder, StatusCode};
 use tokio::fs::{self, OpenOptions};
 use tokio::io::AsyncWriteExt;
 
+use crate::digest::short_digest;
 use crate::http::root_cause;
-use crate::knowledge::version;
 
 const HUB: &str = "https://huggingface.co";
 const MAX_FILE_BYTES: u64 = 64 << 30;
@@ -96,7 +96,7 @@ impl<'a> Repository<'a> {
             let size = size.filter(|size| *size <= MAX_FILE_BYTES).ok_or_else(|| {
                 format!("the hub gives {file} no size, or one over {} GiB", MAX_FILE_BYTES >> 30)
             })?;
-            let version = version(format!("{size} {:?}", header(ETAG)).as_bytes());
+            let version = short_digest(format!("{size} {:?}", header(ETAG)).as_bytes());
             files.push(RemoteFile { name: (*file).to_owned(), size, version });
         }
         Ok(files)

@@ -6,6 +6,7 @@
 
 mod consent;
 mod context;
+mod digest;
 mod driver;
 mod gate;
 mod http;
@@ -34,7 +35,7 @@ pub mod route {
 pub use consent::{Approver, Consent, Question, obtain_consent};
 pub use context::{Budget, Example, Shares, observation};
 pub use driver::{Agent, Limits, Listener, drive_call, too_deep};
-pub use gate::{Admission, Gate, Offer};
+pub use gate::{Admission, Gate, Halt, Offer};
 pub use recorder::{Observer, Recorder};
 pub use replay::{Difference, Replay};
 pub use store::{Batch, Blob, Durability, Store, StoreError, amend, load};

@@ -1,7 +1,8 @@
 //! The writing end of one run.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::json;
 
 use crate::run::{Event, Record, Run, Start};
@@ -159,6 +160,6 @@ impl Recorder {
     }
 
     fn live(&self) -> MutexGuard<'_, Live> {
-        self.live.lock().unwrap_or_else(PoisonError::into_inner)
+        self.live.lock()
     }
 }

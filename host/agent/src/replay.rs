@@ -49,9 +49,9 @@ impl Agent {
             // One version may have resumed what another began.
             is_v1 = records[place..].iter().find_map(made_by_v1).unwrap_or(is_v1);
             let context = if is_v1 {
-                Context::new(self, &run, &tools_v1).map(Context::into_v1)
+                self.context(&run, &tools_v1).map(Context::into_v1)
             } else {
-                Context::new(self, &run, tools)
+                self.context(&run, tools)
             };
             let today = requested.then(|| self.next_request(&run, context.as_ref()));
             let mut parted = review(&run, &record.event)

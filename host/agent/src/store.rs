@@ -68,8 +68,16 @@ pub enum StoreError {
     #[error("another process is working on this run; wait for it to stop")]
     Conflict,
     /// This process stood still for too long, and the run was given to another.
-    #[error("this process has lost its lease on the run, which is now another's to carry on")]
+    #[error("this process has lost its lease on the run, and another has taken it over")]
     Superseded,
+    /// What was stored for one run cannot be read. Other runs are not affected.
+    #[error("the record of run {run} is damaged ({cause}); restore the store from a backup")]
+    Damaged {
+        /// The run's id.
+        run: String,
+        /// What is wrong.
+        cause: String,
+    },
     /// The store itself failed. The text names the cause and the cure.
     #[error("{0}")]
     Backend(String),
@@ -77,7 +85,7 @@ pub enum StoreError {
 
 /// The present state of the run `id`, and of its children.
 pub async fn load(store: &dyn Store, id: &str) -> Result<Run, StoreError> {
-    crate::workflow::gather(store, Run::fold(id, &store.records(id).await?)).await
+    gather(store, Run::fold(id, &store.records(id).await?)).await
 }
 
 /// Adds one event to a run that another process may be driving. `decide` sees the latest state,
@@ -99,4 +107,13 @@ pub async fn amend<E: From<StoreError>>(
             Err(error) => return Err(error.into()),
         }
     }
+}
+
+/// `run` with the runs of its children. One that was opened and never saved has no events.
+pub async fn gather(store: &dyn Store, mut run: Run) -> Result<Run, StoreError> {
+    run.family.runs.clear();
+    for id in run.family.children.iter().map(|child| &child.id) {
+        run.family.runs.push(Run::fold(id, &store.records(id).await?));
+    }
+    Ok(run)
 }

@@ -145,19 +145,6 @@ impl fmt::Display for MissingGrant {
     }
 }
 
-/// A yes that outlives its call.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Remembered {
-    /// The plugin's name.
-    pub plugin: String,
-    /// The plugin's SHA-256, so that a changed file asks again.
-    pub digest: String,
-    /// What the person was shown.
-    pub scope: Scope,
-    /// Whether the run was private when they answered.
-    pub private: bool,
-}
-
 /// How much of a path a plugin may know.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Visibility {

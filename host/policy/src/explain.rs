@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use crate::step::Step;
-use crate::{Action, Basis, Decision, Policy, Situation, Verdict};
+use crate::{Action, Basis, Decision, Outcome, Policy, Situation, Verdict};
 
 /// A decision with its working. It holds text from plugins and models as it came.
 #[derive(Clone, Debug, Serialize)]
@@ -41,18 +41,6 @@ pub struct RuleTrace {
     pub rule: String,
     /// What its `when` gave.
     pub outcome: Outcome,
-}
-
-/// What a rule's `when` gave.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    /// True, or there is none.
-    Matched,
-    /// False.
-    NotMatched,
-    /// Neither, for this reason.
-    Failed(String),
 }
 
 impl Policy {

@@ -10,6 +10,8 @@
 
 mod action;
 mod decision;
+mod dry_run;
+mod examples;
 mod explain;
 mod files;
 #[cfg(test)]
@@ -22,6 +24,7 @@ mod nearest;
 mod path;
 mod pattern;
 mod policy;
+mod requests;
 mod rule;
 mod scope;
 mod situation;
@@ -32,16 +35,18 @@ mod when;
 mod words;
 
 pub use action::{Action, Change, ChangeKind, Request};
-pub use decision::{Basis, Decision, MissingGrant, Remembered, Verdict, Visibility};
-pub use explain::{Explanation, Outcome, RuleTrace, StepTrace};
+pub use decision::{Basis, Decision, MissingGrant, Verdict, Visibility};
+pub use dry_run::{ImaginedError, KnownTool};
+pub use examples::ExampleResult;
+pub use explain::{Explanation, RuleTrace, StepTrace};
 pub use http::{HttpGrant, Origin};
-pub use imagined::{ExampleResult, Imagined, ImaginedError, KnownTool};
+pub use imagined::Imagined;
 pub use nearest::nearest;
 pub use path::{GuestPath, PathError};
 pub use pattern::PathPattern;
 pub use policy::{Grants, Policy};
-pub use rule::Rule;
-pub use scope::Scope;
+pub use rule::{Outcome, Rule};
+pub use scope::{Remembered, Scope};
 pub use situation::{Caller, Marks, PastCall, Situation};
 pub use suggest::{Suggestion, suggest};
 pub use syntax::SyntaxError;

@@ -4,13 +4,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use crate::nearest::hint;
 use crate::step::{Kind, Step};
 use crate::when::Condition;
-use crate::{Basis, Decision, Imagined, Marks, Outcome, Situation, SyntaxError, Verdict};
+use crate::{Basis, Decision, Imagined, Marks, Situation, SyntaxError, Verdict};
 
 /// A verdict for the actions that match. It is checked as it is parsed.
 ///
@@ -61,6 +61,18 @@ struct Written {
     /// Imagined actions, each with the verdict to `expect` of the whole policy.
     #[serde(default)]
     examples: Vec<Imagined>,
+}
+
+/// What a rule's `when` gave.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// True, or there is none.
+    Matched,
+    /// False.
+    NotMatched,
+    /// Neither, for this reason.
+    Failed(String),
 }
 
 /// A key left blank would otherwise widen the rule to everything.

@@ -4,9 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::GuestPath;
 use crate::http::origin_of;
 use crate::step::Step;
-use crate::{GuestPath, Situation};
 
 /// How far a remembered answer reaches.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -24,6 +24,19 @@ pub enum Scope {
         /// Whole segments.
         prefix: String,
     },
+}
+
+/// A yes that outlives its call.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Remembered {
+    /// The plugin's name.
+    pub plugin: String,
+    /// The plugin's SHA-256, so that a changed file asks again.
+    pub digest: String,
+    /// What the person was shown.
+    pub scope: Scope,
+    /// Whether the run was private when they answered.
+    pub private: bool,
 }
 
 impl Scope {
@@ -47,17 +60,6 @@ impl Scope {
         }
     }
 
-    /// Whether an earlier answer reaches this far. One given for private data also serves a run
-    /// that has none, but never the other way round.
-    pub(crate) fn is_remembered(&self, situation: &Situation<'_>) -> bool {
-        situation.remembered.iter().any(|answer| {
-            answer.plugin == situation.caller.plugin
-                && answer.digest == situation.caller.digest
-                && (answer.private || situation.marks.private.is_none())
-                && answer.scope.contains(self)
-        })
-    }
-
     /// Adds this to `scopes`, in which none lies inside another.
     pub(crate) fn join(self, scopes: &mut Vec<Self>) {
         if !scopes.iter().any(|scope| scope.contains(&self)) {
@@ -66,7 +68,7 @@ impl Scope {
         }
     }
 
-    fn contains(&self, inner: &Self) -> bool {
+    pub(crate) fn contains(&self, inner: &Self) -> bool {
         match (self, inner) {
             (Self::Folder(folder), Self::Folder(inner)) => inner.below(folder).is_some(),
             (

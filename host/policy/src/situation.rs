@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Remembered;
+use crate::{Remembered, Scope};
 
 /// Everything but the action itself that a decision may depend on.
 #[derive(Clone, Copy, Debug)]
@@ -85,4 +85,17 @@ pub struct PastCall {
 
 impl PastCall {
     pub(crate) const STATUSES: &[&str] = &["ok", "error", "denied", "unknown", "waiting"];
+}
+
+impl Scope {
+    /// Whether an earlier answer reaches this far. One given for private data also serves a run
+    /// that has none, but never the other way round.
+    pub(crate) fn is_remembered(&self, situation: &Situation<'_>) -> bool {
+        situation.remembered.iter().any(|answer| {
+            answer.plugin == situation.caller.plugin
+                && answer.digest == situation.caller.digest
+                && (answer.private || situation.marks.private.is_none())
+                && answer.scope.contains(self)
+        })
+    }
 }

@@ -13,7 +13,7 @@ use paddock_policy::{
 use paddock_sandbox::files::{Journal, Layout, Tree};
 use paddock_sandbox::net::{Response, SendError};
 use paddock_sandbox::runtime::{Call, Clock, Compiler, Options, Plugin, Sandbox, Source, Success};
-use paddock_sandbox::{Access, Entry, Guard, Passage, Refusal, Ruling};
+use paddock_sandbox::{Access, Entry, Guard, Refusal, RequestRuling, Ruling};
 use serde_json::{Value, json};
 use wasmtime::component::{Component, Linker, ResourceTable};
 use wasmtime::error::Context;
@@ -154,8 +154,8 @@ impl Guard for Judge {
 
     fn refused(&self, _: Access<'_>, _: Refusal) {}
 
-    async fn request(&self, _: &Request) -> Passage {
-        Passage::Refuse
+    async fn request(&self, _: &Request) -> RequestRuling {
+        RequestRuling::Refuse
     }
 
     async fn responded(&self, _: &Request, _: Result<&Response, &SendError>) -> Ruling {

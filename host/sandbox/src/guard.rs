@@ -37,7 +37,7 @@ pub trait Guard: Send + Sync {
     }
 
     /// A request is about to leave. A call has one request under way at a time.
-    async fn request(&self, request: &Request) -> Passage;
+    async fn request(&self, request: &Request) -> RequestRuling;
 
     /// What became of a request that was sent. The guest waits for this ruling.
     async fn responded(&self, request: &Request, reply: Result<&Response, &SendError>) -> Ruling;
@@ -111,7 +111,7 @@ pub enum Ruling {
 
 /// What to do with a request.
 #[derive(Clone, Debug)]
-pub enum Passage {
+pub enum RequestRuling {
     /// Send it, once.
     Send {
         /// Whether the host may be at a private or loopback address.
@@ -153,8 +153,8 @@ impl Guard for NoAccess {
 
     fn refused(&self, _: Access<'_>, _: Refusal) {}
 
-    async fn request(&self, _: &Request) -> Passage {
-        Passage::Refuse
+    async fn request(&self, _: &Request) -> RequestRuling {
+        RequestRuling::Refuse
     }
 
     async fn responded(&self, _: &Request, _: Result<&Response, &SendError>) -> Ruling {

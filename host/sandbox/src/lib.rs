@@ -11,5 +11,10 @@ pub mod files;
 pub mod net;
 pub mod runtime;
 
-pub use guard::{Access, Entry, Excerpt, Guard, NoAccess, Passage, Refusal, Ruling, Search};
+pub use guard::{Access, Entry, Excerpt, Guard, NoAccess, Refusal, RequestRuling, Ruling, Search};
 pub use limits::Limits;
+
+/// The former name of [`RequestRuling`].
+// A type alias would warn its users, but its variants could not be imported.
+#[deprecated = "use `RequestRuling`"]
+pub use guard::RequestRuling as Passage;

@@ -100,7 +100,7 @@ impl Context<'_> {
 
     /// The summary and as many of the newest rounds as `room` holds.
     fn layout_within(&self, fixed: &Fixed, whole: &Layout, room: usize) -> Layout {
-        let ((turns, steps), scribe) = (self.run.open_rounds(), self.scribe(fixed, whole));
+        let ((turns, steps), writer) = (self.run.open_rounds(), self.writer(fixed, whole));
         let mut layout = whole.clone();
         let notice = self.measure(&[dropped_notice(self.run, steps)]);
         layout.notice = notice * 3 <= room;
@@ -117,7 +117,7 @@ impl Context<'_> {
                 0 => left * 3 / 4,
                 _ => room / 4,
             };
-            let (each, tokens) = scribe.squeeze(step, share);
+            let (each, tokens) = writer.squeeze(step, share);
             let Some(rest) = left.checked_sub(tokens) else { break };
             left = rest;
             layout.steps.start -= 1;

@@ -52,12 +52,12 @@ impl Context<'_> {
             (say!("system"), say!("loop"))
         };
         let briefing = &self.run.start.briefing;
-        let own = briefing.system_prompt.as_ref().or(self.agent.system_prompt.as_ref());
+        let own = briefing.system_prompt.as_ref().or(self.settings.system_prompt);
         let mut parts = vec![own.map_or(role, |own| own.trim_end().to_owned())];
         parts.extend(briefing.guidance.iter().map(|paragraph| paragraph.trim().to_owned()));
         parts.push(rules);
         parts.extend(
-            (self.agent.require_evidence && self.run.finds_its_own_facts())
+            (self.settings.require_evidence && self.run.finds_its_own_facts())
                 .then(|| say!("evidence/rules")),
         );
         parts.extend(self.run.start.surroundings.as_ref().map(|it| self.surroundings(it)));
@@ -88,7 +88,8 @@ impl Context<'_> {
 
     /// The examples that are most like the task, as far as their share goes.
     fn examples(&self, left_out: &mut Vec<String>) -> String {
-        let (all, share) = (&self.agent.examples, self.share(self.agent.budget.shares.examples));
+        let (all, share) =
+            (self.settings.examples, self.share(self.settings.budget.shares.examples));
         if all.is_empty() {
             return String::new();
         }

@@ -78,7 +78,7 @@ impl<'a> History<'a> {
 
 impl<'a> Context<'a> {
     pub(super) fn history(&self, fixed: &Fixed, layout: &Layout) -> History<'a> {
-        let (run, scribe) = (self.run, self.scribe(fixed, layout));
+        let (run, writer) = (self.run, self.writer(fixed, layout));
         let (turns, open) = run.open_rounds();
         let first_open = run.steps.len() - open.len();
         let dropped = run.steps.get(first_open..layout.steps.start).unwrap_or_default();
@@ -94,7 +94,7 @@ impl<'a> Context<'a> {
             notice: (layout.notice && !dropped.is_empty()).then(|| dropped_notice(run, dropped)),
             turns: turns.iter().skip(layout.dropped_turns).flat_map(PastTurn::turns).collect(),
             steps: shown
-                .map(|(at, step)| (at, scribe.step(step, layout.cuts.get(&at).copied())))
+                .map(|(at, step)| (at, writer.step(step, layout.cuts.get(&at).copied())))
                 .collect(),
         }
     }

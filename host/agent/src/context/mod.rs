@@ -31,14 +31,23 @@ use self::fixed::Fixed;
 pub use self::observation::observation;
 use self::reference::Material;
 pub(crate) use self::reference::squashed;
-use crate::driver::Agent;
 use crate::model::{Encoder, Model, Prompt, Tokenizer, ToolSpec, Turn};
 use crate::prompts::say;
 use crate::run::{Fit, Layers, Layout, Run};
 
+/// The parts of an agent that shape its requests.
+pub(crate) struct Settings<'a> {
+    pub(crate) models: &'a [Model],
+    pub(crate) budget: &'a Budget,
+    pub(crate) system_prompt: Option<&'a String>,
+    pub(crate) examples: &'a [Example],
+    pub(crate) require_evidence: bool,
+    pub(crate) tokenizer: &'a Tokenizer,
+}
+
 /// What the next request of a run is built from.
 pub(crate) struct Context<'a> {
-    pub(crate) agent: &'a Agent,
+    settings: Settings<'a>,
     pub(crate) run: &'a Run,
     pub(crate) model: &'a Model,
     /// Every tool that the gate has.
@@ -74,15 +83,15 @@ pub(crate) struct TooBig {
 }
 
 impl<'a> Context<'a> {
-    /// The context of `run`'s next request, or `None` if `agent` has no model left to ask.
-    pub(crate) fn new(agent: &'a Agent, run: &'a Run, tools: &'a [ToolSpec]) -> Option<Self> {
-        let model = agent.models.get(run.model)?;
+    /// The context of `run`'s next request, or `None` if no model is left to ask.
+    pub(crate) fn new(settings: Settings<'a>, run: &'a Run, tools: &'a [ToolSpec]) -> Option<Self> {
+        let model = settings.models.get(run.model)?;
         let capacity = model.capacity(run.capacity);
         let encoder = model.encoder.fitted_to(capacity);
         let window = capacity.window.unwrap_or(model.assumed_window);
-        let budget = agent.budget.limit(window, encoder.max_tokens());
+        let budget = settings.budget.limit(window, encoder.max_tokens());
         let budget = budget.min(run.ceiling.unwrap_or(usize::MAX));
-        Some(Self { agent, run, model, tools, budget, encoder, v1: false })
+        Some(Self { settings, run, model, tools, budget, encoder, v1: false })
     }
 
     /// The next request.
@@ -197,7 +206,7 @@ impl<'a> Context<'a> {
     }
 
     pub(crate) fn tokenizer(&self) -> &'a Tokenizer {
-        &self.agent.tokenizer
+        self.settings.tokenizer
     }
 }
 

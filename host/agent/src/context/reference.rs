@@ -69,7 +69,9 @@ impl<'a> Context<'a> {
     }
 
     fn passages_share(&self) -> usize {
-        self.share(self.run.start.briefing.rag_weight.unwrap_or(self.agent.budget.shares.passages))
+        self.share(
+            self.run.start.briefing.rag_weight.unwrap_or(self.settings.budget.shares.passages),
+        )
     }
 
     /// The passages of `layout`, each turn with the step that it goes before.

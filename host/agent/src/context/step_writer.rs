@@ -25,7 +25,7 @@ pub(super) struct Block<'a> {
 }
 
 /// Writes the steps of one request.
-pub(super) struct Scribe<'c, 'a> {
+pub(super) struct StepWriter<'c, 'a> {
     context: &'c Context<'a>,
     fixed: &'c Fixed,
     pager: bool,
@@ -34,7 +34,7 @@ pub(super) struct Scribe<'c, 'a> {
 }
 
 impl<'a> Context<'a> {
-    pub(super) fn scribe<'c>(&'c self, fixed: &'c Fixed, layout: &Layout) -> Scribe<'c, 'a> {
+    pub(super) fn writer<'c>(&'c self, fixed: &'c Fixed, layout: &Layout) -> StepWriter<'c, 'a> {
         let run = self.run;
         let texts = |steps: Range<usize>| {
             let calls = run.steps.get(steps).into_iter().flatten().flat_map(|it| run.calls_of(it));
@@ -50,11 +50,11 @@ impl<'a> Context<'a> {
         // A compaction keeps the last copy of a text. After it, the copy that was sent stays.
         let added = texts(layout.compacted_at..layout.steps.end).rev();
         let holders = added.chain(texts(layout.steps.start..layout.compacted_at)).collect();
-        Scribe { context: self, fixed, pager: layout.pager, holders }
+        StepWriter { context: self, fixed, pager: layout.pager, holders }
     }
 }
 
-impl<'a> Scribe<'_, 'a> {
+impl<'a> StepWriter<'_, 'a> {
     /// Cuts the long results of `step` until it is within `share` or none can shrink. Returns the
     /// tokens that each result may then have, if any was cut, and the tokens of the step.
     pub(super) fn squeeze(&self, step: &'a Step, share: usize) -> (Option<usize>, usize) {

@@ -47,9 +47,9 @@ impl<'a> Context<'a> {
     fn whole_rounds(&self) -> usize {
         let ((turns, steps), layout) = (self.run.open_rounds(), self.whole_layout());
         let fixed = self.fixed(&layout);
-        let scribe = self.scribe(&fixed, &layout);
+        let writer = self.writer(&fixed, &layout);
         let turns = turns.iter().map(|turn| turn.turns().to_vec());
-        let rounds = turns.chain(steps.iter().map(|step| scribe.step(step, None).turns));
+        let rounds = turns.chain(steps.iter().map(|step| writer.step(step, None).turns));
         let room = self.room(&fixed).unwrap_or(0) as f64 * WHOLE_SHARE;
         self.newest_within(rounds, room as usize).clamp(1, WHOLE_ROUNDS)
     }
@@ -128,7 +128,7 @@ impl<'a> Context<'a> {
         summary.keep_to_dos_of(&earlier);
 
         // To-dos are never trimmed. Of the rest, the oldest entry of the longest list goes first.
-        let share = self.share(self.agent.budget.shares.summary);
+        let share = self.share(self.settings.budget.shares.summary);
         while !self.fits(&summary.to_string(), share) {
             let lists = [&mut summary.uncertain, &mut summary.conclusions, &mut summary.done];
             let Some(longest) =

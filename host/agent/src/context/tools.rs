@@ -75,7 +75,7 @@ impl Context<'_> {
     /// All usable tools or, past their share, the relevant ones and a way to find the rest. The
     /// choice changes only when the model searches. No definition is ever cut.
     pub(super) fn offered_tools(&self, left_out: &mut Vec<String>) -> Vec<ToolSpec> {
-        let (all, share) = (self.usable_tools(), self.share(self.agent.budget.shares.tools));
+        let (all, share) = (self.usable_tools(), self.share(self.settings.budget.shares.tools));
         if all.len() <= FEW || self.fits(&json!(all).to_string(), share) {
             return all.into_iter().cloned().collect();
         }

@@ -44,7 +44,7 @@ impl Context<'_> {
     pub(crate) fn into_v1(self) -> Self {
         let encoder = &self.model.encoder_v1;
         let window = self.model.context_window().unwrap_or(WINDOW);
-        let budget = self.agent.budget.limit(window, encoder.max_tokens());
+        let budget = self.settings.budget.limit(window, encoder.max_tokens());
         let budget = budget.min(self.run.ceiling.unwrap_or(usize::MAX));
         Self { budget, encoder: Cow::Borrowed(encoder), v1: true, ..self }
     }

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{log, repeat};
 use crate::context::tools::host_tool;
-use crate::gate::{Admission, Gate};
+use crate::gate::{Admission, Gate, Halt};
 use crate::recorder::Recorder;
 use crate::run::{Call, CallId, Ending, Event, Outcome, Purpose, Run};
 use crate::store::StoreError;
@@ -19,12 +19,12 @@ use crate::validator::Checked;
 const AT_ONCE: usize = 8;
 
 /// Why the loop cannot go on.
-pub(super) enum Halted {
+pub(super) enum RunStop {
     Ended(Ending),
     Store(StoreError),
 }
 
-impl From<StoreError> for Halted {
+impl From<StoreError> for RunStop {
     fn from(error: StoreError) -> Self {
         Self::Store(error)
     }
@@ -34,7 +34,7 @@ impl From<StoreError> for Halted {
 pub(super) type HostTools<'a> = &'a (dyn Fn(&Run, &str, &Value) -> Option<Outcome> + Sync);
 
 /// Carries out the calls of one run.
-pub(super) struct Acting<'a> {
+pub(super) struct CallRunner<'a> {
     pub recorder: &'a Arc<Recorder>,
     pub gate: &'a dyn Gate,
     pub cancel: &'a CancellationToken,
@@ -48,12 +48,12 @@ pub(super) struct Ready {
     args: Value,
 }
 
-impl Acting<'_> {
+impl CallRunner<'_> {
     /// Works through the latest calls until each has its outcome.
     ///
     /// Neighbours that only read run together. Nothing starts behind a call that waits, since it
     /// may depend on that call's effect.
-    pub(super) async fn act(&self) -> Result<(), Halted> {
+    pub(super) async fn act(&self) -> Result<(), RunStop> {
         let calls: Vec<(CallId, String)> = self
             .recorder
             .read(|run| run.unfinished_calls().map(|it| (it.id, it.name.clone())).collect());
@@ -63,7 +63,7 @@ impl Acting<'_> {
             rest = later;
             let result =
                 self.run_together(&batch.iter().map(|(id, _)| *id).collect::<Vec<_>>()).await;
-            if let Err(Halted::Ended(Ending::Waiting)) = result {
+            if let Err(RunStop::Ended(Ending::Waiting)) = result {
                 self.foresee(rest).await?;
             }
             result?;
@@ -80,11 +80,11 @@ impl Acting<'_> {
         1 + (1..calls.len().min(AT_ONCE)).take_while(joins).count()
     }
 
-    async fn run_together(&self, batch: &[CallId]) -> Result<(), Halted> {
+    async fn run_together(&self, batch: &[CallId]) -> Result<(), RunStop> {
         let mut admitted = Vec::new();
         for id in batch {
             if self.cancel.is_cancelled() {
-                return Err(Halted::Ended(Ending::Cancelled));
+                return Err(RunStop::Ended(Ending::Cancelled));
             }
             self.recorder.read(|run| log::call(run, *id));
             let Some(call) = self.check(*id) else { continue };
@@ -94,8 +94,7 @@ impl Acting<'_> {
                 .await?
             {
                 Some(reason) => self.end(*id, Outcome::Rejected(reason)),
-                None if self.gate.admit(self.admission(&call)).await? => admitted.push(call),
-                None => {}
+                None => admitted.extend(self.authorize(call).await?),
             }
         }
         let running = admitted.iter().map(|call| self.gate.execute(self.admission(call)));
@@ -104,14 +103,27 @@ impl Acting<'_> {
         self.require_outcomes(batch)
     }
 
+    /// Gives `call` back if the gate lets it start.
+    pub(super) async fn authorize(&self, call: Ready) -> Result<Option<Ready>, StoreError> {
+        let admission = self.admission(&call);
+        let is_open = |run: &Run| run.call(call.id).is_some_and(|it| it.outcome.is_none());
+        match self.gate.authorize(admission).await {
+            Ok(()) => return Ok(Some(call)),
+            Err(Halt::Store(error)) => return Err(error),
+            Err(Halt::Ended(outcome)) if self.recorder.read(is_open) => admission.observe(outcome),
+            Err(Halt::Ended(_) | Halt::Waiting) => {}
+        }
+        Ok(None)
+    }
+
     /// Stops the run if the gate has left one of `calls` open.
-    pub(super) fn require_outcomes(&self, calls: &[CallId]) -> Result<(), Halted> {
+    pub(super) fn require_outcomes(&self, calls: &[CallId]) -> Result<(), RunStop> {
         let ended =
             |run: &Run| calls.iter().all(|id| run.call(*id).is_some_and(|it| it.outcome.is_some()));
         match (self.recorder.read(ended), self.cancel.is_cancelled()) {
             (true, _) => Ok(()),
-            (false, true) => Err(Halted::Ended(Ending::Cancelled)),
-            (false, false) => Err(Halted::Ended(Ending::Waiting)),
+            (false, true) => Err(RunStop::Ended(Ending::Cancelled)),
+            (false, false) => Err(RunStop::Ended(Ending::Waiting)),
         }
     }
 

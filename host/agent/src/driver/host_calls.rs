@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
-use super::act::{Acting, Halted};
+use super::act::{CallRunner, RunStop};
 use crate::context::observation;
 use crate::model::ToolCall;
 use crate::run::{Call, CallId, Event, Purpose, Run};
 use crate::validator::{self, Checked, Evidence};
 
-impl Acting<'_> {
+impl CallRunner<'_> {
     /// Runs the validators of `checked` for `tool`, and returns the first objection.
     pub(super) async fn validate(
         &self,
@@ -17,7 +17,7 @@ impl Acting<'_> {
         purpose: impl Fn(usize) -> Purpose,
         arguments: &Value,
         text: &str,
-    ) -> Result<Option<String>, Halted> {
+    ) -> Result<Option<String>, RunStop> {
         let all = self.gate.validators().iter().enumerate();
         for (place, validator) in
             all.filter(|(_, it)| it.check == checked && it.tool.as_deref() == tool)
@@ -33,9 +33,9 @@ impl Acting<'_> {
                 Ok(args) => args,
                 Err(problem) => return Ok(Some(problem)),
             };
-            let wish = ToolCall::new(name, args);
-            let same = |call: &Call| call.name == wish.name && call.arguments == wish.arguments;
-            let id = self.aside(purpose(place), &wish, same).await?;
+            let wanted = ToolCall::new(name, args);
+            let same = |call: &Call| call.name == wanted.name && call.arguments == wanted.arguments;
+            let id = self.host_call(purpose(place), &wanted, same).await?;
             let objection = self.recorder.read(|run| {
                 let call = run.call(id).filter(|call| validator::objects(call))?;
                 Some(format!(
@@ -51,7 +51,7 @@ impl Acting<'_> {
     }
 
     /// Withholds each of the latest results that a validator turns down.
-    pub(super) async fn validate_results(&self) -> Result<(), Halted> {
+    pub(super) async fn validate_results(&self) -> Result<(), RunStop> {
         let has_validator =
             |call: &&Call| self.validates_result_of(&call.name) && call.output().is_some();
         let calls: Vec<Call> = self
@@ -80,11 +80,12 @@ impl Acting<'_> {
     /// Brings the results in the context up to date with the files that they came from.
     ///
     /// A call is made again if it only read files and asked nobody. Otherwise its old text just goes.
-    pub(super) async fn refresh(&self) -> Result<(), Halted> {
+    pub(super) async fn refresh(&self) -> Result<(), RunStop> {
         for (id, files, again) in self.recorder.read(|run| self.outdated(run)) {
             self.recorder.record(Event::Outdated(id, files));
-            if let Some(wish) = again {
-                self.aside(Purpose::Refresh(id), &wish, |call| call.outcome.is_none()).await?;
+            if let Some(wanted) = again {
+                self.host_call(Purpose::Refresh(id), &wanted, |call| call.outcome.is_none())
+                    .await?;
             }
         }
         Ok(())
@@ -117,23 +118,23 @@ impl Acting<'_> {
     }
 
     /// Makes the call for `purpose`, unless there is one on record that `serves`, and sees it through.
-    async fn aside(
+    async fn host_call(
         &self,
         purpose: Purpose,
-        wish: &ToolCall,
+        wanted: &ToolCall,
         serves: impl Fn(&Call) -> bool,
-    ) -> Result<CallId, Halted> {
+    ) -> Result<CallId, RunStop> {
         let earlier = |run: &Run| {
             let latest = run.calls.iter().rfind(|call| call.purpose == Some(purpose));
             latest.filter(|call| serves(call)).map(|call| (call.id, call.outcome.is_some()))
         };
         let (id, ended) = self.recorder.read(earlier).unwrap_or_else(|| {
-            self.recorder.record(Event::Aside(purpose, wish.clone()));
+            self.recorder.record(Event::Aside(purpose, wanted.clone()));
             (CallId(self.recorder.read(|run| run.calls.len())), false)
         });
         if !ended {
             if let Some(call) = self.check(id)
-                && self.gate.admit(self.admission(&call)).await?
+                && let Some(call) = self.authorize(call).await?
             {
                 self.gate.execute(self.admission(&call)).await?;
             }

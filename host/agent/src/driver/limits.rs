@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::act::Halted;
+use super::act::RunStop;
 use super::{Drive, repeat};
 use crate::consent::{Consent, Question, obtain_consent};
 use crate::model::Stop;
@@ -156,19 +156,19 @@ impl Drive<'_> {
     /// Stops the run when its time is up.
     pub(super) async fn keep_time(&self) -> Infallible {
         if let Some(allowed) = self.limits.time {
-            let worked = || self.acting.recorder.read(|run| run.worked_until(Timestamp::now()));
+            let worked = || self.calls.recorder.read(|run| run.worked_until(Timestamp::now()));
             while let Some(left) = allowed.checked_sub(worked()) {
                 tokio::time::sleep(left.max(Duration::from_millis(10))).await;
             }
-            self.acting.cancel.cancel();
+            self.calls.cancel.cancel();
         }
         std::future::pending().await
     }
 
     /// Has a person look at a run that is far larger than is usual for its kind.
-    pub(super) async fn check_surge(&self) -> Result<(), Halted> {
+    pub(super) async fn check_surge(&self) -> Result<(), RunStop> {
         let (tokens, usual) =
-            self.acting.recorder.read(|run| (run.tokens(), run.start.usual_tokens));
+            self.calls.recorder.read(|run| (run.tokens(), run.start.usual_tokens));
         let Some((usual, factor)) = usual.zip(self.limits.surge_factor) else {
             return Ok(());
         };
@@ -180,12 +180,12 @@ impl Drive<'_> {
         );
         let question =
             Question { subject: Subject::Surge, reason: reason.clone(), scopes: Vec::new() };
-        Err(Halted::Ended(
-            match obtain_consent(self.acting.recorder, self.approver, question).await? {
+        Err(RunStop::Ended(
+            match obtain_consent(self.calls.recorder, self.approver, question).await? {
                 Consent::Given => return Ok(()),
                 Consent::Pending => Ending::Waiting,
                 Consent::Declined(_) | Consent::Expired => self
-                    .acting
+                    .calls
                     .recorder
                     .read(|run| limit(run, format!("{reason}, and nobody let it go on"))),
             },

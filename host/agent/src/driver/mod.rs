@@ -17,11 +17,11 @@ use std::sync::Arc;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use self::act::{Acting, Halted};
+use self::act::{CallRunner, RunStop};
 pub use self::limits::Limits;
 pub use self::think::too_deep;
 use crate::consent::Approver;
-use crate::context::{Budget, Context, Example, observation};
+use crate::context::{Budget, Context, Example, Settings, observation};
 use crate::gate::Gate;
 use crate::model::{Model, ModelError, Tokenizer, ToolSpec};
 use crate::recorder::Recorder;
@@ -52,7 +52,7 @@ pub struct Agent {
 /// One run being driven.
 struct Drive<'a> {
     agent: &'a Agent,
-    acting: Acting<'a>,
+    calls: CallRunner<'a>,
     approver: &'a dyn Approver,
     listener: Listener<'a>,
     tools: &'a [ToolSpec],
@@ -89,6 +89,23 @@ impl Agent {
         }
     }
 
+    /// What the next request of `run` is built from, or `None` if no model is left to ask.
+    pub(crate) fn context<'a>(
+        &'a self,
+        run: &'a Run,
+        tools: &'a [ToolSpec],
+    ) -> Option<Context<'a>> {
+        let settings = Settings {
+            models: &self.models,
+            budget: &self.budget,
+            system_prompt: self.system_prompt.as_ref(),
+            examples: &self.examples,
+            require_evidence: self.require_evidence,
+            tokenizer: &self.tokenizer,
+        };
+        Context::new(settings, run, tools)
+    }
+
     /// Puts the size of the model in use on record, so that a replay needs no server.
     pub(crate) async fn discover(&self, recorder: &Recorder) {
         let Some(model) = recorder.read(|run| self.models.get(run.model)) else { return };
@@ -110,52 +127,56 @@ impl Agent {
         let tools: &Vec<_> =
             &gate.offers().iter().map(|offer| offer.signature.spec().clone()).collect();
         let host_tools = |run: &Run, name: &str, args: &Value| {
-            Some(Context::new(self, run, tools)?.answer_host_call(name, args))
+            Some(self.context(run, tools)?.answer_host_call(name, args))
         };
         // The child token is also set when the run is out of time.
-        let acting =
-            Acting { recorder, gate, cancel: &cancel.child_token(), host_tools: Some(&host_tools) };
+        let calls = CallRunner {
+            recorder,
+            gate,
+            cancel: &cancel.child_token(),
+            host_tools: Some(&host_tools),
+        };
         let limits = recorder.read(|run| self.limits.within(&run.start.briefing));
-        let drive = Drive { agent: self, acting, approver, listener, tools, limits };
-        let Err(halted) = tokio::select! {
-            halted = drive.cycle() => halted,
+        let drive = Drive { agent: self, calls, approver, listener, tools, limits };
+        let Err(stop) = tokio::select! {
+            stop = drive.cycle() => stop,
             never = drive.keep_time() => Ok(never),
         };
-        let halted = match halted {
-            Halted::Ended(Ending::Cancelled) if !cancel.is_cancelled() => {
-                Halted::Ended(recorder.read(|run| limits.out_of_time(run)))
+        let stop = match stop {
+            RunStop::Ended(Ending::Cancelled) if !cancel.is_cancelled() => {
+                RunStop::Ended(recorder.read(|run| limits.out_of_time(run)))
             }
-            halted => halted,
+            stop => stop,
         };
-        stop_run(recorder, halted).await
+        stop_run(recorder, stop).await
     }
 }
 
 impl Drive<'_> {
-    async fn cycle(&self) -> Result<Infallible, Halted> {
-        let ending = || self.acting.recorder.read(|run| self.limits.ending(run));
+    async fn cycle(&self) -> Result<Infallible, RunStop> {
+        let ending = || self.calls.recorder.read(|run| self.limits.ending(run));
         loop {
-            self.acting.act().await?;
+            self.calls.act().await?;
             let ending = match ending() {
                 Some(Ending::Finished) => self.verify().await?.or_else(ending),
                 other => other,
             };
-            ending.map_or(Ok(()), |ending| Err(Halted::Ended(ending)))?;
-            self.acting.refresh().await?;
+            ending.map_or(Ok(()), |ending| Err(RunStop::Ended(ending)))?;
+            self.calls.refresh().await?;
             let next = async {
                 self.check_surge().await?;
                 self.think().await
             };
-            self.acting
+            self.calls
                 .cancel
                 .run_until_cancelled(next)
                 .await
-                .ok_or(Halted::Ended(Ending::Cancelled))??;
+                .ok_or(RunStop::Ended(Ending::Cancelled))??;
         }
     }
 
     fn with_context<T>(&self, look: impl FnOnce(Context<'_>) -> T) -> Option<T> {
-        self.acting.recorder.read(|run| Context::new(self.agent, run, self.tools).map(look))
+        self.calls.recorder.read(|run| self.agent.context(run, self.tools).map(look))
     }
 }
 
@@ -171,14 +192,14 @@ pub async fn drive_call(
         }
         _ => Ending::Finished,
     };
-    let acted = Acting { recorder, gate, cancel, host_tools: None }.act().await;
-    stop_run(recorder, acted.err().unwrap_or_else(|| Halted::Ended(recorder.read(ending)))).await
+    let acted = CallRunner { recorder, gate, cancel, host_tools: None }.act().await;
+    stop_run(recorder, acted.err().unwrap_or_else(|| RunStop::Ended(recorder.read(ending)))).await
 }
 
-async fn stop_run(recorder: &Recorder, halted: Halted) -> Result<(), StoreError> {
-    match halted {
-        Halted::Ended(ending) => recorder.record(Event::Stopped(ending)),
-        Halted::Store(error) => return Err(error),
+async fn stop_run(recorder: &Recorder, stop: RunStop) -> Result<(), StoreError> {
+    match stop {
+        RunStop::Ended(ending) => recorder.record(Event::Stopped(ending)),
+        RunStop::Store(error) => return Err(error),
     }
     recorder.save(Durability::Process).await?;
     recorder.read(log::summary);

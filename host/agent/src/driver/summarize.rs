@@ -22,7 +22,7 @@ impl Drive<'_> {
         });
         merged
             .flatten()
-            .map(|summary| self.acting.recorder.record(Event::Summarised(summary, side)))
+            .map(|summary| self.calls.recorder.record(Event::Summarised(summary, side)))
             .is_some()
     }
 
@@ -45,7 +45,7 @@ impl Drive<'_> {
         for (id, body) in self.with_context(due).unwrap_or_default() {
             let read = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
             let (text, side) = self.ask_aside(body, read).await;
-            self.acting.recorder.record(Event::Condensed(id, text, side));
+            self.calls.recorder.record(Event::Condensed(id, text, side));
         }
     }
 
@@ -55,7 +55,7 @@ impl Drive<'_> {
         body: Option<Value>,
         read: impl Fn(&str) -> Option<T>,
     ) -> (Option<T>, Option<SideRequest>) {
-        let model = self.acting.recorder.read(|run: &Run| self.agent.models.get(run.model));
+        let model = self.calls.recorder.read(|run: &Run| self.agent.models.get(run.model));
         // A script's replies are for the steps alone.
         let Some((body, model)) = body.zip(model.filter(|model| !model.is_script())) else {
             return (None, None);

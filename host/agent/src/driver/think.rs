@@ -4,21 +4,24 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::act::Halted;
+use super::act::RunStop;
 use super::{Drive, log};
 use crate::context::{Context, Request};
 use crate::model::{Arguments, Model, ModelError, Next, Reply, Tokenizer, Usage};
 use crate::run::{BodyDelta, Ending, Event, Recovery, Run};
 use crate::store::{Durability, StoreError};
 
+/// How the warning of a cut prompt begins. A run gets it once.
+const LOST_PROMPT: &str = "the server counted";
+
 /// The deepest JSON that a reply may bring into the record, which must stay readable.
 const MAX_DEPTH: usize = 64;
 
 impl<'a> Drive<'a> {
     /// Adds one step to the run.
-    pub(super) async fn think(&self) -> Result<(), Halted> {
-        let recorder = self.acting.recorder;
-        self.acting.gate.retrieve(recorder, &recorder.read(query)).await;
+    pub(super) async fn think(&self) -> Result<(), RunStop> {
+        let recorder = self.calls.recorder;
+        self.calls.gate.retrieve(recorder, &recorder.read(query)).await;
         self.agent.discover(recorder).await;
         self.condense().await;
         let mut failures = 0;
@@ -45,8 +48,8 @@ impl<'a> Drive<'a> {
         }
     }
 
-    fn next_request(&self) -> Result<(&'a Model, Request), Halted> {
-        let model = self.acting.recorder.read(|run| self.agent.models.get(run.model));
+    fn next_request(&self) -> Result<(&'a Model, Request), RunStop> {
+        let model = self.calls.recorder.read(|run| self.agent.models.get(run.model));
         let built = model.zip(self.with_context(|context| context.build()));
         let (model, request) =
             built.ok_or_else(|| failed(&"there is no model to ask; set one under `model`"))?;
@@ -58,7 +61,7 @@ impl<'a> Drive<'a> {
         model: &Model,
         request: &Request,
     ) -> Result<Result<(), ModelError>, StoreError> {
-        let (recorder, Request { body, fit, tools, .. }) = (self.acting.recorder, request);
+        let (recorder, Request { body, fit, tools, .. }) = (self.calls.recorder, request);
         let (delta, ordinal) = recorder.read(|run| {
             log::context(run, fit);
             (BodyDelta::between(&run.request, body), run.start.earlier_replies + run.steps.len())
@@ -80,7 +83,8 @@ impl<'a> Drive<'a> {
         };
 
         let our_count = || fit.tokens.unwrap_or_else(|| self.agent.tokenizer.count_body(body));
-        if recorder.read(|run| run.steps.is_empty() || run.warnings.is_empty())
+        let is_news = |run: &Run| !run.warnings.iter().any(|it| it.starts_with(LOST_PROMPT));
+        if recorder.read(is_news)
             && let Some(warning) = lost_prompt(model, request, &reply, our_count)
         {
             recorder.record(Event::Warned(warning));
@@ -93,8 +97,8 @@ impl<'a> Drive<'a> {
     }
 }
 
-fn failed(error: &dyn std::fmt::Display) -> Halted {
-    Halted::Ended(Ending::Failed { error: error.to_string(), fallback: None })
+fn failed(error: &dyn std::fmt::Display) -> RunStop {
+    RunStop::Ended(Ending::Failed { error: error.to_string(), fallback: None })
 }
 
 /// The task and, after an answer that was sent back, that answer: its words may find its sources.
@@ -142,7 +146,7 @@ fn lost_prompt(
     };
     (reported.saturating_mul(2) < ours).then(|| {
         format!(
-            "the server counted {reported} prompt tokens where about {ours} were sent. {cure} the \
+            "{LOST_PROMPT} {reported} prompt tokens where about {ours} were sent. {cure} the \
              server's context size or lower `context.max_context_tokens`"
         )
     })

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::act::Halted;
+use super::act::RunStop;
 use super::{Drive, evidence};
 use crate::prompts::say;
 use crate::run::{Ending, Event, Purpose, Run};
@@ -15,12 +15,12 @@ impl Drive<'_> {
     /// Whether answers are checked, and so must not be shown as they stream in.
     pub(super) fn checks_answers(&self) -> bool {
         self.agent.require_evidence
-            || self.acting.gate.validators().iter().any(|it| it.check == Checked::Answer)
+            || self.calls.gate.validators().iter().any(|it| it.check == Checked::Answer)
     }
 
     /// How the run ends on the answer that it has just got, or `None` if that is sent back.
-    pub(super) async fn verify(&self) -> Result<Option<Ending>, Halted> {
-        let recorder = self.acting.recorder;
+    pub(super) async fn verify(&self) -> Result<Option<Ending>, RunStop> {
+        let recorder = self.calls.recorder;
         let (step, answer, earlier) = recorder.read(|run| {
             let answer = run.steps.last().map(|step| step.reply.text.clone()).unwrap_or_default();
             (
@@ -38,7 +38,7 @@ impl Drive<'_> {
         let flaw = match &unfounded {
             Some(flaw) => Some(flaw.clone()),
             None => {
-                self.acting.validate(Checked::Answer, None, purpose, &Value::Null, &answer).await?
+                self.calls.validate(Checked::Answer, None, purpose, &Value::Null, &answer).await?
             }
         };
         let unanswered =

@@ -36,6 +36,12 @@ pub struct Case {
     pub name: String,
     /// What the user says.
     pub task: String,
+    /// What `--workflow` would give.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub workflow: Option<String>,
+    /// What `--plan` would give.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub plan: bool,
     /// Files to put into the copy first.
     #[serde(default, skip_serializing_if = "is_default")]
     pub files: BTreeMap<GuestPath, String>,
@@ -67,7 +73,10 @@ impl Case {
         let blank = [("name", &self.name), ("task", &self.task)]
             .into_iter()
             .find(|(_, text)| text.trim().is_empty());
-        blank.map(|(key, _)| format!("its `{key}` is empty")).or_else(|| self.expect.flaw())
+        let both = self.plan && self.workflow.is_some();
+        (blank.map(|(key, _)| format!("its `{key}` is empty")))
+            .or_else(|| both.then(|| "it follows a `workflow` or a `plan`; leave one out".into()))
+            .or_else(|| self.expect.flaw())
     }
 
     /// The tools that its expectations and approvals name.

@@ -7,7 +7,7 @@ use paddock_policy::GuestPath;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{ExpectedText, Pattern, is_default};
+use super::{ExpectedText, Pattern, is_default, model_calls};
 use crate::run::{Call, CallStatus, Run, Status};
 
 /// A case's `expect`.
@@ -97,7 +97,7 @@ impl Expect {
         let answer = self.answer.shortfalls(run.answer().unwrap_or_default());
         failures.extend(answer.iter().map(|shortfall| format!("the answer {shortfall}")));
         failures.extend(self.call_failures(run));
-        let asks = run.approvals.len();
+        let asks = run.tree().map(|run| run.approvals.len()).sum::<usize>();
         if let Some(expected) = self.asks.filter(|expected| *expected != asks) {
             failures.push(format!("the number of asks is {asks}, not {expected}"));
         }
@@ -110,7 +110,7 @@ impl Expect {
     }
 
     fn call_failures(&self, run: &Run) -> Vec<String> {
-        let calls: Vec<&Call> = run.asked_calls().collect();
+        let calls: Vec<&Call> = model_calls(run).collect();
         let mut rest = calls.iter();
         let missed = self.calls.iter().find(|expected| !rest.any(|call| expected.is_met_by(call)));
         let missed = missed.map(|expected| match calls.iter().any(|it| expected.is_met_by(it)) {

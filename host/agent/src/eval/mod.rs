@@ -11,6 +11,7 @@ mod report;
 mod tests;
 mod text;
 
+use crate::run::{Call, Run};
 pub use approvals::{Approvals, Response};
 pub use case::{Case, Suite};
 pub use compare::Regression;
@@ -21,4 +22,11 @@ pub use text::{ExpectedText, Pattern};
 /// Keeps what a case leaves unsaid out of its YAML.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
+}
+
+/// The calls that the model asked for, in `run` and in its children.
+fn model_calls(run: &Run) -> impl Iterator<Item = &Call> {
+    let by_model = |run: &Run| run.start.parent.is_none() || !run.steps.is_empty();
+    let calls = run.tree_calls().into_iter().filter(move |(run, _)| by_model(run));
+    calls.map(|(_, call)| call).filter(|call| call.purpose.is_none())
 }

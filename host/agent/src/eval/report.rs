@@ -6,7 +6,7 @@ use paddock_policy::GuestPath;
 use serde::{Deserialize, Serialize};
 
 use super::recorded::figures;
-use super::{Case, FileState};
+use super::{Case, FileState, model_calls};
 use crate::model::Stop;
 use crate::run::{Call, CallStatus, Run, Status, Step};
 
@@ -161,10 +161,10 @@ impl Trial {
             failures: case.expect.failures(run, files),
             status: run.status(),
             answer: run.answer().map(str::to_owned),
-            calls: run.asked_calls().map(shown).collect(),
-            calls_ok: run.asked_calls().filter(|call| call.status() == CallStatus::Ok).count(),
-            truncations: run.steps.iter().filter(|step| was_cut(step)).count(),
-            steps: run.steps.len(),
+            calls: model_calls(run).map(shown).collect(),
+            calls_ok: model_calls(run).filter(|call| call.status() == CallStatus::Ok).count(),
+            truncations: run.tree().flat_map(|run| &run.steps).filter(|step| was_cut(step)).count(),
+            steps: run.replies(),
             tokens: run.tokens(),
             cost: run.cost,
             seconds: run.worked.as_secs_f64(),
@@ -188,7 +188,7 @@ fn conclusions(case: &Case, run: &Run) -> BTreeMap<String, String> {
     let acted = |call: &&Call| {
         call.status() == CallStatus::Ok && call.beginning.as_ref().is_some_and(|it| !it.read_only)
     };
-    let mut actions: Vec<&str> = run.asked_calls().filter(acted).map(|call| &*call.name).collect();
+    let mut actions: Vec<&str> = model_calls(run).filter(acted).map(|call| &*call.name).collect();
     actions.sort_unstable();
     let mut found = BTreeMap::from([
         ("(status)".to_owned(), run.status().to_string()),

@@ -11,7 +11,6 @@ mod tests;
 use jiff::Timestamp;
 use paddock_policy::GuestPath;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 pub use self::chunk::{Chunk, Format, chunks};
 pub use self::excerpt::excerpt;
@@ -44,5 +43,5 @@ impl Passage {
 
 /// The [`Passage::version`] of a file with this content.
 pub fn version(content: &[u8]) -> String {
-    hex::encode(&Sha256::digest(content)[..6])
+    crate::digest::short_digest(content)
 }

@@ -6,9 +6,10 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
+use super::ToolSpec;
 use super::codec::{Codec, binding};
 use super::config::Prices;
-use super::conversation::{CacheUsage, Prompt, Reply, Stop, ToolSpec, Usage};
+use super::conversation::{CacheUsage, Prompt, Reply, Stop, Usage};
 use super::discovery::{Capacity, Discovery};
 use super::embedded::{Embedded, Preparation};
 use super::encoder::Encoder;

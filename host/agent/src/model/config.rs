@@ -10,7 +10,7 @@ use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use super::preset::Preset;
+use super::preset::{Preset, Provider};
 use super::quirks::Quirks;
 
 /// A model and how to reach it. What is left out comes from the preset, then the environment.
@@ -77,21 +77,6 @@ pub enum HeaderSource {
         /// The variable's name.
         env: String,
     },
-}
-
-/// Where replies come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Provider {
-    /// OpenAI's Chat Completions API, which most servers offer.
-    OpenaiCompatible,
-    /// OpenAI's Responses API.
-    OpenaiResponses,
-    /// Anthropic's Messages API.
-    Anthropic,
-    /// A file of replies.
-    Script,
 }
 
 /// How tools are offered and called.

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
+
+use crate::tool::spec::ToolSpec;
 
 /// Everything that one request tells the model.
 #[derive(Clone, Debug)]
@@ -14,17 +16,6 @@ pub struct Prompt<'a> {
     pub tools: &'a [ToolSpec],
     /// Oldest first. It starts with a user turn, and user turns may follow each other.
     pub turns: Vec<Turn<'a>>,
-}
-
-/// A tool as it is described to a model.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ToolSpec {
-    /// Matches `[A-Za-z0-9_-]{1,64}`.
-    pub name: String,
-    /// What it does and when to use it.
-    pub description: String,
-    /// A JSON Schema that every provider accepts.
-    pub input_schema: Value,
 }
 
 /// One side's turn.
@@ -186,4 +177,25 @@ pub struct Echo {
     pub source: String,
     /// Opaque outside that codec.
     pub data: Value,
+}
+
+/// `cut` says that the output cap fell on this call. Then only text that is whole JSON shows that
+/// nothing is missing: servers close the brackets of what they parse for us.
+pub(super) fn arguments(sent: Value, cut: bool) -> Arguments {
+    let text = match sent {
+        Value::String(text) => text,
+        Value::Null => String::new(),
+        parsed if cut => return Arguments::Cut(parsed.to_string()),
+        parsed => return Arguments::Json(parsed),
+    };
+    match serde_json::from_str(&text) {
+        Ok(object @ Value::Object(_)) => Arguments::Json(object),
+        _ if cut => Arguments::Cut(text),
+        _ if text.trim().is_empty() => Arguments::Json(json!({})),
+        Ok(twice @ (Value::String(_) | Value::Null)) => arguments(twice, false),
+        Ok(other) => Arguments::Json(other),
+        // Some servers report a normal end although the cap was reached.
+        Err(error) if error.is_eof() => Arguments::Cut(text),
+        Err(error) => Arguments::Malformed { text, problem: error.to_string() },
+    }
 }

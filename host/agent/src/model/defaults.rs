@@ -2,13 +2,14 @@
 
 use serde_json::{Map, Value};
 
-use super::codec::{Caching, Codec, Settings};
-use super::config::{ModelConfig, Provider, ToolProtocol};
+use super::codec::Codec;
+use super::config::{ModelConfig, ToolProtocol};
 use super::embedded;
 use super::encoder::Encoder;
-use super::preset::Preset;
+use super::preset::{Preset, Provider};
 use super::quirks::{Quirks, is_among};
 use super::server::Server;
+use super::settings::{Caching, Settings};
 
 /// For a model that the user runs. Hosted models refuse a temperature, or work best at their own.
 const TEMPERATURE: f64 = 0.2;

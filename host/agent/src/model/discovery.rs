@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::config::{Prices, Provider};
+use super::config::Prices;
 use super::http::Endpoint;
 use super::json::{items, string};
-use super::preset::Preset;
+use super::preset::{Preset, Provider};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 /// OpenRouter's list of models is the longest answer, at about a megabyte.

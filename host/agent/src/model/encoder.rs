@@ -4,10 +4,12 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
-use super::codec::{Codec, Settings};
-use super::conversation::{Prompt, ToolSpec};
+use super::ToolSpec;
+use super::codec::Codec;
+use super::conversation::Prompt;
 use super::discovery::Capacity;
 use super::history::Request;
+use super::settings::Settings;
 use super::text::{self, Form, Schema};
 
 /// A model's API and all that goes into each of its requests.

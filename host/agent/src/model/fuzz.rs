@@ -1,7 +1,8 @@
 //! Whatever a server sends, in whatever chunks.
 
-use super::codec::{Codec, Settings};
+use super::codec::Codec;
 use super::history::Request;
+use super::settings::Settings;
 use super::stream::Stream;
 use super::{Prompt, Reply, ToolResult, Turn};
 

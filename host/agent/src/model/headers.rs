@@ -2,8 +2,9 @@
 
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 
-use super::config::{HeaderSource, ModelConfig, Provider};
+use super::config::{HeaderSource, ModelConfig};
 use super::error::SetupError;
+use super::preset::Provider;
 use super::server::{ANTHROPIC_AUTH_TOKEN, Env, Server, checked_name};
 
 const ANTHROPIC_VERSION: &str = "2023-06-01";

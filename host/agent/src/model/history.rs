@@ -5,9 +5,10 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::codec::Settings;
-use super::conversation::{Arguments, Prompt, Reply, ToolCall, ToolResult, ToolSpec, Turn};
-use crate::tool::mend_name;
+use super::ToolSpec;
+use super::conversation::{Arguments, Prompt, Reply, ToolCall, ToolResult, Turn};
+use super::settings::Settings;
+use crate::tool::normalize_name;
 
 /// OpenAI's limit, which is the lowest.
 const MAX_ID_BYTES: usize = 40;
@@ -120,7 +121,7 @@ fn exchanges<'a>(
             theirs.into_iter().chain([result.id.as_str()]).map(str::to_owned).chain(spares);
         Exchange {
             id: candidates.find(|id| ids.insert(id.clone())).unwrap_or_default(),
-            name: mend_name(&call.name),
+            name: normalize_name(&call.name),
             arguments: valid_arguments(call),
             result: or_placeholder(&result.text),
             failed: result.failed,

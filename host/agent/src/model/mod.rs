@@ -25,6 +25,7 @@ mod pricing;
 mod quirks;
 mod script;
 mod server;
+mod settings;
 mod setup;
 mod sse;
 mod stream;
@@ -34,15 +35,17 @@ mod text;
 mod tokenizer;
 
 pub use client::Model;
-pub use config::{HeaderSource, ModelConfig, Prices, Provider, ToolProtocol};
+pub use config::{HeaderSource, ModelConfig, Prices, ToolProtocol};
 pub use conversation::{
-    Arguments, CacheUsage, Echo, Prompt, Reply, Stop, ToolCall, ToolResult, ToolSpec, Turn, Usage,
+    Arguments, CacheUsage, Echo, Prompt, Reply, Stop, ToolCall, ToolResult, Turn, Usage,
 };
 pub use discovery::Capacity;
 pub use embedded::{Preparation, Stage};
 pub(crate) use encoder::Encoder;
 pub use error::{ModelError, Next, SetupError};
-pub use preset::Preset;
+pub use preset::{Preset, Provider};
 pub use quirks::{MaxTokensField, Quirks};
 pub use script::ScriptEntry;
 pub use tokenizer::Tokenizer;
+
+pub use crate::tool::spec::ToolSpec;

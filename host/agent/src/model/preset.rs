@@ -5,7 +5,6 @@ use serde::Deserialize;
 use serde_json::json;
 use url::Url;
 
-use super::config::Provider;
 use super::quirks::{MaxTokensField, Quirks};
 
 /// A known server.
@@ -33,6 +32,21 @@ pub enum Preset {
     LlamaCpp,
     /// A model that runs inside Paddock, with no server.
     Local,
+}
+
+/// Where replies come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Provider {
+    /// OpenAI's Chat Completions API, which most servers offer.
+    OpenaiCompatible,
+    /// OpenAI's Responses API.
+    OpenaiResponses,
+    /// Anthropic's Messages API.
+    Anthropic,
+    /// A file of replies.
+    Script,
 }
 
 impl Preset {

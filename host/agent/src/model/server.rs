@@ -4,9 +4,9 @@ use std::fmt;
 
 use url::{Host, Url};
 
-use super::config::{ModelConfig, Provider};
+use super::config::ModelConfig;
 use super::error::SetupError;
-use super::preset::Preset;
+use super::preset::{Preset, Provider};
 use super::quirks::is_hosted_family;
 
 /// The environment, with empty variables taken as unset.

@@ -7,13 +7,13 @@ use tokio::sync::OnceCell;
 
 use super::client::{Backend, Model};
 use super::codec::Codec;
-use super::config::{ModelConfig, Prices, Provider};
+use super::config::{ModelConfig, Prices};
 use super::defaults::{self, Target};
 use super::embedded::{self, Embedded};
 use super::error::SetupError;
 use super::headers::Headers;
 use super::http::Endpoint;
-use super::preset::Preset;
+use super::preset::{Preset, Provider};
 use super::pricing::Listing;
 use super::script::Script;
 use super::server::{Env, Server, usual_variable};

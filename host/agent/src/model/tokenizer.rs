@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
+use std::hash::RandomState;
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::json::spaced;
@@ -114,7 +114,7 @@ impl Tokenizer {
 
     fn count_block(&self, block: &str) -> usize {
         let key = self.hasher.hash_one(block);
-        let counts = || self.counts.lock().unwrap_or_else(PoisonError::into_inner);
+        let counts = || self.counts.lock();
         if let Some(&count) = counts().get(&key) {
             return count;
         }

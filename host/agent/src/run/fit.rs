@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Layout, Step};
+use super::Layout;
 
 /// What went into a request, and what did not.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,18 +56,5 @@ impl Layers {
         let Self { system, tools, examples, task, summary, history, passages } = self;
         let names = ["system", "tools", "examples", "task", "summary", "history", "passages"];
         names.into_iter().zip([system, tools, examples, task, summary, history, passages])
-    }
-}
-
-impl Step {
-    /// The tokens of each layer of its request. If that was not counted, they are the server's
-    /// count shared out by bytes.
-    pub fn layer_tokens(&self) -> impl Iterator<Item = (&'static str, usize)> {
-        let bytes = self.fit.layers.named().map(|(_, size)| size as f64).sum::<f64>().max(1.0);
-        let scale = if self.fit.tokens.is_some() { 1.0 } else { self.usage.input as f64 / bytes };
-        self.fit
-            .layers
-            .named()
-            .map(move |(name, size)| (name, (size as f64 * scale).ceil() as usize))
     }
 }

@@ -4,22 +4,23 @@ mod approval;
 mod briefing;
 mod call;
 mod delta;
+mod effect;
 mod event;
 mod fit;
 mod fold;
+pub(crate) mod job;
 mod layout;
 mod memory;
-mod state;
+pub(crate) mod state;
 mod surroundings;
+pub(crate) mod tree_event;
 
 pub use approval::{Answer, Approval, Ask, Attempt, Choice, Subject};
 pub use briefing::Briefing;
 pub use call::{Access, Call, CallId, CallStatus, Deed, Exchange, Outcome, Purpose};
 pub use delta::BodyDelta;
-pub use event::{
-    Beginning, Ending, Event, Goal, PastTurn, Received, Record, Recovery, Sending, Settlement,
-    Staged, Start,
-};
+pub use effect::{Beginning, Received, Sending, Settlement, Staged};
+pub use event::{Ending, Event, Goal, PastTurn, Record, Recovery, Start};
 pub use fit::{Fit, Layers};
 pub(crate) use layout::{Layout, Placement};
 pub use memory::{Edit, Reference, SideRequest, Summary};

@@ -1,5 +1,7 @@
 //! The state of a run, and what can be read from it.
 
+pub(crate) mod family;
+
 use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
@@ -10,10 +12,10 @@ use paddock_policy::{GuestPath, Marks, PastCall};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use self::family::Family;
 use super::{Approval, Call, CallId, Ending, Fit, Goal, PastTurn, Reference, Start, Summary};
 use crate::knowledge::Passage;
 use crate::model::{CacheUsage, Capacity, Reply, Usage};
-use crate::workflow::Family;
 
 /// A run, as its events so far leave it.
 #[derive(Clone, Debug, Default)]
@@ -153,6 +155,19 @@ impl fmt::Display for Status {
     }
 }
 
+impl Step {
+    /// The tokens of each layer of its request. If that was not counted, they are the server's
+    /// count shared out by bytes.
+    pub fn layer_tokens(&self) -> impl Iterator<Item = (&'static str, usize)> {
+        let bytes = self.fit.layers.named().map(|(_, size)| size as f64).sum::<f64>().max(1.0);
+        let scale = if self.fit.tokens.is_some() { 1.0 } else { self.usage.input as f64 / bytes };
+        self.fit
+            .layers
+            .named()
+            .map(move |(name, size)| (name, (size as f64 * scale).ceil() as usize))
+    }
+}
+
 impl Run {
     /// Its standing.
     pub fn status(&self) -> Status {
@@ -283,7 +298,7 @@ impl Run {
     /// `run.calls` as rules see it when `call` is judged: the earlier calls that were let start.
     pub fn calls_before(&self, call: CallId) -> Vec<PastCall> {
         let earlier = self.calls.iter().take_while(|earlier| earlier.id < call);
-        self.calls_of_kin().chain(earlier.filter_map(Call::past)).collect()
+        self.sibling_calls().chain(earlier.filter_map(Call::past)).collect()
     }
 
     /// The time that it has worked, up to this moment.

@@ -39,7 +39,7 @@ pub fn split_front_matter(text: &str) -> Result<(String, &str), InvalidSkill> {
 }
 
 /// `yaml` with its description in quotes, if it needs them: `description: Use when: asked`.
-pub fn mend_description(yaml: &str) -> String {
+pub fn quote_description(yaml: &str) -> String {
     let mend = |entry: String| {
         let parses = || serde_saphyr::from_str::<BTreeMap<String, Option<String>>>(&entry).is_ok();
         match entry.strip_prefix("description:").filter(|_| !parses()) {

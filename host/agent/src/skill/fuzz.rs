@@ -1,6 +1,6 @@
 //! Whatever a skill's file holds.
 
-use super::{Skill, choose, mend_description, split_front_matter};
+use super::{Skill, choose, quote_description, split_front_matter};
 use crate::knowledge::terms;
 
 const MARKDOWN: &[&str] = &[
@@ -23,9 +23,9 @@ fn front_matter_keeps_each_line_in_its_place() {
         for (kept, written) in front.split('\n').zip(text.split('\n')) {
             assert!(kept.is_empty() || kept == written, "{kept:?} in place of {written:?}");
         }
-        let mended = mend_description(&front);
+        let mended = quote_description(&front);
         assert_eq!(mended.matches('\n').count(), front.matches('\n').count());
-        assert_eq!(mend_description(&mended), mended);
+        assert_eq!(quote_description(&mended), mended);
         Some(())
     });
 }
@@ -34,7 +34,7 @@ fn front_matter_keeps_each_line_in_its_place() {
 fn a_valid_skill_is_left_alone_can_be_saved_and_answers_to_its_triggers() {
     let parse = |yaml: &str| serde_saphyr::from_str::<Skill>(yaml).ok();
     paddock_fuzz::text(1000, YAML, |yaml| {
-        let mended = parse(&mend_description(yaml));
+        let mended = parse(&quote_description(yaml));
         let skill = parse(yaml).filter(|skill| skill.check().is_ok())?;
         assert_eq!(mended.as_ref(), Some(&skill), "after mending");
         assert_eq!(parse(&serde_saphyr::to_string(&skill).unwrap()), mended, "after saving");

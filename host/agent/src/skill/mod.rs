@@ -17,6 +17,12 @@ mod words;
 
 pub use self::brief::brief;
 pub use self::definition::{ContextTemplate, Evaluation, InvalidSkill, Skill};
-pub use self::front_matter::{mend_description, split_front_matter};
+pub use self::front_matter::{quote_description, split_front_matter};
 pub use self::matching::choose;
 pub use self::mine::{Draft, Episode, mine};
+
+/// The former name of [`quote_description`].
+#[deprecated = "use `quote_description`"]
+pub fn mend_description(yaml: &str) -> String {
+    quote_description(yaml)
+}

@@ -6,7 +6,7 @@ use crate::run::Start;
 use crate::tool::Signature;
 
 fn skill(yaml: &str) -> Skill {
-    serde_saphyr::from_str(&mend_description(yaml)).unwrap()
+    serde_saphyr::from_str(&quote_description(yaml)).unwrap()
 }
 
 fn markdown(text: &str) -> (Skill, &str) {

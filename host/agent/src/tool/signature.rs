@@ -6,8 +6,8 @@ use jsonschema::{PatternOptions, ValidationError, Validator};
 use serde_json::Value;
 
 use super::mismatch::{self, Mismatch};
+use super::spec::ToolSpec;
 use super::{bounds, effort, normalize};
-use crate::model::ToolSpec;
 
 const MAX_DESCRIPTION_BYTES: usize = 16 << 10;
 const MAX_REGEX_BYTES: usize = 1 << 20;
@@ -53,9 +53,9 @@ impl Signature {
             return Err(refuse(format!("its description is over {MAX_DESCRIPTION_BYTES} bytes")));
         }
         let input_schema = bounds::check(&schema)
-            .and_then(|()| normalize::mend_schema(&schema))
+            .and_then(|()| normalize::normalize_schema(&schema))
             .map_err(|problem| refuse(format!("its schema {problem}")))?;
-        let spec = ToolSpec { name: normalize::mend_name(name), description, input_schema };
+        let spec = ToolSpec { name: normalize::normalize_name(name), description, input_schema };
         Ok(Self(Arc::new(Inner { spec, schema, validator: OnceLock::new() })))
     }
 

@@ -88,7 +88,7 @@ fn names_are_mended_or_refused() {
         Signature::new("files.read v2", "", json!({})).unwrap().spec().name,
         "files_read_v2"
     );
-    assert_eq!(mend_name(&"a".repeat(100)).len(), 64);
+    assert_eq!(normalize_name(&"a".repeat(100)).len(), 64);
     assert!(Signature::new("天气", "", json!({})).unwrap_err().to_string().contains("天气"));
 }
 

@@ -2,9 +2,9 @@
 //!
 //! Whatever a tool or another child wrote goes into the child's task, never into its system prompt.
 
-use super::children::Errand;
+use super::children::ChildRun;
 use super::plan::MAX_SUBTASKS;
-use super::{Check, Job, Role, Route, Standing, Tree, Verdict};
+use super::{Check, Job, JobStatus, Role, Route, Tree, Verdict};
 use crate::context::{enclosed, observation};
 use crate::gate::Offer;
 use crate::model::Tokenizer;
@@ -119,11 +119,11 @@ impl Brief<'_> {
 
     /// What is done, with its results in `room` tokens, and what remains.
     fn jobs(&self, own: Option<&Job>, room: usize) -> String {
-        let (jobs, standings) = (self.tree.jobs(), self.tree.standings());
+        let (jobs, standings) = (self.tree.jobs(), self.tree.job_statuses());
         let texts =
             standings.iter().zip(jobs).enumerate().map(|(index, (standing, job))| match standing {
-                Standing::Done => self.tree.answer(Role::Worker(index)),
-                Standing::Failed(reason) => reason,
+                JobStatus::Done => self.tree.answer(Role::Worker(index)),
+                JobStatus::Failed(reason) => reason,
                 _ if Some(job) == own => "",
                 _ => job.instruction.trim().lines().next().unwrap_or_default(),
             });
@@ -132,9 +132,9 @@ impl Brief<'_> {
             let id = &job.id;
             match standing {
                 _ if Some(job) == own => say!("workflow/job-own", id = id),
-                Standing::Done => say!("workflow/job-done", id = id, result = text),
-                Standing::Failed(_) => say!("workflow/job-failed", id = id, reason = text),
-                Standing::Blocked(by) => say!("workflow/job-blocked", id = id, by = by),
+                JobStatus::Done => say!("workflow/job-done", id = id, result = text),
+                JobStatus::Failed(_) => say!("workflow/job-failed", id = id, reason = text),
+                JobStatus::Blocked(by) => say!("workflow/job-blocked", id = id, by = by),
                 _ => say!("workflow/job-remains", id = id, instruction = text),
             }
         });
@@ -193,7 +193,7 @@ impl Brief<'_> {
 
 impl Tree<'_> {
     /// What the gate must know of a child in `role`.
-    pub(super) fn errand(&self, role: Role) -> Errand {
+    pub(super) fn child_run(&self, role: Role) -> ChildRun {
         let topic = match role {
             Role::Planner => Some(self.task.to_owned()),
             Role::Worker(_) => {
@@ -201,7 +201,7 @@ impl Tree<'_> {
             }
             Role::Checker(_) | Role::Judge(_) | Role::Summary => None,
         };
-        Errand { topic, public: matches!(role, Role::Worker(_) | Role::Summary) }
+        ChildRun { topic, public: matches!(role, Role::Worker(_) | Role::Summary) }
     }
 }
 

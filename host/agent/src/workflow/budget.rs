@@ -3,64 +3,19 @@
 //! A child is lent a part of what is left, and the loop holds it to that. One that needs more
 //! stops and is lent more, so children that run together cannot spend the same step twice.
 
-use std::iter::Sum;
-use std::time::Duration;
-
-use serde::{Deserialize, Serialize};
-
+use super::{Allowance, Spent};
 use crate::driver::Limits;
-use crate::model::{CacheUsage, Usage};
-use crate::run::{Run, Start};
+use crate::run::Run;
+use crate::run::tree_event::Share;
 
 /// Less than this much of a cost or a second is rounding, and would buy nothing.
-const CRUMB: f64 = 1e-6;
-
-/// What a child has used.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Spent {
-    /// Replies from the model.
-    pub steps: usize,
-    /// Their tokens.
-    pub usage: Usage,
-    /// How many of them the provider's cache held or took.
-    #[serde(default, skip_serializing_if = "CacheUsage::is_empty")]
-    pub cache: CacheUsage,
-    /// Their price.
-    pub cost: Option<f64>,
-    /// Working time.
-    pub worked: Duration,
-}
+const EPSILON: f64 = 1e-6;
 
 impl Spent {
     pub(super) fn by(run: &Run) -> Self {
         let Run { usage, cache, cost, worked, .. } = *run;
         Self { steps: run.steps.len(), usage, cache, cost, worked }
     }
-}
-
-impl Sum for Spent {
-    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        parts.fold(Self::default(), |sum, part| Self {
-            steps: sum.steps.saturating_add(part.steps),
-            usage: Usage {
-                input: sum.usage.input.saturating_add(part.usage.input),
-                output: sum.usage.output.saturating_add(part.usage.output),
-            },
-            cache: sum.cache.plus(part.cache),
-            cost: sum.cost.into_iter().chain(part.cost).reduce(|sum, part| sum + part),
-            worked: sum.worked.saturating_add(part.worked),
-        })
-    }
-}
-
-/// An amount of each thing that is limited. `None` is without limit.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Share {
-    pub steps: usize,
-    tokens: Option<u64>,
-    cost: Option<f64>,
-    seconds: Option<f64>,
 }
 
 impl Share {
@@ -101,7 +56,7 @@ impl Share {
 
     /// What has run out, and its key under `loop`.
     pub(super) fn lack(&self) -> Option<(&'static str, &'static str)> {
-        let spent = |left: Option<f64>| left.is_some_and(|left| left < CRUMB);
+        let spent = |left: Option<f64>| left.is_some_and(|left| left < EPSILON);
         let lacks = [
             (self.steps == 0, ("steps", "max_iterations")),
             (self.tokens == Some(0), ("tokens", "max_tokens")),
@@ -110,14 +65,6 @@ impl Share {
         ];
         lacks.into_iter().find_map(|(lacking, names)| lacking.then_some(names))
     }
-}
-
-/// How far a child may go, counted from its start.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Allowance {
-    most: Share,
-    /// The replies of the rest of the tree and its conversation, by which a script finds its place.
-    other_replies: usize,
 }
 
 impl Allowance {
@@ -132,13 +79,6 @@ impl Allowance {
         let replies = root.start.earlier_replies + root.replies();
         Self { most, other_replies: replies.saturating_sub(child.steps.len()) }
     }
-
-    pub(super) fn apply(&self, start: &mut Start) {
-        let (Share { steps, tokens, cost, seconds }, briefing) = (self.most, &mut start.briefing);
-        (briefing.max_steps, briefing.max_tokens) = (Some(steps), tokens);
-        (briefing.max_cost, briefing.max_seconds) = (cost, seconds);
-        start.earlier_replies = self.other_replies;
-    }
 }
 
 /// Whether `child` has used all that it was allowed.
@@ -146,6 +86,6 @@ pub(super) fn needs_more(child: &Run) -> bool {
     let most = &child.start.briefing;
     most.max_steps.is_some_and(|most| child.steps.len() >= most)
         || most.max_tokens.is_some_and(|most| child.tokens() >= most)
-        || most.max_cost.zip(child.cost).is_some_and(|(most, cost)| cost + CRUMB >= most)
-        || most.max_seconds.is_some_and(|most| child.worked.as_secs_f64() + CRUMB >= most)
+        || most.max_cost.zip(child.cost).is_some_and(|(most, cost)| cost + EPSILON >= most)
+        || most.max_seconds.is_some_and(|most| child.worked.as_secs_f64() + EPSILON >= most)
 }

@@ -1,53 +1,16 @@
 //! What must hold before a job is done.
 
-use std::fmt;
-
 use regex::Regex;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::job::{Flaw, find_tool};
+use super::flaw::{Flaw, find_tool};
+use super::{Check, Checker};
 use crate::gate::Offer;
 use crate::prompts::say;
 use crate::run::{Call, CallStatus};
 
 /// Stands for the job's answer in a checker's arguments.
 const ANSWER: &str = "{answer}";
-
-/// The conditions of a job. All must hold, and they are tried in this order.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Check {
-    /// Tools that the job must have called with success.
-    pub called: Vec<String>,
-    /// Texts that its answer must hold.
-    pub contains: Vec<String>,
-    /// A regular expression that must match somewhere in its answer.
-    pub matches: Option<String>,
-    /// A tool that the host calls.
-    pub tool: Option<Checker>,
-    /// A condition in words, which the model judges in a context of its own.
-    pub judge: Option<String>,
-}
-
-/// A call that must succeed. It goes through the gate like any other.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct Checker {
-    /// The tool's name.
-    pub name: String,
-    /// Its arguments. `{answer}` in any text stands for the job's answer.
-    #[serde(default)]
-    pub args: Map<String, Value>,
-    /// Texts that its output must hold.
-    #[serde(default)]
-    pub contains: Vec<String>,
-    /// A regular expression that must match somewhere in its output.
-    #[serde(default)]
-    pub matches: Option<String>,
-}
 
 impl Check {
     /// Why `calls` and `answer` fall short, as far as can be told without a tool or a model.
@@ -78,18 +41,6 @@ impl Check {
         let of_checker = self.tool.iter().flat_map(|checker| checker.flaws(tools));
         flaws.extend(of_checker.map(|flaw| flaw.under("tool")));
         flaws
-    }
-}
-
-impl fmt::Display for Check {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let called = self.called.iter().map(|tool| say!("workflow/wants-call", tool = tool));
-        let texts = self.contains.iter().map(|text| say!("workflow/text", text = text));
-        let pattern = self.matches.iter().map(|it| say!("workflow/pattern", pattern = it));
-        let held = texts.chain(pattern).map(|what| say!("workflow/wants-answer", what = what));
-        let checker = self.tool.iter().map(|it| say!("workflow/wants-checker", tool = it.name));
-        let all: Vec<_> = called.chain(held).chain(checker).chain(self.judge.clone()).collect();
-        f.write_str(&all.join("; "))
     }
 }
 

@@ -1,14 +1,15 @@
 //! Makes the calls of a tree meet the policy as those of one run would.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use paddock_policy::GuestPath;
+use parking_lot::Mutex;
 use tokio::sync::RwLock;
 
-use super::{KinCall, Move};
-use crate::gate::{Admission, Gate, Offer};
+use super::{Move, SiblingCall};
+use crate::gate::{Admission, Gate, Halt, Offer};
 use crate::recorder::Recorder;
 use crate::run::{Call, CallId, Event};
 use crate::store::StoreError;
@@ -16,33 +17,33 @@ use crate::validator::{Checked, Validator};
 
 /// The children of one root.
 #[derive(Default)]
-pub(super) struct Kin {
+pub(super) struct Children {
     members: Mutex<Vec<Arc<Recorder>>>,
     /// Calls that only read share it, and any other has it alone, as within one step of one run.
     /// No rule is then judged on an outcome, or a mark, that a sibling's effect is about to change.
-    floor: Arc<RwLock<()>>,
+    call_lock: Arc<RwLock<()>>,
 }
 
-impl Kin {
+impl Children {
     pub(super) fn add(&self, member: Arc<Recorder>) {
-        lock(&self.members).push(member);
+        self.members.lock().push(member);
     }
 
     pub(super) fn member(&self, number: usize) -> Arc<Recorder> {
-        Arc::clone(&lock(&self.members)[number])
+        Arc::clone(&self.members.lock()[number])
     }
 
     /// Puts what the others have done and seen on the record of `own`, where a replay finds it.
     fn inform(&self, own: &Recorder) {
         let (mut marks, told) = own.read(|run| (run.marks.clone(), run.family.told.clone()));
         let (mut marked, mut news) = (false, Vec::new());
-        for other in lock(&self.members).iter().filter(|other| other.id() != own.id()) {
+        for other in self.members.lock().iter().filter(|other| other.id() != own.id()) {
             other.read(|run| {
                 marked |= marks.absorb(&run.marks);
                 let calls = run.calls.iter().filter_map(|call| {
                     Some((
                         call.began,
-                        KinCall { run: run.id.clone(), id: call.id, call: call.past()? },
+                        SiblingCall { run: run.id.clone(), id: call.id, call: call.past()? },
                     ))
                 });
                 news.extend(calls.filter(|(_, call)| !told.contains(call)));
@@ -58,11 +59,11 @@ impl Kin {
     }
 }
 
-/// A hold on the floor, of either kind.
+/// A read or a write guard of [`Children::call_lock`].
 type Hold = Arc<dyn Send + Sync>;
 
 /// How a child differs from a run that a person has given a task.
-pub(super) struct Errand {
+pub(super) struct ChildRun {
     /// What the index is searched for in place of its task, which is mostly framing. With `None`,
     /// the index is not searched.
     pub topic: Option<String>,
@@ -71,41 +72,41 @@ pub(super) struct Errand {
 }
 
 /// The gate of one child.
-pub(super) struct KinGate<'a> {
+pub(super) struct ChildGate<'a> {
     inner: Box<dyn Gate>,
-    kin: &'a Kin,
+    children: &'a Children,
     topic: Option<String>,
     validators: Vec<Validator>,
     /// Each call keeps its hold from its admission to its end.
     holds: Mutex<HashMap<CallId, Hold>>,
 }
 
-impl<'a> KinGate<'a> {
+impl<'a> ChildGate<'a> {
     pub(super) fn new(
         inner: Box<dyn Gate>,
-        kin: &'a Kin,
-        Errand { topic, public }: Errand,
+        children: &'a Children,
+        ChildRun { topic, public }: ChildRun,
     ) -> Self {
         let mut validators = inner.validators().to_vec();
         validators.retain(|validator| public || validator.check != Checked::Answer);
-        Self { inner, kin, topic, validators, holds: Mutex::default() }
+        Self { inner, children, topic, validators, holds: Mutex::default() }
     }
 
-    async fn take_floor(&self, tool: &str) -> Hold {
+    async fn lock_for(&self, tool: &str) -> Hold {
         // Calls that run together share one hold: a second would queue behind a waiting sibling,
         // which waits for the first.
-        let shared = lock(&self.holds).values().next().cloned();
-        let floor = Arc::clone(&self.kin.floor);
+        let shared = self.holds.lock().values().next().cloned();
+        let call_lock = Arc::clone(&self.children.call_lock);
         match shared {
             Some(hold) => hold,
-            None if self.inner.may_overlap(tool, tool) => Arc::new(floor.read_owned().await),
-            None => Arc::new(floor.write_owned().await),
+            None if self.inner.may_overlap(tool, tool) => Arc::new(call_lock.read_owned().await),
+            None => Arc::new(call_lock.write_owned().await),
         }
     }
 }
 
 #[async_trait]
-impl Gate for KinGate<'_> {
+impl Gate for ChildGate<'_> {
     fn offers(&self) -> Vec<Offer<'_>> {
         self.inner.offers()
     }
@@ -114,25 +115,22 @@ impl Gate for KinGate<'_> {
         self.inner.offer(name)
     }
 
-    async fn admit(&self, call: Admission<'_>) -> Result<bool, StoreError> {
-        let Some(hold) = call.cancel.run_until_cancelled(self.take_floor(call.tool)).await else {
-            return Ok(false);
-        };
-        self.kin.inform(call.recorder);
-        let admitted = self.inner.admit(call).await?;
-        if admitted {
-            lock(&self.holds).insert(call.id, hold);
-        }
-        Ok(admitted)
+    async fn authorize(&self, call: Admission<'_>) -> Result<(), Halt> {
+        let locking = call.cancel.run_until_cancelled(self.lock_for(call.tool));
+        let hold = locking.await.ok_or(Halt::Waiting)?;
+        self.children.inform(call.recorder);
+        self.inner.authorize(call).await?;
+        self.holds.lock().insert(call.id, hold);
+        Ok(())
     }
 
     async fn foresee(&self, call: Admission<'_>) -> Result<(), StoreError> {
-        self.kin.inform(call.recorder);
+        self.children.inform(call.recorder);
         self.inner.foresee(call).await
     }
 
     async fn execute(&self, call: Admission<'_>) -> Result<(), StoreError> {
-        let _hold = lock(&self.holds).remove(&call.id);
+        let _hold = self.holds.lock().remove(&call.id);
         self.inner.execute(call).await
     }
 
@@ -154,8 +152,4 @@ impl Gate for KinGate<'_> {
             self.inner.retrieve(recorder, &query.replacen(&task, topic, 1)).await;
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -9,19 +9,18 @@ use futures::stream::FuturesUnordered;
 use tokio_util::sync::CancellationToken;
 
 use super::brief::Brief;
-use super::budget::Share;
-use super::children::{Errand, Kin, KinGate};
-use super::{Allowance, Move, Role, Route, Spent, Standing, Tree};
+use super::children::{ChildGate, ChildRun, Children};
+use super::{Allowance, JobStatus, Move, Role, Route, Spent, Tree};
 use crate::consent::{Approver, Consent, Question, obtain_consent};
-use crate::context::Context;
 use crate::driver::{Agent, drive_call};
 use crate::gate::{Gate, Offer};
 use crate::recorder::Recorder;
+use crate::run::tree_event::Share;
 use crate::run::{Approval, Ending, Event, Goal, Run, Status, Subject};
 use crate::store::{Durability, StoreError};
 
 /// What the children of a route are driven with.
-pub struct Crew<'a> {
+pub struct ChildDeps<'a> {
     /// Its limits are those of the whole tree.
     pub agent: &'a Agent,
     /// Makes the gate of one run.
@@ -32,7 +31,7 @@ pub struct Crew<'a> {
     pub at_once: NonZeroUsize,
 }
 
-impl Crew<'_> {
+impl ChildDeps<'_> {
     /// Carries a new or resumed root on until it ends, has to wait, or is cancelled. Afterwards
     /// `root` holds the runs of its children.
     pub async fn drive(
@@ -43,16 +42,16 @@ impl Crew<'_> {
         let Goal::Route { task, route } = root.read(|run| run.start.goal.clone()) else {
             return Err(StoreError::Backend(format!("run {} follows no route", root.id())));
         };
-        let (gate, kin, stop) = ((self.gate)(), Kin::default(), cancel.child_token());
+        let (gate, children, stop) = ((self.gate)(), Children::default(), cancel.child_token());
         let mut tools = gate.offers();
         root.read(|run| tools.retain(|it| run.start.briefing.allows(&it.signature.spec().name)));
-        let mut foreman = Foreman {
-            crew: self,
+        let mut driver = WorkflowDriver {
+            deps: self,
             root,
             task,
             route,
             tools,
-            kin: &kin,
+            children: &children,
             stop: &stop,
             runs: Vec::new(),
             lent: HashMap::new(),
@@ -60,23 +59,24 @@ impl Crew<'_> {
         };
         // The tasks of the children are cut to fit the window.
         cancel.run_until_cancelled(self.agent.discover(root)).await;
-        foreman.take_up().await?;
-        foreman.work().await?;
-        let ending = foreman.ending();
+        driver.load_children().await?;
+        driver.work().await?;
+        let ending = driver.ending();
         root.record(Event::Stopped(ending));
         root.save(Durability::Process).await?;
-        root.adopt(foreman.runs);
+        root.adopt(driver.runs);
         Ok(())
     }
 
     async fn drive_child(
         &self,
-        kin: &Kin,
+        children: &Children,
         number: usize,
-        errand: Errand,
+        child_run: ChildRun,
         stop: &CancellationToken,
     ) -> Result<(), StoreError> {
-        let (child, gate) = (kin.member(number), KinGate::new((self.gate)(), kin, errand));
+        let (child, gate) =
+            (children.member(number), ChildGate::new((self.gate)(), children, child_run));
         child.save(Durability::Process).await?;
         if child.read(|run| matches!(run.start.goal, Goal::Call { .. })) {
             drive_call(&child, &gate, stop).await
@@ -88,13 +88,13 @@ impl Crew<'_> {
 }
 
 /// One process's work on one tree.
-struct Foreman<'a> {
-    crew: &'a Crew<'a>,
+struct WorkflowDriver<'a> {
+    deps: &'a ChildDeps<'a>,
     root: &'a Recorder,
     task: String,
     route: Route,
     tools: Vec<Offer<'a>>,
-    kin: &'a Kin,
+    children: &'a Children,
     stop: &'a CancellationToken,
     /// Each child as it was when it last stopped.
     runs: Vec<Run>,
@@ -104,7 +104,7 @@ struct Foreman<'a> {
     driven: HashSet<usize>,
 }
 
-impl Foreman<'_> {
+impl WorkflowDriver<'_> {
     fn look<T>(&self, look: impl FnOnce(Tree<'_>) -> T) -> T {
         let (route, task, runs) = (&self.route, &self.task, &self.runs);
         self.root.read(|root| look(Tree { root, route, task, runs }))
@@ -115,12 +115,12 @@ impl Foreman<'_> {
     }
 
     /// Loads the children, and catches up with what they did before a crash.
-    async fn take_up(&mut self) -> Result<(), StoreError> {
+    async fn load_children(&mut self) -> Result<(), StoreError> {
         let family = self.root.read(|run| run.family.clone());
         for child in &family.children {
             let recorder = self.root.branch(&child.id).await?;
             self.runs.push(recorder.read(Run::clone));
-            self.kin.add(recorder.into());
+            self.children.add(recorder.into());
         }
         for (number, child) in family.children.iter().enumerate() {
             if child.verdict.is_none() {
@@ -137,13 +137,13 @@ impl Foreman<'_> {
     }
 
     async fn work(&mut self) -> Result<(), StoreError> {
-        let (crew, kin, stop) = (self.crew, self.kin, self.stop);
+        let (deps, children, stop) = (self.deps, self.children, self.stop);
         let (mut running, mut outcome) = (FuturesUnordered::new(), Ok(()));
         loop {
             if !stop.is_cancelled() {
                 outcome = self.launch().await.map(|launched| {
-                    running.extend(launched.into_iter().map(|(number, errand)| async move {
-                        (number, crew.drive_child(kin, number, errand, stop).await)
+                    running.extend(launched.into_iter().map(|(number, child_run)| async move {
+                        (number, deps.drive_child(children, number, child_run, stop).await)
                     }));
                 });
             }
@@ -153,7 +153,7 @@ impl Foreman<'_> {
             }
             let Some((number, driven)) = running.next().await else { return outcome };
             let since = self.lent.remove(&number).map(|(_, clock)| clock).unwrap_or_default();
-            self.runs[number] = kin.member(number).read(Run::clone);
+            self.runs[number] = children.member(number).read(Run::clone);
             self.account(number, since);
             self.review(number);
             outcome = outcome.and(driven).inspect_err(|_| stop.cancel());
@@ -183,10 +183,10 @@ impl Foreman<'_> {
     }
 
     /// Sets the head of the queue going, as far as there is room, and returns those children.
-    async fn launch(&mut self) -> Result<Vec<(usize, Errand)>, StoreError> {
+    async fn launch(&mut self) -> Result<Vec<(usize, ChildRun)>, StoreError> {
         let mut queue = self.look(|tree| tree.queue());
-        queue.retain(|next| !matches!(next, Standing::Open(number) if self.is_held(*number)));
-        queue.truncate(self.crew.at_once.get().saturating_sub(self.lent.len()));
+        queue.retain(|next| !matches!(next, JobStatus::Open(number) if self.is_held(*number)));
+        queue.truncate(self.deps.at_once.get().saturating_sub(self.lent.len()));
         if !queue.is_empty() && !self.may_grow().await? {
             queue.clear();
         }
@@ -196,10 +196,10 @@ impl Foreman<'_> {
                 self.lent.values().fold(self.left(), |left, (lent, _)| left.less(lent)).part(parts);
             // A checker needs no step, and a child from an earlier process may need no more.
             let number = match next {
-                Standing::Ready(role) if share.steps > 0 || matches!(role, Role::Checker(_)) => {
+                JobStatus::Ready(role) if share.steps > 0 || matches!(role, Role::Checker(_)) => {
                     self.open(role).await?
                 }
-                Standing::Open(number) if share.steps > 0 || !self.driven.contains(&number) => {
+                JobStatus::Open(number) if share.steps > 0 || !self.driven.contains(&number) => {
                     number
                 }
                 _ => continue,
@@ -207,7 +207,7 @@ impl Foreman<'_> {
             self.lend(number, share);
             launched.push((
                 number,
-                self.look(|tree| tree.errand(tree.root.family.children[number].role)),
+                self.look(|tree| tree.child_run(tree.root.family.children[number].role)),
             ));
         }
         self.root.save(Durability::Process).await?;
@@ -221,12 +221,12 @@ impl Foreman<'_> {
     }
 
     fn left(&self) -> Share {
-        self.root.read(|root| Share::left(&self.crew.agent.limits, root))
+        self.root.read(|root| Share::left(&self.deps.agent.limits, root))
     }
 
     async fn open(&mut self, role: Role) -> Result<usize, StoreError> {
         let id = Recorder::new_id();
-        self.kin.add(self.root.branch(&id).await?.into());
+        self.children.add(self.root.branch(&id).await?.into());
         self.runs.push(Run::fold(&id, []));
         self.make(Move::Opened(id, role));
         Ok(self.runs.len() - 1)
@@ -239,11 +239,11 @@ impl Foreman<'_> {
         let (opening, allowance, clock) = self.look(|tree| {
             let role = tree.root.family.children[number].role;
             share.steps = share.steps.min(tree.steps_left(role).unwrap_or(usize::MAX));
-            let budget = Context::new(self.crew.agent, tree.root, &[]).map_or(0, |it| it.budget);
+            let budget = self.deps.agent.context(tree.root, &[]).map_or(0, |it| it.budget);
             let brief = Brief {
                 tree,
                 tools: &self.tools,
-                tokenizer: &self.crew.agent.tokenizer,
+                tokenizer: &self.deps.agent.tokenizer,
                 budget,
                 steps,
             };
@@ -253,7 +253,7 @@ impl Foreman<'_> {
             };
             (opening, Allowance::new(share, run, tree.root), tree.root.family.clock)
         });
-        let child = self.kin.member(number);
+        let child = self.children.member(number);
         child.record(opening);
         child.record(Event::Moved(Move::Allowed(allowance)));
         self.lent.insert(number, (share, clock));
@@ -262,7 +262,7 @@ impl Foreman<'_> {
 
     /// Why a person must look at the tree before it goes on, if it is far larger than is usual.
     fn surge(&self) -> Option<String> {
-        let factor = self.crew.agent.limits.surge_factor?;
+        let factor = self.deps.agent.limits.surge_factor?;
         self.root.read(|root| {
             let (tokens, usual) = (root.tokens(), root.start.usual_tokens?);
             let waved_on = root.approvals.iter().any(Approval::granted);
@@ -279,7 +279,7 @@ impl Foreman<'_> {
             return Ok(false);
         }
         let question = Question { subject: Subject::Surge, reason, scopes: Vec::new() };
-        let asking = obtain_consent(self.root, self.crew.approver, question);
+        let asking = obtain_consent(self.root, self.deps.approver, question);
         Ok(self.stop.run_until_cancelled(asking).await.transpose()? == Some(Consent::Given))
     }
 
@@ -295,7 +295,7 @@ impl Foreman<'_> {
             return Ending::Cancelled;
         }
         let now = jiff::Timestamp::now();
-        if queue.iter().any(|next| matches!(next, Standing::Open(number) if self.is_held(*number)))
+        if queue.iter().any(|next| matches!(next, JobStatus::Open(number) if self.is_held(*number)))
             || self.root.read(|root| root.open_approvals().any(|it| !it.expired(now)))
         {
             return Ending::Waiting;

@@ -1,6 +1,6 @@
 //! How a root ends.
 
-use super::{Job, Role, Route, Standing, Tree, Verdict};
+use super::{Job, JobStatus, Role, Route, Tree, Verdict};
 use crate::prompts::say;
 use crate::run::{Ending, Status};
 
@@ -8,20 +8,20 @@ impl Tree<'_> {
     /// The answer and the ending of a tree in which nothing is left to do.
     pub(super) fn conclusion(&self) -> (String, Ending) {
         let jobs = (0..self.jobs().len()).map(Role::Worker);
-        let mut lanes: Vec<_> = jobs.zip(self.standings()).collect();
+        let mut lanes: Vec<_> = jobs.zip(self.job_statuses()).collect();
         if *self.route == Route::Plan {
             let own = if lanes.is_empty() { Role::Planner } else { Role::Summary };
             lanes.push((own, self.standing(own)));
         }
         let answer = match lanes.last() {
-            Some((last, Standing::Done)) => self.answer(*last).to_owned(),
+            Some((last, JobStatus::Done)) => self.answer(*last).to_owned(),
             _ => self.so_far(),
         };
         let faults = lanes.iter().filter_map(|(lane, standing)| match standing {
-            Standing::Failed(reason) => {
+            JobStatus::Failed(reason) => {
                 Some(format!("{} failed: {reason:.1000}", self.title(*lane)))
             }
-            Standing::Blocked(id) => Some(format!("{} is blocked by {id}", self.title(*lane))),
+            JobStatus::Blocked(id) => Some(format!("{} is blocked by {id}", self.title(*lane))),
             _ => None,
         });
         let faults = faults.collect::<Vec<_>>().join("\n");
@@ -45,8 +45,8 @@ impl Tree<'_> {
 
     /// What the user gets in place of a final answer: the results of the jobs that are done.
     pub(super) fn so_far(&self) -> String {
-        let all = self.jobs().iter().zip(self.standings()).enumerate();
-        let done = all.filter(|(_, (_, standing))| *standing == Standing::Done);
+        let all = self.jobs().iter().zip(self.job_statuses()).enumerate();
+        let done = all.filter(|(_, (_, standing))| *standing == JobStatus::Done);
         let line = |(index, (job, _)): (usize, (&Job, _))| {
             format!("- {}: {}", job.id, self.answer(Role::Worker(index)).trim())
         };

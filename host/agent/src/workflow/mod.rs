@@ -11,17 +11,31 @@ mod check;
 mod children;
 mod drive;
 mod ending;
-mod family;
 mod file;
+mod flaw;
 mod job;
 mod plan;
 mod review;
 mod tree;
 
-pub use self::budget::{Allowance, Spent};
-pub use self::check::{Check, Checker};
-pub use self::drive::Crew;
-pub use self::family::{Child, Family, KinCall, Move, Role, Verdict, gather};
+pub use self::drive::ChildDeps;
 pub use self::file::Workflow;
-pub use self::job::{Flaw, Job, Route};
-pub use self::tree::{Standing, Tree};
+pub use self::flaw::Flaw;
+pub use self::tree::{JobStatus, Tree};
+pub use crate::run::job::{Check, Checker, Job, Route};
+pub use crate::run::state::family::{Child, Family};
+pub use crate::run::tree_event::{Allowance, Move, Role, SiblingCall, Spent, Verdict};
+pub use crate::store::gather;
+
+/// The former name of [`ChildDeps`].
+#[deprecated = "use `ChildDeps`"]
+pub type Crew<'a> = ChildDeps<'a>;
+
+/// The former name of [`SiblingCall`].
+#[deprecated = "use `SiblingCall`"]
+pub type KinCall = SiblingCall;
+
+/// The former name of [`JobStatus`].
+// A type alias would warn its users, but its variants could not be imported.
+#[deprecated = "use `JobStatus`"]
+pub use self::tree::JobStatus as Standing;

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::job::unknown;
+use super::flaw::unknown;
 use super::{Check, Job};
 use crate::driver::too_deep;
 use crate::gate::Offer;

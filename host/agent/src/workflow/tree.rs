@@ -24,7 +24,7 @@ pub struct Tree<'a> {
 /// How a job stands, or the planning, or the summing up.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Standing {
+pub enum JobStatus {
     /// It needs a job that is not done yet.
     Pending,
     /// A child in this role comes next.
@@ -60,31 +60,10 @@ impl<'a> Tree<'a> {
         all.filter(move |(child, _)| child.role.lane() == lane)
     }
 
-    /// How each of the [jobs](Self::jobs) stands.
-    pub fn standings(&self) -> Vec<Standing> {
-        let mut standings = Vec::new();
-        for (index, job) in self.jobs().iter().enumerate() {
-            let earlier = self.jobs().iter().zip(&standings);
-            let needed: Vec<_> = earlier.filter(|(it, _)| job.after.contains(&it.id)).collect();
-            let blocker = needed.iter().find_map(|(other, standing)| match standing {
-                Standing::Failed(_) => Some(&other.id),
-                Standing::Blocked(id) => Some(id),
-                _ => None,
-            });
-            let standing = match blocker {
-                Some(id) => Standing::Blocked(id.clone()),
-                None if needed.iter().any(|(_, it)| **it != Standing::Done) => Standing::Pending,
-                None => self.standing(Role::Worker(index)),
-            };
-            standings.push(standing);
-        }
-        standings
-    }
-
     /// All that is ready or open, the most urgent first. Empty when nothing is left to do.
-    pub(super) fn queue(&self) -> Vec<Standing> {
-        let is_live = |it: &Standing| matches!(it, Standing::Ready(_) | Standing::Open(_));
-        let mut queue = self.standings();
+    pub(super) fn queue(&self) -> Vec<JobStatus> {
+        let is_live = |it: &JobStatus| matches!(it, JobStatus::Ready(_) | JobStatus::Open(_));
+        let mut queue = self.job_statuses();
         if *self.route == Route::Plan && !queue.iter().any(is_live) {
             queue.push(self.standing(if queue.is_empty() { Role::Planner } else { Role::Summary }));
         }
@@ -93,21 +72,21 @@ impl<'a> Tree<'a> {
     }
 
     /// How `lane` stands, once all that it needs is done. Its latest child decides.
-    pub(super) fn standing(&self, lane: Role) -> Standing {
+    pub(super) fn standing(&self, lane: Role) -> JobStatus {
         let mut children = self.root.family.children.iter().enumerate();
         let Some((number, last)) = children.rfind(|(_, child)| child.role.lane() == lane) else {
-            return Standing::Ready(lane);
+            return JobStatus::Ready(lane);
         };
         match &last.verdict {
-            None => Standing::Open(number),
-            Some(Verdict::Withdrawn) => Standing::Ready(last.role),
+            None => JobStatus::Open(number),
+            Some(Verdict::Withdrawn) => JobStatus::Ready(last.role),
             Some(Verdict::Accepted) => {
-                self.next_check(last.role).map_or(Standing::Done, Standing::Ready)
+                self.next_check(last.role).map_or(JobStatus::Done, JobStatus::Ready)
             }
-            Some(Verdict::Failed(reason)) => Standing::Failed(reason.clone()),
+            Some(Verdict::Failed(reason)) => JobStatus::Failed(reason.clone()),
             Some(Verdict::Rejected(reason)) => match self.used_up(lane) {
-                Some(limit) => Standing::Failed(format!("it fell short after {limit}: {reason}")),
-                None => Standing::Ready(lane),
+                Some(limit) => JobStatus::Failed(format!("it fell short after {limit}: {reason}")),
+                None => JobStatus::Ready(lane),
             },
         }
     }
@@ -169,5 +148,32 @@ impl<'a> Tree<'a> {
             Role::Judge(_) => format!("judge of {id}"),
             Role::Summary => "summary".to_owned(),
         }
+    }
+
+    /// How each of the [jobs](Self::jobs) stands.
+    pub fn job_statuses(&self) -> Vec<JobStatus> {
+        let mut standings = Vec::new();
+        for (index, job) in self.jobs().iter().enumerate() {
+            let earlier = self.jobs().iter().zip(&standings);
+            let needed: Vec<_> = earlier.filter(|(it, _)| job.after.contains(&it.id)).collect();
+            let blocker = needed.iter().find_map(|(other, standing)| match standing {
+                JobStatus::Failed(_) => Some(&other.id),
+                JobStatus::Blocked(id) => Some(id),
+                _ => None,
+            });
+            let standing = match blocker {
+                Some(id) => JobStatus::Blocked(id.clone()),
+                None if needed.iter().any(|(_, it)| **it != JobStatus::Done) => JobStatus::Pending,
+                None => self.standing(Role::Worker(index)),
+            };
+            standings.push(standing);
+        }
+        standings
+    }
+
+    /// The former name of [`Self::job_statuses`].
+    #[deprecated = "use `job_statuses`"]
+    pub fn standings(&self) -> Vec<JobStatus> {
+        self.job_statuses()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use paddock_agent::tool::mend_name;
+use paddock_agent::tool::normalize_name;
 
 use super::found::Found;
 use crate::config::Config;
@@ -77,7 +77,7 @@ impl Claims {
 
 /// The name that the tool `own` of `plugin` is offered under.
 pub(crate) fn offered_name(config: &Config, plugin: &str, own: &str) -> String {
-    mend_name(&(name_start(config, plugin) + own))
+    normalize_name(&(name_start(config, plugin) + own))
 }
 
 /// What the names of `plugin`'s tools start with.

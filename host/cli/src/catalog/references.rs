@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use paddock_agent::Validator;
-use paddock_agent::tool::mend_name;
+use paddock_agent::tool::normalize_name;
 use paddock_policy::Rule;
 use serde_json::Value;
 
@@ -52,7 +52,7 @@ pub(super) fn check(config: &Config, survey: &Survey) -> Findings {
         let known = |(offered, own)| Known {
             plugin: &found.name,
             offered,
-            bare: mend_name(own),
+            bare: normalize_name(own),
             schema: found.accepted_schema(own),
         };
         found.tool_names(config).into_iter().map(known)

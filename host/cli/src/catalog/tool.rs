@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use paddock_agent::tool::{Signature, SignatureError, mend_name};
+use paddock_agent::tool::{Signature, SignatureError, normalize_name};
 use paddock_sandbox::runtime::ToolInfo;
 
 use super::Installed;
@@ -52,7 +52,7 @@ pub(super) struct Settings<'a> {
 
 impl<'a> Settings<'a> {
     pub(super) fn new(config: &'a Config, claims: &Claims, name: &'a str, own: &str) -> Self {
-        let (exact, bare) = (config.tool(name), config.tool(&mend_name(own)));
+        let (exact, bare) = (config.tool(name), config.tool(&normalize_name(own)));
         Self {
             name,
             restricting: [exact, bare],

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use paddock_agent::run::{Call, Deed, Event, Exchange, Outcome, Received, Sending};
 use paddock_agent::{Durability, StoreError};
 use paddock_policy::{Action, Decision, MissingGrant, Request};
-use paddock_sandbox::Passage;
+use paddock_sandbox::RequestRuling;
 use paddock_sandbox::net::{Response, SendError};
 use serde_json::json;
 
@@ -13,7 +13,7 @@ use super::watch::{Halt, Watch};
 use crate::store::hash_of;
 
 impl Watch {
-    pub(super) async fn pass(&self, request: &Request) -> Result<Passage, Halt> {
+    pub(super) async fn pass(&self, request: &Request) -> Result<RequestRuling, Halt> {
         let case = &self.case;
         let ordinal = self.requests.fetch_add(1, Relaxed);
         let digest = digest(request);
@@ -30,7 +30,7 @@ impl Watch {
         // Noted before a possible wait, so that the restart builds the same request.
         case.recorder.record(Event::Clocked(case.id, json!(self.clock.readings())));
         if !self.allows(&Action::Http(request.clone()), ordinal).await? {
-            return Ok(Passage::Refuse);
+            return Ok(RequestRuling::Refuse);
         }
         if case.read(|call| call.exchanges.keys().any(|later| *later > ordinal)) {
             self.check_divergence()?;
@@ -50,7 +50,7 @@ impl Watch {
         };
         case.recorder.record(Event::Sending(case.id, sending));
         case.recorder.save(if effect { Durability::Power } else { Durability::Process }).await?;
-        Ok(Passage::Send {
+        Ok(RequestRuling::Send {
             private_address: case.policy().names_host(case.plugin(), request),
             idempotency_key: effect
                 .then(|| format!("paddock-{}-{}-{ordinal}", case.recorder.id(), case.id)),
@@ -89,13 +89,13 @@ impl Watch {
         }
     }
 
-    async fn replay(&self, request: &Request, received: Received) -> Result<Passage, Halt> {
+    async fn replay(&self, request: &Request, received: Received) -> Result<RequestRuling, Halt> {
         let unreadable = |cause: &dyn std::fmt::Display| {
             StoreError::Backend(format!(
                 "a recorded reply cannot be read ({cause}); the store is damaged"
             ))
         };
-        Ok(Passage::Replay(match received {
+        Ok(RequestRuling::Replay(match received {
             Received::Reply { blob, .. } => {
                 let bytes = self.case.recorder.blob(&blob).await?;
                 let response = Response::from_bytes(&bytes).map_err(|cause| unreadable(&cause))?;

@@ -11,7 +11,7 @@ use paddock_policy::{
 };
 use paddock_sandbox::net::{Response, SendError};
 use paddock_sandbox::runtime::Clock;
-use paddock_sandbox::{Access, Entry, Guard, Passage, Refusal, Ruling, Search};
+use paddock_sandbox::{Access, Entry, Guard, Refusal, RequestRuling, Ruling, Search};
 use tokio::sync::watch;
 
 use super::case::{Case, Ruled};
@@ -232,8 +232,8 @@ impl Guard for Watch {
         self.or_halt(self.search_index(query, limit as usize, is_first).await, Search::Halt)
     }
 
-    async fn request(&self, request: &Request) -> Passage {
-        self.or_halt(self.pass(request).await, Passage::Halt)
+    async fn request(&self, request: &Request) -> RequestRuling {
+        self.or_halt(self.pass(request).await, RequestRuling::Halt)
     }
 
     async fn responded(&self, request: &Request, reply: Result<&Response, &SendError>) -> Ruling {

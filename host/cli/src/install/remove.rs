@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::{fs, io};
 
 use anyhow::{Context, Result};
-use paddock_agent::tool::mend_name;
+use paddock_agent::tool::normalize_name;
 
 use super::save_config;
 use crate::catalog::{Found, Survey, presumed_tools};
@@ -52,7 +52,7 @@ fn mentions(workspace: &Workspace, survey: &Survey, plugin: &Found) -> Vec<(&'st
     for other in survey.plugins.iter().filter(|other| other.name != name) {
         for (offered, unprefixed) in other.tool_names(config) {
             own.remove(&offered);
-            own.remove(&mend_name(unprefixed));
+            own.remove(&normalize_name(unprefixed));
         }
     }
     let written = workspace.document.value().unwrap_or_default();

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use paddock_agent::run::{Goal, Run, Start};
-use paddock_agent::workflow::{Crew, Route, Tree};
+use paddock_agent::workflow::{ChildDeps, Route, Tree};
 use paddock_agent::{Agent, Approver, Gate, Recorder, StoreError, load};
 use tokio_util::sync::CancellationToken;
 
@@ -77,5 +77,5 @@ pub(crate) async fn drive(
     let models = services.catalog.workspace.config.model.flatten();
     let at_once =
         if models.iter().any(|it| it.script.is_some()) { NonZeroUsize::MIN } else { AT_ONCE };
-    Crew { agent, gate: &gate, approver: &**approver, at_once }.drive(root, cancel).await
+    ChildDeps { agent, gate: &gate, approver: &**approver, at_once }.drive(root, cancel).await
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use paddock_agent::skill::{Skill, mend_description, split_front_matter};
+use paddock_agent::skill::{Skill, quote_description, split_front_matter};
 
 use super::{SUITE_FILE, prompt};
 use crate::catalog::Tool;
@@ -171,7 +171,7 @@ impl Scan<'_> {
 fn parse(file: &Path, text: &str) -> Result<Skill> {
     let (name, text) = (file.display().to_string(), without_bom(text).replace("\r\n", "\n"));
     let read = |yaml: &str| {
-        Document { name: name.clone(), text: mend_description(yaml) }
+        Document { name: name.clone(), text: quote_description(yaml) }
             .read_data::<Option<Skill>>()
             .map(Option::unwrap_or_default)
     };

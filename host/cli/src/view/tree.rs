@@ -4,7 +4,7 @@ use std::fmt::{self, Formatter};
 
 use console::style;
 use paddock_agent::run::{Call, Run};
-use paddock_agent::workflow::{Check, Child, Job, Move, Role, Route, Standing, Tree, Verdict};
+use paddock_agent::workflow::{Check, Child, Job, JobStatus, Move, Role, Route, Tree, Verdict};
 use serde_json::{Value, json};
 
 use super::report::{standing, totals};
@@ -65,7 +65,7 @@ pub(super) fn draw(f: &mut Formatter<'_>, root: &Run, full: bool) -> fmt::Result
     let Some(tree) = Tree::of(root) else { return Ok(()) };
     let own = |role| Branch::new(tree.title(role), runs(tree, role));
     let jobs =
-        tree.jobs().iter().zip(tree.standings()).enumerate().map(|(index, (job, standing))| {
+        tree.jobs().iter().zip(tree.job_statuses()).enumerate().map(|(index, (job, standing))| {
             let (role, mut below) = (Role::Worker(index), vec![Branch::leaf(terms(job))]);
             below.extend(runs(tree, role));
             let why =
@@ -151,20 +151,20 @@ fn judged(verdict: &Verdict, width: usize) -> String {
     }
 }
 
-fn word(standing: &Standing) -> &'static str {
+fn word(standing: &JobStatus) -> &'static str {
     match standing {
-        Standing::Open(_) => "begun",
-        Standing::Done => "done",
-        Standing::Failed(_) => "failed",
-        Standing::Blocked(_) => "blocked",
+        JobStatus::Open(_) => "begun",
+        JobStatus::Done => "done",
+        JobStatus::Failed(_) => "failed",
+        JobStatus::Blocked(_) => "blocked",
         _ => "pending",
     }
 }
 
 /// Why a job failed, or the id of the job that blocks it.
-fn reason(standing: &Standing) -> Option<&str> {
+fn reason(standing: &JobStatus) -> Option<&str> {
     match standing {
-        Standing::Failed(text) | Standing::Blocked(text) => Some(text),
+        JobStatus::Failed(text) | JobStatus::Blocked(text) => Some(text),
         _ => None,
     }
 }
@@ -176,7 +176,7 @@ fn name(route: &Route) -> Option<&str> {
 /// The jobs and the children of `root`, or null if it follows no route.
 pub(super) fn to_json(root: &Run) -> Value {
     let Some(tree) = Tree::of(root) else { return Value::Null };
-    let jobs = tree.jobs().iter().zip(tree.standings()).map(|(job, standing)| {
+    let jobs = tree.jobs().iter().zip(tree.job_statuses()).map(|(job, standing)| {
         let mut job = json!(job);
         (job["status"], job["reason"]) = (word(&standing).into(), reason(&standing).into());
         job

@@ -6,8 +6,8 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use super::origin::{Origin, host_of, is_local, origin_of};
-use super::reading::is_ambiguous;
 use crate::SyntaxError;
+use crate::action::reading::is_ambiguous;
 use crate::glob::{Glob, Reach, Segment};
 use crate::syntax::written_as_text;
 
@@ -72,7 +72,7 @@ impl HttpGrant {
             && (self.path.is_everything() || self.covers_path(url.path()))
     }
 
-    pub(super) fn is_literal(&self) -> bool {
+    pub(crate) fn is_literal(&self) -> bool {
         self.hosts == Hosts::Literal
     }
 
@@ -106,7 +106,7 @@ impl HttpGrant {
 }
 
 /// Whether a request may have this method at all.
-pub(super) fn is_method(method: &str) -> bool {
+pub(crate) fn is_method(method: &str) -> bool {
     (1..=32).contains(&method.len())
         && method.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'-')
         && !matches!(method, "CONNECT" | "TRACE")

@@ -83,7 +83,7 @@ pub(crate) fn origin_of(url: &Url) -> String {
 }
 
 /// Whether a grant could name the origin of `url`. The URL standard allows `*` in a host.
-pub(super) fn is_web(url: &Url) -> bool {
+pub(crate) fn is_web(url: &Url) -> bool {
     let is_label = |label: &str| {
         !label.is_empty() && label.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b))
     };

@@ -1,11 +1,12 @@
 //! Why a file operation did not happen, and who is told what.
 
 use std::collections::HashSet;
-use std::hash::{BuildHasher, RandomState};
+use std::hash::RandomState;
 use std::io;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use paddock_policy::GuestPath;
+use parking_lot::Mutex;
 use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
 
 use crate::{Access, Guard, Refusal};
@@ -92,7 +93,7 @@ impl Reporter {
             Refusal::Sandbox(reason) => Some(reason),
         };
         let key = self.hasher.hash_one((attempt, reason));
-        let mut reported = self.reported.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut reported = self.reported.lock();
         if reported.len() < MAX_REMEMBERED {
             reported.insert(key)
         } else {

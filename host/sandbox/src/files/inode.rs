@@ -1,10 +1,10 @@
 //! A file apart from its name: on disk until it is first written, in memory from then on.
 
 use std::fs::File;
-use std::os::unix::fs::FileExt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use paddock_policy::GuestPath;
+use parking_lot::{Mutex, MutexGuard};
 use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
 
 use super::fault::{Attempt, Fault};
@@ -80,7 +80,7 @@ impl Inode {
     }
 
     fn body(&self) -> MutexGuard<'_, Body> {
-        self.body.lock().unwrap_or_else(PoisonError::into_inner)
+        self.body.lock()
     }
 }
 

@@ -1,4 +1,4 @@
-//! Binds `wasi:http` to a call's courier.
+//! Binds `wasi:http` to a call's sender.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use wasmtime_wasi_http::{
 };
 
 use super::request::Rejection;
-use super::sender::{Answer, Courier, Job};
+use super::sender::{Answer, HttpSender, Job};
 use super::{Egress, MAX_HEADER_BYTES, Secret};
 use crate::{Guard, Limits, Ruling};
 
@@ -70,7 +70,7 @@ pub(crate) struct Net {
 }
 
 struct Hooks {
-    courier: Courier,
+    sender: HttpSender,
     attempts: u64,
     /// Started by the first request.
     running: Option<Running>,
@@ -95,8 +95,8 @@ impl Net {
         // Past this the guest traps, so a little too much is left for a refusal that it can handle.
         ctx.set_field_size_limit(MAX_HEADER_BYTES * 3 / 2);
         let (egress, unread) = (egress.clone(), Arc::default());
-        let courier = Courier { egress, guard, secrets, limits: *limits, halt, unread };
-        Self { ctx, hooks: Hooks { courier, attempts: 0, running: None } }
+        let sender = HttpSender { egress, guard, secrets, limits: *limits, halt, unread };
+        Self { ctx, hooks: Hooks { sender, attempts: 0, running: None } }
     }
 
     pub(crate) fn view<'a>(&'a mut self, table: &'a mut ResourceTable) -> WasiHttpCtxView<'a> {
@@ -121,12 +121,12 @@ impl Hooks {
         request: http::Request<WasiBody>,
         options: RequestOptions,
     ) -> Result<oneshot::Receiver<Answer>, GuestError> {
-        let quota = self.courier.limits.requests;
+        let quota = self.sender.limits.requests;
         // Only the first request past the quota is recorded, or a guest could flood the record.
         if self.attempts > quota.into() {
             return Err(Rejection::TooMany(quota).into());
         }
-        let running = self.running.get_or_insert_with(|| Running::start(self.courier.clone()));
+        let running = self.running.get_or_insert_with(|| Running::start(self.sender.clone()));
         let (answer, answered) = oneshot::channel();
         let job = Job { request, options, over_quota: self.attempts == u64::from(quota), answer };
         if let Err(mpsc::error::TrySendError::Full(_)) = running.jobs.try_send(job) {
@@ -138,11 +138,11 @@ impl Hooks {
 }
 
 impl Running {
-    fn start(courier: Courier) -> Self {
+    fn start(sender: HttpSender) -> Self {
         let (jobs, queue) = mpsc::channel(MAX_WAITING);
         let returned = watch::Sender::new(false);
         let mut task = JoinSet::new();
-        task.spawn(courier.run(queue, returned.subscribe()));
+        task.spawn(sender.run(queue, returned.subscribe()));
         Self { jobs, returned, task }
     }
 }

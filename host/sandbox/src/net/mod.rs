@@ -6,6 +6,7 @@
 
 mod address;
 mod egress;
+mod headers;
 mod host;
 mod request;
 mod scrub;

@@ -5,28 +5,14 @@ use http::{HeaderName, Uri};
 use http_body_util::BodyExt;
 use paddock_policy::Request;
 use url::Url;
-use wasmtime_wasi_http::{DEFAULT_FORBIDDEN_HEADERS, Error as GuestError, WasiBody};
+use wasmtime_wasi_http::{Error as GuestError, WasiBody};
 
+use super::headers::is_reserved;
 use super::secret::{Secret, bound_for};
 use super::{MAX_HEADER_BYTES, mebibytes};
 
 /// The longest URL, in bytes.
 const MAX_URL_BYTES: usize = 16 * 1024;
-
-/// Headers that frame a message, which is the host's job.
-const FRAMING: [&str; 4] = ["content-length", "expect", "te", "trailer"];
-
-/// Headers with which a server would act on another method, host or path than the one judged.
-const OVERRIDES: [&str; 8] = [
-    "forwarded",
-    "x-forwarded-host",
-    "x-host",
-    "x-http-method",
-    "x-http-method-override",
-    "x-method-override",
-    "x-original-url",
-    "x-rewrite-url",
-];
 
 /// Headers that ask for a reply in pieces or in another coding, where an echoed secret would not
 /// be recognised. A server is free to ignore each of them, so clients cope without.
@@ -70,14 +56,6 @@ impl From<Rejection> for GuestError {
             Rejection::TooMany(_) | Rejection::Unread(_) => Self::ConnectionLimitReached,
         }
     }
-}
-
-/// Whether only the host may set this header.
-pub(super) fn is_reserved(name: &HeaderName) -> bool {
-    // CGI and its heirs read `_` as `-`.
-    let spelled = name.as_str().replace('_', "-");
-    let forbidden = DEFAULT_FORBIDDEN_HEADERS.iter().any(|name| name == spelled.as_str());
-    forbidden || FRAMING.iter().chain(&OVERRIDES).any(|name| *name == spelled)
 }
 
 /// The request without its body, and without the headers that will not be sent.

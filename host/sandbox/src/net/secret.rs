@@ -6,7 +6,7 @@ use http::{HeaderName, HeaderValue};
 use paddock_policy::Origin;
 use url::Url;
 
-use super::request::is_reserved;
+use super::headers::is_reserved;
 
 /// What a plugin finds in the environment variable of a secret. It may send this in the secret's
 /// header, where the host puts the real value.

@@ -15,7 +15,7 @@ use wasmtime_wasi_http::{Error as GuestError, RequestOptions, WasiBody};
 use super::egress::{Egress, IDLE_TIMEOUT, Outgoing};
 use super::request::{self, Rejection};
 use super::{Response, Secret, SendError, mebibytes};
-use crate::{Access, Guard, Limits, Passage, Refusal, Ruling};
+use crate::{Access, Guard, Limits, Refusal, RequestRuling, Ruling};
 
 /// What the guest gets for a request.
 pub(super) type Answer = Result<http::Response<WasiBody>, GuestError>;
@@ -30,7 +30,7 @@ pub(super) struct Job {
 
 /// All that a call's requests need.
 #[derive(Clone)]
-pub(super) struct Courier {
+pub(super) struct HttpSender {
     pub(super) egress: Egress,
     pub(super) guard: Arc<dyn Guard>,
     pub(super) secrets: Vec<Secret>,
@@ -40,7 +40,7 @@ pub(super) struct Courier {
     pub(super) unread: Arc<AtomicUsize>,
 }
 
-impl Courier {
+impl HttpSender {
     /// Serves `jobs` in the order in which the guest started them, until they end or the guard
     /// halts the call. `returned` changes once the guest can write no more.
     pub(super) async fn run(
@@ -98,12 +98,12 @@ impl Courier {
     /// `None` when the guard halts the call.
     async fn exchange(&self, request: &Request, options: RequestOptions) -> Option<Answer> {
         let (private_address, key) = match self.guard.request(request).await {
-            Passage::Send { private_address, idempotency_key } => {
+            RequestRuling::Send { private_address, idempotency_key } => {
                 (private_address, idempotency_key)
             }
-            Passage::Replay(reply) => return Some(self.hand_over(reply)),
-            Passage::Refuse => return Some(Err(GuestError::HttpRequestDenied)),
-            Passage::Halt => return None,
+            RequestRuling::Replay(reply) => return Some(self.hand_over(reply)),
+            RequestRuling::Refuse => return Some(Err(GuestError::HttpRequestDenied)),
+            RequestRuling::Halt => return None,
         };
         // Giving up early on a side effect would leave its outcome unknown.
         let wait = |wish: Option<Duration>| {

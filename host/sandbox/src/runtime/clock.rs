@@ -1,12 +1,12 @@
 //! A call's time: its deadline, and what the guest is told.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use wasmtime_wasi::{HostMonotonicClock, HostWallClock};
 
-use super::lock;
 use super::readings::{Player, Readings};
 
 /// The clock of one call, shared by the sandbox and the guard. It starts when the call does.
@@ -16,7 +16,20 @@ pub struct Clock(Arc<Shared>);
 /// Holds a [`Clock`] still until it is dropped.
 #[derive(Debug)]
 #[must_use = "the clock runs again as soon as this is dropped"]
-pub struct Paused(Clock);
+pub struct Paused {
+    clock: Clock,
+    for_person: bool,
+}
+
+/// What the clock of a running call asks of the sandbox.
+pub(super) enum Due {
+    /// The call has used up this timeout.
+    Timeout(Duration),
+    /// It waits for a person, and no longer counts as running.
+    ReleasePermit,
+    /// It has its answer, and must count as running before it goes on.
+    AcquirePermit,
+}
 
 #[derive(Debug)]
 struct Shared {
@@ -29,6 +42,8 @@ struct Shared {
 struct State {
     started: bool,
     pauses: usize,
+    /// How many of those are for a person.
+    asks: usize,
     /// Time on the clock before `running_since`.
     banked: Duration,
     running_since: Option<Instant>,
@@ -49,6 +64,7 @@ impl Clock {
         let state = State {
             started: false,
             pauses: 0,
+            asks: 0,
             banked: Duration::ZERO,
             running_since: None,
             resumed_at: readings.monotonic.end(),
@@ -58,15 +74,28 @@ impl Clock {
         Self(Arc::new(Shared { timeout, state: Mutex::new(state), changed: Notify::new() }))
     }
 
-    /// Stops the deadline, and the guest's monotonic clock, while a person is asked. Pauses nest.
+    /// Stops the deadline, and the guest's monotonic clock, while a person is asked. Meanwhile the
+    /// call does not count against the cap on calls that run at once. Pauses nest.
     pub fn pause(&self) -> Paused {
-        self.change(|state| state.pauses += 1);
-        Paused(self.clone())
+        self.begin_pause(true)
+    }
+
+    /// Stops them while the host works for the call, which still counts as running.
+    pub fn pause_for_host(&self) -> Paused {
+        self.begin_pause(false)
+    }
+
+    fn begin_pause(&self, for_person: bool) -> Paused {
+        self.change(|state| {
+            state.pauses += 1;
+            state.asks += usize::from(for_person);
+        });
+        Paused { clock: self.clone(), for_person }
     }
 
     /// What the guest has been told so far, in this attempt and those that it replays.
     pub fn readings(&self) -> Readings {
-        let state = lock(&self.0.state);
+        let state = self.0.state.lock();
         Readings { wall: state.wall.track().clone(), monotonic: state.monotonic.track().clone() }
     }
 
@@ -75,29 +104,31 @@ impl Clock {
     }
 
     pub(super) fn is_paused(&self) -> bool {
-        lock(&self.0.state).pauses > 0
+        self.0.state.lock().pauses > 0
     }
 
-    /// Returns the timeout once it is used up, and calls `on_pause` whenever it finds a pause.
-    pub(super) async fn expiry(&self, mut on_pause: impl FnMut()) -> Duration {
+    /// Waits until the sandbox has to act.
+    pub(super) async fn next_due(&self, has_permit: bool) -> Due {
         loop {
             let changed = self.0.changed.notified();
-            if self.is_paused() {
-                on_pause();
-                changed.await;
-                continue;
+            let (asks, pauses, spent) = {
+                let state = self.0.state.lock();
+                (state.asks, state.pauses, state.spent())
+            };
+            let left = self.0.timeout.saturating_sub(spent);
+            match (asks, pauses) {
+                (1.., _) if has_permit => return Due::ReleasePermit,
+                (0, 0) if !has_permit => return Due::AcquirePermit,
+                (_, 1..) => changed.await,
+                _ if left.is_zero() => return Due::Timeout(self.0.timeout),
+                // Whether time ran out or the clock was paused, the next round finds out.
+                _ => drop(tokio::time::timeout(left, changed).await),
             }
-            let left = self.0.timeout.saturating_sub(lock(&self.0.state).spent());
-            if left.is_zero() {
-                return self.0.timeout;
-            }
-            // Whether time ran out or the clock was paused, the next round finds out.
-            let _ = tokio::time::timeout(left, changed).await;
         }
     }
 
     fn change(&self, change: impl FnOnce(&mut State)) {
-        let mut state = lock(&self.0.state);
+        let mut state = self.0.state.lock();
         state.banked = state.spent();
         change(&mut state);
         state.running_since = (state.started && state.pauses == 0).then(Instant::now);
@@ -114,33 +145,36 @@ impl State {
 
 impl Drop for Paused {
     fn drop(&mut self) {
-        self.0.change(|state| state.pauses -= 1);
+        self.clock.change(|state| {
+            state.pauses -= 1;
+            state.asks -= usize::from(self.for_person);
+        });
     }
 }
 
 /// A [`Clock`] as the guest sees it.
-pub(super) struct Face(pub(super) Clock);
+pub(super) struct GuestClock(pub(super) Clock);
 
 const RESOLUTION: Duration = Duration::from_micros(1);
 
-impl HostWallClock for Face {
+impl HostWallClock for GuestClock {
     fn resolution(&self) -> Duration {
         RESOLUTION
     }
 
     fn now(&self) -> Duration {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        Duration::from_nanos(lock(&self.0.0.state).wall.read(nanos(now)))
+        Duration::from_nanos(self.0.0.state.lock().wall.read(nanos(now)))
     }
 }
 
-impl HostMonotonicClock for Face {
+impl HostMonotonicClock for GuestClock {
     fn resolution(&self) -> u64 {
         nanos(RESOLUTION)
     }
 
     fn now(&self) -> u64 {
-        let mut state = lock(&self.0.0.state);
+        let mut state = self.0.0.state.lock();
         let now = state.resumed_at.saturating_add(nanos(state.spent()));
         state.monotonic.read(now)
     }

@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use tokio::sync::{OnceCell, SemaphorePermit};
 use wasmtime::Engine;
-use wasmtime::component::{Component, InstancePre};
+use wasmtime::component::Component;
 
 use super::compile::Outline;
 use super::engines::Engines;
-use super::host::{self, Host};
-use super::kinds::Entry;
-use super::{LoadError, blocking};
+use super::kinds::{Entry, Image};
+use super::{LoadError, blocking, host};
 
 pub(super) struct Code {
     pub(super) engines: Arc<Engines>,
@@ -19,12 +18,6 @@ pub(super) struct Code {
     pooled: Option<Image>,
     /// Linked when the pool first runs out, unless it is the only image.
     on_demand: OnceCell<Image>,
-}
-
-/// The code as one engine runs it.
-pub(super) struct Image {
-    pub(super) pre: InstancePre<Host>,
-    pub(super) entry: Entry,
 }
 
 impl Code {
@@ -64,9 +57,10 @@ impl Code {
 impl Image {
     fn new(component: &Component, outline: &Outline) -> Result<Self, LoadError> {
         let pre = host::link(component)?;
-        let entry = Entry::find(&pre, outline).map_err(|error| {
-            LoadError::invalid("its exports do not match the interface that they name", error)
-        })?;
+        let entry =
+            Entry::find(&pre, outline.manifest.kind, &outline.exports).map_err(|error| {
+                LoadError::invalid("its exports do not match the interface that they name", error)
+            })?;
         Ok(Self { pre, entry })
     }
 }

@@ -27,8 +27,8 @@ const PROPOSALS: WasmFeatures = WasmFeatures::FLOATS
     .union(WasmFeatures::MULTI_MEMORY)
     .union(WasmFeatures::COMPONENT_MODEL);
 
-/// Calls that run at once, not counting those that have waited for a person. The rest queue.
-const TURNS: usize = 32;
+/// Calls that run at once, not counting those that wait for a person. The rest queue.
+const MAX_RUNNING: usize = 32;
 /// Instances in the pool.
 const SLOTS: u32 = 32;
 const MEMORIES_PER_SLOT: u32 = 2;
@@ -41,7 +41,7 @@ pub(super) struct Engines {
     pub(super) on_demand: Engine,
     /// A permit guarantees that `pooled` has room for any component that it accepted.
     pub(super) slots: Semaphore,
-    pub(super) turns: Semaphore,
+    pub(super) running: Semaphore,
     pub(super) ticker: Ticker,
     pub(super) egress: Egress,
     compatibility: String,
@@ -60,7 +60,7 @@ impl Engines {
             pooled,
             on_demand,
             slots: Semaphore::new(SLOTS as usize),
-            turns: Semaphore::new(TURNS),
+            running: Semaphore::new(MAX_RUNNING),
             egress: Egress::new(),
             compatibility: format!("{:016x}", hasher.finish()),
         })

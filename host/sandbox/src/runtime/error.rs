@@ -5,7 +5,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Failure, KIB, MIB, Source, text};
+use super::{Failure, KIB, MAX_SOURCE_BYTES, MIB, text};
 
 /// Why a plugin did not load. The message does not name the file; the caller knows it.
 #[derive(Debug, thiserror::Error)]
@@ -14,8 +14,8 @@ pub enum LoadError {
     /// The file could not be read.
     #[error("it cannot be read: {0}")]
     Unreadable(io::Error),
-    /// The file is past [`Source::MAX_BYTES`].
-    #[error("it is larger than {} MiB, the limit for a plugin", Source::MAX_BYTES / MIB)]
+    /// The file is past [`Source::MAX_BYTES`](super::Source::MAX_BYTES).
+    #[error("it is larger than {} MiB, the limit for a plugin", MAX_SOURCE_BYTES / MIB)]
     TooLarge,
     /// The file is not WebAssembly, or not of a kind that can be a tool.
     #[error("{0}")]

@@ -86,6 +86,13 @@ pub struct Skipped {
     pub reason: String,
 }
 
+impl ToolInfo {
+    /// A tool that the host describes itself.
+    pub fn new(name: String, description: String, input_schema: Value, read_only: bool) -> Self {
+        Self { name, description, input_schema, read_only }
+    }
+}
+
 impl Manifest {
     /// The most tools, wants, imports or skipped functions that a plugin may have.
     pub const MAX_ITEMS: usize = 256;
@@ -99,6 +106,12 @@ impl Manifest {
     pub const MAX_SCHEMA: usize = 64 * KIB;
     /// How deep a schema's arrays and objects may nest.
     pub const MAX_SCHEMA_DEPTH: usize = 80;
+
+    /// A manifest with these tools and nothing else, if they are within the limits.
+    pub fn with_tools(tools: Vec<ToolInfo>) -> Result<Self, LoadError> {
+        let manifest = Self { tools, ..Self::empty(Kind::Tools) };
+        manifest.check().map(|()| manifest)
+    }
 
     /// Whether the file is a program, whose one tool is [`COMMAND_TOOL`](super::COMMAND_TOOL).
     pub fn is_command(&self) -> bool {

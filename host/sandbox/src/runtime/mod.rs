@@ -3,16 +3,19 @@
 //! A [`Sandbox`] turns a [`Source`] into a [`Plugin`]: the file is compiled in a child process, and
 //! its code and [`Manifest`] are cached. Each [`Call`] then runs in an instance of its own.
 
+mod bindings;
 mod cache;
 mod call;
 mod clock;
 mod code;
 mod compile;
+mod describe;
 mod engines;
 mod error;
 mod host;
 mod kinds;
 mod manifest;
+mod options;
 mod plugin;
 mod readings;
 mod sandbox;
@@ -23,22 +26,19 @@ mod ticker;
 
 pub use call::{Call, Failure, Finished, Success};
 pub use clock::{Clock, Paused};
-pub use compile::{Compiler, compile_child_main};
+pub use compile::compile_child_main;
 pub use error::LoadError;
 pub use kinds::command::COMMAND_TOOL;
 pub use manifest::{Kind, Manifest, Skipped, ToolInfo, Want};
+pub use options::{Compiler, Options};
 pub use plugin::Plugin;
 pub use readings::Readings;
-pub use sandbox::{Options, Sandbox};
+pub use sandbox::Sandbox;
 pub use source::Source;
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
-
-/// Locks state that is consistent after every statement, so that poison means nothing.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
+const MAX_SOURCE_BYTES: usize = 128 * MIB;
 
 /// Runs slow work off the async threads.
 async fn blocking<T: Send + 'static>(

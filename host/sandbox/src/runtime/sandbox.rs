@@ -1,49 +1,19 @@
 //! From a file to a plugin, by way of the cache.
 
 use std::num::NonZero;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread::available_parallelism;
-use std::time::Duration;
 
 use tokio::sync::{OnceCell, Semaphore};
 
 use super::cache::{Cache, Key};
 use super::code::Code;
+use super::describe::describe;
 use super::engines::Engines;
-use super::{Compiler, Kind, LoadError, Manifest, Plugin, Source, blocking, compile, kinds};
+use super::{Kind, LoadError, Manifest, Options, Plugin, Source, blocking, compile};
 
 /// Each compile uses every core and may use gigabytes.
 const MAX_COMPILES: usize = 4;
-
-/// How plugins are loaded.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Options {
-    /// The folder for compiled code. It is made private, and refused if others can write to it.
-    pub cache: PathBuf,
-    /// Where compilation runs.
-    pub compiler: Compiler,
-    /// How long a child may compile one file: five minutes unless changed.
-    pub compile_timeout: Duration,
-    /// How much memory a child may use, in MiB: 4096 unless changed. Enforced on Linux.
-    pub compile_memory_mb: u32,
-    /// How long a plugin may take to start and describe itself: five seconds unless changed.
-    pub describe_timeout: Duration,
-}
-
-impl Options {
-    /// Options with the default limits.
-    pub fn new(cache: impl Into<PathBuf>, compiler: Compiler) -> Self {
-        Self {
-            cache: cache.into(),
-            compiler,
-            compile_timeout: Duration::from_secs(300),
-            compile_memory_mb: 4096,
-            describe_timeout: Duration::from_secs(5),
-        }
-    }
-}
 
 /// Loads plugins, which then share its engine. Cheap to clone.
 #[derive(Clone)]
@@ -101,7 +71,7 @@ impl Sandbox {
     async fn compile(&self, source: &Source) -> Result<Code, LoadError> {
         let (shared, engines) = (self.0.clone(), self.engines().await?);
         let key = Key::code(source.digest(), engines.compatibility());
-        let _turn = self.0.compiles.acquire().await.map_err(LoadError::host)?;
+        let _permit = self.0.compiles.acquire().await.map_err(LoadError::host)?;
         let artifact = compile::run(source, &shared.options, &shared.cache).await?;
         blocking(move || {
             let code = Code::link(engines, &artifact)?;
@@ -116,7 +86,7 @@ impl Sandbox {
             return Ok(Plugin::new(code, manifest));
         }
         let manifest = match code.outline.manifest.kind {
-            Kind::Tools => kinds::tools::describe(&code, self.0.options.describe_timeout).await?,
+            Kind::Tools => describe(&code, self.0.options.describe_timeout).await?,
             Kind::Functions | Kind::Command => code.outline.manifest.clone(),
         };
         let json = serde_json::to_vec(&manifest).map_err(LoadError::host)?;

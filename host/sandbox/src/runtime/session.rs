@@ -1,17 +1,19 @@
 //! The life of one instance: its store, what ends it, and the reason given.
 
+use std::pin::pin;
 use std::time::Duration;
 
 use serde_json::Value;
-use tokio::sync::SemaphorePermit;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+use tokio::sync::{Semaphore, SemaphorePermit};
 use wasmtime::component::ResourceTableError;
 use wasmtime::{Store, Trap, UpdateDeadline};
 use wasmtime_wasi::I32Exit;
 
-use super::code::{Code, Image};
+use super::clock::Due;
+use super::code::Code;
 use super::host::{Console, Host};
-use super::kinds::{self, Answer, tools};
+use super::kinds::{self, Answer, Image, tools};
 use super::ticker::Ticking;
 use super::{Call, Clock, Failure, KIB, MIB, text};
 use crate::Ruling;
@@ -24,26 +26,28 @@ const MIN_TRANSFER: usize = 16 * MIB;
 /// How long a guest that computes while its clock is paused rests after each tick.
 const REST: Duration = Duration::from_millis(90);
 /// How much of what a guest printed goes into the message about its crash.
-const LAST_WORDS: usize = 2 * KIB;
+const LOG_TAIL: usize = 2 * KIB;
 
 pub(super) struct Session<'a> {
     store: Store<Host>,
     image: &'a Image,
-    watch: Watch<'a>,
+    supervisor: Supervisor<'a>,
     // Declared after `store`, which must have left the pool before the slot is offered again.
     _slot: Option<SemaphorePermit<'a>>,
     _ticking: Ticking<'a>,
 }
 
 /// What can end a call from outside.
-struct Watch<'a> {
+struct Supervisor<'a> {
     clock: Clock,
     halts: UnboundedReceiver<()>,
-    turn: Option<SemaphorePermit<'a>>,
+    /// The cap on calls that run at once, and this call's place under it.
+    running: &'a Semaphore,
+    permit: Option<SemaphorePermit<'a>>,
 }
 
 impl<'a> Session<'a> {
-    /// Waits for a turn, which does not count against the deadline.
+    /// Waits until fewer calls than the cap are running, which does not count against the deadline.
     pub(super) async fn open(
         code: &'a Code,
         call: Call,
@@ -51,7 +55,8 @@ impl<'a> Session<'a> {
         read_only: bool,
     ) -> Result<Self, Failure> {
         let engines = &code.engines;
-        let turn = engines.turns.acquire().await.ok();
+        let running = &engines.running;
+        let permit = Some(running.acquire().await.map_err(Failure::host)?);
         let (image, slot) = code.image().await.map_err(Failure::host)?;
         let (halt, halts) = unbounded_channel();
         let clock = call.clock.clone();
@@ -59,7 +64,7 @@ impl<'a> Session<'a> {
         Ok(Self {
             store: confine(Store::new(image.pre.engine(), host), clock.clone()),
             image,
-            watch: Watch { clock, halts, turn },
+            supervisor: Supervisor { clock, halts, running, permit },
             _slot: slot,
             _ticking: engines.ticker.keep_ticking(),
         })
@@ -67,7 +72,7 @@ impl<'a> Session<'a> {
 
     /// Runs one tool.
     pub(super) async fn call(&mut self, tool: &str, arguments: &Value) -> Result<Answer, Failure> {
-        let Self { store, image, watch, .. } = self;
+        let Self { store, image, supervisor, .. } = self;
         let guest = async {
             let ended = kinds::invoke(image, store, tool, arguments).await;
             let halted = ended.as_ref().is_err_and(|error| error.is::<Halted>());
@@ -77,13 +82,13 @@ impl<'a> Session<'a> {
             }
             ended
         };
-        let ended = watch.over(guest).await;
+        let ended = supervisor.run(guest).await;
         Ok(self.judge(ended)?.map_err(|message| self.annotate(message)))
     }
 
     /// Runs the plugin's `describe`.
     pub(super) async fn describe(&mut self) -> Result<tools::Description, Failure> {
-        let ended = self.watch.over(tools::ask(self.image, &mut self.store)).await;
+        let ended = self.supervisor.run(tools::ask(self.image, &mut self.store)).await;
         self.judge(ended)
     }
 
@@ -96,7 +101,7 @@ impl<'a> Session<'a> {
             }
             host.limiter.refusal().unwrap_or_else(|| {
                 let (cause, log) = (cause(&error), host.console.log());
-                Failure::Trap(match text::tail(log.trim_end(), LAST_WORDS).trim_start() {
+                Failure::Trap(match text::tail(log.trim_end(), LOG_TAIL).trim_start() {
                     "" => cause,
                     printed => format!("{cause}. It last printed:\n{printed}"),
                 })
@@ -124,21 +129,32 @@ impl<'a> Session<'a> {
     }
 }
 
-impl Watch<'_> {
+impl Supervisor<'_> {
     /// Starts the clock and runs the guest until it ends, is halted or runs out of time.
-    async fn over<T>(
+    async fn run<T>(
         &mut self,
         guest: impl Future<Output = wasmtime::Result<T>>,
     ) -> wasmtime::Result<T> {
-        let Self { clock, halts, turn } = self;
+        let Self { clock, halts, running, permit } = self;
         clock.start();
-        let ended = tokio::select! {
-            // In this order a quick call never sets a timer.
-            biased;
-            Some(()) = halts.recv() => Err(Failure::Halted.into()),
-            ended = guest => ended,
-            // A person may take hours, so a call that waits for one gives up its turn.
-            limit = clock.expiry(|| *turn = None) => Err(Failure::Timeout(limit).into()),
+        let mut guest = pin!(guest);
+        let ended = loop {
+            let due = tokio::select! {
+                // In this order a quick call never sets a timer.
+                biased;
+                Some(()) = halts.recv() => break Err(Failure::Halted.into()),
+                ended = &mut guest => break ended,
+                due = clock.next_due(permit.is_some()) => due,
+            };
+            match due {
+                Due::Timeout(limit) => break Err(Failure::Timeout(limit).into()),
+                // A person may take hours, and other calls must not queue for as long.
+                Due::ReleasePermit => *permit = None,
+                Due::AcquirePermit => {
+                    let _queued = clock.pause_for_host();
+                    *permit = Some(running.acquire().await?);
+                }
+            }
         };
         // The guest may have raced a halt to the end.
         if halts.try_recv().is_ok() { Err(Failure::Halted.into()) } else { ended }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-use super::{LoadError, MIB};
+use super::{LoadError, MAX_SOURCE_BYTES};
 
 /// The content of a `.wasm` file and its digest. Cheap to clone.
 #[derive(Clone)]
@@ -19,8 +19,8 @@ pub struct Source {
 }
 
 impl Source {
-    /// The size of the largest file that loads.
-    pub const MAX_BYTES: usize = 128 * MIB;
+    /// The size of the largest file that loads: 128 MiB.
+    pub const MAX_BYTES: usize = MAX_SOURCE_BYTES;
 
     /// Checks only the size and the first bytes. The rest is parsed in the compiler's process.
     pub fn new(bytes: impl Into<Cow<'static, [u8]>>) -> Result<Self, LoadError> {

@@ -17,11 +17,11 @@ use std::ops::ControlFlow;
 use serde_json::{Value, json};
 
 pub(super) use self::binding::binding;
-use super::conversation::{Arguments, CacheUsage, Reply, ToolCall, Usage};
+use super::conversation::{Arguments, CacheUsage, Reply, ToolCall, Usage, arguments};
 use super::fault::Fault;
 use super::history::Request;
 use super::json::{filled, items, string};
-use super::quirks::Quirks;
+use super::settings::{Caching, Settings};
 use super::sse::Frame;
 
 /// Of calls, or of blocks, in one reply.
@@ -34,34 +34,6 @@ pub(super) enum Codec {
     Anthropic,
     /// The plain messages that the embedded model's chat template is given.
     Embedded,
-}
-
-/// What goes into every request, whatever the conversation.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Settings {
-    pub model: String,
-    /// Marks this model's echoes.
-    pub source: String,
-    pub temperature: Option<f64>,
-    pub max_tokens: Option<u32>,
-    pub quirks: Quirks,
-    pub caching: Caching,
-    /// Whether a reply's schema must keep to what OpenAI's and Anthropic's strict modes take.
-    pub strict_schemas: bool,
-    /// Whether the history is encoded as version 0.1.0 did, for a replay of one of its runs.
-    pub is_v1: bool,
-}
-
-/// What a request says so that its prompt is cached.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Caching {
-    /// Nothing: the server caches by itself, or not at all.
-    #[default]
-    Automatic,
-    /// OpenAI's `prompt_cache_key`.
-    Key,
-    /// Anthropic's `cache_control` marks.
-    Marks,
 }
 
 impl Settings {
@@ -116,27 +88,6 @@ impl Codec {
             Self::Responses => Box::new(responses::Assembly::new(source)),
             Self::Anthropic => Box::new(anthropic::Assembly::new(source)),
         }
-    }
-}
-
-/// `cut` says that the output cap fell on this call. Then only text that is whole JSON shows that
-/// nothing is missing: servers close the brackets of what they parse for us.
-pub(super) fn arguments(sent: Value, cut: bool) -> Arguments {
-    let text = match sent {
-        Value::String(text) => text,
-        Value::Null => String::new(),
-        parsed if cut => return Arguments::Cut(parsed.to_string()),
-        parsed => return Arguments::Json(parsed),
-    };
-    match serde_json::from_str(&text) {
-        Ok(object @ Value::Object(_)) => Arguments::Json(object),
-        _ if cut => Arguments::Cut(text),
-        _ if text.trim().is_empty() => Arguments::Json(json!({})),
-        Ok(twice @ (Value::String(_) | Value::Null)) => arguments(twice, false),
-        Ok(other) => Arguments::Json(other),
-        // Some servers report a normal end although the cap was reached.
-        Err(error) if error.is_eof() => Arguments::Cut(text),
-        Err(error) => Arguments::Malformed { text, problem: error.to_string() },
     }
 }
 

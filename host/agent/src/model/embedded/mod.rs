@@ -8,9 +8,9 @@ mod weights;
 use std::sync::Arc;
 
 pub(super) use self::engine::Embedded;
-use super::config::{ModelConfig, Provider};
+use super::config::ModelConfig;
 use super::error::SetupError;
-use super::preset::Preset;
+use super::preset::{Preset, Provider};
 use super::quirks::Quirks;
 use super::server::{Env, guess_provider};
 

@@ -9,8 +9,8 @@ use paddock_inference::{CONFIG, OPTIONAL_FILES, TOKENIZER};
 use tokio::sync::mpsc;
 
 use super::{DEFAULT_MODEL, Stage};
+use crate::digest::short_digest;
 use crate::hub::{self, Repository};
-use crate::knowledge::version;
 use crate::model::SetupError;
 use crate::model::server::Env;
 
@@ -151,5 +151,5 @@ fn stamp(folder: &Path) -> std::io::Result<String> {
         let file = path.metadata()?;
         let _ = writeln!(listing, "{path:?} {} {:?}", file.len(), file.modified()?);
     }
-    Ok(version(listing.as_bytes()))
+    Ok(short_digest(listing.as_bytes()))
 }

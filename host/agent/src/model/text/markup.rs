@@ -8,7 +8,8 @@ use std::ops::Range;
 use super::lenient::{self, Flaw, Scanned};
 use super::shape::{self, Shape};
 use super::{pattern, prompt};
-use crate::model::conversation::{Arguments, Reply, Stop, ToolCall, ToolSpec};
+use crate::model::ToolSpec;
+use crate::model::conversation::{Arguments, Reply, Stop, ToolCall};
 
 const MAX_CALLS: usize = 1024;
 

@@ -1,7 +1,8 @@
 //! Turns the text of a reply into thought, remark, calls and answer.
 
 use super::{CALL_OPENINGS, UNPARSED_SOURCE, markup, pattern, prompt};
-use crate::model::conversation::{Echo, Reply, Stop, ToolCall, ToolSpec};
+use crate::model::ToolSpec;
+use crate::model::conversation::{Echo, Reply, Stop, ToolCall};
 
 /// Moves a leading `<think>` block, which some servers leave in the text, to the thought.
 pub(in crate::model) fn separate_thought(reply: &mut Reply) {

@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::model::codec::arguments;
-use crate::model::conversation::{ToolCall, ToolSpec};
+use crate::model::ToolSpec;
+use crate::model::conversation::{ToolCall, arguments};
 
 /// Keys that hardly occur except in a call.
 const TOOL_KEYS: &[&str] = &["tool", "toolname", "functionname"];

@@ -5,10 +5,11 @@ use std::borrow::Cow;
 use serde_json::{Map, Value, json};
 
 use super::{UNPARSED_SOURCE, pattern, prompt};
-use crate::model::conversation::{Prompt, Reply, ToolCall, ToolResult, ToolSpec, Turn};
+use crate::model::ToolSpec;
+use crate::model::conversation::{Prompt, Reply, ToolCall, ToolResult, Turn};
 use crate::model::history::{Request, or_placeholder, valid_arguments};
 use crate::model::json::{fields, items, spaced, string};
-use crate::tool::mend_name;
+use crate::tool::normalize_name;
 
 /// The form of reply that we ask for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,7 +96,7 @@ fn step(reply: &Reply, form: Form) -> Cow<'_, str> {
     if reply.calls.is_empty() {
         return answer(&reply.text, form);
     }
-    let call = |call: &ToolCall| json!({ "name": mend_name(&call.name), "arguments": valid_arguments(call) });
+    let call = |call: &ToolCall| json!({ "name": normalize_name(&call.name), "arguments": valid_arguments(call) });
     let calls = calls(reply.calls.iter().map(call).collect(), form);
     if reply.text.is_empty() { calls.into() } else { format!("{}\n{calls}", reply.text).into() }
 }
@@ -114,7 +115,7 @@ fn observation(call: &ToolCall, result: &ToolResult<'_>) -> String {
     let output = inert(or_placeholder(&result.text));
     let longest_run = output.split(|c| c != '"').map(str::len).fold(2, usize::max);
     template
-        .replace("{name}", &mend_name(&call.name))
+        .replace("{name}", &normalize_name(&call.name))
         .replace("{fence}", &"\"".repeat(longest_run + 1))
         .replace("{output}", &output)
 }

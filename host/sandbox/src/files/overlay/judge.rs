@@ -4,14 +4,13 @@ use paddock_policy::{GuestPath, Visibility};
 use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
 
 use super::Files;
-use super::resolve::{Found, Intent, Place};
+use super::resolve::{Found, Intent, Place, SEALED};
 use crate::Ruling;
 use crate::files::fault::{Attempt, Fault, Halted};
 use crate::files::stage::MAX_SIGHTINGS;
 use crate::files::tree::Zone;
 use crate::files::volume::{Kind, Meta};
 
-pub(super) const SEALED: &str = "it is one of Paddock's own files, which no plugin may see";
 pub(super) const NOT_PLAIN: &str = "links, FIFOs, sockets and devices cannot be opened or changed";
 
 impl Files {

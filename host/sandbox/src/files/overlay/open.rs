@@ -8,8 +8,8 @@ use paddock_policy::GuestPath;
 use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
 
 use super::Files;
-use super::judge::{NOT_PLAIN, SEALED};
-use super::resolve::{Found, Intent, Place, Target};
+use super::judge::NOT_PLAIN;
+use super::resolve::{Found, Intent, Place, SEALED, Target};
 use crate::files::fault::{Attempt, Fault};
 use crate::files::inode::{Inode, OpenFile};
 use crate::files::quota::{Exceeded, Lease};

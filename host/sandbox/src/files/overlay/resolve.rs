@@ -6,13 +6,14 @@ use paddock_policy::{GuestPath, PathError, Visibility};
 use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
 
 use super::Files;
-use super::judge::SEALED;
 use crate::files::fault::{Attempt, Fault};
 use crate::files::host_path::{self, MAX_LINKS};
 use crate::files::inode::Inode;
 use crate::files::stage::Staged;
 use crate::files::tree::Zone;
 use crate::files::volume::{Kind, Meta, Volume};
+
+pub(super) const SEALED: &str = "it is one of Paddock's own files, which no plugin may see";
 
 /// The longest name that common filesystems store, in bytes.
 const MAX_NAME: usize = 255;

@@ -8,7 +8,7 @@ use wasmtime_wasi_http::p2::body::{HostOutgoingBody, StreamContext};
 
 use super::*;
 use crate::net::{Response, SendError};
-use crate::{Access, Entry, Passage, Refusal};
+use crate::{Access, Entry, Refusal, RequestRuling};
 
 /// Refuses everything after a pause, as a person would, and notes the paths that it judged.
 #[derive(Default)]
@@ -30,10 +30,10 @@ impl Guard for Refuser {
     }
     fn uses_state(&self) {}
     fn refused(&self, _: Access<'_>, _: Refusal) {}
-    async fn request(&self, request: &Request) -> Passage {
+    async fn request(&self, request: &Request) -> RequestRuling {
         tokio::task::yield_now().await;
         self.0.lock().unwrap().push(request.url.path().to_owned());
-        Passage::Refuse
+        RequestRuling::Refuse
     }
     async fn responded(&self, _: &Request, _: Result<&Response, &SendError>) -> Ruling {
         Ruling::Refuse

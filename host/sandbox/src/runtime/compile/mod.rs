@@ -5,31 +5,14 @@ mod child;
 mod module;
 mod outline;
 
-use std::ffi::OsString;
-use std::path::PathBuf;
-
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
+use super::cache::Cache;
+use super::{Compiler, LoadError, Options, Source, blocking, engines};
+
 pub use child::compile_child_main;
 pub(super) use outline::Outline;
-
-use super::cache::Cache;
-use super::{LoadError, Options, Source, blocking, engines};
-
-/// Where files are compiled.
-#[derive(Clone, Debug)]
-pub enum Compiler {
-    /// In a child process with limits on time and memory, and none of our environment.
-    Child {
-        /// A program built with this version of this crate.
-        program: PathBuf,
-        /// The arguments that make it call [`compile_child_main`].
-        args: Vec<OsString>,
-    },
-    /// On a thread, with no limits and no way to cancel. Only for files that you trust.
-    InProcess,
-}
 
 /// Turns a file into an artifact: its [`Outline`] and native code.
 pub(super) async fn run(

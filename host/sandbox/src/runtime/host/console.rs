@@ -1,17 +1,18 @@
 //! A guest's arguments and standard streams. None of them is ever the host's.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use parking_lot::Mutex;
 use tokio::io::AsyncWrite;
 use wasmtime_wasi::WasiCtxBuilder;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::pipe::MemoryInputPipe;
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
-use crate::runtime::{KIB, lock, text};
+use crate::runtime::{KIB, text};
 
 /// How much of the start, and of the end, of each stream is logged.
 const EXCERPT: usize = 8 * KIB;
@@ -47,11 +48,11 @@ impl Console {
     }
 
     pub(in crate::runtime) fn stdout(&self) -> String {
-        lock(&self.stdout.0).text()
+        self.stdout.0.lock().text()
     }
 
     pub(in crate::runtime) fn stderr(&self) -> String {
-        lock(&self.stderr.0).text()
+        self.stderr.0.lock().text()
     }
 
     /// An excerpt of stdout, then one of stderr.
@@ -126,7 +127,7 @@ impl StdoutStream for Capture {
 
 impl OutputStream for Capture {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        lock(&self.0).push(&bytes);
+        self.0.lock().push(&bytes);
         Ok(())
     }
 

@@ -3,14 +3,14 @@
 use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, HasSelf, InstancePre, Linker, ResourceTable};
 use wasmtime::{Engine, Result};
-use wasmtime_wasi::cli::{WasiCli, WasiCliView};
-use wasmtime_wasi::clocks::{WasiClocks, WasiClocksView};
+use wasmtime_wasi::cli::WasiCli;
+use wasmtime_wasi::clocks::WasiClocks;
 use wasmtime_wasi::p2::bindings::{cli, clocks, io, random};
-use wasmtime_wasi::random::{WasiRandom, WasiRandomView};
+use wasmtime_wasi::random::WasiRandom;
 
 use super::{Host, sockets};
 use crate::files::{self, FilesView, Halted};
-use crate::runtime::kinds::tools::knowledge;
+use crate::runtime::bindings::paddock::plugin::knowledge;
 use crate::runtime::{LoadError, Manifest, text};
 use crate::{Excerpt, Search, net};
 

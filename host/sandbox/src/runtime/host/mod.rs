@@ -19,7 +19,7 @@ use limiter::Limiter;
 pub(super) use linker::{imports, link, unknown_imports};
 use sockets::Sockets;
 
-use super::clock::Face;
+use super::clock::GuestClock;
 use super::{Call, MIB};
 use crate::Guard;
 use crate::files::Files;
@@ -84,8 +84,8 @@ fn wasi(call: &Call, console: &Console) -> WasiCtx {
     builder
         .envs(&call.env)
         .initial_cwd("/")
-        .wall_clock(Face(call.clock.clone()))
-        .monotonic_clock(Face(call.clock.clone()))
+        .wall_clock(GuestClock(call.clock.clone()))
+        .monotonic_clock(GuestClock(call.clock.clone()))
         .insecure_random_seed(random.random())
         .insecure_random(SmallRng::from_rng(&mut random))
         .secure_random(random)

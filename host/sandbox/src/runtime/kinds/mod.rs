@@ -4,18 +4,24 @@ pub(super) mod command;
 pub(super) mod functions;
 pub(super) mod tools;
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 use wasmtime::component::InstancePre;
 use wasmtime::{Result, Store};
 use wasmtime_wasi::p2::bindings::CommandIndices;
 
-use super::code::Image;
-use super::compile::Outline;
 use super::host::{Console, Host};
 use super::{Call, Failure, Kind};
 
 /// A tool's output, or its own error.
 pub(super) type Answer = std::result::Result<String, String>;
+
+/// The code as one engine runs it.
+pub(super) struct Image {
+    pub(super) pre: InstancePre<Host>,
+    pub(super) entry: Entry,
+}
 
 /// Where a component is entered, looked up once.
 pub(super) enum Entry {
@@ -25,11 +31,15 @@ pub(super) enum Entry {
 }
 
 impl Entry {
-    pub(super) fn find(pre: &InstancePre<Host>, outline: &Outline) -> Result<Self> {
-        Ok(match outline.manifest.kind {
+    pub(super) fn find(
+        pre: &InstancePre<Host>,
+        kind: Kind,
+        exports: &BTreeMap<String, functions::Export>,
+    ) -> Result<Self> {
+        Ok(match kind {
             Kind::Tools => Self::Tools(tools::GuestIndices::new(pre)?),
             Kind::Functions => {
-                Self::Functions(functions::Functions::find(pre.component(), &outline.exports)?)
+                Self::Functions(functions::Functions::find(pre.component(), exports)?)
             }
             Kind::Command => Self::Command(CommandIndices::new(pre)?),
         })

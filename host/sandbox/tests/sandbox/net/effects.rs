@@ -2,7 +2,7 @@
 
 use paddock_sandbox::net::{Response, SendError};
 use paddock_sandbox::runtime::Failure;
-use paddock_sandbox::{Passage, Ruling};
+use paddock_sandbox::{RequestRuling, Ruling};
 use serde_json::json;
 use tokio::net::TcpSocket;
 
@@ -77,7 +77,7 @@ async fn a_halt_ends_the_call_even_if_the_guest_did_not_wait() {
     let shop = Server::ok().await;
     for wait in [true, false] {
         let op = with(post(&shop.url("/"), "x"), json!({ "wait": wait }));
-        let judge = Judge::answering(Passage::Halt);
+        let judge = Judge::answering(RequestRuling::Halt);
         let (result, record) = judge.try_run(&[op.clone(), op]).await;
         assert!(matches!(result, Err(Failure::Halted)), "{result:?}");
         assert_eq!(record.steps, ["/"]);
@@ -111,7 +111,7 @@ async fn a_replay_looks_like_the_first_reply_and_sends_nothing() {
         assert_eq!(first[0]["ok"]["status"], status);
         let stored =
             record.replies.remove(0).map(|it| Response::from_bytes(&it.to_bytes()).unwrap());
-        let judge = Judge::answering(Passage::Replay(stored));
+        let judge = Judge::answering(RequestRuling::Replay(stored));
         let (second, again) = judge.run(&ops).await;
         assert_eq!((second, again.judged), (first, record.judged));
     }

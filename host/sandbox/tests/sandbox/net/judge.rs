@@ -3,7 +3,7 @@
 use paddock_policy::Request;
 use paddock_sandbox::net::{Response, Secret, SendError};
 use paddock_sandbox::runtime::{Call, Clock, Failure, Plugin};
-use paddock_sandbox::{Limits, Passage, Refusal};
+use paddock_sandbox::{Limits, Refusal, RequestRuling};
 use serde_json::{Value, json};
 
 use crate::support::{Event, PATIENCE, Recorder, probe};
@@ -34,7 +34,7 @@ impl Judge {
     }
 
     /// Gives this answer to every request.
-    pub(super) fn answering(passage: Passage) -> Self {
+    pub(super) fn answering(passage: RequestRuling) -> Self {
         let guard = Recorder::default().on_request(move |_| Some(passage.clone()));
         Self { guard, ..Self::default() }
     }

@@ -1,6 +1,6 @@
 //! What is sent is what was granted and judged.
 
-use paddock_sandbox::Passage;
+use paddock_sandbox::RequestRuling;
 use paddock_sandbox::net::SendError;
 use serde_json::json;
 
@@ -61,7 +61,7 @@ async fn loopback_is_reached_only_when_the_guard_allows_a_private_address() {
     let hosts = ["127.0.0.1", "2130706433", "0x7f.1", "localhost", "shop.localhost"];
     let ops = hosts.map(|host| get(&shop.url("/").replace("127.0.0.1", host)));
     let judge = |private_address| {
-        Judge::answering(Passage::Send { private_address, idempotency_key: None })
+        Judge::answering(RequestRuling::Send { private_address, idempotency_key: None })
     };
     let (results, _) = judge(true).run(&ops).await;
     assert_eq!(outcomes(&results), ["200"; 5]);
@@ -87,7 +87,7 @@ async fn connect_and_trace_are_refused_in_any_case_whatever_the_guard_would_say(
     let shop = Server::ok().await;
     let methods = ["CONNECT", "connect", "TRACE", "tRaCe", "delete"];
     let ops = methods.map(|method| with(get(&shop.url("/")), json!({ "method": method })));
-    let passage = Passage::Send { private_address: true, idempotency_key: None };
+    let passage = RequestRuling::Send { private_address: true, idempotency_key: None };
     let (results, record) = Judge::answering(passage).run(&ops).await;
     assert_eq!(outcomes(&results)[..4], ["HttpRequestMethodInvalid"; 4]);
     assert_eq!(record.judged[0].method, "DELETE");

@@ -10,7 +10,7 @@ use paddock_policy::{
     Action, Caller, Grants, GuestPath, Marks, Policy, Request, Situation, Verdict, Visibility,
 };
 use paddock_sandbox::net::{Response, SendError};
-use paddock_sandbox::{Access, Entry, Guard, Passage, Refusal, Ruling};
+use paddock_sandbox::{Access, Entry, Guard, Refusal, RequestRuling, Ruling};
 use serde_json::Value;
 
 const PLUGIN: &str = "probe";
@@ -37,7 +37,7 @@ pub(crate) struct Recorder {
     /// Names that are dropped from every listing.
     pub(crate) unlisted: Vec<&'static str>,
     on_read: Hook<GuestPath, Ruling>,
-    on_request: Hook<Request, Passage>,
+    on_request: Hook<Request, RequestRuling>,
     on_response: Hook<Request, Ruling>,
     events: Mutex<Vec<Event>>,
 }
@@ -77,7 +77,7 @@ impl Recorder {
 
     pub(crate) fn on_request(
         self,
-        hook: impl Fn(&Request) -> Option<Passage> + Send + Sync + 'static,
+        hook: impl Fn(&Request) -> Option<RequestRuling> + Send + Sync + 'static,
     ) -> Self {
         Self { on_request: Some(Box::new(hook)), ..self }
     }
@@ -181,13 +181,13 @@ impl Guard for Recorder {
         self.record(Event::Refused(access, refusal));
     }
 
-    async fn request(&self, request: &Request) -> Passage {
+    async fn request(&self, request: &Request) -> RequestRuling {
         self.record(Event::Request(request.clone()));
         overrule(&self.on_request, request).unwrap_or_else(|| {
             if !self.allows(&Action::Http(request.clone())) {
-                return Passage::Refuse;
+                return RequestRuling::Refuse;
             }
-            Passage::Send {
+            RequestRuling::Send {
                 private_address: self.policy.names_host(PLUGIN, request),
                 idempotency_key: request.has_effect().then(|| "test-key".to_owned()),
             }

@@ -21,13 +21,13 @@ const QUOTE: usize = 80;
 
 /// A value that does not fit its type.
 #[derive(Debug)]
-pub(super) struct Misfit {
+pub(super) struct TypeMismatch {
     /// Such as `.order.lines[2]`.
     path: String,
     problem: String,
 }
 
-type Parsed<T = Val> = Result<T, Misfit>;
+type Parsed<T = Val> = Result<T, TypeMismatch>;
 
 pub(super) fn parse(function: &ComponentFunc, arguments: &Value) -> Parsed<Vec<Val>> {
     let fields = Parser { bytes_left: MAX_BYTES }.fields(function.params(), arguments)?;
@@ -41,7 +41,8 @@ struct Parser {
 impl Parser {
     fn spend(&mut self, bytes: usize) -> Parsed<()> {
         let left = self.bytes_left.checked_sub(bytes);
-        self.bytes_left = left.ok_or_else(|| Misfit::new("is more than one call can carry"))?;
+        self.bytes_left =
+            left.ok_or_else(|| TypeMismatch::new("is more than one call can carry"))?;
         Ok(())
     }
 
@@ -90,7 +91,7 @@ impl Parser {
                 ("ok", payload) => Ok(payload),
                 (_, payload) => Err(payload),
             }),
-            _ => return Err(Misfit::new("has a type that JSON cannot carry")),
+            _ => return Err(TypeMismatch::new("has a type that JSON cannot carry")),
         })
     }
 
@@ -125,7 +126,7 @@ impl Parser {
         match object.get(key) {
             Some(json) => self.value(ty, json),
             None if is_option(ty) => self.value(ty, &Value::Null),
-            None => Err(Misfit::new("is missing")),
+            None => Err(TypeMismatch::new("is missing")),
         }
         .map_err(|misfit| misfit.in_field(key))
     }
@@ -138,7 +139,9 @@ impl Parser {
         match cases.into_iter().find_map(|(name, payload)| payload.filter(|_| name == tag)) {
             Some(ty) => Ok((tag, Some(Box::new(self.field(&ty, "value", object)?)))),
             None if json["value"].is_null() => Ok((tag, None)),
-            None => Err(Misfit::new(format!("must be left out for `{tag}`")).in_field("value")),
+            None => {
+                Err(TypeMismatch::new(format!("must be left out for `{tag}`")).in_field("value"))
+            }
         }
     }
 }
@@ -167,7 +170,7 @@ fn flags(names: &[&str], json: &Value) -> Parsed<Vec<String>> {
     for (at, item) in expect(json.as_array(), "an array", json)?.iter().enumerate() {
         let flag = choice(names, item).map_err(|misfit| misfit.in_item(at))?.to_owned();
         if set.contains(&flag) {
-            return Err(Misfit::new(format!("repeats `{flag}`")).in_item(at));
+            return Err(TypeMismatch::new(format!("repeats `{flag}`")).in_item(at));
         }
         set.push(flag);
     }
@@ -178,19 +181,24 @@ fn closed_object<'a>(keys: &[String], json: &'a Value) -> Parsed<&'a Map<String,
     let object = expect(json.as_object(), "an object", json)?;
     match object.keys().find(|key| !keys.contains(key)) {
         None => Ok(object),
-        Some(stray) => Err(Misfit::new(format!("is not one of the fields [{}]", keys.join(", ")))
-            .in_field(&text::shorten(stray, QUOTE))),
+        Some(stray) => {
+            Err(TypeMismatch::new(format!("is not one of the fields [{}]", keys.join(", ")))
+                .in_field(&text::shorten(stray, QUOTE)))
+        }
     }
 }
 
 fn expect<T>(found: Option<T>, wanted: impl fmt::Display, json: &Value) -> Parsed<T> {
     found.ok_or_else(|| {
         let wanted = text::shorten(&wanted.to_string(), KIB);
-        Misfit::new(format!("must be {wanted}, not {}", text::shorten(&json.to_string(), QUOTE)))
+        TypeMismatch::new(format!(
+            "must be {wanted}, not {}",
+            text::shorten(&json.to_string(), QUOTE)
+        ))
     })
 }
 
-impl Misfit {
+impl TypeMismatch {
     fn new(problem: impl Into<String>) -> Self {
         Self { path: String::new(), problem: problem.into() }
     }
@@ -204,7 +212,7 @@ impl Misfit {
     }
 }
 
-impl fmt::Display for Misfit {
+impl fmt::Display for TypeMismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.path.strip_prefix('.') {
             Some(field) => write!(f, "`{field}` {}", self.problem),

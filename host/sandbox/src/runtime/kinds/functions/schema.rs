@@ -15,7 +15,7 @@ pub(super) const F32_MAX: f64 = 3.402_823_5e38;
 
 /// Why a function cannot be a tool.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Unfit {
+pub(super) enum Unsupported {
     #[error("it takes or returns {0}, which JSON cannot carry")]
     Opaque(&'static str),
     #[error("its types nest more than {MAX_DEPTH} deep")]
@@ -25,13 +25,13 @@ pub(super) enum Unfit {
 }
 
 /// The schema of the parameters, provided that the result can be written as JSON too.
-pub(super) fn of(function: &ComponentFunc) -> Result<Value, Unfit> {
+pub(super) fn of(function: &ComponentFunc) -> Result<Value, Unsupported> {
     for result in function.results() {
         Builder::new().schema(&result, 0)?;
     }
     let schema = Builder::new().object(function.params(), 0)?;
     if schema.to_string().len() > Manifest::MAX_SCHEMA {
-        return Err(Unfit::TooLarge);
+        return Err(Unsupported::TooLarge);
     }
     Ok(schema)
 }
@@ -46,14 +46,14 @@ impl Builder {
         Self { bytes_left: Manifest::MAX_SCHEMA }
     }
 
-    fn spend(&mut self, bytes: usize) -> Result<(), Unfit> {
-        self.bytes_left = self.bytes_left.checked_sub(bytes).ok_or(Unfit::TooLarge)?;
+    fn spend(&mut self, bytes: usize) -> Result<(), Unsupported> {
+        self.bytes_left = self.bytes_left.checked_sub(bytes).ok_or(Unsupported::TooLarge)?;
         Ok(())
     }
 
-    fn schema(&mut self, ty: &Type, depth: usize) -> Result<Value, Unfit> {
+    fn schema(&mut self, ty: &Type, depth: usize) -> Result<Value, Unsupported> {
         if depth > MAX_DEPTH {
-            return Err(Unfit::TooDeep);
+            return Err(Unsupported::TooDeep);
         }
         self.spend(TYPE_BYTES)?;
         let depth = depth + 1;
@@ -90,11 +90,11 @@ impl Builder {
                 json!({ "anyOf": [self.schema(&option.ty(), depth)?, { "type": "null" }] })
             }
             Type::Option(_) | Type::Variant(_) | Type::Result(_) => self.tagged(ty, depth)?,
-            Type::Own(_) | Type::Borrow(_) => return Err(Unfit::Opaque("a resource")),
-            Type::Stream(_) => return Err(Unfit::Opaque("a stream")),
-            Type::Future(_) => return Err(Unfit::Opaque("a future")),
+            Type::Own(_) | Type::Borrow(_) => return Err(Unsupported::Opaque("a resource")),
+            Type::Stream(_) => return Err(Unsupported::Opaque("a stream")),
+            Type::Future(_) => return Err(Unsupported::Opaque("a future")),
             Type::Map(_) | Type::FixedLengthList(_) | Type::ErrorContext => {
-                return Err(Unfit::Opaque("a type from beyond WASI 0.2"));
+                return Err(Unsupported::Opaque("a type from beyond WASI 0.2"));
             }
         })
     }
@@ -103,7 +103,7 @@ impl Builder {
         &mut self,
         fields: impl Iterator<Item = (&'a str, Type)>,
         depth: usize,
-    ) -> Result<Value, Unfit> {
+    ) -> Result<Value, Unsupported> {
         let (mut properties, mut required) = (Map::new(), Vec::new());
         for (name, ty) in fields {
             self.spend(name.len())?;
@@ -115,7 +115,11 @@ impl Builder {
         Ok(closed_object(properties.into(), required.into()))
     }
 
-    fn tuple(&mut self, types: impl Iterator<Item = Type>, depth: usize) -> Result<Value, Unfit> {
+    fn tuple(
+        &mut self,
+        types: impl Iterator<Item = Type>,
+        depth: usize,
+    ) -> Result<Value, Unsupported> {
         let items = types.map(|ty| self.schema(&ty, depth)).collect::<Result<Vec<_>, _>>()?;
         let count = items.len();
         // `items` constrains nothing here, but some model servers refuse an array without it.
@@ -128,13 +132,13 @@ impl Builder {
         }))
     }
 
-    fn choice<'a>(&mut self, names: impl Iterator<Item = &'a str>) -> Result<Value, Unfit> {
+    fn choice<'a>(&mut self, names: impl Iterator<Item = &'a str>) -> Result<Value, Unsupported> {
         let names: Vec<_> = names.collect();
         self.spend(names.iter().map(|name| name.len()).sum())?;
         Ok(json!({ "type": "string", "enum": names }))
     }
 
-    fn tagged(&mut self, ty: &Type, depth: usize) -> Result<Value, Unfit> {
+    fn tagged(&mut self, ty: &Type, depth: usize) -> Result<Value, Unsupported> {
         let mut alternatives = Vec::new();
         for (name, payload) in cases(ty) {
             self.spend(TYPE_BYTES)?;

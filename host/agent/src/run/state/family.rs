@@ -1,85 +1,13 @@
-//! The events that tie a tree of runs together, and the state that they fold to.
+//! The state that the events of a tree fold to.
 
 use std::time::Duration;
 
 use paddock_policy::PastCall;
-use serde::{Deserialize, Serialize};
 
-use super::{Allowance, Job, Spent};
-use crate::run::{CallId, Run};
-use crate::store::{Store, StoreError};
-
-/// One thing that happened in a tree. Children are numbered from 0, in the order of their opening.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Move {
-    /// The root is about to start a child with this id. It is saved before the child is.
-    Opened(String, Role),
-    /// A child stopped.
-    Spent {
-        /// Which.
-        child: usize,
-        /// All that it has used so far.
-        total: Spent,
-        /// How long the tree has worked.
-        clock: Duration,
-    },
-    /// The model's plan is valid. These are its subtasks, in the order of the queue.
-    Planned(Vec<Job>),
-    /// A child has ended, and this is what the root makes of it.
-    Closed(usize, Verdict),
-    /// Nothing is left to do, and this is the root's answer.
-    Concluded(String),
-    /// A person resumed a root that had failed, so what failed gets a fresh chance.
-    Retried,
-    /// In a child: it may go on this far.
-    Allowed(Allowance),
-    /// In a child: other runs of the tree have begun or ended these calls.
-    Told(Vec<KinCall>),
-}
-
-/// What a child is for. A number is a job's place in its route.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Role {
-    /// It splits the task.
-    Planner,
-    /// It is one try at a job.
-    Worker(usize),
-    /// It calls the tool that checks that try.
-    Checker(usize),
-    /// It has the model judge that try.
-    Judge(usize),
-    /// It writes a plan's final answer.
-    Summary,
-}
-
-impl Role {
-    /// The role whose work this one does or checks.
-    pub fn lane(self) -> Self {
-        match self {
-            Self::Checker(job) | Self::Judge(job) => Self::Worker(job),
-            own => own,
-        }
-    }
-}
-
-/// What the root makes of a child that has ended.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Verdict {
-    /// The work stands, so far.
-    Accepted,
-    /// The work falls short for this reason, and the model may try again.
-    Rejected(String),
-    /// It could not be done or checked, for this reason.
-    Failed(String),
-    /// It no longer counts, and another child takes its role.
-    Withdrawn,
-}
+use super::Run;
+use crate::run::job::Job;
+use crate::run::tree_event::{Allowance, Move, Role, Share, SiblingCall, Spent, Verdict};
+use crate::run::{Call, Start};
 
 /// A child, as its root knows it.
 #[derive(Clone, Debug)]
@@ -99,17 +27,9 @@ pub struct Child {
 
 impl Child {
     /// The steps that count against its job's limit.
-    pub(super) fn steps(&self) -> usize {
+    pub(crate) fn steps(&self) -> usize {
         self.spent.steps.saturating_sub(self.forgiven)
     }
-}
-
-/// A call of another run of the tree, as rules see it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct KinCall {
-    pub(super) run: String,
-    pub(super) id: CallId,
-    pub(super) call: PastCall,
 }
 
 /// A run's part in a tree. It is empty for a run that stands alone.
@@ -118,13 +38,13 @@ pub struct KinCall {
 pub struct Family {
     /// A root's children, in the order of their opening.
     pub children: Vec<Child>,
-    /// Their runs, in the same order. These are not folded: [`gather`] fetches them.
+    /// Their runs, in the same order. These are not folded: [`gather`](crate::workflow::gather) fetches them.
     pub runs: Vec<Run>,
-    pub(super) plan: Vec<Job>,
+    pub(crate) plan: Vec<Job>,
     /// Children that work together count once, and waits for a person not at all.
-    pub(super) clock: Duration,
+    pub(crate) clock: Duration,
     pub(crate) answer: Option<String>,
-    pub(super) told: Vec<KinCall>,
+    pub(crate) told: Vec<SiblingCall>,
 }
 
 impl Run {
@@ -133,9 +53,20 @@ impl Run {
         self.start.parent.as_deref().unwrap_or(&self.id)
     }
 
-    /// This run, and then its children if they were [gathered](gather).
+    /// This run, and then its children if they were [gathered](crate::workflow::gather).
     pub fn tree(&self) -> impl Iterator<Item = &Self> {
         std::iter::once(self).chain(self.family.runs.iter().filter(|run| run.events > 0))
+    }
+
+    /// The calls of this run and its children, each with its own run, in the order in which they
+    /// ended.
+    pub fn tree_calls(&self) -> Vec<(&Self, &Call)> {
+        let all = self.tree().flat_map(|run| run.calls.iter().map(move |call| (run, call)));
+        let mut calls: Vec<_> = all.collect();
+        if !self.family.runs.is_empty() {
+            calls.sort_by_key(|(_, call)| (call.ended.is_none(), call.ended));
+        }
+        calls
     }
 
     /// How many replies it and its children have had.
@@ -150,7 +81,7 @@ impl Run {
     }
 
     /// The calls of the rest of its tree, as it was last told of them.
-    pub(crate) fn calls_of_kin(&self) -> impl Iterator<Item = PastCall> {
+    pub(crate) fn sibling_calls(&self) -> impl Iterator<Item = PastCall> {
         self.family.told.iter().map(|told| told.call.clone())
     }
 
@@ -199,7 +130,7 @@ impl Family {
         }
     }
 
-    fn learn(&mut self, news: &KinCall) {
+    fn learn(&mut self, news: &SiblingCall) {
         match self.told.iter_mut().find(|known| (&known.run, known.id) == (&news.run, news.id)) {
             Some(known) => known.clone_from(news),
             None => self.told.push(news.clone()),
@@ -207,11 +138,11 @@ impl Family {
     }
 }
 
-/// `run` with the runs of its children. One that was opened and never saved has no events.
-pub async fn gather(store: &dyn Store, mut run: Run) -> Result<Run, StoreError> {
-    run.family.runs.clear();
-    for Child { id, .. } in &run.family.children {
-        run.family.runs.push(Run::fold(id, &store.records(id).await?));
+impl Allowance {
+    fn apply(&self, start: &mut Start) {
+        let (Share { steps, tokens, cost, seconds }, briefing) = (self.most, &mut start.briefing);
+        (briefing.max_steps, briefing.max_tokens) = (Some(steps), tokens);
+        (briefing.max_cost, briefing.max_seconds) = (cost, seconds);
+        start.earlier_replies = self.other_replies;
     }
-    Ok(run)
 }

@@ -4,9 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Imagined, ImaginedError, KnownTool};
-use crate::step::Kind;
-use crate::{Explanation, Policy, Rule, Verdict};
+use crate::{Explanation, Imagined, ImaginedError, KnownTool, Policy, Rule, Verdict};
 
 /// How one example of a rule fared.
 #[derive(Clone, Debug, Serialize)]
@@ -44,11 +42,6 @@ impl Policy {
 }
 
 impl Imagined {
-    pub(crate) fn check_as_example(&self, of_rule: Kind) -> Result<(), String> {
-        self.expect.ok_or("it needs `expect: allow`, `ask` or `deny`")?;
-        self.action(self.action.unwrap_or(of_rule)).map(drop)
-    }
-
     /// With what it leaves out taken from its rule.
     fn under(&self, rule: &Rule) -> Self {
         let mut example = self.clone();

@@ -1,0 +1,3 @@
+//! The generated bindings of `wit/plugin.wit`.
+
+wasmtime::component::bindgen!({ path: "wit", world: "plugin", imports: { default: async | trappable }, exports: { default: async } });
