@@ -11,7 +11,7 @@ use crate::runs::{assert_has, post, probe, with_server};
 use crate::site::Site;
 use crate::support::{Outcome, names_in, repository};
 
-const SOURCES: &str = "host/cli/assets/page";
+const SOURCES: &str = "host/server/assets/page";
 const MARKUP: &str = "<img src=x onerror=document.title=1><script>document.title=1</script>";
 const RETURNS: &str = "\
 # Returns

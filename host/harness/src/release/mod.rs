@@ -6,6 +6,7 @@
 mod instructions;
 mod manifest;
 mod rollout;
+#[path = "../harness/release.rs"]
 mod route;
 pub(crate) mod status;
 

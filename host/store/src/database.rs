@@ -7,6 +7,7 @@ mod append;
 mod asks;
 mod events;
 mod lease;
+#[path = "gate_state.rs"]
 mod memory;
 mod owner;
 mod postgres;

@@ -1,6 +1,7 @@
 //! `/v1/runs`
 
 mod start;
+#[path = "timeline.rs"]
 mod story;
 mod view;
 

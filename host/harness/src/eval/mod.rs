@@ -2,6 +2,7 @@
 
 mod copy;
 mod suite;
+#[path = "../../../cli/src/view/eval.rs"]
 mod table;
 mod trial;
 

@@ -4,6 +4,7 @@ mod fingerprint;
 mod found;
 mod installed;
 mod memo;
+#[path = "claims.rs"]
 mod names;
 mod references;
 mod scan;

@@ -1,6 +1,7 @@
 //! The store on a PostgreSQL server, which workers on many machines can share.
 
 mod address;
+#[path = "connection.rs"]
 mod link;
 mod migrate;
 

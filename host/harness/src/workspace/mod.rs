@@ -1,5 +1,6 @@
 //! The folder that Paddock works in, and the files that it keeps there.
 
+#[path = "../disk.rs"]
 pub(crate) mod disk;
 mod examples;
 pub(crate) mod instructions;
