@@ -1,52 +1,32 @@
 //! An LLM agent harness whose tools run in a WebAssembly sandbox.
 
-#[path = "../../harness/src/approval/mod.rs"]
 mod approver;
 mod args;
 mod authoring;
-#[path = "../../harness/src/catalog/mod.rs"]
 mod catalog;
 mod commands;
-#[path = "../../harness/src/config/mod.rs"]
 mod config;
-#[path = "../../harness/src/eval/mod.rs"]
 mod eval;
 mod exit;
-#[path = "../../store/src/failpoint.rs"]
 mod failpoint;
-#[path = "../../harness/src/gate/mod.rs"]
 mod gate;
-#[path = "../../harness/src/harness/mod.rs"]
 mod harness;
-#[path = "../../harness/src/http.rs"]
 mod http;
-#[path = "../../harness/src/index/mod.rs"]
 mod index;
-#[path = "../../harness/src/install/mod.rs"]
 mod install;
-#[path = "../../server/src/live.rs"]
 mod live;
-#[path = "../../harness/src/lock/mod.rs"]
 mod lock;
 mod logs;
-#[path = "../../server/src/mcp/mod.rs"]
 mod mcp;
 mod output;
-#[path = "../../harness/src/release/mod.rs"]
 mod release;
-#[path = "../../harness/src/harness/drive.rs"]
 mod route;
-#[path = "../../server/src/http/mod.rs"]
 mod serve;
-#[path = "../../harness/src/skills/mod.rs"]
 mod skills;
-#[path = "../../store/src/database.rs"]
 mod store;
 mod terminal_run;
-#[path = "../../harness/src/text.rs"]
 mod text;
 mod view;
-#[path = "../../harness/src/workspace/mod.rs"]
 mod workspace;
 
 use std::env;

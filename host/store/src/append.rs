@@ -1,25 +1,28 @@
 //! Appends a batch of events, and keeps all that is derived from them in step.
 
 use jiff::Timestamp;
+use paddock_agent::{Batch, Blob, Durability, StoreError};
 use paddock_agent::run::{Event, Goal, Record, Run, Status};
-use paddock_agent::{Batch, Blob, StoreError};
 
-use super::asks::Asks;
-use super::events::{place, stored};
-use super::lease::Writer;
-use super::memory::Lessons;
-use super::refusals::Refusals;
-use super::releases::Share;
-use super::sessions::Turn;
-use super::sql::{self, Tx};
-use super::value::{Param, Row, to_json};
-use super::{Database, call_hash, queue};
+use crate::jobs;
+use crate::asks::Asks;
+use crate::database::{Database, LARGE};
+use crate::events::{place, stored};
+use crate::fence::Writer;
+use crate::gate_state::GateUpdates;
+use crate::hash::call_hash;
+use crate::refusals::Refusals;
+use crate::releases::TallyUpdate;
+use crate::sessions::SessionColumns;
+use crate::sql::{Mode, Tx, self};
+use crate::status::RunStatus;
+use crate::value::{Param, Row, to_json};
 
 /// How much of a call's arguments `runs list` can show.
 const GOAL_CHARACTERS: usize = 200;
 
 /// All that one batch writes, worked out before the transaction begins.
-pub(super) struct Append {
+pub(crate) struct Append {
     id: String,
     parent: Option<String>,
     after: u64,
@@ -29,19 +32,19 @@ pub(super) struct Append {
     steps: usize,
     tokens: u64,
     cost: Option<f64>,
-    turn: Turn,
+    session_columns: SessionColumns,
     /// Only in a run's first batch.
-    birth: Option<Birth>,
+    fixed: Option<FixedColumns>,
     /// Only if the batch starts, resumes or stops the run.
     status: Option<Status>,
     asks: Asks,
-    lessons: Lessons,
+    updates: GateUpdates,
     refusals: Refusals,
-    share: Option<Share>,
+    tally: Option<TallyUpdate>,
 }
 
 /// The columns that never change.
-struct Birth {
+struct FixedColumns {
     kind: String,
     session: Option<String>,
     version: Option<String>,
@@ -51,16 +54,19 @@ struct Birth {
 }
 
 impl Database {
-    /// Appends `batch`: if there is a `writer`, only while the tree is theirs.
-    pub(super) async fn append_as(
+    /// Appends `batch`: if there is a `writer`, only while their lease holds.
+    pub(crate) async fn append_as(
         &self,
         writer: Option<Writer>,
         batch: Batch<'_>,
     ) -> Result<(), StoreError> {
         let append = Append::new(batch.run, batch.records, batch.blobs);
         let append = append.map_err(|fault| self.explain(fault))?;
-        let appended =
-            self.run(Some(batch.durability), move |tx| append.write(tx, writer.as_ref())).await;
+        let mode = match batch.durability {
+    Durability::Process if append.bytes() >= LARGE => Mode::BulkWrite,
+    durability => Mode::Write(durability),
+};
+let appended = self.run(mode, move |tx| append.write(tx, writer.as_ref())).await;
         crate::failpoint::pass();
         appended
     }
@@ -68,7 +74,7 @@ impl Database {
 
 impl Append {
     /// `run` is the state that `records` lead to.
-    pub(super) fn new(run: &Run, records: &[Record], blobs: &[Blob]) -> sql::Result<Self> {
+    pub(crate) fn new(run: &Run, records: &[Record], blobs: &[Blob]) -> Result<Self> {
         let after = run.events.saturating_sub(records.len() as u64);
         let moves = |it: &Record| {
             matches!(it.event, Event::Started(_) | Event::Resumed | Event::Stopped(_))
@@ -78,32 +84,32 @@ impl Append {
             id: run.id.clone(),
             parent: run.start.parent.clone(),
             after,
-            records: records.iter().map(to_json).collect::<sql::Result<_>>()?,
+            records: records.iter().map(to_json).collect::<Result<_>>()?,
             blobs: blobs.to_vec(),
             updated: run.updated,
             steps: run.replies(),
             tokens: run.tokens(),
             cost: run.cost,
-            turn: Turn::of(run)?,
-            birth: (after == 0).then(|| Birth::of(run)),
+            session_columns: SessionColumns::of(run)?,
+            fixed: (after == 0).then(|| FixedColumns::of(run)),
             status,
             asks: Asks::of(run, records),
-            lessons: Lessons::of(run, records),
+            updates: GateUpdates::of(run, records),
             refusals: Refusals::of(run, after, records),
-            share: status.and_then(|_| Share::of(run)),
+            tally: status.and_then(|_| TallyUpdate::of(run)),
         })
     }
 
-    pub(super) fn write(&self, tx: &dyn Tx, writer: Option<&Writer>) -> sql::Result<()> {
+    pub(crate) fn write(&self, tx: &dyn Tx, writer: Option<&Writer>) -> Result<()> {
         let root = self.parent.as_ref().unwrap_or(&self.id);
-        let founds_tree = self.birth.is_some() && self.parent.is_none();
-        if let Some(writer) = writer.filter(|_| !founds_tree) {
+        let starts_tree = self.fixed.is_some() && self.parent.is_none();
+        if let Some(writer) = writer.filter(|_| !starts_tree) {
             writer.fence(tx, root)?;
         }
         // Only the top of a tree has an owner.
         let owner = writer.filter(|_| self.parent.is_none()).map(|writer| writer.name.as_str());
-        let key = match &self.birth {
-            Some(birth) => self.insert(tx, birth, owner)?,
+        let key = match &self.fixed {
+            Some(fixed) => self.insert(tx, fixed, owner)?,
             None => self.update(tx, owner)?,
         };
         let Some(key) = key else { return self.recognise(tx, writer, root) };
@@ -115,19 +121,24 @@ impl Append {
             let sql = "INSERT INTO blobs VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING";
             tx.execute(sql, &[&key, name, bytes])?;
         }
-        self.lessons.write(tx, key)?;
+        self.updates.write(tx, key)?;
         self.refusals.write(tx, key)?;
         self.asks.write(tx, &self.id, root)?;
-        if let Some(status) = self.status.filter(|_| self.birth.is_none() && self.parent.is_none())
+        if let Some(status) = self.status.filter(|_| self.fixed.is_none() && self.parent.is_none())
         {
-            queue::follow(tx, root, status)?;
+            jobs::follow(tx, root, status)?;
         }
-        self.share.iter().try_for_each(|share| share.write(tx, key, self.updated))
+        self.tally.iter().try_for_each(|tally| tally.write(tx, key, self.updated))
     }
 
-    /// The id and the columns that any batch may change, as `?1` to `?9`.
+    fn bytes(&self) -> usize {
+    let blobs = self.blobs.iter().map(|blob| blob.bytes.len());
+    self.records.iter().map(String::len).chain(blobs).sum()
+}
+
+/// The id and the columns that any batch may change, as `?1` to `?9`.
     fn progress(&self) -> [&dyn Param; 9] {
-        let Turn { answer, memory, private, untrusted } = &self.turn;
+        let SessionColumns { answer, memory, private, untrusted } = &self.session_columns;
         let Self { id, updated, steps, tokens, cost, .. } = self;
         [id, updated, steps, tokens, cost, answer, memory, private, untrusted]
     }
@@ -138,7 +149,7 @@ impl Append {
     }
 
     /// Returns the run's key, unless it exists already.
-    fn insert(&self, tx: &dyn Tx, birth: &Birth, owner: Option<&str>) -> sql::Result<Option<i64>> {
+    fn insert(&self, tx: &dyn Tx, fixed: &FixedColumns, owner: Option<&str>) -> Result<Option<i64>> {
         let sql = format!(
             "INSERT INTO runs (id, updated, steps, tokens, cost, answer, memory, private, untrusted,
                  events, status, owner, parent, kind, session, version, goal, call, started, lease)
@@ -146,15 +157,15 @@ impl Append {
                  ?18, ?19, {}) ON CONFLICT DO NOTHING RETURNING key",
             self.lease(tx, owner)
         );
-        let Birth { kind, session, version, goal, call, started } = birth;
-        let (events, status) = (self.records.len(), self.status.map(|it| it.to_string()));
+        let FixedColumns { kind, session, version, goal, call, started } = fixed;
+        let (events, status) = (self.records.len(), self.status.map(RunStatus::from));
         let rest: [&dyn Param; 10] =
             [&events, &status, &owner, &self.parent, kind, session, version, goal, call, started];
         tx.find(&sql, &[&self.progress()[..], &rest].concat(), Row::take)
     }
 
     /// Returns the run's key, unless it has other events than the batch expects.
-    fn update(&self, tx: &dyn Tx, owner: Option<&str>) -> sql::Result<Option<i64>> {
+    fn update(&self, tx: &dyn Tx, owner: Option<&str>) -> Result<Option<i64>> {
         let sql = "UPDATE runs SET updated = ?2, steps = ?3, tokens = ?4, cost = ?5, answer = ?6,
                        memory = ?7, private = ?8, untrusted = ?9, events = ?10
                    WHERE id = ?1 AND events = ?11 RETURNING key";
@@ -166,14 +177,14 @@ impl Append {
             let lease = self.lease(tx, owner);
             let sql =
                 format!("UPDATE runs SET status = ?2, owner = ?3, lease = {lease} WHERE key = ?1");
-            tx.execute(&sql, &[&key, &status.to_string(), &owner])?;
+            tx.execute(&sql, &[&key, &RunStatus::from(status), &owner])?;
         }
         Ok(key)
     }
 
     /// Tells another writer's events from these very ones, stored by an attempt whose
     /// acknowledgement was lost.
-    fn recognise(&self, tx: &dyn Tx, writer: Option<&Writer>, root: &str) -> sql::Result<()> {
+    fn recognise(&self, tx: &dyn Tx, writer: Option<&Writer>, root: &str) -> Result<()> {
         if stored(tx, &self.id, self.after, self.records.len())? != self.records {
             return Err(StoreError::Conflict.into());
         }
@@ -181,7 +192,7 @@ impl Append {
     }
 }
 
-impl Birth {
+impl FixedColumns {
     fn of(run: &Run) -> Self {
         let start = &run.start;
         let (goal, call) = match &start.goal {

@@ -6,13 +6,14 @@ use jiff::{SignedDuration, Timestamp};
 use paddock_agent::StoreError;
 use paddock_agent::run::{Ending, Event, Record, Run};
 
-use super::sql::{self, Tx};
-use super::value::Row;
-use super::{Database, later, queue};
+use crate::jobs;
+use crate::database::{Database, later};
+use crate::sql::{Tx, self};
+use crate::value::Row;
 
 /// An ask that is this process's to announce.
 #[derive(Clone, Debug)]
-pub(crate) struct Announcement {
+pub struct Announcement {
     pub id: String,
     /// How often that has been tried, this time included.
     pub attempts: u32,
@@ -20,7 +21,7 @@ pub(crate) struct Announcement {
 
 /// What a batch means for the asks of its run.
 #[derive(Default)]
-pub(super) struct Asks {
+pub(crate) struct Asks {
     /// Each with when it was asked and when it expires.
     opened: Vec<(String, Timestamp, Timestamp)>,
     /// Those that are open after it, if it may have closed any.
@@ -30,7 +31,7 @@ pub(super) struct Asks {
 }
 
 impl Asks {
-    pub(super) fn of(run: &Run, records: &[Record]) -> Self {
+    pub(crate) fn of(run: &Run, records: &[Record]) -> Self {
         if run.approvals.is_empty() {
             return Self::default();
         }
@@ -55,7 +56,7 @@ impl Asks {
         }
     }
 
-    pub(super) fn write(&self, tx: &dyn Tx, run: &str, root: &str) -> sql::Result<()> {
+    pub(crate) fn write(&self, tx: &dyn Tx, run: &str, root: &str) -> Result<()> {
         if let Some(remaining) = &self.remaining {
             let sql = "SELECT id FROM asks WHERE root = ?1 AND run = ?2";
             let known: Vec<String> = tx.select(sql, &[&root, &run], Row::take)?;
@@ -67,26 +68,26 @@ impl Asks {
             let sql = "INSERT INTO asks (id, run, root, asked, expires)
                        VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO NOTHING";
             tx.execute(sql, &[id, &run, &root, asked, expires])?;
-            queue::wake(tx, root, *expires)?;
+            jobs::wake(tx, root, *expires)?;
         }
         if self.stops_to_wait {
             let sql =
                 "UPDATE asks SET announce = asked WHERE root = ?1 AND run = ?2 AND attempts = 0";
             tx.execute(sql, &[&root, &run])?;
         }
-        if self.answers { queue::wake(tx, root, Timestamp::now()) } else { Ok(()) }
+        if self.answers { jobs::wake(tx, root, Timestamp::now()) } else { Ok(()) }
     }
 }
 
 impl Database {
     /// The runs that have an open ask, oldest first.
-    pub(crate) async fn asking(&self) -> Result<Vec<String>, StoreError> {
+    pub async fn asking(&self) -> Result<Vec<String>, StoreError> {
         let sql = "SELECT run FROM asks WHERE expires > ?1 GROUP BY run ORDER BY min(key)";
         self.select(sql, &[&Timestamp::now()], Row::take).await
     }
 
     /// A page of the open asks, oldest first: the cursor and the id of each.
-    pub(crate) async fn open_asks(
+    pub async fn open_asks(
         &self,
         after: Option<i64>,
         limit: usize,
@@ -96,14 +97,14 @@ impl Database {
         self.select(sql, &[&after.unwrap_or_default(), &Timestamp::now(), &limit], read).await
     }
 
-    pub(crate) async fn open_ask_count(&self) -> Result<usize, StoreError> {
+    pub async fn open_ask_count(&self) -> Result<usize, StoreError> {
         let sql = "SELECT count(*) FROM asks WHERE expires > ?1";
         self.read(move |tx| tx.count(sql, &[&Timestamp::now()])).await
     }
 
     /// The next ask whose announcement is due. It is due again after `hold`, unless it is settled
     /// by [`Self::announced`] or [`Self::announce_later`].
-    pub(crate) async fn claim_announcement(
+    pub async fn claim_announcement(
         &self,
         hold: Duration,
     ) -> Result<Option<Announcement>, StoreError> {
@@ -122,12 +123,12 @@ impl Database {
     }
 
     /// Takes the ask `id` out of the outbox, because it was delivered or given up.
-    pub(crate) async fn announced(&self, id: &str) -> Result<(), StoreError> {
+    pub async fn announced(&self, id: &str) -> Result<(), StoreError> {
         self.execute("UPDATE asks SET announce = NULL WHERE id = ?1", &[&id]).await
     }
 
     /// Has some worker try the ask `id` again after `pause`.
-    pub(crate) async fn announce_later(&self, id: &str, pause: Duration) -> Result<(), StoreError> {
+    pub async fn announce_later(&self, id: &str, pause: Duration) -> Result<(), StoreError> {
         let sql = "UPDATE asks SET announce = ?2 WHERE id = ?1 AND announce IS NOT NULL";
         self.execute(sql, &[&id, &later(pause)]).await
     }

@@ -2,7 +2,7 @@
 
 /// Passed after each event and each write to the store. With `PADDOCK_KILL_AT=N`, the Nth pass
 /// is the process's last.
-pub(crate) fn pass() {
+pub fn pass() {
     #[cfg(debug_assertions)]
     {
         use std::sync::LazyLock;

@@ -7,14 +7,15 @@ use paddock_policy::{Marks, Remembered};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::lease::{holder, is_held};
-use super::sql::{self, Tx};
-use super::value::{Row, to_json};
-use super::{Database, call_hash};
+use crate::database::Database;
+use crate::fence::{holder, is_held};
+use crate::hash::call_hash;
+use crate::sql::{Tx, self};
+use crate::value::{Row, to_json};
 
 /// A remembered answer, as `approvals remembered` lists it.
 #[derive(Debug, Serialize)]
-pub(crate) struct Standing {
+pub struct RememberedAnswer {
     /// The approval that it was given to.
     pub id: String,
     /// The one run that it holds for, unless it holds always.
@@ -25,14 +26,14 @@ pub(crate) struct Standing {
     pub at: Timestamp,
 }
 
-/// What a batch leaves for later calls to be judged by.
+/// The remembered answers and unknown effects in a batch, by which later calls are judged.
 #[derive(Default)]
-pub(super) struct Lessons {
-    answers: Vec<Standing>,
+pub(crate) struct GateUpdates {
+    answers: Vec<RememberedAnswer>,
     doubts: Vec<Doubt>,
 }
 
-/// How the side effects of one call stand.
+/// Whether the side effects of one call are unknown.
 struct Doubt {
     call: usize,
     ended: bool,
@@ -40,23 +41,23 @@ struct Doubt {
     subjects: Vec<String>,
 }
 
-impl Lessons {
-    pub(super) fn of(run: &Run, records: &[Record]) -> Self {
-        let mut lessons = Self::default();
+impl GateUpdates {
+    pub(crate) fn of(run: &Run, records: &[Record]) -> Self {
+        let mut updates = Self::default();
         for Record { at, event } in records {
             match event {
-                Event::Answered(id, answer) => lessons.remember(run, id, answer, *at),
+                Event::Answered(id, answer) => updates.remember(run, id, answer, *at),
                 Event::Sending(id, _)
                 | Event::Received(id, _)
                 | Event::Observed(id, _)
                 | Event::Settled(id, _) => {
                     let acted = |call: &&Call| call.exchanges.values().any(|it| it.sent.effect);
-                    lessons.doubts.extend(run.call(*id).filter(acted).map(Doubt::of));
+                    updates.doubts.extend(run.call(*id).filter(acted).map(Doubt::of));
                 }
                 _ => {}
             }
         }
-        lessons
+        updates
     }
 
     fn remember(&mut self, run: &Run, id: &str, answer: &Answer, at: Timestamp) {
@@ -70,12 +71,12 @@ impl Lessons {
         let asks = run.approvals.iter().filter(|it| it.ask.id == id && it.answer == decided);
         self.answers.extend(asks.flat_map(|approval| approval.ask.remembered()).map(|entry| {
             let (id, run_id, by) = (id.to_owned(), only_in.map(str::to_owned), answer.by.clone());
-            Standing { id, run_id, entry, by, at }
+            RememberedAnswer { id, run_id, entry, by, at }
         }));
     }
 
-    pub(super) fn write(&self, tx: &dyn Tx, run: i64) -> sql::Result<()> {
-        for Standing { id, run_id, entry, by, at } in &self.answers {
+    pub(crate) fn write(&self, tx: &dyn Tx, run: i64) -> Result<()> {
+        for RememberedAnswer { id, run_id, entry, by, at } in &self.answers {
             let sql = "INSERT INTO remembered VALUES (?1, ?2, ?3, ?4, ?5)";
             tx.execute(sql, &[id, run_id, &to_json(entry)?, by, at])?;
         }
@@ -109,30 +110,30 @@ impl Doubt {
 
 impl Database {
     /// The answers that hold for `run`.
-    pub(crate) async fn remembered(&self, run: &str) -> Result<Vec<Remembered>, StoreError> {
+    pub async fn remembered(&self, run: &str) -> Result<Vec<Remembered>, StoreError> {
         let sql = "SELECT entry FROM remembered WHERE run IS NULL OR run = ?1";
         self.select(sql, &[&run], Row::json).await
     }
 
     /// Every answer that can still settle an ask.
-    pub(crate) async fn standing(&self) -> Result<Vec<Standing>, StoreError> {
+    pub async fn remembered_answers(&self) -> Result<Vec<RememberedAnswer>, StoreError> {
         let sql = "SELECT approval, run, entry, who, at FROM remembered LEFT JOIN runs ON run = id
                    WHERE status IS DISTINCT FROM 'finished' ORDER BY at";
         let read = |row: &mut Row| {
             let (id, run_id, entry) = (row.take()?, row.take()?, row.json()?);
-            Ok(Standing { id, run_id, entry, by: row.take()?, at: row.take()? })
+            Ok(RememberedAnswer { id, run_id, entry, by: row.take()?, at: row.take()? })
         };
         self.select(sql, &[], read).await
     }
 
     /// Forgets what was remembered from one approval, and says whether there was anything.
-    pub(crate) async fn revoke(&self, approval: &str) -> Result<bool, StoreError> {
+    pub async fn revoke(&self, approval: &str) -> Result<bool, StoreError> {
         let sql = "DELETE FROM remembered WHERE approval = ?1 RETURNING 1";
         Ok(!self.select(sql, &[&approval], |_| Ok(())).await?.is_empty())
     }
 
     /// The run in which the call or request with this hash has an unknown effect, if any.
-    pub(crate) async fn doubt(&self, subject: &str) -> Result<Option<String>, StoreError> {
+    pub async fn doubt(&self, subject: &str) -> Result<Option<String>, StoreError> {
         let subject = subject.to_owned();
         self.read(move |tx| {
             let sql = format!(
@@ -153,20 +154,20 @@ impl Database {
     }
 
     /// The runs that may have an unknown effect, oldest first.
-    pub(crate) async fn doubted_runs(&self) -> Result<Vec<String>, StoreError> {
+    pub async fn doubted_runs(&self) -> Result<Vec<String>, StoreError> {
         let sql = "SELECT id FROM runs WHERE key IN (SELECT run FROM doubts) ORDER BY key";
         self.select(sql, &[], Row::take).await
     }
 
     /// The marks of the runs that wrote to `plugin`'s state.
-    pub(crate) async fn state_marks(&self, plugin: &str) -> Result<Marks, StoreError> {
+    pub async fn state_marks(&self, plugin: &str) -> Result<Marks, StoreError> {
         let sql = "SELECT private, untrusted FROM state_marks WHERE plugin = ?1";
         let read = |row: &mut Row| Ok(Marks { private: row.take()?, untrusted: row.take()? });
         Ok(self.select(sql, &[&plugin], read).await?.pop().unwrap_or_default())
     }
 
     /// Adds to those marks.
-    pub(crate) async fn mark_state(&self, plugin: &str, marks: &Marks) -> Result<(), StoreError> {
+    pub async fn mark_state(&self, plugin: &str, marks: &Marks) -> Result<(), StoreError> {
         let sql = "INSERT INTO state_marks VALUES (?1, ?2, ?3) ON CONFLICT (plugin) DO UPDATE
                    SET private = coalesce(state_marks.private, ?2),
                        untrusted = coalesce(state_marks.untrusted, ?3)";
@@ -174,7 +175,7 @@ impl Database {
     }
 
     /// The cached result under `key`, unless it has expired.
-    pub(crate) async fn result<T: DeserializeOwned>(
+    pub async fn result<T: DeserializeOwned>(
         &self,
         key: &str,
     ) -> Result<Option<T>, StoreError> {
@@ -183,7 +184,7 @@ impl Database {
     }
 
     /// Caches a result until `expires`.
-    pub(crate) async fn keep_result(
+    pub async fn keep_result(
         &self,
         key: &str,
         entry: &(impl Serialize + Sync),

@@ -1,38 +1,125 @@
 //! Removing old runs.
 
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
 use jiff::Timestamp;
 use paddock_agent::StoreError;
+use tokio::time::sleep;
 
-use super::events::{PLACES, place};
-use super::sql::{self, Tx};
-use super::value::Row;
-use super::{Backend, Database};
+use crate::database::{Backend, Database};
+use crate::events::{PLACES, place};
+use crate::sql::{Mode, Tx, self};
+use crate::value::Row;
 
-/// How many trees go in one transaction, so that other writers get their turns.
-const AT_ONCE: usize = 200;
+/// How long one step should keep other writers waiting.
+const STEP: Duration = Duration::from_millis(25);
+/// The most trees, and the most pages, that one step takes.
+const MAX_STEP: (usize, usize) = (200, 4096);
+
+/// What pruning did.
+#[derive(Clone, Copy, Debug)]
+pub struct Pruned {
+    /// How many trees it removed.
+    pub runs: usize,
+    /// True if the file keeps its size and reuses the space. A store that version 0.1.0 made must
+    /// be rewritten once before it can shrink, which takes free space and no other process.
+    pub keeps_its_size: bool,
+}
 
 impl Database {
-    /// Removes the runs that ended before `cutoff`, and returns how many. A run is kept while it
-    /// can still go on or has an unknown effect. A tree goes or stays whole, and counts as one.
-    pub(crate) async fn prune(&self, cutoff: Timestamp) -> Result<usize, StoreError> {
-        let (mut pruned, mut after) = (0, 0);
+    /// Removes the runs that ended before `cutoff`, in steps between which others can write. A run
+    /// is kept while it can still go on or has an unknown effect. A tree goes or stays whole.
+    pub async fn prune(&self, cutoff: Timestamp) -> Result<Pruned, StoreError> {
+        let (mut trees, mut pages) = (Pace::new(MAX_STEP.0), Pace::new(MAX_STEP.1));
+        let (mut runs, mut after) = (0, 0);
         loop {
-            let keys = self.write(move |tx| prune_some(tx, cutoff, after)).await?;
+            self.shrink(&mut pages).await?;
+            let remove = |most| self.run(Mode::BulkWrite, move |tx| prune_some(tx, cutoff, after, most));
+            let keys = trees.step(remove).await?;
             let Some(last) = keys.last() else { break };
-            (pruned, after) = (pruned + keys.len(), *last);
+            (runs, after) = (runs + keys.len(), *last);
         }
-        self.execute("DELETE FROM results", &[]).await?;
-        if let Backend::Sqlite(sqlite) = &self.0.backend
-            && pruned > 0
-        {
-            sqlite.shrink().map_err(|fault| sqlite.explain(fault))?;
-        }
-        Ok(pruned)
+        self.run(Mode::BulkWrite, |tx| tx.execute("DELETE FROM results", &[])).await?;
+        self.shrink(&mut pages).await?;
+        Ok(Pruned { runs, keeps_its_size: !self.rewrite_old_file().await? })
+    }
+
+    /// Gives SQLite's free pages back to the disk, and empties its log.
+    async fn shrink(&self, pace: &mut Pace) -> Result<(), StoreError> {
+        let shrink = |pages: usize| {
+            self.run(Mode::Bulk, move |tx| {
+                tx.rows(CHECKPOINT, &[])?;
+                let free = tx.count("PRAGMA freelist_count", &[])?;
+                if free == 0 || !is_incremental(tx)? {
+                    return Ok(0);
+                }
+                tx.rows(&format!("PRAGMA incremental_vacuum({pages})"), &[]).map(|_| free)
+            })
+        };
+        while matches!(self.0.backend, Backend::Sqlite(_)) && pace.step(shrink).await? > 0 {}
+        Ok(())
+    }
+
+    /// Rewrites a file that cannot shrink in steps as one that can. False if that has to wait.
+    async fn rewrite_old_file(&self) -> Result<bool, StoreError> {
+        let Backend::Sqlite(sqlite) = &self.0.backend else { return Ok(true) };
+        let sqlite = Arc::clone(sqlite);
+        self.run(Mode::Bulk, move |tx| {
+            let pragma = |name: &str| tx.count(&format!("PRAGMA {name}"), &[]);
+            let free = pragma("freelist_count")?;
+            if free == 0 || is_incremental(tx)? {
+                return Ok(true);
+            }
+            // The rewrite is made aside, and then copied in through the log.
+            let room = 2 * pragma("page_count")?.saturating_sub(free) * pragma("page_size")?;
+            if !(sqlite.owners.is_alone() && sqlite.has_free(room as u64)) {
+                return Ok(false);
+            }
+            let statements = ["PRAGMA auto_vacuum = INCREMENTAL", "VACUUM", CHECKPOINT];
+            statements.iter().try_for_each(|sql| tx.rows(sql, &[]).map(drop)).map(|()| true)
+        })
+        .await
     }
 }
 
-/// Removes the next few trees whose keys come after `after`, and returns those keys.
-fn prune_some(tx: &dyn Tx, cutoff: Timestamp, after: i64) -> sql::Result<Vec<i64>> {
+const CHECKPOINT: &str = "PRAGMA wal_checkpoint(TRUNCATE)";
+
+fn is_incremental(tx: &dyn Tx) -> Result<bool> {
+    Ok(tx.count("PRAGMA auto_vacuum", &[])? == 2)
+}
+
+/// Sizes steps so that each takes about [`STEP`], and so that each fits on the disk.
+struct Pace {
+    size: usize,
+    most: usize,
+}
+
+impl Pace {
+    fn new(most: usize) -> Self {
+        Self { size: 1, most }
+    }
+
+    /// Does `work` of the present size, and then rests for as long as that took.
+    async fn step<T, F>(&mut self, work: impl Fn(usize) -> F) -> Result<T, StoreError>
+    where
+        F: Future<Output = Result<T, StoreError>>,
+    {
+        let began = Instant::now();
+        let mut done = work(self.size).await;
+        if done.is_err() && self.size > 1 {
+            (self.most, self.size) = (self.size.div_ceil(4), 1);
+            done = work(self.size).await;
+        }
+        let took = began.elapsed();
+        self.size = if took < STEP { self.size * 2 } else { self.size / 2 }.clamp(1, self.most);
+        sleep(took.min(STEP)).await;
+        done
+    }
+}
+
+/// Removes up to `most` trees whose keys come after `after`, and returns those keys.
+fn prune_some(tx: &dyn Tx, cutoff: Timestamp, after: i64, most: usize) -> Result<Vec<i64>> {
     let sql = format!(
         "SELECT key, id FROM runs
          WHERE key > ?2 AND parent IS NULL AND updated <= ?1
@@ -42,7 +129,7 @@ fn prune_some(tx: &dyn Tx, cutoff: Timestamp, after: i64) -> sql::Result<Vec<i64
         tx.dialect().lock_or_skip
     );
     let read = |row: &mut Row| Ok((row.take::<i64>()?, row.take::<String>()?));
-    let roots = tx.select(&sql, &[&cutoff, &after, &AT_ONCE], read)?;
+    let roots = tx.select(&sql, &[&cutoff, &after, &most], read)?;
     for (_, root) in &roots {
         let sql = "DELETE FROM runs WHERE id = ?1 OR parent = ?1 RETURNING key";
         for key in tx.select(sql, &[root], Row::take::<i64>)? {

@@ -7,17 +7,18 @@ use paddock_agent::StoreError;
 use paddock_agent::run::{Access, Event, Record, Run};
 use paddock_policy::Verdict;
 
-use super::Database;
-use super::events::{PLACES, place};
-use super::sql::{self, Fault, Tx};
-use super::value::Row;
+use crate::database::Database;
+use crate::error::Fault;
+use crate::events::{PLACES, place};
+use crate::sql::{Tx, self};
+use crate::value::Row;
 
 /// How many refusals of one batch are indexed. All are in the record.
 const MAX_PER_BATCH: usize = 20;
 
 /// Something that a call tried and was denied.
 #[derive(Clone, Debug)]
-pub(crate) struct Refusal {
+pub struct Refusal {
     pub run_id: String,
     pub tool: String,
     pub at: Timestamp,
@@ -25,7 +26,7 @@ pub(crate) struct Refusal {
 }
 
 /// The refusals in a batch.
-pub(super) struct Refusals(Vec<Entry>);
+pub(crate) struct Refusals(Vec<Entry>);
 
 struct Entry {
     after: u64,
@@ -35,7 +36,7 @@ struct Entry {
 }
 
 impl Refusals {
-    pub(super) fn of(run: &Run, after: u64, records: &[Record]) -> Self {
+    pub(crate) fn of(run: &Run, after: u64, records: &[Record]) -> Self {
         let entry = |(after, record): (u64, &Record)| {
             let Event::Judged(id, access) = &record.event else { return None };
             let call = run.call(*id).filter(|_| access.decision.verdict == Verdict::Deny)?;
@@ -46,7 +47,7 @@ impl Refusals {
         Self((after..).zip(records).filter_map(entry).take(MAX_PER_BATCH).collect())
     }
 
-    pub(super) fn write(&self, tx: &dyn Tx, run: i64) -> sql::Result<()> {
+    pub(crate) fn write(&self, tx: &dyn Tx, run: i64) -> Result<()> {
         self.0.iter().try_for_each(|Entry { after, source, tool, at }| {
             let sql = "INSERT INTO refusals VALUES (?1, ?2, ?3, ?4)";
             tx.execute(sql, &[&place(run, *after), source, tool, at]).map(drop)
@@ -61,7 +62,7 @@ fn of_tool(name: &str) -> String {
 impl Database {
     /// The latest refusals of `plugin`, newest first. A call that was not let begin is known only
     /// by its tool, so `tools` are the plugin's.
-    pub(crate) async fn refusals(
+    pub async fn refusals(
         &self,
         plugin: &str,
         tools: &[String],
@@ -76,7 +77,8 @@ impl Database {
             );
             let mut all = Vec::new();
             for source in &sources {
-                all.extend(tx.select(&sql, &[source, &limit], read)?);
+                // A damaged run keeps no other refusal from being shown.
+all.extend(tx.rows(&sql, &[source, &limit])?.iter_mut().filter_map(read));
             }
             all.sort_by_key(|refusal| Reverse(refusal.at));
             all.truncate(limit);
@@ -86,10 +88,8 @@ impl Database {
     }
 }
 
-fn read(row: &mut Row) -> sql::Result<Refusal> {
-    let (run_id, tool) = (row.take()?, row.take()?);
-    match row.json()? {
-        Record { at, event: Event::Judged(_, access) } => Ok(Refusal { run_id, tool, at, access }),
-        _ => Err(Fault::Damaged(format!("run {run_id} lacks one of its refusals"))),
-    }
+fn read(row: &mut Row) -> Option<Refusal> {
+    let (run_id, tool, Record { at, event }) = (row.take().ok()?, row.take().ok()?, row.json().ok()?);
+    let Event::Judged(_, access) = event else { return None };
+    Some(Refusal { run_id, tool, at, access })
 }

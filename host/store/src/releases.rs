@@ -6,13 +6,13 @@ use paddock_agent::model::Stop;
 use paddock_agent::run::{Call, Outcome, Run, Status, Step};
 use serde::{Deserialize, Serialize};
 
-use super::Database;
-use super::sql::{self, Tx};
-use super::value::{Row, to_json};
+use crate::database::Database;
+use crate::sql::{Tx, self};
+use crate::value::{Row, to_json};
 
 /// How the runs of one version went. A workflow or a plan counts as one, with all its parts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
-pub(crate) struct Tally {
+pub struct Tally {
     pub runs: u32,
     pub finished: u32,
     pub failed: u32,
@@ -84,17 +84,17 @@ impl Tally {
 }
 
 /// One run's part in the tally of its release.
-pub(super) struct Share {
+pub(crate) struct TallyUpdate {
     version: String,
     tally: Tally,
 }
 
-impl Share {
-    pub(super) fn of(run: &Run) -> Option<Self> {
+impl TallyUpdate {
+    pub(crate) fn of(run: &Run) -> Option<Self> {
         Some(Self { version: run.start.release.clone()?, tally: Tally::of(run) })
     }
 
-    pub(super) fn write(&self, tx: &dyn Tx, run: i64, now: Timestamp) -> sql::Result<()> {
+    pub(crate) fn write(&self, tx: &dyn Tx, run: i64, now: Timestamp) -> Result<()> {
         let sql = "SELECT tallied FROM runs WHERE key = ?1 AND tallied IS NOT NULL";
         let old: Tally = tx.find(sql, &[&run], Row::json)?.unwrap_or_default();
         if old == self.tally {
@@ -114,7 +114,7 @@ impl Share {
 
 impl Database {
     /// The version of the latest turn of a conversation.
-    pub(crate) async fn release_of_session(
+    pub async fn release_of_session(
         &self,
         name: &str,
     ) -> Result<Option<String>, StoreError> {
@@ -124,13 +124,13 @@ impl Database {
     }
 
     /// The figures of the version `hash`.
-    pub(crate) async fn tally(&self, hash: &str) -> Result<Tally, StoreError> {
+    pub async fn tally(&self, hash: &str) -> Result<Tally, StoreError> {
         let sql = "SELECT tally FROM tallies WHERE version = ?1";
         Ok(self.select(sql, &[&hash], Row::json).await?.pop().unwrap_or_default())
     }
 
     /// The figures of the versions that were used last, the latest first.
-    pub(crate) async fn latest_tallies(
+    pub async fn latest_tallies(
         &self,
         limit: usize,
     ) -> Result<Vec<(String, Tally)>, StoreError> {

@@ -4,25 +4,24 @@ use jiff::Timestamp;
 use paddock_agent::StoreError;
 use serde::Serialize;
 
-use super::Database;
-use super::lease::{holder, is_held};
-use super::sql::{self, Conditions, Tx};
-use super::value::Row;
-use super::worker::fingerprints;
+use crate::database::Database;
+use crate::fence::{holder, is_held};
+use crate::sql::{Conditions, Tx, self};
+use crate::status::RunStatus;
+use crate::value::Row;
+use crate::worker::fingerprints;
 
-/// Every [`Summary::status`].
-pub(crate) const STATUSES: [&str; 8] =
-    ["queued", "running", "interrupted", "waiting", "finished", "limit", "failed", "cancelled"];
 /// How many runs of a kind make a mean worth comparing with, and how many of the latest it covers.
 const USUAL_SAMPLE: (usize, usize) = (3, 100);
 
 /// One line of `runs list`.
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 #[schema(as = RunLine)]
-pub(crate) struct Summary {
+pub struct Summary {
     pub run_id: String,
     /// A run's status; or `queued` if it waits for a worker, or `interrupted` if its process died.
-    pub status: String,
+#[schema(value_type = String)]
+pub status: RunStatus,
     pub session: Option<String>,
     pub task: String,
     #[schema(value_type = String, format = DateTime)]
@@ -45,22 +44,25 @@ pub(crate) struct Summary {
     pub is_ready: bool,
     /// Whether it is ready, and no live worker has the plugins and policy that it was queued under.
     pub held_up: bool,
-    /// The next page comes before this.
+    /// Whether the inbox holds an ask of its tree.
+#[serde(skip)]
+has_asks: bool,
+/// The next page comes before this.
     #[serde(skip)]
     pub cursor: i64,
 }
 
 impl Summary {
-    /// Whether it was cancelled through the API. Its asks then wait again only once it is resumed.
-    pub(crate) fn has_withdrawn_its_asks(&self) -> bool {
-        self.starter.is_some() && self.status == "cancelled"
+    /// Whether it was cancelled from outside, or set aside. Its asks then wait again only once it is resumed.
+    pub fn has_withdrawn_its_asks(&self) -> bool {
+        self.status.is_over() && !self.has_asks || self.starter.is_some() && self.status == RunStatus::Cancelled
     }
 }
 
 /// Which runs to list.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Filter<'a> {
-    pub status: Option<&'a str>,
+pub struct Filter<'a> {
+    pub status: Option<RunStatus>,
     pub session: Option<&'a str>,
     pub starter: Option<&'a str>,
     pub before: Option<i64>,
@@ -69,7 +71,7 @@ pub(crate) struct Filter<'a> {
 
 impl Database {
     /// Up to two ids that start with `prefix`.
-    pub(crate) async fn ids_starting(&self, prefix: &str) -> Result<Vec<String>, StoreError> {
+    pub async fn ids_starting(&self, prefix: &str) -> Result<Vec<String>, StoreError> {
         let sql = "SELECT id FROM runs WHERE id >= ?1 AND id < ?2 ORDER BY id LIMIT 2";
         let mut ids: Vec<String> =
             self.select(sql, &[&prefix, &format!("{prefix}g")], Row::take).await?;
@@ -78,7 +80,7 @@ impl Database {
     }
 
     /// The line of the run `id`, which may be a child.
-    pub(crate) async fn summary(&self, id: &str) -> Result<Option<Summary>, StoreError> {
+    pub async fn summary(&self, id: &str) -> Result<Option<Summary>, StoreError> {
         let id = id.to_owned();
         let find = move |tx: &dyn Tx| {
             summaries(tx, "TRUE", Conditions::default().and("own.id =", Some(&id)), &1)
@@ -87,7 +89,7 @@ impl Database {
     }
 
     /// The runs that match, newest first. A tree is listed as its root.
-    pub(crate) async fn list(&self, filter: &Filter<'_>) -> Result<Vec<Summary>, StoreError> {
+    pub async fn list(&self, filter: &Filter<'_>) -> Result<Vec<Summary>, StoreError> {
         let (mut runs, mut rest) = (Vec::new(), *filter);
         // Only once it is read is a running run told from an interrupted one.
         loop {
@@ -105,13 +107,13 @@ impl Database {
 
     async fn page(&self, filter: Filter<'_>) -> Result<Vec<Summary>, StoreError> {
         let Filter { status, session, starter, before, limit } = filter;
-        let status = status.map(|it| if it == "interrupted" { "running" } else { it });
+        let status = status.map(|it| if it == RunStatus::Interrupted { RunStatus::Running } else { it });
         // Spelled out, so that the index of the unfinished runs is seen to apply.
         let roots = match status {
-            None | Some("finished") => "own.parent IS NULL",
+            None | Some(RunStatus::Finished) => "own.parent IS NULL",
             Some(_) => "own.parent IS NULL AND own.status <> 'finished'",
         };
-        let [status, session, starter] = [status, session, starter].map(|it| it.map(str::to_owned));
+        let [session, starter] = [session, starter].map(|it| it.map(str::to_owned));
         // A session is the narrowest search, so with one the other columns are kept from indexes.
         let (is_status, is_starter) = match session {
             Some(_) => ("own.status || '' =", "own.starter || '' ="),
@@ -129,7 +131,7 @@ impl Database {
     }
 
     /// The waiting runs of `kind` that make the call with this hash, oldest first.
-    pub(crate) async fn waiting_calls(
+    pub async fn waiting_calls(
         &self,
         kind: &str,
         call: &str,
@@ -140,7 +142,7 @@ impl Database {
     }
 
     /// The mean tokens of the latest finished runs of `kind`, if there are enough of them.
-    pub(crate) async fn usual_tokens(&self, kind: &str) -> Result<Option<u64>, StoreError> {
+    pub async fn usual_tokens(&self, kind: &str) -> Result<Option<u64>, StoreError> {
         let (least, most) = USUAL_SAMPLE;
         let sql = "SELECT tokens FROM runs WHERE status = 'finished' AND steps > 0 AND kind = ?1
                    ORDER BY key DESC LIMIT ?2";
@@ -155,22 +157,22 @@ fn summaries<'a>(
     among: &str,
     conditions: Conditions<'a>,
     limit: &'a usize,
-) -> sql::Result<Vec<Summary>> {
+) -> Result<Vec<Summary>> {
     let head = format!(
         "SELECT own.status, {}, jobs.due, jobs.fingerprint, own.id, own.session, own.goal,
                 own.started, own.updated, own.steps, own.tokens, own.cost, own.parent, own.version,
-                own.events, root.starter, own.key
+                own.events, root.starter, EXISTS (SELECT 1 FROM asks WHERE asks.root = own.id), own.key
          FROM runs own LEFT JOIN runs root ON root.id = coalesce(own.parent, own.id)
          LEFT JOIN jobs ON jobs.run = own.id WHERE {among}",
         holder(tx, "root")
     );
     let (served, now) = (fingerprints(tx)?, Timestamp::now());
     conditions.select(tx, &head, "own.key DESC", limit, |row| {
-        let (status, held): (String, _) = (row.take()?, is_held(tx, row)?);
+        let (status, held) = (row.take()?, is_held(tx, row)?);
         let (due, needs): (Option<Timestamp>, Option<String>) = (row.take()?, row.take()?);
         let is_ready = !held && due.is_some_and(|due| due <= now);
         Ok(Summary {
-            status: if status == "running" && !held { "interrupted".to_owned() } else { status },
+            status: if status == RunStatus::Running && !held { RunStatus::Interrupted } else { status },
             is_ready,
             held_up: is_ready && needs.is_some_and(|needs| !served.contains(&needs)),
             run_id: row.take()?,
@@ -185,7 +187,8 @@ fn summaries<'a>(
             release: row.take()?,
             events: row.take()?,
             starter: row.take()?,
-            cursor: row.take()?,
+            has_asks: row.take()?,
+cursor: row.take()?,
         })
     })
 }

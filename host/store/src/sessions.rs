@@ -1,17 +1,17 @@
 //! Conversations: runs that inherit from the ones before them.
 
 use paddock_agent::StoreError;
-use paddock_agent::run::{self, PastTurn, Run};
+use paddock_agent::run::{PastTurn, Run, self};
 use paddock_policy::Marks;
 use serde::{Deserialize, Serialize};
 
-use super::Database;
-use super::sql;
-use super::value::{Row, to_json};
+use crate::database::Database;
+use crate::error::Result;
+use crate::value::{Row, to_json};
 
 /// What the next turn of a conversation inherits.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Session {
+pub struct Session {
     /// The latest turns that were answered, oldest first.
     pub turns: Vec<PastTurn>,
     /// What its latest turn had summarised.
@@ -24,7 +24,7 @@ pub(crate) struct Session {
 
 /// A conversation's summary, and how many of its latest turns come after that.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Memory {
+pub struct Memory {
     pub summary: Option<run::Summary>,
     pub open_turns: usize,
 }
@@ -39,28 +39,29 @@ impl Memory {
 
 impl Session {
     /// Adds the turn that `run` was, and keeps the latest `turns`.
-    pub(crate) fn add(&mut self, run: &Run, turns: usize) {
+    pub fn add(&mut self, run: &Run, turns: usize) {
         let answered =
             |answer: &str| PastTurn { task: run.start.goal.to_string(), answer: answer.to_owned() };
         self.turns.extend(run.answer().map(answered));
         self.turns.drain(..self.turns.len().saturating_sub(turns));
         self.memory = if turns > 0 { Memory::of(run) } else { Memory::default() };
         self.marks.absorb(&run.marks);
-        self.replies += run.replies();
+        // A run that was resumed is added a second time.
+self.replies = self.replies.max(run.start.earlier_replies + run.replies());
     }
 }
 
 /// What a run's row keeps for later turns, which is nothing outside a conversation.
 #[derive(Default)]
-pub(super) struct Turn {
+pub(crate) struct SessionColumns {
     pub answer: Option<String>,
     pub memory: Option<String>,
     pub private: Option<String>,
     pub untrusted: Option<String>,
 }
 
-impl Turn {
-    pub(super) fn of(run: &Run) -> sql::Result<Self> {
+impl SessionColumns {
+    pub(crate) fn of(run: &Run) -> Result<Self> {
         if run.start.session.is_none() {
             return Ok(Self::default());
         }
@@ -72,7 +73,7 @@ impl Turn {
 
 impl Database {
     /// The conversation `name`, with up to `turns` of its turns.
-    pub(crate) async fn session(&self, name: &str, turns: usize) -> Result<Session, StoreError> {
+    pub async fn session(&self, name: &str, turns: usize) -> Result<Session, StoreError> {
         let sql = "SELECT goal, answer, memory FROM runs WHERE session = ?1 AND answer IS NOT NULL
                    ORDER BY key DESC LIMIT ?2";
         let read = |row: &mut Row| {

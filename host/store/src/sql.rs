@@ -1,35 +1,21 @@
 //! What the queries need of a back end. They are written once, in the SQL that both understand.
 
-use paddock_agent::StoreError;
+use paddock_agent::Durability;
 
-use super::value::{Param, Row};
+use crate::error::Result;
+use crate::value::{Param, Row};
 
-pub(super) type Result<T> = std::result::Result<T, Fault>;
-pub(super) type Params<'a> = &'a [&'a dyn Param];
+pub(crate) type Params<'a> = &'a [&'a dyn Param];
 
-/// Why a transaction was rolled back.
-#[derive(Debug, thiserror::Error)]
-pub(super) enum Fault {
-    #[error(transparent)]
-    Sqlite(#[from] rusqlite::Error),
-    #[error(transparent)]
-    Postgres(#[from] tokio_postgres::Error),
-    /// What is stored is not what was written.
-    #[error("{0}")]
-    Damaged(String),
-    /// The caller gets this as it is.
-    #[error(transparent)]
-    Refused(#[from] StoreError),
-}
 
 /// The pieces of SQL in which the back ends differ.
-pub(super) struct Dialect {
+pub(crate) struct Dialect {
     /// Keeps the selected rows from other writers until the transaction ends.
     pub lock: &'static str,
     /// The same, and passes over rows that another transaction has.
     pub lock_or_skip: &'static str,
     /// A statement that waits until every transaction that ran it earlier has ended.
-    pub take_turn: &'static str,
+    pub serialize: &'static str,
     /// The value of a lease that begins now.
     pub new_lease: &'static str,
     /// Applied to a lease, a function that is null once the lease has run out.
@@ -38,8 +24,32 @@ pub(super) struct Dialect {
     pub revision: &'static str,
 }
 
+/// A piece of work for either back end.
+pub(crate) trait Work<T>: Fn(&dyn Tx) -> Result<T> + Send + Sync + 'static {}
+
+impl<T, F: Fn(&dyn Tx) -> Result<T> + Send + Sync + 'static> Work<T> for F {}
+
+/// What a piece of work does, which decides its transaction and, on SQLite, its thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mode {
+    /// Reads a few rows, outside a transaction.
+    Read,
+    /// Goes through many rows or pages, outside a transaction.
+    Bulk,
+    /// Writes a few rows in a transaction.
+    Write(Durability),
+    /// Writes many rows or bytes in a transaction.
+    BulkWrite,
+}
+
+impl Mode {
+    pub(crate) fn writes(self) -> bool {
+        matches!(self, Self::Write(_) | Self::BulkWrite)
+    }
+}
+
 /// A connection, for the length of one piece of work.
-pub(super) trait Tx {
+pub(crate) trait Tx {
     fn rows(&self, sql: &str, params: Params<'_>) -> Result<Vec<Row>>;
 
     /// Returns how many rows it changed.
@@ -52,7 +62,7 @@ pub(super) trait Tx {
 }
 
 impl dyn Tx + '_ {
-    pub(super) fn select<T>(
+    pub(crate) fn select<T>(
         &self,
         sql: &str,
         params: Params<'_>,
@@ -62,7 +72,7 @@ impl dyn Tx + '_ {
     }
 
     /// For a statement that selects at most one row.
-    pub(super) fn find<T>(
+    pub(crate) fn find<T>(
         &self,
         sql: &str,
         params: Params<'_>,
@@ -72,26 +82,26 @@ impl dyn Tx + '_ {
     }
 
     /// For a statement that selects one `count(*)`.
-    pub(super) fn count(&self, sql: &str, params: Params<'_>) -> Result<usize> {
+    pub(crate) fn count(&self, sql: &str, params: Params<'_>) -> Result<usize> {
         Ok(self.find(sql, params, Row::take)?.unwrap_or_default())
     }
 
     /// Makes this transaction the only one of those that call this.
-    pub(super) fn take_turn(&self) -> Result<()> {
-        self.rows(self.dialect().take_turn, &[]).map(drop)
+    pub(crate) fn serialize(&self) -> Result<()> {
+        self.rows(self.dialect().serialize, &[]).map(drop)
     }
 }
 
 /// A `WHERE` clause that names only the conditions in use, so that each choice gets its own plan.
 #[derive(Default)]
-pub(super) struct Conditions<'a> {
+pub(crate) struct Conditions<'a> {
     clauses: Vec<String>,
     params: Vec<&'a dyn Param>,
 }
 
 impl<'a> Conditions<'a> {
     /// Adds `test`, such as `status =`, if there is a value for it.
-    pub(super) fn and(mut self, test: &str, value: Option<&'a impl Param>) -> Self {
+    pub(crate) fn and(mut self, test: &str, value: Option<&'a impl Param>) -> Self {
         if let Some(value) = value {
             self.params.push(value);
             self.clauses.push(format!("AND {test} ?{}", self.params.len()));
@@ -100,7 +110,7 @@ impl<'a> Conditions<'a> {
     }
 
     /// Runs `head`, which ends within a `WHERE`, with these conditions.
-    pub(super) fn select<T>(
+    pub(crate) fn select<T>(
         mut self,
         tx: &dyn Tx,
         head: &str,

@@ -6,10 +6,11 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::sql::{Fault, Result};
+use crate::error::{Fault, Result};
+use crate::status::RunStatus;
 
 #[derive(Clone, Debug)]
-pub(super) enum Value<'a> {
+pub(crate) enum Value<'a> {
     Null,
     Integer(i64),
     Real(f64),
@@ -18,7 +19,7 @@ pub(super) enum Value<'a> {
 }
 
 impl Value<'_> {
-    pub(super) fn into_owned(self) -> Value<'static> {
+    pub(crate) fn into_owned(self) -> Value<'static> {
         match self {
             Self::Null => Value::Null,
             Self::Integer(number) => Value::Integer(number),
@@ -30,7 +31,7 @@ impl Value<'_> {
 }
 
 /// What can stand for `?1`, `?2` and so on.
-pub(super) trait Param: Sync {
+pub(crate) trait Param: Sync {
     fn value(&self) -> Value<'_>;
 }
 
@@ -53,6 +54,7 @@ params! {
     usize => |count| Value::Integer((*count).try_into().unwrap_or(i64::MAX));
     f64 => |number| Value::Real(*number);
     Timestamp => |time| Value::Integer(time.as_millisecond());
+    RunStatus => |status| Value::Text(status.name().into());
     &str => |text| Value::Text((*text).into());
     String => |text| Value::Text(text.into());
     Vec<u8> => |bytes| Value::Bytes(bytes.into());
@@ -65,7 +67,7 @@ impl<T: Param> Param for Option<T> {
 }
 
 /// What a column can be read as.
-pub(super) trait Column: Sized {
+pub(crate) trait Column: Sized {
     fn read(value: Value<'_>) -> Option<Self>;
 }
 
@@ -87,6 +89,7 @@ columns! {
     usize => |Value::Integer(number)| number.try_into().ok();
     f64 => |Value::Real(number)| Some(number);
     Timestamp => |Value::Integer(millis)| Timestamp::from_millisecond(millis).ok();
+    RunStatus => |Value::Text(name)| RunStatus::from_name(&name);
     String => |Value::Text(text)| Some(text.into_owned());
     Vec<u8> => |Value::Bytes(bytes)| Some(bytes.into_owned());
 }
@@ -101,15 +104,15 @@ impl<T: Column> Column for Option<T> {
 }
 
 /// A row, which gives up its columns from left to right.
-pub(super) struct Row(std::vec::IntoIter<Value<'static>>);
+pub(crate) struct Row(std::vec::IntoIter<Value<'static>>);
 
 impl Row {
-    pub(super) fn take<T: Column>(&mut self) -> Result<T> {
+    pub(crate) fn take<T: Column>(&mut self) -> Result<T> {
         let mistyped = || Fault::Damaged("a column holds the wrong kind of value".to_owned());
         self.0.next().and_then(T::read).ok_or_else(mistyped)
     }
 
-    pub(super) fn json<T: DeserializeOwned>(&mut self) -> Result<T> {
+    pub(crate) fn json<T: DeserializeOwned>(&mut self) -> Result<T> {
         from_json(&self.take::<String>()?)
     }
 }
@@ -120,10 +123,10 @@ impl FromIterator<Value<'static>> for Row {
     }
 }
 
-pub(super) fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
+pub(crate) fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
     serde_json::from_str(text).map_err(|cause| Fault::Damaged(cause.to_string()))
 }
 
-pub(super) fn to_json(value: &impl Serialize) -> Result<String> {
+pub(crate) fn to_json(value: &impl Serialize) -> Result<String> {
     serde_json::to_string(value).map_err(|cause| Fault::Damaged(cause.to_string()))
 }

@@ -1,4 +1,4 @@
-//! Learns of what other processes write, and does a worker's chores, in the background.
+//! Learns of what other processes write, and does a worker's upkeep, in the background.
 
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::time::Duration;
@@ -6,66 +6,43 @@ use std::time::Duration;
 use paddock_agent::StoreError;
 use tokio::sync::watch::{Receiver, Sender};
 
-use super::Database;
-use super::value::Row;
+use crate::database::{Backend, Database};
+use crate::value::Row;
 
 /// How often the store is asked whether anything has changed.
-const GLANCE: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// How often it is searched for what only time brings about.
-const ROUND: Duration = Duration::from_secs(1);
+const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 
-pub(super) struct Watch {
-    changes: Sender<u64>,
-    started: Once,
-    revision: Mutex<Option<String>>,
-    /// That of this process's latest claim.
-    fingerprint: Mutex<Option<String>>,
-}
 
-impl Default for Watch {
-    fn default() -> Self {
-        let (revision, fingerprint) = Default::default();
-        Self { changes: Sender::new(0), started: Once::new(), revision, fingerprint }
-    }
-}
 
-impl Watch {
-    /// Tells everyone who listens that something was written.
-    pub(super) fn ring(&self) {
-        self.changes.send_modify(|count| *count += 1);
-    }
-
-    pub(super) fn fingerprint(&self) -> Option<String> {
-        lock(&self.fingerprint).clone()
-    }
-
-    /// Notes that this process takes jobs with `fingerprint`, and says whether that is news.
-    pub(super) fn works_under(&self, fingerprint: &str) -> bool {
-        lock(&self.fingerprint).replace(fingerprint.to_owned()).as_deref() != Some(fingerprint)
-    }
-}
 
 impl Database {
     /// Wakes its holder soon after any process has written, which makes the number grow, and at
     /// least once a second, since jobs also become ready with time.
-    pub(crate) fn changes(&self) -> Receiver<u64> {
-        self.keep_watch();
-        self.0.watch.changes.subscribe()
+    pub fn changes(&self) -> Receiver<u64> {
+        self.start_polling();
+        self.0.process.changes.subscribe()
     }
 
-    pub(super) fn keep_watch(&self) {
-        self.0.watch.started.call_once(|| {
-            self.every(GLANCE, Self::glance);
-            self.every(ROUND, Self::sweep);
-            self.every(ROUND, async |database: Self| {
-                database.0.watch.changes.send_modify(|_| {});
+    pub(crate) fn start_polling(&self) {
+        self.0.process.polling.call_once(|| {
+// So that `prune` knows that it is not alone. A failure shows at the first write.
+let _ = self.announce_process();
+            self.every(POLL_INTERVAL, Self::poll);
+            self.every(SWEEP_INTERVAL, Self::sweep);
+            self.every(SWEEP_INTERVAL, async |database: Self| {
+                database.0.process.changes.send_modify(|_| {});
+if let Backend::Sqlite(sqlite) = &database.0.backend {
+    sqlite.keep_reserve();
+}
                 Ok(())
             });
         });
     }
 
-    /// Does `chore` again and again, for as long as anything else uses the store.
-    pub(super) fn every<F>(&self, pause: Duration, chore: impl Fn(Self) -> F + Send + 'static)
+    /// Does `job` again and again, for as long as anything else uses the store.
+    pub(crate) fn every<F>(&self, pause: Duration, job: impl Fn(Self) -> F + Send + 'static)
     where
         F: Future<Output = Result<(), StoreError>> + Send,
     {
@@ -75,7 +52,7 @@ impl Database {
             loop {
                 tokio::time::sleep(pause).await;
                 let Some(shared) = shared.upgrade() else { return };
-                let error = chore(Self(shared)).await.err();
+                let error = job(Self(shared)).await.err();
                 if let Some(error) = error.as_ref().filter(|_| !was_failing) {
                     tracing::warn!(%error, "the store cannot be kept up");
                 }
@@ -84,18 +61,15 @@ impl Database {
         });
     }
 
-    async fn glance(self) -> Result<(), StoreError> {
-        let watch = &self.0.watch;
+    async fn poll(self) -> Result<(), StoreError> {
+        let process = &self.0.process;
         let revision = self.read(|tx| tx.find(tx.dialect().revision, &[], Row::take)).await?;
-        if *lock(&watch.revision) != revision {
-            watch.ring();
-            self.heed_cancellations().await?;
-            *lock(&watch.revision) = revision;
+        if *process.revision.lock() != revision {
+process.notify();
+            self.forward_cancellations().await?;
+            *process.revision.lock() = revision;
         }
         Ok(())
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

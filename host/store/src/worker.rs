@@ -4,61 +4,70 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use jiff::Timestamp;
-use paddock_agent::run::Run;
 use paddock_agent::{Observer, Recorder, StoreError, load};
+use paddock_agent::run::{Ending, Run};
 use tokio_util::sync::CancellationToken;
 
-use super::Database;
-use super::lease::{Tenure, holder, is_held, release};
-use super::sql::{self, Dialect, Tx};
-use super::value::Row;
+use crate::damage::stop;
+use crate::database::Database;
+use crate::fence::{Writer, holder, is_held};
+use crate::lease::{LeasedStore, release};
+use crate::sql::{Dialect, Tx, self};
+use crate::value::Row;
 
-/// A run that is this process's to carry on. If this or its recorder is dropped before the run has
+/// A run that is this process's to drive. If this or its recorder is dropped before the run has
 /// stopped, the run is queued again.
-pub(crate) struct Claim {
+pub struct Claim {
     /// The top of its tree, with its children.
     pub run: Run,
     /// Set when someone cancels the run. If the worker sets it, the run stops and is queued again.
     pub cancel: CancellationToken,
-    tenure: Tenure,
+    lease: LeasedStore,
 }
 
 impl Claim {
     /// The writing end of the run.
-    pub(crate) async fn resume(self, observer: Observer) -> Result<Arc<Recorder>, StoreError> {
-        Ok(Recorder::resume(Arc::new(self.tenure), self.run, observer).await?.into())
+    pub async fn resume(self, observer: Observer) -> Result<Arc<Recorder>, StoreError> {
+        Ok(Recorder::resume(Arc::new(self.lease), self.run, observer).await?.into())
     }
 }
 
 impl Database {
     /// Takes the job that has been ready for longest, of those that were queued under `fingerprint`.
-    pub(crate) async fn claim(&self, fingerprint: &str) -> Result<Option<Claim>, StoreError> {
-        self.present(fingerprint).await?;
-        let tenure = Tenure::new(self);
-        let (name, fingerprint) = (tenure.name.clone(), fingerprint.to_owned());
+/// One whose record is damaged is set aside, and is the error.
+    pub async fn claim(&self, fingerprint: &str) -> Result<Option<Claim>, StoreError> {
+        self.register_worker(fingerprint).await?;
+        let lease = LeasedStore::new(self);
+        let (name, fingerprint) = (lease.name.clone(), fingerprint.to_owned());
         let taken = self.write(move |tx| take(tx, &name, &fingerprint)).await?;
         let Some((id, cancelled)) = taken else { return Ok(None) };
-        tenure.began.store(true, Relaxed);
-        tenure.holds.store(true, Relaxed);
+        lease.began.store(true, Relaxed);
+        lease.holds.store(true, Relaxed);
         if cancelled {
-            tenure.cancel.cancel();
+            lease.cancel.cancel();
         }
-        Ok(Some(Claim { run: load(self, &id).await?, cancel: tenure.cancel.clone(), tenure }))
+        let loaded = load(self, &id).await;
+if let Err(damage @ StoreError::Damaged { .. }) = &loaded {
+    let writer = Writer { name: lease.name.clone(), may_take: false };
+    let ending = Ending::Failed { error: damage.to_string(), fallback: None };
+    self.write(move |tx| writer.fence(tx, &id).and_then(|()| stop(tx, &id, ending.clone()))).await?;
+}
+Ok(Some(Claim { run: loaded?, cancel: lease.cancel.clone(), lease }))
     }
 
     /// Makes this process a worker for the jobs that were queued under `fingerprint`.
-    pub(crate) async fn present(&self, fingerprint: &str) -> Result<(), StoreError> {
-        self.enlist()?;
-        if self.0.watch.works_under(fingerprint) {
-            self.keep_watch();
-            self.report_for_work().await?;
+    pub async fn register_worker(&self, fingerprint: &str) -> Result<(), StoreError> {
+        self.announce_process()?;
+        if self.0.process.fingerprint.lock().replace(fingerprint.to_owned()).as_deref() != Some(fingerprint) {
+            self.start_polling();
+            self.heartbeat().await?;
             self.clone().sweep().await?;
         }
         Ok(())
     }
 
     /// The fingerprints that some jobs need and no live worker has, each with its number of jobs.
-    pub(crate) async fn orphans(&self) -> Result<Vec<(String, usize)>, StoreError> {
+    pub async fn orphans(&self) -> Result<Vec<(String, usize)>, StoreError> {
         self.read(|tx| {
             let sql = "SELECT fingerprint, count(*) FROM jobs GROUP BY fingerprint";
             let mut needed = tx.select(sql, &[], |row| Ok((row.take()?, row.take()?)))?;
@@ -70,14 +79,14 @@ impl Database {
     }
 
     /// Hands the jobs of one fingerprint to the workers of another.
-    pub(crate) async fn adopt(&self, from: &str, to: &str) -> Result<(), StoreError> {
+    pub async fn adopt(&self, from: &str, to: &str) -> Result<(), StoreError> {
         self.execute("UPDATE jobs SET fingerprint = ?2 WHERE fingerprint = ?1", &[&from, &to]).await
     }
 
     /// Lets others see which jobs this process would take, if it takes any.
-    pub(super) async fn report_for_work(&self) -> Result<(), StoreError> {
-        let Some(fingerprint) = self.0.watch.fingerprint() else { return Ok(()) };
-        let process = self.0.tenures.process().to_owned();
+    pub(crate) async fn heartbeat(&self) -> Result<(), StoreError> {
+        let Some(fingerprint) = self.0.process.fingerprint.lock().clone() else { return Ok(()) };
+        let process = self.0.process.name.clone();
         self.write(move |tx| {
             let sql = format!(
                 "INSERT INTO workers VALUES (?1, ?2, {})
@@ -90,23 +99,23 @@ impl Database {
     }
 
     /// Passes on requests to cancel the runs that this process has.
-    pub(super) async fn heed_cancellations(&self) -> Result<(), StoreError> {
+    pub(crate) async fn forward_cancellations(&self) -> Result<(), StoreError> {
         let sql = "SELECT (SELECT owner FROM runs WHERE id = run) FROM jobs WHERE cancelled = 1";
         let owners: Vec<Option<String>> = self.select(sql, &[], Row::take).await?;
-        let living = self.0.tenures.living();
+        let living = self.0.process.leases.lock();
         owners.iter().flatten().filter_map(|it| living.get(it)).for_each(CancellationToken::cancel);
         Ok(())
     }
 
     /// Queues the jobs whose workers are gone, and forgets those workers and the expired asks.
-    pub(super) async fn sweep(self) -> Result<(), StoreError> {
+    pub(crate) async fn sweep(self) -> Result<(), StoreError> {
         let database = self.clone();
         self.write(move |tx| {
             let (holder, now) = (holder(tx, "it"), Timestamp::now());
             let read = |row: &mut Row| Ok((row.take::<String>()?, is_held(tx, row)?));
-            let tenures = &database.0.tenures;
+            let this = &database.0.process;
             let was_dropped = |name: &str| {
-                name.starts_with(tenures.process()) && !tenures.living().contains_key(name)
+                name.starts_with(&this.name) && !this.leases.lock().contains_key(name)
             };
             let leased = format!("SELECT owner, {holder} FROM runs it WHERE lease IS NOT NULL");
             for (name, held) in tx.select(&leased, &[], read)? {
@@ -132,14 +141,14 @@ impl Database {
 }
 
 /// The fingerprints of the workers that are alive.
-pub(super) fn fingerprints(tx: &dyn Tx) -> sql::Result<Vec<String>> {
+pub(crate) fn fingerprints(tx: &dyn Tx) -> Result<Vec<String>> {
     let sql = format!("SELECT {}, fingerprint FROM workers", holder(tx, "workers"));
     let read = |row: &mut Row| is_held(tx, row)?.then(|| row.take()).transpose();
     Ok(tx.select(&sql, &[], read)?.into_iter().flatten().collect())
 }
 
-/// Gives the next job to the tenure `name`. Returns its run, and whether that is to be cancelled.
-fn take(tx: &dyn Tx, name: &str, fingerprint: &str) -> sql::Result<Option<(String, bool)>> {
+/// Gives the next job to the lease `name`. Returns its run, and whether that is to be cancelled.
+fn take(tx: &dyn Tx, name: &str, fingerprint: &str) -> Result<Option<(String, bool)>> {
     let (Dialect { lock_or_skip, new_lease, .. }, now) = (tx.dialect(), Timestamp::now());
     let read = |row: &mut Row| Ok((row.take::<String>()?, row.take()?));
     let jobs = "SELECT run, cancelled FROM jobs JOIN runs ON id = run";

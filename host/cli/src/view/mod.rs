@@ -1,19 +1,13 @@
 //! How runs, tools and plugins are shown to people and to scripts.
 
-#[path = "../../../harness/src/diff.rs"]
 pub(crate) mod diff;
-#[path = "../../../harness/src/view/plugin.rs"]
 pub(crate) mod plugin;
-#[path = "../../../harness/src/view/plugin_line.rs"]
 pub(crate) mod plugin_line;
 pub(crate) mod preparation;
 pub(crate) mod progress;
 pub(crate) mod report;
-#[path = "../../../harness/src/view/timeline.rs"]
 pub(crate) mod timeline;
-#[path = "../../../harness/src/view/tool.rs"]
 pub(crate) mod tool;
-#[path = "../../../harness/src/view/touched.rs"]
 mod touched;
 pub(crate) mod trace;
 pub(crate) mod tree;

@@ -2,9 +2,7 @@
 
 mod answerable;
 mod command;
-#[path = "view.rs"]
 mod inquiry;
-#[path = "../../../cli/src/prompt.rs"]
 mod terminal;
 
 use std::path::PathBuf;

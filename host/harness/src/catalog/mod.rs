@@ -4,7 +4,6 @@ mod fingerprint;
 mod found;
 mod installed;
 mod memo;
-#[path = "claims.rs"]
 mod names;
 mod references;
 mod scan;

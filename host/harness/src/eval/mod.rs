@@ -2,7 +2,6 @@
 
 mod copy;
 mod suite;
-#[path = "../../../cli/src/view/eval.rs"]
 mod table;
 mod trial;
 

@@ -4,16 +4,13 @@
 //! which rules on its accesses as they come. What it staged is judged last, in [`land`].
 
 mod cache;
-#[path = "context.rs"]
 mod case;
 mod edits;
 mod egress;
 mod execute;
 mod inputs;
-#[path = "retrieval.rs"]
 mod knowledge;
 mod land;
-#[path = "guard.rs"]
 mod watch;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

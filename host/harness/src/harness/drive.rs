@@ -1,6 +1,5 @@
 //! Starts and drives runs that follow a workflow or a plan.
 
-#[path = "../workflow.rs"]
 mod file;
 
 use std::num::NonZeroUsize;

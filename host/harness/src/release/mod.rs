@@ -6,7 +6,6 @@
 mod instructions;
 mod manifest;
 mod rollout;
-#[path = "../harness/release.rs"]
 mod route;
 pub(crate) mod status;
 

@@ -1,14 +1,10 @@
 //! The workspace's skills: those in use, the candidates, and the way from the one to the other.
 
 mod candidate;
-#[path = "../eval/skill.rs"]
 mod comparison;
-#[path = "../workspace/skills/library.rs"]
 mod library;
-#[path = "../workspace/skills/prompt.rs"]
 mod prompt;
 mod record;
-#[path = "../workspace/skills/folder.rs"]
 mod shelf;
 
 use std::borrow::Cow;

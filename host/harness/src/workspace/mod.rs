@@ -1,6 +1,5 @@
 //! The folder that Paddock works in, and the files that it keeps there.
 
-#[path = "../disk.rs"]
 pub(crate) mod disk;
 mod examples;
 pub(crate) mod instructions;

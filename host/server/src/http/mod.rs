@@ -3,7 +3,6 @@
 //! The two meet only in the store. A request queues a run or records an answer; whichever worker
 //! claims the run next drives it until it ends or has to wait, and then forgets it.
 
-#[path = "../../../harness/src/harness/agent.rs"]
 mod agents;
 mod app;
 mod approvals;
@@ -23,7 +22,6 @@ mod router;
 mod runs;
 mod setup;
 mod streams;
-#[path = "../tokens.rs"]
 pub(crate) mod tokens;
 mod traces;
 mod webhook;

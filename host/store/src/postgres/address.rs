@@ -24,11 +24,11 @@ const SILENCE: Duration = Duration::from_secs(10);
 /// A PostgreSQL URL, such as `postgres://paddock@db.example/paddock`.
 #[derive(Clone, Deserialize, schemars::JsonSchema)]
 #[serde(transparent)]
-pub(crate) struct StoreUrl(pub(in crate::store) String);
+pub struct StoreUrl(pub String);
 
 impl StoreUrl {
     /// What is wrong with it, as far as that shows without a server.
-    pub(crate) fn problem(&self) -> Option<String> {
+    pub fn problem(&self) -> Option<String> {
         Address::parse(self).err()
     }
 }
@@ -85,9 +85,9 @@ impl Address {
     }
 
     /// What checks the server's certificate and name. There is no way to turn that off.
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is what we link")]
+    #[allow(deprecated, reason = "notify lacks post-quantum key exchange, but is what we connection")]
     pub(super) fn tls(&self, root: &Path) -> Result<MakeRustlsConnect, String> {
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        let _ = rustls::crypto::notify::default_provider().install_default();
         let trusted = match &self.authority {
             Some(path) => read_roots(&root.join(path)).map_err(|cause| {
                 format!(
@@ -139,14 +139,17 @@ fn number(key: &str, value: &str, range: RangeInclusive<u16>) -> Result<u16, Str
     })
 }
 
-fn read_roots(path: &Path) -> anyhow::Result<RootCertStore> {
-    let text = crate::workspace::disk::read_text(path, 4 << 20)?;
+fn read_roots(path: &Path) -> Result<RootCertStore, Box<dyn std::error::Error>> {
+    // Opening a FIFO would wait for ever.
+    if !path.metadata().map(|it| it.is_file() && it.len() <= 4 << 20)? {
+        return Err("it is not a regular file of at most 4 MiB".into());
+    }
+    let text = std::fs::read_to_string(path)?;
     let mut roots = RootCertStore::empty();
-    for certificate in CertificateDer::pem_slice_iter(crate::text::without_bom(&text).as_bytes()) {
+    for certificate in CertificateDer::pem_slice_iter(text.trim_start_matches('\u{feff}').as_bytes()) {
         roots.add(certificate?)?;
     }
-    anyhow::ensure!(!roots.is_empty(), "it holds none in PEM form");
-    Ok(roots)
+    if roots.is_empty() { Err("it holds none in PEM form".into()) } else { Ok(roots) }
 }
 
 fn session_settings(lease: Duration) -> String {

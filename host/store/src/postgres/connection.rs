@@ -9,14 +9,15 @@ use futures::executor::block_on;
 use tokio_postgres::Statement;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 
-use crate::store::sql::{Dialect, Params, Result, Tx};
-use crate::store::value::{Row, Value};
+use crate::error::Result;
+use crate::sql::{Dialect, Params, Tx};
+use crate::value::{Row, Value};
 
 /// `new_lease` and `unexpired` are defined in `leases.sql`. The lock's number is "paddock" in ASCII.
 const DIALECT: Dialect = Dialect {
     lock: "FOR UPDATE",
     lock_or_skip: "FOR UPDATE SKIP LOCKED",
-    take_turn: "SELECT 1 FROM pg_advisory_xact_lock(31632281201238891)",
+    serialize: "SELECT 1 FROM pg_advisory_xact_lock(31632281201238891)",
     new_lease: "new_lease()",
     unexpired: "unexpired",
     revision: "SELECT pg_current_snapshot()::text",
@@ -26,12 +27,12 @@ const DIALECT: Dialect = Dialect {
 /// JSON has neither character, and so is stored as it is.
 const ESCAPE: char = '\u{1}';
 
-pub(super) struct Link {
+pub(super) struct Connection {
     client: Client,
     in_transaction: Cell<bool>,
 }
 
-impl Link {
+impl Connection {
     pub(super) fn new(client: Client) -> Self {
         Self { client, in_transaction: Cell::new(false) }
     }
@@ -55,7 +56,7 @@ impl Link {
     }
 }
 
-impl Drop for Link {
+impl Drop for Connection {
     fn drop(&mut self) {
         // This fails only on a broken connection, which the pool does not hand out again.
         if self.in_transaction.get() {
@@ -64,7 +65,7 @@ impl Drop for Link {
     }
 }
 
-impl Tx for Link {
+impl Tx for Connection {
     fn rows(&self, sql: &str, params: Params<'_>) -> Result<Vec<Row>> {
         let values: Vec<_> = params.iter().map(|param| param.value()).collect();
         let values: Vec<_> = values.iter().map(|value| value as &(dyn ToSql + Sync)).collect();

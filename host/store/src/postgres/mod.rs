@@ -1,8 +1,7 @@
 //! The store on a PostgreSQL server, which workers on many machines can share.
 
 mod address;
-#[path = "connection.rs"]
-mod link;
+mod connection;
 mod migrate;
 
 use std::error::Error;
@@ -15,20 +14,18 @@ use paddock_agent::StoreError;
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_postgres::error::SqlState;
 
+use crate::error::Fault;
+use crate::sql::{Mode, Work, self};
+pub use self::address::StoreUrl;
 use self::address::Address;
-pub(crate) use self::address::StoreUrl;
-use self::link::Link;
-use super::Work;
-use super::sql::{self, Fault};
+use self::connection::Connection;
 
 /// How long a piece of work may take, with all its attempts. It outlasts a server's restart.
-const PATIENCE: Duration = Duration::from_secs(60);
-/// The same for a health check.
-const BRIEF_PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(60);
 const PAUSES: (Duration, Duration) = (Duration::from_millis(25), Duration::from_millis(500));
 
 #[derive(Clone)]
-pub(super) struct Postgres {
+pub(crate) struct Postgres {
     pool: Pool,
     /// What messages call it. It has no password in it.
     name: Arc<str>,
@@ -36,7 +33,7 @@ pub(super) struct Postgres {
 }
 
 impl Postgres {
-    pub(super) async fn connect(url: &StoreUrl, root: &Path) -> Result<Self, StoreError> {
+    pub(crate) async fn connect(url: &StoreUrl, root: &Path) -> Result<Self, StoreError> {
         let address = Address::parse(url).map_err(StoreError::Backend)?;
         let tls = address.tls(root).map_err(StoreError::Backend)?;
         let Address { config, name, lease, connections, .. } = address;
@@ -46,42 +43,40 @@ impl Postgres {
 
         // A wrong address is the likelier fault here, so there is one attempt.
         let name = Arc::clone(&postgres.name);
-        let migrate = Arc::new(move |link: &Link| migrate::migrate(link, &name));
-        let migrated = tokio::time::timeout(PATIENCE, postgres.attempt(migrate)).await;
-        migrated.map_err(|_| postgres.silent(PATIENCE))?.map_err(|it| postgres.explain(it))?;
+        let migrate = Arc::new(move |connection: &Connection| migrate::migrate(connection, &name));
+        let migrated = tokio::time::timeout(TIMEOUT, postgres.attempt(migrate)).await;
+        migrated.map_err(|_| postgres.silent(TIMEOUT))?.map_err(|it| postgres.explain(it))?;
         Ok(postgres)
     }
 
-    /// Does `work`, in a transaction if it `writes`, and tries again after a passing fault.
-    pub(super) async fn run<T: Send + 'static>(
-        &self,
-        writes: bool,
-        work: impl Work<T>,
-    ) -> Result<T, StoreError> {
-        let work =
-            move |link: &Link| if writes { link.transact(|| work(link)) } else { work(link) };
-        self.persist(PATIENCE, work).await
-    }
+/// Does `work`, and tries again after a transient fault.
+pub(crate) async fn run<T: Send + 'static>(&self, mode: Mode, work: impl Work<T>) -> Result<T, StoreError> {
+    self.run_within(TIMEOUT, mode, work).await
+}
 
-    /// Does `work`, which only reads, or gives up soon.
-    pub(super) async fn run_briefly(&self, work: impl Work<()>) -> Result<(), StoreError> {
-        self.persist(BRIEF_PATIENCE, move |link: &Link| work(link)).await
-    }
+pub(crate) async fn run_within<T: Send + 'static>(&self, timeout: Duration, mode: Mode, work: impl Work<T>) -> Result<T, StoreError> {
+    let work = move |connection: &Connection| match mode.writes() {
+        true => connection.transact(|| work(connection)),
+        false => work(connection),
+    };
+    self.retry(timeout, work).await
+}
+
 
     /// It is a task of its own, so that no lock or connection waits for its caller to be polled.
-    async fn persist<T: Send + 'static>(
+    async fn retry<T: Send + 'static>(
         &self,
-        patience: Duration,
-        work: impl Fn(&Link) -> sql::Result<T> + Send + Sync + 'static,
+        timeout: Duration,
+        work: impl Fn(&Connection) -> Result<T> + Send + Sync + 'static,
     ) -> Result<T, StoreError> {
         let (this, work) = (self.clone(), Arc::new(work));
         let attempts = tokio::spawn(async move {
             let (mut pause, longest) = PAUSES;
-            let deadline = Instant::now() + patience;
+            let deadline = Instant::now() + timeout;
             loop {
                 let attempt = timeout_at(deadline, this.attempt(Arc::clone(&work))).await;
-                match attempt.map_err(|_| this.silent(patience))? {
-                    Err(fault) if may_pass(&fault) && Instant::now() + pause * 2 < deadline => {
+                match attempt.map_err(|_| this.silent(timeout))? {
+                    Err(fault) if is_transient(&fault) && Instant::now() + pause * 2 < deadline => {
                         tracing::debug!(%fault, "trying the store again");
                         sleep(pause).await;
                         pause = longest.min(pause * 2);
@@ -95,17 +90,17 @@ impl Postgres {
 
     async fn attempt<T: Send + 'static>(
         &self,
-        work: Arc<impl Fn(&Link) -> sql::Result<T> + Send + Sync + 'static>,
-    ) -> sql::Result<T> {
+        work: Arc<impl Fn(&Connection) -> Result<T> + Send + Sync + 'static>,
+    ) -> Result<T> {
         let client = self.pool.get().await.map_err(|error| match error {
             PoolError::Backend(error) => Fault::Postgres(error),
             other => self.cut_short(&other).into(),
         })?;
-        let done = tokio::task::spawn_blocking(move || work(&Link::new(client))).await;
+        let done = tokio::task::spawn_blocking(move || work(&Connection::new(client))).await;
         done.map_err(|cause| self.cut_short(&cause))?
     }
 
-    pub(super) fn explain(&self, fault: Fault) -> StoreError {
+    pub(crate) fn explain(&self, fault: Fault) -> StoreError {
         let name = &self.name;
         let error = match fault {
             Fault::Refused(error) => return error,
@@ -136,8 +131,8 @@ impl Postgres {
         StoreError::Backend(format!("cannot use the store {name}: {cause}; {cure}"))
     }
 
-    fn silent(&self, patience: Duration) -> StoreError {
-        let (name, seconds) = (&self.name, patience.as_secs());
+    fn silent(&self, timeout: Duration) -> StoreError {
+        let (name, seconds) = (&self.name, timeout.as_secs());
         StoreError::Backend(format!(
             "the store {name} did not answer within {seconds} seconds; check the server and its load"
         ))
@@ -149,7 +144,7 @@ impl Postgres {
 }
 
 /// Whether the connection broke, the server is restarting or full, or transactions collided.
-fn may_pass(fault: &Fault) -> bool {
+fn is_transient(fault: &Fault) -> bool {
     let Fault::Postgres(error) = fault else { return false };
     match error.code().map(SqlState::code) {
         Some(code) => ["08", "25P03", "40", "53300", "57P0"].iter().any(|it| code.starts_with(it)),

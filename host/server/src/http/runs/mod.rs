@@ -1,7 +1,6 @@
 //! `/v1/runs`
 
 mod start;
-#[path = "timeline.rs"]
 mod story;
 mod view;
 

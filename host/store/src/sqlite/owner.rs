@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 
 use paddock_agent::StoreError;
 
-pub(super) struct Owners {
+pub(crate) struct Owners {
     folder: PathBuf,
     this: String,
     lock: OnceLock<io::Result<File>>,
@@ -21,7 +21,7 @@ impl Owners {
     }
 
     /// Makes this process count as alive from now on.
-    pub(super) fn enlist(&self) -> Result<(), StoreError> {
+    pub(crate) fn announce_process(&self) -> Result<(), StoreError> {
         let lock = self.lock.get_or_init(|| {
             fs::create_dir_all(&self.folder)?;
             let file = File::create_new(self.folder.join(&self.this))?;
@@ -32,7 +32,13 @@ impl Owners {
         })
     }
 
-    /// Whether the process `name` is alive. In doubt it is, so that no run is driven twice.
+    /// Whether no other process that has announced itself is alive.
+pub(crate) fn is_alone(&self) -> bool {
+    let names = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|it| it.file_name());
+    names.filter_map(|it| it.into_string().ok()).all(|it| it == self.this || !self.is_alive(&it))
+}
+
+/// Whether the process `name` is alive. In doubt it is, so that no run is driven twice.
     pub(super) fn is_alive(&self, name: &str) -> bool {
         if name == self.this {
             return true;

@@ -1,4 +1,4 @@
--- Format 1, as SQLite reads it; `postgres/migrate.rs` renames the types. Times are Unix milliseconds.
+-- Format 1 on SQLite. Times are Unix milliseconds.
 -- `events` and `blobs` are the record of a run. What is derived from it is written in the same
 -- transaction. The indexes on `runs` are partial, so that a call that succeeds at once adds to none.
 
@@ -14,8 +14,8 @@ CREATE TABLE runs (
     started   INTEGER NOT NULL,
     updated   INTEGER NOT NULL,
     status    TEXT NOT NULL,
-    owner     TEXT,             -- for the top of a tree, the only tenure that may carry the tree on
-    lease     INTEGER,          -- set while that tenure lasts; on PostgreSQL, to when it runs out
+    owner     TEXT,             -- for the top of a tree, the only lease under which the tree may be driven
+    lease     INTEGER,          -- set while that lease lasts; on PostgreSQL, to when it runs out
     events    INTEGER NOT NULL,
     steps     INTEGER NOT NULL,
     tokens    INTEGER NOT NULL,

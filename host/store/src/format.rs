@@ -1,0 +1,49 @@
+//! The versions of the stored format. A format covers the tables and the JSON in them.
+
+use std::fmt::Display;
+
+use paddock_agent::StoreError;
+
+/// The script that turns one format into the next, for each back end.
+pub(crate) struct Migration {
+    pub sqlite: &'static str,
+    pub postgres: &'static str,
+}
+
+/// Oldest first. A store's format is the number of these that it has had.
+pub(crate) const MIGRATIONS: [Migration; 1] = [Migration {
+    sqlite: include_str!("sqlite/schema.sql"),
+    postgres: include_str!("postgres/schema.sql"),
+}];
+
+pub(crate) fn newer_format(store: &dyn Display, found: usize) -> StoreError {
+    StoreError::Backend(format!(
+        "the store {store} is from a newer version of Paddock (format {found}; this one reads {}) \
+         and was left untouched; upgrade Paddock",
+        MIGRATIONS.len()
+    ))
+}
+
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each table, column and index that `script` names, in order.
+    fn names(script: &str) -> Vec<&str> {
+        let lines = script.lines().filter(|line| !line.starts_with([')', '-']));
+        let name = |line| match Vec::from_iter(str::split_whitespace(line))[..] {
+            ["CREATE", _, name, ..] | [name, ..] => Some(name),
+            [] => None,
+        };
+        lines.filter_map(name).collect()
+    }
+
+    #[test]
+    fn both_back_ends_have_the_same_tables_columns_and_indexes() {
+        for Migration { sqlite, postgres } in MIGRATIONS {
+            assert!(names(sqlite).len() > 50);
+            assert_eq!(names(sqlite), names(postgres));
+        }
+    }
+}

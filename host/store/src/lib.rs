@@ -1,0 +1,54 @@
+//! Paddock's runs, approvals, queue and tokens, on SQLite or PostgreSQL.
+//!
+//! This crate serves `paddock-harness` and `paddock-server`, and may change in any release. The
+//! stored format is versioned, and stays readable.
+//!
+//! Each query is a plain function of a connection, which either back end can run. It is run again
+//! after a lost connection or a busy file, so it must be safe to repeat after its own commit.
+
+mod append;
+mod asks;
+mod damage;
+mod database;
+mod error;
+mod events;
+pub mod failpoint;
+mod fence;
+mod format;
+mod gate_state;
+mod hash;
+mod jobs;
+mod lease;
+mod open;
+mod postgres;
+mod process;
+mod prune;
+mod queue;
+mod refusals;
+mod releases;
+mod runs;
+mod sessions;
+mod sql;
+mod sqlite;
+mod status;
+mod tokens;
+mod value;
+mod watch;
+mod worker;
+
+pub use self::asks::Announcement;
+pub use self::database::Database;
+pub use self::gate_state::RememberedAnswer;
+pub use self::hash::{call_hash, hash_of};
+pub use self::postgres::StoreUrl;
+pub use self::prune::Pruned;
+pub use self::queue::{Cancellation, Enqueued, Idempotency, Submission};
+pub use self::refusals::Refusal;
+pub use self::releases::Tally;
+pub use self::runs::{Filter, Summary};
+pub use self::sessions::{Memory, Session};
+pub use self::sqlite::release_reserve;
+pub use self::status::RunStatus;
+pub use self::tokens::{Role, Token};
+pub use self::worker::Claim;
+
