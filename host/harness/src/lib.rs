@@ -1,0 +1,1 @@
+//! Paddock as a library.
