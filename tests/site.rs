@@ -12,6 +12,8 @@ pub(crate) struct Visit {
     pub line: String,
     pub headers: Vec<String>,
     pub body: String,
+    /// The body as it was sent, for one that is not text.
+    pub bytes: Vec<u8>,
 }
 
 impl Visit {
@@ -85,9 +87,10 @@ fn read(stream: &TcpStream) -> io::Result<Visit> {
         reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let line = head.next().and_then(|line| Some(line.strip_suffix(" HTTP/1.1")?.to_owned()));
     let line = line.ok_or(io::ErrorKind::UnexpectedEof)?;
-    let mut visit = Visit { line, headers: head.collect(), body: String::new() };
+    let mut visit = Visit { line, headers: head.collect(), body: String::new(), bytes: Vec::new() };
     let mut body = vec![0; visit.header("content-length").map_or(0, |it| it.parse().unwrap())];
     reader.read_exact(&mut body)?;
     visit.body = String::from_utf8_lossy(&body).into_owned();
+    visit.bytes = body;
     Ok(visit)
 }

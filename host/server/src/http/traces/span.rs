@@ -1,33 +1,35 @@
-//! Events as OTLP spans, in the GenAI conventions. They hold no prompt, argument or result.
+//! Events as spans, in the GenAI conventions. They hold no prompt, argument or result.
 //!
 //! Ids are hashes of run ids, so the spans of one tree join up whichever workers sent them.
 
+use std::array;
+
 use jiff::Timestamp;
+use opentelemetry::trace::{self, SpanContext, SpanId, SpanKind, TraceFlags, TraceId, TraceState};
+use opentelemetry::{InstrumentationScope, KeyValue, Value};
+use opentelemetry_sdk::trace::{SpanData, SpanEvents, SpanLinks};
 use paddock_agent::model::{ModelConfig, Preset, Provider};
 use paddock_agent::run::{Call, CallStatus, Event, Run, Status, Step};
-use serde_json::{Value, json};
+use paddock_harness::config::Config;
 use sha2::{Digest, Sha256};
 
-use crate::config::Config;
-use crate::serve::metrics::names_a_tool;
+use crate::http::metrics::names_a_tool;
 
-const INTERNAL: u8 = 1;
-const CLIENT: u8 = 3;
-const FAILED: u8 = 2;
-
+/// What differs between the spans of a step, a call and a run.
 struct Span<'a> {
     operation: &'static str,
-    /// The model, tool or agent.
+    kind: SpanKind,
+    /// The name of the model, tool or agent.
     subject: &'a str,
-    /// What tells it from the other spans of its run. The run's own has none.
+    /// What tells this span from the others of its run, such as `step 2`. The run's own has none.
     part: Option<String>,
     times: (Timestamp, Timestamp),
     error: Option<String>,
-    attributes: Value,
+    attributes: Vec<Option<KeyValue>>,
 }
 
 /// The span that `event` ends, if any.
-pub(super) fn ended_by(run: &Run, event: &Event, config: &Config) -> Option<Value> {
+pub(super) fn ended_by(run: &Run, event: &Event, config: &Config) -> Option<SpanData> {
     let span = match event {
         Event::Replied { .. } => Span::of_step(run.steps.len(), run.steps.last()?),
         Event::Observed(id, _) => Span::of_call(run.call(*id)?)?,
@@ -38,7 +40,7 @@ pub(super) fn ended_by(run: &Run, event: &Event, config: &Config) -> Option<Valu
     };
     let is_it = |model: &&ModelConfig| model.model_name.as_deref() == Some(span.subject);
     let model = config.model.flatten().into_iter().find(is_it).unwrap_or(&config.model);
-    Some(span.into_json(run, provider(model)))
+    Some(span.into_data(run, provider(model)))
 }
 
 /// The conventions' name for whoever serves `model`, or else for the API that it has.
@@ -56,17 +58,18 @@ impl<'a> Span<'a> {
     fn of_step(number: usize, step: &'a Step) -> Self {
         Self {
             operation: "chat",
+            kind: SpanKind::Client,
             subject: &step.model,
             part: Some(format!("step {number}")),
             times: (step.requested, step.replied),
             error: None,
-            attributes: json!({
-                "gen_ai.request.model": step.model,
-                "gen_ai.usage.input_tokens": step.usage.input,
-                "gen_ai.usage.output_tokens": step.usage.output,
-                "paddock.cost": step.cost,
-                "paddock.retries": step.faults.len(),
-            }),
+            attributes: vec![
+                text("gen_ai.request.model", &step.model),
+                count("gen_ai.usage.input_tokens", step.usage.input),
+                count("gen_ai.usage.output_tokens", step.usage.output),
+                optional("paddock.cost", step.cost),
+                count("paddock.retries", step.faults.len()),
+            ],
         }
     }
 
@@ -74,76 +77,90 @@ impl<'a> Span<'a> {
         let name = if names_a_tool(call.outcome.as_ref()?) { &*call.name } else { "" };
         Some(Self {
             operation: "execute_tool",
+            kind: SpanKind::Internal,
             subject: name,
             part: Some(format!("call {}", call.id)),
             times: (call.began.or(call.ended)?, call.ended?),
             error: (call.status() != CallStatus::Ok).then(|| call.status().to_string()),
-            attributes: json!({
-                "gen_ai.tool.name": name,
-                "gen_ai.tool.call.id": call.id.to_string(),
-                "gen_ai.tool.type": "function",
-                "paddock.plugin": call.beginning.as_ref().map(|it| &it.plugin),
-            }),
+            attributes: vec![
+                text("gen_ai.tool.name", name),
+                text("gen_ai.tool.call.id", &call.id.to_string()),
+                text("gen_ai.tool.type", "function"),
+                optional("paddock.plugin", call.beginning.as_ref().map(|it| it.plugin.clone())),
+            ],
         })
     }
 
     fn of_run(run: &Run, agent: &'a str) -> Self {
         Self {
             operation: "invoke_agent",
+            kind: SpanKind::Internal,
             subject: agent,
             part: None,
             times: (run.started, run.updated),
             error: (run.status() != Status::Finished).then(|| run.status().to_string()),
-            attributes: json!({
-                "gen_ai.agent.name": agent,
-                "gen_ai.usage.input_tokens": run.usage.input,
-                "gen_ai.usage.output_tokens": run.usage.output,
-                "paddock.cost": run.cost,
-                "paddock.release": run.start.release,
-            }),
+            attributes: vec![
+                text("gen_ai.agent.name", agent),
+                count("gen_ai.usage.input_tokens", run.usage.input),
+                count("gen_ai.usage.output_tokens", run.usage.output),
+                optional("paddock.cost", run.cost),
+                optional("paddock.release", run.start.release.clone()),
+            ],
         }
     }
 
-    fn into_json(self, run: &Run, provider: &str) -> Value {
-        let Self { operation, subject, part, times: (start, end), error, attributes: mut all } =
-            self;
+    fn into_data(self, run: &Run, provider: &str) -> SpanData {
+        let Self { operation, kind, subject, part, times: (start, end), error, attributes } = self;
         let (own, parent) = match part {
             Some(part) => (format!("{} {part}", run.id), Some(&run.id)),
             None => (run.id.clone(), run.start.parent.as_ref()),
         };
-        all["gen_ai.operation.name"] = operation.into();
-        all["gen_ai.provider.name"] = provider.into();
-        all["gen_ai.conversation.id"] = json!(run.start.session);
-        all["paddock.run_id"] = json!(run.id);
-        all["error.type"] = json!(error);
-        json!({
-            "traceId": id(run.root(), 16),
-            "spanId": id(&own, 8),
-            "parentSpanId": parent.map(|parent| id(parent, 8)).unwrap_or_default(),
-            "name": format!("{operation} {subject}").trim_end(),
-            "kind": if operation == "chat" { CLIENT } else { INTERNAL },
-            "startTimeUnixNano": start.as_nanosecond().to_string(),
-            "endTimeUnixNano": end.as_nanosecond().to_string(),
-            "attributes": attributes(&all),
-            "status": { "code": error.map_or(0, |_| FAILED) },
-        })
+        let status = if error.is_some() { trace::Status::error("") } else { trace::Status::Unset };
+        let common = [
+            text("gen_ai.operation.name", operation),
+            text("gen_ai.provider.name", provider),
+            optional("gen_ai.conversation.id", run.start.session.clone()),
+            text("paddock.run_id", &run.id),
+            optional("error.type", error),
+        ];
+        SpanData {
+            span_context: SpanContext::new(
+                TraceId::from_bytes(hash(run.root())),
+                SpanId::from_bytes(hash(&own)),
+                TraceFlags::SAMPLED,
+                false,
+                TraceState::NONE,
+            ),
+            parent_span_id: parent.map_or(SpanId::INVALID, |id| SpanId::from_bytes(hash(id))),
+            parent_span_is_remote: false,
+            span_kind: kind,
+            name: format!("{operation} {subject}").trim_end().to_owned().into(),
+            start_time: start.into(),
+            end_time: end.into(),
+            attributes: attributes.into_iter().chain(common).flatten().collect(),
+            dropped_attributes_count: 0,
+            events: SpanEvents::default(),
+            links: SpanLinks::default(),
+            status,
+            instrumentation_scope: InstrumentationScope::builder("paddock").build(),
+        }
     }
 }
 
-fn id(of: &str, bytes: usize) -> String {
-    hex::encode(&Sha256::digest(of)[..bytes])
+/// The first `N` bytes of the SHA-256 of `name`.
+fn hash<const N: usize>(name: &str) -> [u8; N] {
+    let digest = Sha256::digest(name);
+    array::from_fn(|index| digest[index])
 }
 
-/// The members of `object` as OTLP has them, less those that are null.
-pub(super) fn attributes(object: &Value) -> Vec<Value> {
-    let attribute = |(key, value): (&String, &Value)| {
-        let value = match value {
-            Value::String(text) => json!({ "stringValue": text }),
-            Value::Number(number) if number.is_f64() => json!({ "doubleValue": number }),
-            Value::Number(number) => json!({ "intValue": number.to_string() }),
-            _ => return None,
-        };
-        Some(json!({ "key": key, "value": value }))
-    };
-    object.as_object().into_iter().flatten().filter_map(attribute).collect()
+fn text(key: &'static str, value: &str) -> Option<KeyValue> {
+    optional(key, Some(value.to_owned()))
+}
+
+fn count(key: &'static str, value: impl TryInto<i64>) -> Option<KeyValue> {
+    optional(key, value.try_into().ok())
+}
+
+fn optional(key: &'static str, value: Option<impl Into<Value>>) -> Option<KeyValue> {
+    value.map(|value| KeyValue::new(key, value))
 }
