@@ -3,6 +3,7 @@
 use axum::Router;
 use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::routing::get;
+use rust_embed::Embed;
 
 use super::app::App;
 
@@ -11,59 +12,30 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'; trusted-types 'none'";
 
-macro_rules! embed {
-    ($($name:literal),* $(,)?) => {
-        &[$(($name, include_str!(concat!("../../assets/page/", $name)))),*]
-    };
-}
-
-const FILES: &[(&str, &str)] = embed![
-    "index.html",
-    "icon.svg",
-    "inbox/decision.js",
-    "inbox/diff.js",
-    "inbox/entry.js",
-    "inbox/exhibit.js",
-    "inbox/inbox.js",
-    "lib/api.js",
-    "lib/dom.js",
-    "lib/format.js",
-    "lib/icons.js",
-    "lib/json.js",
-    "lib/live.js",
-    "lib/parts.js",
-    "lib/token.js",
-    "lib/visible.js",
-    "main.js",
-    "overview.js",
-    "plugins.js",
-    "runs/call.js",
-    "runs/chart.js",
-    "runs/list.js",
-    "runs/request.js",
-    "runs/run.js",
-    "runs/start.js",
-    "runs/step.js",
-    "runs/tree.js",
-    "shell.js",
-    "sign-in.js",
-    "style/base.css",
-    "style/inbox.css",
-    "style/parts.css",
-    "style/reports.css",
-    "style/runs.css",
-    "style/shell.css",
-];
+/// Cargo watches these files but not their folder, so a new file alone causes no rebuild. It is
+/// embedded along with the edit that imports or links it.
+#[derive(Embed)]
+#[folder = "assets/page"]
+struct Files;
 
 pub(super) fn routes() -> Router<App> {
-    FILES.iter().fold(Router::new(), |router, &(name, text)| {
-        let (path, kind) = match name.rsplit('.').next() {
-            Some("html") => ("/".to_owned(), "text/html; charset=utf-8"),
-            Some("css") => (format!("/assets/{name}"), "text/css; charset=utf-8"),
-            Some("svg") => (format!("/assets/{name}"), "image/svg+xml"),
-            _ => (format!("/assets/{name}"), "text/javascript; charset=utf-8"),
-        };
+    let mut router = Router::new();
+    for name in Files::iter() {
+        let (Some(kind), Some(file)) = (content_type(&name), Files::get(&name)) else { continue };
+        let path = if name == "index.html" { "/".to_owned() } else { format!("/assets/{name}") };
         let headers = [(CONTENT_TYPE, kind), (CONTENT_SECURITY_POLICY, POLICY)];
-        router.route(&path, get(async move || (headers, text)))
-    })
+        router = router.route(&path, get((headers, file.data)));
+    }
+    router
+}
+
+/// `None` for what only the type checker and the linter read, which is not served.
+fn content_type(name: &str) -> Option<&'static str> {
+    match name.rsplit_once('.')?.1 {
+        "html" => Some("text/html; charset=utf-8"),
+        "css" => Some("text/css; charset=utf-8"),
+        "js" => Some("text/javascript; charset=utf-8"),
+        "svg" => Some("image/svg+xml"),
+        _ => None,
+    }
 }
