@@ -143,6 +143,15 @@ for (const early of [true, false]) {
   await desk.getByText("0 waiting").waitFor();
 }
 
+// Each kind of change is drawn, also for an ask that the address names. Nothing in it hides.
+const tidy = await start("Tidy up the notes");
+await desk.goto(`${url}/#/inbox/${tidy.approvals[0]}`);
+await sees(desk, "diff", MARKUP, "No newline at end of file", "Binary content, 3 bytes", "notes/new/");
+assert.deepEqual(await desk.locator(".sheet .panel mark").allTextContents(), ["U+202E", "U+000A"]);
+await post(`approvals/${tidy.approvals[0]}/deny`, {}, tokens.approve);
+await phone.goto(`${url}/#/inbox/${tidy.approvals[0]}`);
+await sees(phone, "phone-diff", "Denied by", "Binary content, 3 bytes");
+
 // A token that starts runs gets a form, and no inbox.
 const starter = await open({});
 await starter.goto(`${url}/#token=${tokens.run}`);

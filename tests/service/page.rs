@@ -3,13 +3,13 @@
 use std::fs;
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Server, shop, write};
+use super::{Puppet, Server, play, shop, write};
 use crate::model_server::{ModelServer, Response};
 use crate::runs::{assert_has, post, probe, with_server};
 use crate::site::Site;
-use crate::support::{Outcome, names_in, repository};
+use crate::support::{Outcome, Workspace, names_in, repository};
 
 const SOURCES: &str = "host/server/assets/page";
 const MARKUP: &str = "<img src=x onerror=document.title=1><script>document.title=1</script>";
@@ -25,6 +25,25 @@ We refund to the original card within five working days.
 Shipping is not refunded.
 ";
 
+/// A call that stages each kind of change, with markup and characters that hide.
+fn tidy_up() -> Value {
+    probe(json!([
+        { "op": "write", "path": "notes/a.md", "text": format!("one\n{MARKUP}\u{202e}") },
+        { "op": "rename", "from": "notes/b.md", "to": "notes/c\nd.md" },
+        { "op": "remove_file", "path": "notes/logo.png" },
+        { "op": "mkdir", "path": "notes/new" },
+    ]))
+}
+
+/// Adds what [`tidy_up`] needs.
+fn untidy(workspace: Workspace) -> Workspace {
+    workspace
+        .guest("probe")
+        .file("notes/a.md", "one\ntwo\n")
+        .file("notes/b.md", "moved\n")
+        .file("notes/logo.png", [0, 1, 2])
+}
+
 /// Knows the tasks that the walk gives it, by a word in each.
 fn model(site: &Site) -> ModelServer {
     let call = |tool, args| json!({ "tool": tool, "args": args });
@@ -38,6 +57,7 @@ fn model(site: &Site) -> ModelServer {
         ("Allow returns", json!([read(path), write(path, &edited), "Returns now take 60 days."])),
         ("arrived broken", json!([find, refund, MARKUP])),
         ("Tell the shop", json!([read(path), send])),
+        ("Tidy up", json!([tidy_up()])),
         ("Look up", json!([find])),
         (MARKUP, json!([read(&format!("secret/{MARKUP}"))])),
     ];
@@ -58,19 +78,69 @@ fn files_in(folder: &str) -> Vec<String> {
 }
 
 #[test]
-fn every_file_of_the_page_is_in_the_binary() {
+fn the_files_of_the_page_are_served_and_no_others() {
     let (workspace, _model) = shop("");
     let server = Server::start(&workspace);
     for file in files_in(SOURCES) {
+        let path = file.replace(SOURCES, "/assets").replace("/assets/index.html", "/");
         let kind = match file.rsplit('.').next().unwrap() {
+            "html" => "text/html",
             "js" => "text/javascript",
             "css" => "text/css",
             "svg" => "image/svg+xml",
-            _ => continue,
+            _ => {
+                server.approver.get(&path).is(404);
+                continue;
+            }
         };
-        let reply = server.stranger.get(&file.replace(SOURCES, "/assets")).is(200);
+        let reply = server.stranger.get(&path).is(200);
         assert_has(reply.header("content-type").unwrap(), kind);
+        assert_has(reply.header("content-security-policy").unwrap(), "default-src 'none'");
         assert_eq!(reply.text(), fs::read_to_string(repository(&file)).unwrap());
+    }
+}
+
+#[test]
+fn a_diff_comes_as_data_on_request_and_else_as_text() {
+    let model = Puppet::start();
+    let workspace = untidy(with_server(&model.server, "plugins: { probe: { write: [notes] } }"));
+    let server = Server::start(&workspace);
+    let (_, ask) = server.runner.start_asking(&play(json!([tidy_up()])));
+    let added = format!("{MARKUP}\u{202e}");
+
+    let lines = json!([
+        { "kind": "unchanged", "old": 1, "new": 1, "text": "one" },
+        { "kind": "removed", "old": 2, "text": "two" },
+        { "kind": "added", "new": 2, "text": added, "no_newline": true },
+    ]);
+    let files = json!([
+        { "path": "notes/a.md", "kind": "changed", "folder": false, "hunks": [{ "header": "@@ -1,2 +1,2 @@", "lines": lines }] },
+        { "path": "notes/c\nd.md", "kind": "moved", "from": "notes/b.md", "folder": false, "hunks": [] },
+        { "path": "notes/logo.png", "kind": "deleted", "folder": false, "binary": { "old": 3, "new": null }, "hunks": [] },
+        { "path": "notes/new", "kind": "created", "folder": true, "hunks": [] },
+    ]);
+    let listed_and_alone = |query: &str| {
+        let listed = server.approver.items(&format!("/v1/approvals{query}"))[0].take();
+        [listed, server.approver.get(&format!("/v1/approvals/{ask}{query}")).is(200).json()]
+    };
+    for approval in listed_and_alone("?diff=data") {
+        assert_eq!((&approval["files"], approval.get("diff")), (&files, None));
+    }
+
+    let text = json!(format!(
+        r"changed notes/a.md
+@@ -1,2 +1,2 @@
+ one
+-two
++{added}
+\ No newline at end of file
+moved notes/b.md -> notes/c\nd.md
+deleted notes/logo.png (binary, 3 bytes)
+created notes/new/
+"
+    ));
+    for approval in listed_and_alone("") {
+        assert_eq!((&approval["diff"], approval.get("files")), (&text, None));
     }
 }
 
@@ -84,14 +154,13 @@ fn a_person_walks_through_every_screen() {
         project: customer-service
         context: {{ max_context_tokens: 4096 }}
         loop: {{ surge_factor: 0 }}
-        plugins: {{ files: {{ write: [notes] }}, probe: {{ http: [{}] }} }}
+        plugins: {{ files: {{ write: [notes] }}, probe: {{ http: [{}], write: [notes] }} }}
         rules: [{{ action: call, tool: refund_order, when: args.amount > 50, then: ask, reason: A refund over $50 needs a person }}]
         ",
         site.grant()
     );
-    let workspace = with_server(&model, &config)
+    let workspace = untidy(with_server(&model, &config))
         .orders()
-        .guest("probe")
         .file("notes/returns.md", RETURNS)
         .file(
             "workflows/two.yaml",

@@ -23,7 +23,7 @@ interface Approval {
   path?: string;
   request?: { method: string; url: string; headers: [string, string][]; body: string; binary: boolean };
   changes?: { path: string }[];
-  diff?: string;
+  files?: FileDiff[];
   scopes: string[];
   private: boolean;
   expires: string;
@@ -32,6 +32,28 @@ interface Approval {
   asked: string;
   status: "waiting" | "approved" | "denied" | "expired" | "moot";
   decided: { by: string; at: string; reason: string | null } | null;
+}
+
+interface FileDiff {
+  path: string;
+  kind: "created" | "changed" | "moved" | "deleted";
+  from?: string;
+  folder: boolean;
+  binary?: { old: number | null; new: number | null };
+  hunks: Hunk[];
+}
+
+interface Hunk {
+  header: string;
+  lines: DiffLine[];
+}
+
+interface DiffLine {
+  kind: "added" | "removed" | "unchanged";
+  old?: number;
+  new?: number;
+  text: string;
+  no_newline?: boolean;
 }
 
 interface RunLine {

@@ -6,10 +6,10 @@ import { folded, section } from "../lib/parts.js";
 import { diff } from "./diff.js";
 
 /** @param {Approval} approval */
-export function exhibit({ request, diff: changes, path, args, tool, task }) {
+export function exhibit({ request, files, path, args, tool, task }) {
   const effect =
     (request && section("Request", message(request))) ||
-    (changes && section("Changes", diff(changes))) ||
+    (files && section("Changes", diff(files))) ||
     (path && section("File", h("pre", "code", path)));
   const given = effect
     ? folded("aside", "Arguments of the call", () => block(args))

@@ -12,6 +12,9 @@ import { entry } from "./entry.js";
 
 const SIDE_BY_SIDE = matchMedia("(width > 820px)");
 
+/** @param {string} id @returns {Promise<Approval>} */
+const fetchApproval = (id) => get(path`approvals/${id}?diff=data`);
+
 /**
  * @param {Me} me
  * @param {string | undefined} wanted The approval that the address names.
@@ -87,13 +90,13 @@ export function inbox(me, wanted, count) {
 
   async function refresh() {
     /** @type {Approval[]} */
-    const current = await all("approvals");
+    const current = await all("approvals", { diff: "data" });
     current.forEach(learn);
     const ids = new Set(current.map(({ id }) => id));
     const gone = waiting().filter(({ id }) => !ids.has(id));
     try {
-      for (const { id } of gone) learn(await get(path`approvals/${id}`));
-      if (wanted && !entries.has(wanted)) learn(await get(path`approvals/${wanted}`));
+      for (const { id } of gone) learn(await fetchApproval(id));
+      if (wanted && !entries.has(wanted)) learn(await fetchApproval(wanted));
     } finally {
       const first = SIDE_BY_SIDE.matches ? waiting()[0] : undefined;
       if (!opened) open(wanted ? entries.get(wanted) : first);

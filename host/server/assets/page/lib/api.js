@@ -3,7 +3,7 @@
 import { parse } from "./json.js";
 import * as token from "./token.js";
 
-const PATIENCE_MS = 30_000;
+const TIMEOUT_MS = 30_000;
 
 /** Fires `refused` when the server no longer knows the token. */
 export const session = new EventTarget();
@@ -51,7 +51,7 @@ export async function send(route, init) {
  * @returns {Promise<Reply>}
  */
 export async function get(route, init) {
-  const reply = await send(route, { ...init, signal: AbortSignal.timeout(PATIENCE_MS) });
+  const reply = await send(route, { ...init, signal: AbortSignal.timeout(TIMEOUT_MS) });
   return /** @type {Reply} */ (parse(await reply.text()));
 }
 
@@ -71,15 +71,17 @@ export function post(route, body = {}, headers = {}) {
  * Every item of a paged list.
  * @template Item
  * @param {string} route
+ * @param {Record<string, string>} [parameters]
  * @returns {Promise<Item[]>}
  */
-export async function all(route) {
+export async function all(route, parameters = {}) {
+  const query = new URLSearchParams({ ...parameters, limit: "200" });
   const items = [];
-  for (let from = ""; ; ) {
+  while (true) {
     /** @type {Page<Item>} */
-    const page = await get(`${route}?limit=200${from}`);
+    const page = await get(`${route}?${query}`);
     items.push(...page.items);
     if (!page.next_cursor) return items;
-    from = path`&cursor=${page.next_cursor}`;
+    query.set("cursor", page.next_cursor);
   }
 }

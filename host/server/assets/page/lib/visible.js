@@ -1,6 +1,7 @@
 // Shows the characters that would hide in a text or reorder it.
 
-const HIDDEN = /(?![\n\t])[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
+const HIDDEN_IN_NAME = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
+const HIDDEN_IN_TEXT = new RegExp(`(?![\\n\\t])${HIDDEN_IN_NAME.source}`, "gu");
 
 /** Persian, Indic scripts and emoji need one joiner or selector after a character of their own. */
 const NEEDED = /(?<=[^\p{ASCII}\p{Default_Ignorable_Code_Point}]|\p{Emoji}\uFE0F)(?:\u200C|\u200D|\uFE0F)/uy;
@@ -8,16 +9,22 @@ const NEEDED = /(?<=[^\p{ASCII}\p{Default_Ignorable_Code_Point}]|\p{Emoji}\uFE0F
 /** Past this many marks in one text, the rest are spelt out without an element each. */
 const MOST_MARKS = 200;
 
+/** `text` as nodes, with a mark in place of each hidden character. @param {string} text */
+export const visible = (text) => marked(text, HIDDEN_IN_TEXT);
+
+/** The same for a name such as a path, where line feeds and tabs are marked too. @param {string} text */
+export const visibleName = (text) => marked(text, HIDDEN_IN_NAME);
+
 /**
- * `text` as nodes, with a mark in place of each hidden character.
  * @param {string} text
+ * @param {RegExp} pattern
  * @returns {(Node | string)[]}
  */
-export function visible(text) {
+function marked(text, pattern) {
   const nodes = [];
   let plain = "";
   let done = 0;
-  for (const { 0: hidden, index } of text.matchAll(HIDDEN)) {
+  for (const { 0: hidden, index } of text.matchAll(pattern)) {
     NEEDED.lastIndex = index;
     if (NEEDED.test(text)) continue;
     plain += text.slice(done, index);
