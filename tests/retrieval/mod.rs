@@ -1,5 +1,6 @@
 //! The index and its search, through the real binary.
 
+mod concurrency;
 mod freshness;
 mod local_models;
 mod notes;

@@ -38,8 +38,13 @@ impl Client {
         Self { address: address.to_owned(), ..self.with("host", address) }
     }
 
-    /// HTTP/1.0, so that a reply is not chunked and ends with its connection.
     pub(crate) fn send(&self, method: &str, path: &str, body: &str) -> Reply {
+        self.begin(method, path, body).reply()
+    }
+
+    /// Sends a request, and does not wait for its reply. It uses HTTP/1.0, so that the reply is not
+    /// chunked and ends with its connection.
+    pub(crate) fn begin(&self, method: &str, path: &str, body: &str) -> Pending {
         let mut stream = TcpStream::connect(&self.address).unwrap();
         stream.set_read_timeout(Some(Duration::from_secs(180))).unwrap();
         let mut head = format!("{method} {path} HTTP/1.0\r\n");
@@ -47,7 +52,7 @@ impl Client {
             head += &format!("{name}: {value}\r\n");
         }
         stream.write_all(format!("{head}\r\n{body}").as_bytes()).unwrap();
-        Reply::read(stream)
+        Pending(stream)
     }
 
     pub(crate) fn get(&self, path: &str) -> Reply {
@@ -97,6 +102,15 @@ impl Client {
     #[track_caller]
     pub(crate) fn items(&self, path: &str) -> Value {
         self.get(path).is(200).json()["items"].take()
+    }
+}
+
+/// A request that has been sent.
+pub(crate) struct Pending(TcpStream);
+
+impl Pending {
+    pub(crate) fn reply(self) -> Reply {
+        Reply::read(self.0)
     }
 }
 

@@ -1,9 +1,12 @@
-//! One suite for both back ends, and what is particular to PostgreSQL.
+//! One suite for both back ends, and what is particular to each.
 
+mod call_cap;
 mod cluster;
 mod commands;
+mod damage;
 mod postgres_only;
 mod queue;
+mod sqlite_only;
 mod workers;
 
 use self::cluster::Cluster;
@@ -48,6 +51,15 @@ impl Stage {
     /// Replaces a part of the config.
     fn edit(&self, old: &str, new: &str) {
         self.workspace.write("paddock.yaml", self.workspace.read("paddock.yaml").replace(old, new));
+    }
+
+    /// Runs a statement on the store, as another program would.
+    #[track_caller]
+    fn sql(&self, sql: &str) {
+        match &self.cluster {
+            Some(cluster) => drop(cluster.sql(sql).succeeds()),
+            None => sqlite_only::connect(&self.workspace).execute_batch(sql).unwrap(),
+        }
     }
 }
 

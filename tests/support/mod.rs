@@ -48,6 +48,7 @@ pub(crate) fn guest(name: &str) -> Vec<u8> {
 pub(crate) struct Workspace {
     root: PathBuf,
     env: Vec<(OsString, OsString)>,
+    max_file_bytes: Option<u64>,
     /// Holds the workspace, so that `../x` is outside it and is cleaned up too.
     outer: TempDir,
 }
@@ -58,7 +59,7 @@ impl Workspace {
         let outer = TempDir::new().unwrap();
         let root = outer.path().canonicalize().unwrap().join("workspace");
         fs::create_dir(&root).unwrap();
-        Self { root, env: Vec::new(), outer }
+        Self { root, env: Vec::new(), max_file_bytes: None, outer }
     }
 
     /// With this `paddock.yaml`. Indentation that all its lines share is dropped.
@@ -108,6 +109,11 @@ impl Workspace {
         set.fold(self, |workspace, (name, value)| workspace.env(&name, value))
     }
 
+    /// With a limit on the size of any file that a command writes, which stands in for a full disk.
+    pub(crate) fn max_file_bytes(self, bytes: u64) -> Self {
+        Self { max_file_bytes: Some(bytes), ..self }
+    }
+
     /// The host's path for `path`.
     pub(crate) fn path(&self, path: &str) -> PathBuf {
         self.root.join(path)
@@ -139,7 +145,11 @@ impl Workspace {
     /// The binary, ready to spawn here. Of the caller's environment it gets `PATH` alone, and all
     /// tests share one code cache, so that each guest is compiled once.
     pub(crate) fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_paddock"));
+        let paddock = env!("CARGO_BIN_EXE_paddock");
+        let mut command = match self.max_file_bytes {
+            Some(bytes) => with_file_limit(paddock, bytes),
+            None => Command::new(paddock),
+        };
         command.args(args).current_dir(&self.root).stdin(Stdio::null()).env_clear();
         command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         command.env("HOME", self.outer.path());
@@ -165,6 +175,14 @@ impl Workspace {
     pub(crate) fn tools(&self) -> Vec<String> {
         self.run(["tools", "--json"]).succeeds().names()
     }
+}
+
+/// `program`, set up so that a write past `bytes` fails and does not kill it.
+fn with_file_limit(program: &str, bytes: u64) -> Command {
+    let script = format!("trap '' XFSZ; ulimit -f {}; exec \"$@\"", bytes / 512);
+    let mut command = Command::new("sh");
+    command.args(["-c", &script, "sh", program]);
+    command
 }
 
 /// `text` without its first line break and the indentation that all its lines share.

@@ -3,6 +3,7 @@
 
 mod apis;
 mod calls;
+mod cut_prompt;
 mod failures;
 mod streams;
 mod text_protocol;

@@ -10,6 +10,8 @@ use super::{assert_says, bare_call, load, load_with, output, run, run_with, wat}
 use crate::support::{PATIENCE, guest, probe, shared_cache};
 
 const BRIEF: Duration = Duration::from_millis(50);
+/// How many calls may run at once.
+const MAX_RUNNING: usize = 32;
 const SPIN_AT_START: &str = "(func $spin (loop br 0)) (start $spin)";
 
 #[tokio::test]
@@ -122,6 +124,35 @@ async fn calls_that_wait_for_a_person_or_are_dropped_do_not_starve_the_rest() {
         _ = join_all((0..100).map(sleeper)) => panic!("the sleepers woke"),
         served = echo() => assert_eq!(served.unwrap(), "served"),
     }
+}
+
+#[tokio::test]
+async fn a_paused_call_counts_against_the_cap_except_while_it_waits_for_a_person() {
+    probe().await;
+    let sandbox = Sandbox::new(Options::new(shared_cache(), Compiler::InProcess)).unwrap();
+    let plugin = sandbox.load(&guest("probe")).await.unwrap();
+    let clock = Clock::new(PATIENCE);
+    let mut sleepers = join_all((0..MAX_RUNNING).map(|_| {
+        let mut call = bare_call("run", json!({ "ops": [{ "op": "sleep", "ms": 86_400_000 }] }));
+        call.clock = clock.clone();
+        plugin.call(call)
+    }));
+    let mut another_is_served_within = async |limit| {
+        let echo = output(&plugin, bare_call("echo", json!({ "text": "served" })));
+        tokio::select! {
+            biased;
+            _ = &mut sleepers => panic!("the sleepers woke"),
+            served = tokio::time::timeout(limit, echo) => served.is_ok(),
+        }
+    };
+
+    let indexing = clock.pause_for_host();
+    assert!(!another_is_served_within(10 * BRIEF).await);
+    drop(indexing);
+    let asking = clock.pause();
+    assert!(another_is_served_within(PATIENCE).await);
+    drop(asking);
+    assert!(!another_is_served_within(10 * BRIEF).await);
 }
 
 #[tokio::test(flavor = "multi_thread")]
