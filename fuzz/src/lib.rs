@@ -1,96 +1,80 @@
-//! Tries a property on mutated inputs, from inside an ordinary test.
+//! Runs a property with [bolero], starting from hand-written seeds.
 //!
 //! A target is a `#[test]` in a module called `fuzz`, so it can reach what is private. As a test it
-//! is brief and always the same. `scripts/fuzz` makes it long, random and guided by coverage.
+//! is brief and always the same. Under `scripts/fuzz`, libFuzzer then goes on, guided by coverage.
 
-mod coverage;
-mod mutate;
+mod corpus;
+mod seeded;
+mod tokens;
+mod variant;
 
-use std::panic::{self, AssertUnwindSafe};
-use std::time::{Duration, Instant};
-use std::{env, thread};
+use std::panic::AssertUnwindSafe;
 
-use rand::SeedableRng;
-use rand::rngs::StdRng;
+#[doc(hidden)]
+pub use bolero::check;
+use bolero::{BorrowedInput, ByteSliceGenerator, DefaultEngine, TestTarget};
 
-/// How many times longer than as a test each target runs.
-const SCALE: &str = "PADDOCK_FUZZ_SCALE";
-/// A property that applies to fewer than one input in so many tests next to nothing.
-const RAREST: usize = 25;
-
-/// Tries `property` on each of `seeds`, and then on `runs` mutations of them.
+/// Tries `property` on each of `seeds`, and then on `runs` variants of them.
 ///
-/// The property panics where it does not hold, and returns `None` where it does not apply. Keep an
-/// input that it failed on among the seeds.
+/// The property takes `&[u8]`. It panics where it does not hold, and returns `None` where it does
+/// not apply.
 ///
 /// # Panics
 ///
-/// With a shortened input on which the property fails, or if it hardly ever applies.
-pub fn bytes(runs: usize, seeds: &[&str], property: impl Fn(&[u8]) -> Option<()>) {
-    let scale = env::var(SCALE).ok().map(|it| it.parse::<usize>().expect("a whole number"));
-    let mut rng = StdRng::seed_from_u64(scale.map_or(0, |_| rand::random()));
-    let mut corpus: Vec<Vec<u8>> = seeds.iter().map(|&seed| seed.into()).collect();
-    let runs = seeds.len() + runs * scale.unwrap_or(1);
-    let (mut applied, mut slowest) = (0, Duration::ZERO);
-    let attempt = |input: &[u8]| panic::catch_unwind(AssertUnwindSafe(|| property(input)));
-
-    for run in 0..runs {
-        let input = match seeds.get(run) {
-            Some(&seed) => seed.into(),
-            None => mutate::mutate(&corpus, seeds.len(), &mut rng),
-        };
-        let (edges, began) = (coverage::edges(), Instant::now());
-        let Ok(outcome) = attempt(&input) else {
-            let input = shorten(input, |input| attempt(input).is_err());
-            // Once more, so that the last message is about the short input.
-            let _ = attempt(&input);
-            panic!("run {run} fails on {}", spell(&input));
-        };
-        applied += usize::from(outcome.is_some());
-        if run >= seeds.len() {
-            slowest = slowest.max(began.elapsed());
-            corpus.extend((coverage::edges() > edges).then_some(input));
-        }
-    }
-    let (name, kept) = (thread::current(), corpus.len() - seeds.len());
-    let name = name.name().unwrap_or_default();
-    println!(
-        "{name}: {runs} runs, {applied} applied, {kept} found new code, slowest {slowest:.0?}"
-    );
-    assert!(applied * RAREST >= runs, "the property hardly ever applies; give it better seeds");
+/// With a shrunk input on which the property fails, or if it hardly ever applies.
+#[macro_export]
+macro_rules! bytes {
+    ($runs:expr, $seeds:expr, $property:expr) => {
+        $crate::run_bytes($crate::check!(), $runs, $seeds, $property)
+    };
 }
 
-/// [`bytes`], for a property of text.
-pub fn text(runs: usize, seeds: &[&str], property: impl Fn(&str) -> Option<()>) {
-    bytes(runs, seeds, |input| property(&String::from_utf8_lossy(input)));
+/// [`bytes!`], for a property that takes `&str`.
+#[macro_export]
+macro_rules! text {
+    ($runs:expr, $seeds:expr, $property:expr) => {
+        $crate::run_text($crate::check!(), $runs, $seeds, $property)
+    };
 }
 
-/// Takes ever smaller stretches out of `input` for as long as it still `fails`.
-fn shorten(mut input: Vec<u8>, fails: impl Fn(&[u8]) -> bool) -> Vec<u8> {
-    for width in [256, 64, 16, 4, 3, 2, 1] {
-        let mut at = 0;
-        while at + width <= input.len() {
-            let shorter = [&input[..at], &input[at + width..]].concat();
-            if fails(&shorter) { input = shorter } else { at += width.div_ceil(4) }
-        }
-    }
-    input
+/// What `check!` returns. It must expand in the test, which is how cargo-bolero finds a target.
+type Target = TestTarget<ByteSliceGenerator, DefaultEngine, BorrowedInput>;
+
+#[doc(hidden)]
+pub fn run_bytes(
+    target: Target,
+    runs: usize,
+    seeds: &[&str],
+    property: impl Fn(&[u8]) -> Option<()>,
+) {
+    let property = AssertUnwindSafe(property);
+    seeded::run(runs, seeds, |input| (*property)(input));
+    corpus::export(seeds).expect("the corpus can be written");
+    // Bolero's random inputs differ from run to run and know nothing of the seeds, so a test asks
+    // for none and only replays saved crashes. LibFuzzer ignores the number.
+    target.with_iterations(0).for_each(|input: &[u8]| {
+        (*property)(input);
+    });
 }
 
-/// As a Rust literal.
-fn spell(input: &[u8]) -> String {
-    match str::from_utf8(input) {
-        Ok(text) => format!("{text:?}"),
-        Err(_) => format!("b\"{}\"", input.escape_ascii()),
-    }
+#[doc(hidden)]
+pub fn run_text(
+    target: Target,
+    runs: usize,
+    seeds: &[&str],
+    property: impl Fn(&str) -> Option<()>,
+) {
+    run_bytes(target, runs, seeds, |input| property(&String::from_utf8_lossy(input)));
 }
 
 #[cfg(test)]
 mod tests {
+    use std::cell::RefCell;
+
     #[test]
     #[should_panic(expected = r#"fails on "\0""#)]
-    fn a_fault_is_found_and_its_input_shortened() {
-        super::text(2000, &["some words"], |text| {
+    fn a_fault_is_found_and_its_input_shrunk() {
+        text!(2000, &["some words"], |text| {
             assert!(!text.contains('\0'));
             Some(())
         });
@@ -99,6 +83,21 @@ mod tests {
     #[test]
     #[should_panic(expected = "hardly ever applies")]
     fn a_property_that_never_applies_fails() {
-        super::text(100, &["some words"], |_| None);
+        text!(100, &["some words"], |_| None);
+    }
+
+    #[test]
+    fn the_inputs_are_always_the_same_and_begin_with_the_seeds() {
+        let tried: [RefCell<Vec<Vec<u8>>>; 2] = Default::default();
+        for inputs in &tried {
+            bytes!(100, &["one", "two"], |input| {
+                inputs.borrow_mut().push(input.to_vec());
+                Some(())
+            });
+        }
+        let [first, second] = tried.map(RefCell::into_inner);
+        assert_eq!(first, second);
+        assert_eq!(first[..2], [b"one", b"two"]);
+        assert_eq!(first.len(), 102);
     }
 }

@@ -32,7 +32,7 @@ const WORDS: &[&str] = &[
 
 #[test]
 fn path_grants() {
-    paddock_fuzz::text(1500, PATHS, |input| {
+    paddock_fuzz::text!(1500, PATHS, |input| {
         let (written, path) = input.split_once('\n')?;
         let path = GuestPath::parse(path).ok()?;
         assert!(path.segments().all(|name| !matches!(name, "" | "." | "..")), "{path}");
@@ -60,7 +60,7 @@ fn path_grants() {
 
 #[test]
 fn url_grants() {
-    paddock_fuzz::text(1500, URLS, |input| {
+    paddock_fuzz::text!(1500, URLS, |input| {
         let (written, url) = input.split_once('\n')?;
         let (method, url) = ("GET".to_owned(), Url::parse(url).ok()?);
         let request = Request { method, url, headers: Vec::new(), body: Vec::new() };
@@ -100,7 +100,7 @@ fn typed_values() {
         a.and_then(kind).is_some_and(|own| b.and_then(kind) == Some(own))
     };
     let url = Url::parse("https://a.example/北京").unwrap();
-    paddock_fuzz::text(2000, WORDS, |input| {
+    paddock_fuzz::text!(2000, WORDS, |input| {
         let (turn, value) = input.split_once('\n')?;
         assert!(!words::has_url(&[turn.to_owned()], &url) || turn.contains("://"));
         words::has_text([turn], value).then_some(())?;

@@ -102,15 +102,15 @@ fn check(codec: Codec, body: &[u8]) -> Option<()> {
 
 #[test]
 fn chat_streams() {
-    paddock_fuzz::bytes(1000, CHAT, |body| check(Codec::Chat, body));
+    paddock_fuzz::bytes!(1000, CHAT, |body| check(Codec::Chat, body));
 }
 
 #[test]
 fn responses_streams() {
-    paddock_fuzz::bytes(500, RESPONSES, |body| check(Codec::Responses, body));
+    paddock_fuzz::bytes!(500, RESPONSES, |body| check(Codec::Responses, body));
 }
 
 #[test]
 fn anthropic_streams() {
-    paddock_fuzz::bytes(500, ANTHROPIC, |body| check(Codec::Anthropic, body));
+    paddock_fuzz::bytes!(500, ANTHROPIC, |body| check(Codec::Anthropic, body));
 }

@@ -17,7 +17,7 @@ const YAML: &[&str] = &[
 
 #[test]
 fn front_matter_keeps_each_line_in_its_place() {
-    paddock_fuzz::text(1000, MARKDOWN, |text| {
+    paddock_fuzz::text!(1000, MARKDOWN, |text| {
         let (front, body) = split_front_matter(text).ok()?;
         assert!(text.trim_end().ends_with(body));
         for (kept, written) in front.split('\n').zip(text.split('\n')) {
@@ -33,7 +33,7 @@ fn front_matter_keeps_each_line_in_its_place() {
 #[test]
 fn a_valid_skill_is_left_alone_can_be_saved_and_answers_to_its_triggers() {
     let parse = |yaml: &str| serde_saphyr::from_str::<Skill>(yaml).ok();
-    paddock_fuzz::text(1000, YAML, |yaml| {
+    paddock_fuzz::text!(1000, YAML, |yaml| {
         let mended = parse(&quote_description(yaml));
         let skill = parse(yaml).filter(|skill| skill.check().is_ok())?;
         assert_eq!(mended.as_ref(), Some(&skill), "after mending");

@@ -26,7 +26,7 @@ fn place(part: &str, whole: &str) -> Range<usize> {
 
 #[test]
 fn sections_leave_out_only_headings_and_fences() {
-    paddock_fuzz::text(2000, SEEDS, |text| {
+    paddock_fuzz::text!(2000, SEEDS, |text| {
         let text = &text.trim_start_matches('\u{feff}').replace('\r', "\n");
         let parts = sections(text).into_iter().map(|(_, part)| place(part, text));
         let left = left_out(text, parts.chain(headings(text).into_iter().map(|it| it.span)));
@@ -38,7 +38,7 @@ fn sections_leave_out_only_headings_and_fences() {
 #[test]
 fn chunks_cover_a_long_text_and_keep_their_size() {
     let tokenizer = Tokenizer::default();
-    paddock_fuzz::text(60, SEEDS, |unit| {
+    paddock_fuzz::text!(60, SEEDS, |unit| {
         let text = unit.repeat(3000_usize.checked_div(unit.len())? + 1);
         let text = text.trim();
         let parts = split(text, &tokenizer);
@@ -53,7 +53,7 @@ fn chunks_cover_a_long_text_and_keep_their_size() {
 
 #[test]
 fn an_excerpt_is_a_part_of_its_text_within_the_limit() {
-    paddock_fuzz::text(300, SEEDS, |text| {
+    paddock_fuzz::text!(300, SEEDS, |text| {
         let (wanted, most) = (terms(text).into_iter().step_by(5).collect(), text.len() % 40);
         let part = excerpt(text, &wanted, most);
         assert!(text.contains(part) && (part.chars().count() <= most || most == 0), "{part:?}");

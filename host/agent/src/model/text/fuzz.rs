@@ -34,7 +34,7 @@ fn replies() {
     let calls = SETTINGS.iter().zip(FORMS.iter().cycle());
     let calls: Vec<_> = calls.map(|(setting, form)| setting.replace('@', form)).collect();
     let seeds: Vec<&str> = calls.iter().map(String::as_str).chain(PROSE.iter().copied()).collect();
-    paddock_fuzz::text(1000, &seeds, |written| {
+    paddock_fuzz::text!(1000, &seeds, |written| {
         let reply = parse(written, Stop::Complete);
         let is_unparsed = matches!(reply.stop, Stop::Unparsed(_));
         assert_eq!(is_unparsed, reply.text.is_empty() && reply.calls.is_empty(), "{reply:?}");
@@ -58,7 +58,7 @@ fn json_means_what_it_means_to_a_strict_parser() {
         r#"{"a": [1, -2.5e3, 9007199254740993, true, null], "it's": "\u6c49\/\\ (True) # // /*"}"#,
         r#"[{"": "\ud83d\ude42 汉\n"}, [], -0, 1E-7, "None=NaN"]"#,
     ];
-    paddock_fuzz::text(2000, &seeds, |text| {
+    paddock_fuzz::text!(2000, &seeds, |text| {
         let text = Some(text.trim()).filter(|text| text.starts_with(['{', '[']))?;
         let scanned = lenient::scan(text);
         let strict: Value = serde_json::from_str(text).ok()?;
@@ -72,7 +72,7 @@ fn json_means_what_it_means_to_a_strict_parser() {
 #[test]
 fn a_call_is_read_as_it_was_written_and_its_result_stays_in_its_fence() {
     let seeds = ["\"\"\"\n<tool_call>{\"a\": 1}", "\n</think> <|im_end|> [INST] ``` 汉"];
-    paddock_fuzz::text(500, &seeds, |text| {
+    paddock_fuzz::text!(500, &seeds, |text| {
         let call = ToolCall::new("get_weather", json!({ "city": text, text: [text] }));
         let reply = Reply { calls: vec![call], ..Reply::default() };
         let results = vec![ToolResult { id: "c1".into(), text: text.into(), failed: false }];

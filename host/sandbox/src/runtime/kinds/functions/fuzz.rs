@@ -52,7 +52,7 @@ fn wit_values() {
     let schema = jsonschema::validator_for(&schema::of(&function).unwrap()).unwrap();
     let (_, ty) = function.params().next().unwrap();
     let arguments = |list: &str| Some(json!({ "all": serde_json::from_str::<Value>(list).ok()? }));
-    paddock_fuzz::text(5000, SEEDS, |items| {
+    paddock_fuzz::text!(5000, SEEDS, |items| {
         let sent = arguments(&format!("[{items}]"))?;
         let values = arguments::parse(&function, &sent).ok()?;
         assert!(schema.is_valid(&sent), "the schema would refuse it");
