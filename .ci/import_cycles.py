@@ -10,15 +10,18 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 from pathlib import Path
 
 Module = tuple[str, ...]
 
-NOT_CODE = re.compile(r'//[^\n]*|r(#+)".*?"\1|\'(?:\\.|[^\\\'])\'|"(?:\\.|[^"\\])*"', re.S)
-TESTS = re.compile(r"#\[cfg\(test\)\]\s*mod \w+ \{.*", re.S)
+NOT_CODE = re.compile(r'//[^\n]*|r(#+)".*?"\1|\'(?:\\.|[^\\\'])\'|"(?:\\.|[^"\\])*"', re.DOTALL)
+TESTS = re.compile(r"#\[cfg\(test\)\]\s*mod \w+ \{.*", re.DOTALL)
 USE = re.compile(r"\buse\s+([^;]+);")
 INLINE_PATH = re.compile(r"\b(?:crate|super)(?:::\w+)+")
 VISIBILITY = re.compile(r"pub\(in [\w:]+\)")
+# Re-exports may go round in a circle, in code that does not compile yet.
+MAX_HOPS = 20
 
 
 def expand(tree: str) -> Iterator[tuple[Module, str]]:
@@ -60,7 +63,7 @@ class Crate:
             for module, code in self.code.items()
         }
 
-    def resolve(self, module: Module, path: Module) -> Module | None:
+    def resolve(self, module: Module, path: Module, hops: int = 0) -> Module | None:
         """The module that defines `path`, as written in `module`. None for another crate's."""
         for place, name in enumerate(path):
             if name == "crate":
@@ -71,8 +74,8 @@ class Crate:
                 module = (*module, name)
             elif name != "self":
                 for origin, alias in self.imports[module]:
-                    if alias == name and origin[0] != name:
-                        return self.resolve(module, origin + path[place + 1 :])
+                    if alias == name and origin[0] != name and hops < MAX_HOPS:
+                        return self.resolve(module, origin + path[place + 1 :], hops + 1)
                 return module if place > 0 else None
         return module
 
@@ -106,7 +109,7 @@ def report(source: Path) -> bool:
     except CycleError as error:
         cycle = error.args[1]
         print(f"{source} has an import cycle:")
-        for edge in zip(cycle, cycle[1:], strict=False):
+        for edge in pairwise(cycle):
             print(f"  {min(edges[edge])}")
         return True
     return False
@@ -114,4 +117,5 @@ def report(source: Path) -> bool:
 
 if __name__ == "__main__":
     sources = [Path(it) for it in sys.argv[1:]] or sorted(Path("host").glob("*/src"))
-    sys.exit(any([report(source) for source in sources]))
+    cyclic = [source for source in sources if report(source)]
+    sys.exit(1 if cyclic else 0)
