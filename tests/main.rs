@@ -16,6 +16,7 @@ mod mcp;
 mod model_server;
 mod plans;
 mod plugins;
+mod released;
 mod releases;
 mod retrieval;
 mod runs;
