@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::hash::RandomState;
 use std::ops::Range;
+use std::panic::RefUnwindSafe;
 
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -21,6 +22,9 @@ pub struct Tokenizer {
     hasher: RandomState,
     counts: Mutex<HashMap<u64, usize>>,
 }
+
+// It was released as unwind safe. A panic leaves no wrong count behind, only a missing one.
+impl RefUnwindSafe for Tokenizer {}
 
 impl Tokenizer {
     /// The tokens in `text`. Special tokens count as the plain text that they are.

@@ -1,5 +1,6 @@
 //! A call's time: its deadline, and what the guest is told.
 
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -37,6 +38,9 @@ struct Shared {
     state: Mutex<State>,
     changed: Notify,
 }
+
+// `Clock` and `Paused` were released as unwind safe, and `parking_lot::Mutex` is not.
+impl RefUnwindSafe for Shared {}
 
 #[derive(Debug)]
 struct State {
