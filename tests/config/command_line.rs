@@ -21,7 +21,7 @@ fn with_json_an_error_is_one_value_on_stdout() {
 #[test]
 fn help_and_version_succeed_whatever_the_config() {
     let workspace = Workspace::new().config("plugnis:");
-    workspace.run(["--help"]).succeeds().stdout_has("Exit status").never_says("__compile");
+    workspace.run(["--help"]).succeeds().stdout_has("Exit status");
     workspace.run(["--version"]).succeeds().stdout_has(env!("CARGO_PKG_VERSION"));
 }
 

@@ -92,7 +92,7 @@ fn only_the_first_start_compiles_and_the_code_stays_out_of_the_workspace() {
 }
 
 #[test]
-fn a_name_that_providers_reject_is_mended_and_rules_use_the_mended_one() {
+fn a_name_that_providers_reject_is_normalized_and_rules_use_the_normalized_one() {
     let stub = Stub::answering("1").tool("orders.find", "").wasm();
     let workspace = Workspace::new().config("").file("plugins/shop.wasm", stub);
     assert_eq!(workspace.tools(), ["orders_find"]);

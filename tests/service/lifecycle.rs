@@ -50,7 +50,7 @@ fn a_start_that_cannot_work_says_why_and_keeps_the_first_tokens_for_later() {
 }
 
 #[test]
-fn a_new_plugin_is_offered_and_a_broken_config_stops_new_runs_until_it_is_mended() {
+fn a_new_plugin_is_offered_and_a_broken_config_stops_new_runs_until_it_is_fixed() {
     let (workspace, _model) = shop("");
     let (server, config) = (Server::start(&workspace), workspace.read("paddock.yaml"));
     let workspace = workspace.guest("greeter");

@@ -179,7 +179,7 @@ fn the_output_cap_goes_in_the_field_that_the_server_reads() {
 }
 
 #[test]
-fn a_dotted_name_and_a_union_schema_are_mended_and_the_tool_runs() {
+fn a_dotted_name_and_a_union_schema_are_normalized_and_the_tool_runs() {
     let union =
         r#"{"anyOf": [{"properties": {"id": {"type": "integer"}}}, {"required": ["name"]}]}"#;
     let stub = Stub::answering("found").schema(union).tool("shop.find", "");

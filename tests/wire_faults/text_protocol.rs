@@ -42,8 +42,8 @@ fn only_the_answer_reaches_stdout() {
 
 #[test]
 fn an_unreadable_reply_is_shown_back_with_an_example() {
-    let mended = BROKEN.replace("one", "\"1+1\"");
-    let (run, requests) = play(TEXT, [BROKEN, BROKEN, &mended].map(Response::answer));
+    let repaired = BROKEN.replace("one", "\"1+1\"");
+    let (run, requests) = play(TEXT, [BROKEN, BROKEN, &repaired].map(Response::answer));
     assert_eq!(ran(&run), ["1+1"]);
     assert_eq!(requests[1].texts("assistant"), [BROKEN]);
     assert!(

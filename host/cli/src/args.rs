@@ -1,26 +1,18 @@
-//! The command line.
+//! The options that every command takes, and what they open.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use clap::{Args, Parser};
+use anyhow::Result;
+use paddock_harness::Harness;
+use paddock_harness::runs::Runs;
+use paddock_harness::workspace::{ConfigPath, Environment, Workspace};
 
-use crate::commands::Command;
-
-/// Runs an LLM agent whose tools are sandboxed WebAssembly components.
-#[derive(Debug, Parser)]
-#[command(name = "paddock", version, after_help = EXIT_STATUS)]
-pub(crate) struct Cli {
-    #[command(flatten)]
-    pub global: Global,
-    #[command(subcommand)]
-    pub command: Command,
-}
-
-const EXIT_STATUS: &str = "Exit status: 0 done, 1 failed, 2 bad usage or config, \
-    3 waiting for a person, 4 a limit ended the run.";
+use crate::logs;
+use crate::reporter::Terminal;
 
 /// The options that every command takes.
-#[derive(Clone, Debug, Args)]
+#[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Global options")]
 pub(crate) struct Global {
     /// The config to use; its folder is the workspace [default: paddock.yaml]
@@ -29,4 +21,24 @@ pub(crate) struct Global {
     /// Print one JSON value on stdout, even for an error
     #[arg(long, global = true)]
     pub json: bool,
+}
+
+impl Global {
+    /// The config alone.
+    pub(crate) fn workspace(&self) -> Result<Workspace> {
+        let config = self.config.clone().map(ConfigPath::File).unwrap_or_default();
+        Workspace::open(&config, Environment { reporter: Arc::new(Terminal::default()), cache_dir: None })
+    }
+
+    /// The config and the store, for commands that must work while a plugin is broken.
+    pub(crate) async fn runs(&self) -> Result<Runs> {
+        Runs::open(self.workspace()?).await
+    }
+
+    /// Everything that a run needs.
+    pub(crate) async fn harness(&self) -> Result<Harness> {
+        let workspace = self.workspace()?;
+        logs::start(&workspace)?;
+        Harness::builder().open_on(workspace).await
+    }
 }

@@ -1,7 +1,11 @@
 //! How a command ends.
 
-use std::fmt::Display;
+
 use std::process::ExitCode;
+
+use paddock_harness::error::is_usage;
+
+
 
 /// The exit statuses that scripts rely on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,9 +25,7 @@ pub(crate) enum Exit {
 impl Exit {
     /// The status for a command that ended in `error`.
     pub(crate) fn of(error: &anyhow::Error) -> Self {
-        // `is` sees into contexts and `chain` into sources; neither sees both.
-        let usage = error.is::<UsageError>() || error.chain().any(|cause| cause.is::<UsageError>());
-        if usage { Self::Usage } else { Self::Failed }
+        if is_usage(error) { Self::Usage } else { Self::Failed }
     }
 }
 
@@ -33,19 +35,14 @@ impl From<Exit> for ExitCode {
     }
 }
 
-/// A mistake in what the operator typed or configured. An error that holds one exits 2.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub(crate) struct UsageError(pub String);
 
-/// An error that exits 2.
-pub(crate) fn usage(message: impl Display) -> anyhow::Error {
-    UsageError(message.to_string()).into()
-}
 
 #[cfg(test)]
 mod tests {
+    use paddock_harness::error::{UsageError, usage};
+
     use super::*;
+
 
     #[test]
     fn a_usage_error_exits_2_however_it_is_wrapped() {

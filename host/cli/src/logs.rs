@@ -1,18 +1,23 @@
 //! JSON logs, one object a line.
 
-use std::fs::OpenOptions;
+
+
 use std::io;
+use std::fs::OpenOptions;
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::Arc;
 
 use anyhow::Result;
+use paddock_harness::error::usage;
+use paddock_harness::workspace::Workspace;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::writer::BoxMakeWriter;
 use tracing_subscriber::prelude::*;
 
-use crate::exit::usage;
-use crate::workspace::Workspace;
+
+
+
 
 /// Logs to `observability.log_file`, or to stderr if only a level is set. With neither, nowhere.
 pub(crate) fn start(workspace: &Workspace) -> Result<()> {

@@ -1,49 +1,32 @@
 //! An LLM agent harness whose tools run in a WebAssembly sandbox.
 
-mod approver;
 mod args;
 mod authoring;
-mod catalog;
 mod commands;
-mod config;
-mod eval;
 mod exit;
-mod failpoint;
-mod gate;
-mod harness;
-mod http;
-mod index;
-mod install;
-mod live;
-mod lock;
 mod logs;
-mod mcp;
 mod output;
-mod release;
-mod route;
-mod serve;
-mod skills;
-mod store;
+mod prompt;
+mod reporter;
 mod terminal_run;
-mod text;
 mod view;
-mod workspace;
+
 
 use std::env;
 use std::process::ExitCode;
 
 use clap::Parser;
-use serde_json::json;
+use paddock_harness::Error;
+use serde_json::{json, Value};
 use tokio::runtime::Builder;
 
-use crate::args::Cli;
+use crate::commands::Cli;
 use crate::exit::Exit;
 
+
+
 fn main() -> ExitCode {
-    // The compiler limits its own memory, so it starts before any thread does.
-    if env::args_os().nth(1).is_some_and(|word| word == workspace::COMPILE_COMMAND) {
-        return paddock_sandbox::runtime::compile_child_main();
-    }
+    
     let exit = match Cli::try_parse() {
         Ok(cli) => {
             let json = cli.global.json;
@@ -69,8 +52,10 @@ fn report(error: &anyhow::Error, json: bool) -> Exit {
     let message = format!("{error:#}");
     output::error(&message);
     if json {
-        print_failure(&message);
-    }
+        let mut failure = failure(&message);
+if let Some(Error::Interrupted { run_id, .. }) = error.downcast_ref() { failure["run_id"] = json!(run_id); }
+output::print_json(&failure);
+}
     Exit::of(error)
 }
 
@@ -81,11 +66,9 @@ fn report_usage(error: &clap::Error) -> Exit {
         return Exit::Done;
     }
     if env::args_os().take_while(|word| word != "--").any(|word| word == "--json") {
-        print_failure(error.to_string().trim_start_matches("error: ").trim_end());
+        output::print_json(&failure(error.to_string().trim_start_matches("error: ").trim_end()));
     }
     Exit::Usage
 }
 
-fn print_failure(message: &str) {
-    output::print_json(&json!({ "status": "failed", "error": message }));
-}
+fn failure(message: &str) -> Value { json!({ "status": "failed", "error": message }) }

@@ -1,18 +1,26 @@
 //! Results go to stdout, and everything else to stderr. Each function ends its line.
 
+
+
+
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use console::style;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use paddock_harness::disk;
+use paddock_harness::text::{inert, inert_json};
+use parking_lot::Mutex;
 use serde::Serialize;
 
-use crate::text::{inert, inert_json};
+
+
+
+
 
 static LOST: AtomicBool = AtomicBool::new(false);
-/// The notes that wait while a [`Floor`] lives.
+/// The notes that wait while a [`NoteHold`] lives.
 static HELD: Mutex<Option<Vec<String>>> = Mutex::new(None);
 
 /// Writes a result. The caller makes untrusted text [`inert`].
@@ -45,18 +53,18 @@ fn lose(cause: &dyn std::error::Error) {
 
 /// Writes progress or a hint. The caller makes untrusted text [`inert`].
 pub(crate) fn note(text: &str) {
-    match &mut *held() {
+    match &mut *HELD.lock() {
         Some(notes) => notes.push(text.to_owned()),
         None => to_stderr(text),
     }
 }
 
 /// Keeps every [`note`] back while it lives, so that none breaks into a question.
-pub(crate) struct Floor(());
+pub(crate) struct NoteHold(());
 
-impl Floor {
+impl NoteHold {
     pub(crate) fn take() -> Self {
-        held().get_or_insert_default();
+        HELD.lock().get_or_insert_default();
         Self(())
     }
 
@@ -66,15 +74,12 @@ impl Floor {
     }
 }
 
-impl Drop for Floor {
+impl Drop for NoteHold {
     fn drop(&mut self) {
-        held().take().iter().flatten().for_each(|text| to_stderr(text));
+        HELD.lock().take().iter().flatten().for_each(|text| to_stderr(text));
     }
 }
 
-fn held() -> MutexGuard<'static, Option<Vec<String>>> {
-    HELD.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 fn to_stderr(text: &str) {
     // There is nowhere left to report a failure of stderr.
@@ -115,6 +120,9 @@ pub(crate) fn confirm(question: &str) -> Option<bool> {
         .and_then(|()| io::stdin().read_line(&mut answer));
     Some(asked.is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
+
+/// Reads all of stdin, within the limit of one message to a server.
+pub(crate) fn read_stdin() -> io::Result<String> { disk::text_of(io::stdin(), 16 << 20) }
 
 fn write_line(mut stream: impl Write, text: &str) -> io::Result<()> {
     // One write, since stderr has no buffer and other processes may share it.

@@ -1,26 +1,31 @@
 //! A run that a terminal command drives: its steps are shown, and Ctrl-C stops it cleanly.
 
+
+
+
 use std::pin::pin;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use paddock_agent::Agent;
-use paddock_agent::run::{Event, Run, Start};
+use anyhow::{Result, bail};
+use paddock_agent::run::Run;
+use paddock_harness::{Harness, Error};
+use paddock_harness::approval::Approvers;
+use paddock_harness::harness::{RunHooks, Driver, Overrides, Prepared};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::approver::Approvers;
-use crate::exit::Exit;
-use crate::harness::{Attendance, Harness};
 use crate::output;
-use crate::view::progress::Progress;
+use crate::exit::Exit;
+use crate::prompt::Prompt;
 use crate::view::report;
+use crate::view::progress::Progress;
 
-/// A new run, or one to go on with.
-pub(crate) enum Opening {
-    New(Box<Start>),
-    Resume(Box<Run>),
-}
+
+
+
+
+
+
 
 /// A run that has stopped.
 pub(crate) struct Stopped {
@@ -36,40 +41,38 @@ impl Stopped {
     }
 }
 
-/// Drives a run until it stops. A run with a task needs `agent`. With `stream`, the model's words
-/// go to stdout as they come, if that is a terminal.
-pub(crate) async fn attend(
-    harness: &Harness,
-    opening: Opening,
-    agent: Option<&Agent>,
-    stream: bool,
-) -> Result<Stopped> {
+/// Drives a new run until it stops. With `stream`, the model's words go to stdout as they come, if
+/// that is a terminal.
+pub(crate) async fn start(harness: &Harness, task: Prepared, stream: bool) -> Result<Stopped> {
+    task.start.briefing.skills.iter().for_each(|name| output::note(&format!("skill: {name}")));
+    drive(harness, stream, |hooks| task.begin(hooks)).await
+}
+
+/// The same, for a run that has stopped or was interrupted.
+pub(crate) async fn resume(harness: &Harness, root: Run, overrides: &Overrides, stream: bool) -> Result<Stopped> {
+    drive(harness, stream, |hooks| harness.take_up(root, overrides, hooks)).await
+}
+
+async fn drive(harness: &Harness, stream: bool, take: impl AsyncFnOnce(RunHooks) -> Result<Driver, Error>) -> Result<Stopped> {
     let progress = Arc::new(Progress::new(stream));
-    let shown = Arc::clone(&progress);
-    let attendance = Attendance {
-        approver: Arc::new(Approvers::new(harness.workspace())),
-        observer: Arc::new(move |run: &Run, event: &Event| shown.show(run, event)),
-        cancel: CancellationToken::new(),
+    let (steps, words) = (Arc::clone(&progress), Arc::clone(&progress));
+    let cancel = CancellationToken::new();
+    let hooks = RunHooks {
+        approver: Arc::new(Approvers::new(harness.workspace(), Prompt::if_attended())),
+        observer: Arc::new(move |run, event| steps.show(run, event)),
+        listener: Arc::new(move |text| words.stream(text)),
+        cancel: cancel.clone(),
     };
-    let mut interrupted = pin!(on_signals(&attendance.cancel)?);
-    if let Some(agent) = agent {
-        tokio::select! {
-            prepared = attendance.cancel.run_until_cancelled(agent.prepare()) => {
-                prepared.context("interrupted; the next start goes on with the model's download")??;
-            }
-            () = &mut interrupted => anyhow::bail!("interrupted"),
-        }
-    }
-    let recorder = match opening {
-        Opening::New(start) => harness.start(*start, &attendance),
-        Opening::Resume(run) => harness.resume(*run, &attendance).await?,
+    let mut interrupted = pin!(on_signals(&cancel)?);
+    let driver = tokio::select! {
+        driver = take(hooks) => driver?,
+        () = &mut interrupted => bail!("interrupted"),
     };
-    let listener = |text: &str| progress.stream(text);
     tokio::select! {
-        driven = harness.drive(&recorder, agent.map(|agent| (agent, &listener as _)), &attendance) => driven?,
-        () = interrupted => anyhow::bail!("interrupted; `paddock resume {}` goes on", recorder.id()),
+        driven = driver.drive() => driven?,
+        () = interrupted => bail!("interrupted; `paddock resume {}` goes on", driver.recorder.id()),
     }
-    Ok(Stopped { run: recorder.read(Run::clone), streamed: progress.streamed_last_reply() })
+    Ok(Stopped { run: driver.recorder.read(Run::clone), streamed: progress.streamed_last_reply() })
 }
 
 /// The first signal cancels, which lets a side effect get its reply. The second ends the future.

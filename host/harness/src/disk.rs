@@ -22,12 +22,9 @@ pub(crate) fn read_text(path: &Path, limit: u64) -> io::Result<String> {
     text_of(File::open(path)?, limit)
 }
 
-/// Reads all of stdin, within the limit of one message to a server.
-pub(crate) fn read_stdin() -> io::Result<String> {
-    text_of(io::stdin(), 16 << 20)
-}
 
-fn text_of(source: impl Read, limit: u64) -> io::Result<String> {
+/// Reads all of `source` as UTF-8, unless it has more than `limit` bytes.
+pub(crate) fn text_of(source: impl Read, limit: u64) -> io::Result<String> {
     let mut bytes = Vec::new();
     if source.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
         let (count, unit) =

@@ -40,6 +40,11 @@ pub(crate) fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
 }
 
+/// Such as `1 step` or `2 steps`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// Whether `c` can drive a terminal, reorder what is shown or hide in it. The joiners U+200C and
 /// U+200D are left alone, because Persian, Indic scripts and emoji need them.
 fn is_active(c: char) -> bool {

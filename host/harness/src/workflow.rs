@@ -1,5 +1,7 @@
 //! Reads a workflow from its file.
 
+
+
 use std::fs;
 use std::path::Path;
 
@@ -7,19 +9,22 @@ use anyhow::Result;
 use paddock_agent::Offer;
 use paddock_agent::workflow::{Flaw, Route, Workflow};
 
+use crate::disk;
 use crate::catalog::Catalog;
 use crate::config::{Document, Problem, Step, did_you_mean};
-use crate::exit::usage;
-use crate::workspace::disk;
+use crate::error::usage;
+use crate::workspace::WORKFLOWS_DIR;
 
-/// Where a workspace keeps its workflows. No plugin may write there.
-pub(crate) const FOLDER: &str = "workflows";
+
+
+
+
 const EXTENSIONS: [&str; 2] = ["yaml", "yml"];
 
 /// The workflow called `name`, checked against the tools on offer.
-pub(super) fn read(catalog: &Catalog, name: &str) -> Result<Route> {
+pub(crate) fn read(catalog: &Catalog, name: &str) -> Result<Route> {
     let workspace = &catalog.workspace;
-    let path = format!("{FOLDER}/{}", find(&workspace.instruction(FOLDER), name)?);
+    let path = format!("{WORKFLOWS_DIR}/{}", find(&workspace.instruction(WORKFLOWS_DIR), name)?);
     let text = disk::read_text(&workspace.instruction(&path), Document::MAX_BYTES)
         .map_err(|cause| usage(format!("cannot read {path}: {cause}")))?;
     let document = Document { name: path, text };
@@ -42,12 +47,12 @@ fn find(folder: &Path, name: &str) -> Result<String> {
         [only] => Ok((*only).clone()),
         [] => {
             let hint = did_you_mean(name, known.iter().copied()).unwrap_or_else(|| match &*known {
-                [] => format!("write its stages in {FOLDER}/NAME.yaml"),
-                known => format!("{FOLDER}/ has {}", known.join(", ")),
+                [] => format!("write its stages in {WORKFLOWS_DIR}/NAME.yaml"),
+                known => format!("{WORKFLOWS_DIR}/ has {}", known.join(", ")),
             });
             Err(usage(format!("there is no workflow `{name}`; {hint}")))
         }
-        _ => Err(usage(format!("{FOLDER}/ has both {name}.yaml and {name}.yml; remove one"))),
+        _ => Err(usage(format!("{WORKFLOWS_DIR}/ has both {name}.yaml and {name}.yml; remove one"))),
     }
 }
 

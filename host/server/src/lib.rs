@@ -1,1 +1,12 @@
-//! Servers.
+//! Paddock's HTTP API with its page, and its MCP server.
+//!
+//! This crate serves the `paddock` command, and may change in any release. To embed Paddock in a
+//! server of your own, use `paddock-harness`.
+
+mod http;
+mod live;
+mod log;
+pub mod mcp;
+pub mod tokens;
+
+pub use self::http::{Adoption, Server};

@@ -1,14 +1,23 @@
 //! Keeps up with the config and the plugins while a server runs.
 
+
+
+
+
 use std::path::Path;
 use std::time::Duration;
 
+use paddock_harness::{Harness, Level};
+use paddock_harness::disk::Stamp;
 use tokio::sync::{Mutex, watch};
 use tokio::time::sleep;
 
-use crate::harness::Harness;
-use crate::output;
-use crate::workspace::disk::Stamp;
+
+
+
+
+
+
 
 /// How soon an idle server notices a change.
 const POLL: Duration = Duration::from_secs(1);
@@ -46,7 +55,7 @@ impl Live {
         if !harness.catalog().is_stale() {
             return Some(harness);
         }
-        let _turn = self.reloading.lock().await;
+        let _reloading = self.reloading.lock().await;
         // Of many that come at once, only the first waits to find that it is broken.
         self.usable()?;
         self.load().await;
@@ -63,7 +72,7 @@ impl Live {
         self.usable()
     }
 
-    /// Wakes whenever the config or a plugin has changed, broken or been mended.
+    /// Wakes whenever the config or a plugin has changed, broken or been fixed.
     pub(crate) fn changes(&self) -> watch::Receiver<State> {
         self.state.subscribe()
     }
@@ -78,7 +87,7 @@ impl Live {
 
     /// Looks for changes now.
     pub(crate) async fn reload(&self) {
-        let _turn = self.reloading.lock().await;
+        let _reloading = self.reloading.lock().await;
         self.load().await;
     }
 
@@ -93,13 +102,14 @@ impl Live {
         if harness.workspace().config_changed() {
             until_quiet(&harness.workspace().config_path).await;
         }
-        let refreshed = harness.refresh().await.map_err(|error| format!("{error:#}"));
+        let refreshed = harness.refresh().await.map_err(|error| error.to_string());
         let (is_new, fault) = (refreshed == Ok(true), refreshed.err());
         let as_before = fault == self.state.borrow().fault;
-        match &fault {
+        let reporter = harness.workspace().reporter();
+match &fault {
             _ if as_before => {}
-            Some(fault) => output::error(&format!("{fault}\nNo tool runs until this is mended.")),
-            None => output::note("The config loads again."),
+            Some(fault) => reporter.message(Level::Error, &format!("{fault}\nNo tool runs until this is fixed.")),
+            None => reporter.note("The config loads again."),
         }
         if is_new || !as_before {
             self.state.send_replace(State { harness, fault });

@@ -1,11 +1,14 @@
 //! Makes bearer tokens. The store holds only their hashes.
 
+
+
 use anyhow::Result;
+use paddock_harness::error::usage;
+use paddock_store::{Database, Role};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use crate::exit::usage;
-use crate::store::{Database, Role};
+
 
 /// Lets a secret scanner, and a person, tell what it is.
 const PREFIX: &str = "pdk_";
@@ -15,13 +18,15 @@ const FIRST_RUNNER: &str = "first-runner";
 
 /// The secrets that a first start makes. They are two, since none may both start and approve.
 #[derive(Serialize)]
-pub(crate) struct FirstTokens {
-    pub approve: String,
-    pub run: String,
+pub struct FirstTokens {
+    /// The token that answers asks.
+pub approve: String,
+    /// The token that starts runs.
+pub run: String,
 }
 
 /// Makes a token and returns its secret, which cannot be had again.
-pub(crate) async fn create(store: &Database, name: &str, role: Role) -> Result<String> {
+pub async fn create(store: &Database, name: &str, role: Role) -> Result<String> {
     let is_plain = |c: char| c.is_alphanumeric() || matches!(c, '-' | '_' | '.' | '@');
     if !(1..=MAX_NAME).contains(&name.chars().count()) || !name.chars().all(is_plain) {
         return Err(usage(format!(
@@ -38,7 +43,7 @@ pub(crate) async fn create(store: &Database, name: &str, role: Role) -> Result<S
 }
 
 /// Makes the first tokens, unless the store has ever had one.
-pub(crate) async fn create_first(store: &Database) -> Result<Option<FirstTokens>> {
+pub async fn create_first(store: &Database) -> Result<Option<FirstTokens>> {
     let (approve, run) = (new_secret(), new_secret());
     let both =
         [(FIRST_APPROVER, &*hash(&approve), Role::Approve), (FIRST_RUNNER, &hash(&run), Role::Run)];
@@ -50,6 +55,6 @@ fn new_secret() -> String {
 }
 
 /// A secret of 192 random bits needs no salt and no slow hash.
-pub(super) fn hash(secret: &str) -> String {
+pub(crate) fn hash(secret: &str) -> String {
     hex::encode(Sha256::digest(secret))
 }

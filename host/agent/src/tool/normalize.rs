@@ -24,26 +24,26 @@ pub(super) fn normalize_schema(root: &Value) -> Result<Value, String> {
     let Some(Fields { properties, required }) = fields(root, root) else {
         return Err("does not describe an object, and arguments are always one".into());
     };
-    let mut mended = root.as_object().cloned().unwrap_or_default();
-    let before = mended.len();
-    mended.retain(|keyword, _| !NOT_AT_ROOT.contains(&keyword.as_str()));
-    let flattened = mended.len() < before;
-    mended.insert("type".into(), "object".into());
-    mended.insert("properties".into(), properties.into());
+    let mut normalized = root.as_object().cloned().unwrap_or_default();
+    let before = normalized.len();
+    normalized.retain(|keyword, _| !NOT_AT_ROOT.contains(&keyword.as_str()));
+    let flattened = normalized.len() < before;
+    normalized.insert("type".into(), "object".into());
+    normalized.insert("properties".into(), properties.into());
     if required.is_empty() {
-        mended.shift_remove("required");
+        normalized.shift_remove("required");
     } else {
-        mended.insert("required".into(), required.keys().cloned().collect());
+        normalized.insert("required".into(), required.keys().cloned().collect());
     }
 
-    let mut mended = Value::Object(mended);
+    let mut normalized = Value::Object(normalized);
     let dangles =
-        |node: &Value| node["$ref"].is_string() && schema::referent(&mended, node).is_none();
-    if flattened && schema::nodes(&mended).any(|(_, node)| dangles(node)) {
+        |node: &Value| node["$ref"].is_string() && schema::referent(&normalized, node).is_none();
+    if flattened && schema::nodes(&normalized).any(|(_, node)| dangles(node)) {
         return Err("refers into a union at its root; move the shared part to `$defs`".into());
     }
-    complete(&mut mended);
-    Ok(mended)
+    complete(&mut normalized);
+    Ok(normalized)
 }
 
 struct Fields {

@@ -83,7 +83,7 @@ fn null_for_an_optional_field_is_dropped_unless_the_field_admits_it() {
 }
 
 #[test]
-fn names_are_mended_or_refused() {
+fn names_are_normalized_or_refused() {
     assert_eq!(
         Signature::new("files.read v2", "", json!({})).unwrap().spec().name,
         "files_read_v2"

@@ -1,22 +1,32 @@
 //! `paddock plugin build`.
 
+
+
+
+use std::{fs, io};
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::{fs, io};
 
 use anyhow::{Context, Result};
+use paddock_harness::catalog::check_name;
+use paddock_harness::config::did_you_mean;
+use paddock_harness::error::usage;
+use paddock_harness::install::install;
+use paddock_harness::text::inert_line;
+use paddock_harness::workspace::Workspace;
 use paddock_sandbox::runtime::{Sandbox, Source};
 use serde::Serialize;
 
-use super::{Language, toolchain};
-use crate::args::Global;
-use crate::catalog::check_name;
-use crate::config::did_you_mean;
-use crate::exit::{Exit, usage};
-use crate::install::install;
 use crate::output;
-use crate::text::inert_line;
-use crate::workspace::{Workspace, sandbox};
+use crate::args::Global;
+use crate::exit::Exit;
+use super::{Language, toolchain};
+
+
+
+
+
+
 
 /// The options of `plugin build`.
 #[derive(Debug, clap::Args)]
@@ -35,10 +45,10 @@ struct Built {
 
 /// Builds each plugin in turn. One that fails keeps the `.wasm` that it had.
 pub(crate) async fn build(args: BuildArgs, global: &Global) -> Result<Exit> {
-    let workspace = Workspace::open(global.config.as_deref())?;
+    let workspace = global.workspace()?;
     let found = sources(&workspace.plugins_dir()).context("cannot list plugins/")?;
     let chosen = choose(found, args.name)?;
-    let sandbox = sandbox()?;
+    let sandbox = workspace.sandbox()?;
     let mut all = Vec::new();
     for (name, language) in chosen {
         check_name(&name)?;

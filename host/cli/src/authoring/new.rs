@@ -1,17 +1,24 @@
 //! `paddock plugin new`.
 
-use std::path::Path;
+
+
 use std::{fs, io};
+use std::path::Path;
 
 use anyhow::{Context, Result};
+use paddock_harness::catalog::check_name;
+use paddock_harness::error::usage;
+use paddock_harness::workspace::Workspace;
 use serde_json::json;
 
-use super::{Language, template};
-use crate::args::Global;
-use crate::catalog::check_name;
-use crate::exit::{Exit, usage};
 use crate::output;
-use crate::workspace::Workspace;
+use crate::args::Global;
+use crate::exit::Exit;
+use super::{Language, template};
+
+
+
+
 
 /// Leaves room for the rest of a tool's name.
 const MAX_NAME: usize = 48;
@@ -37,7 +44,7 @@ pub(crate) async fn new(NewArgs { name, lang }: NewArgs, global: &Global) -> Res
              {MAX_NAME} of a-z, 0-9, - and _"
         )));
     }
-    let workspace = Workspace::open(global.config.as_deref())?;
+    let workspace = global.workspace()?;
     let relative = format!("plugins/{name}");
     for taken in [&relative, &format!("{relative}.wasm")] {
         if workspace.root.join(taken).symlink_metadata().is_ok() {

@@ -1,21 +1,32 @@
 //! `paddock approvals`
 
+
+
+
+
 use anyhow::{Context, Result, anyhow};
 use jiff::Timestamp;
-use paddock_agent::run::{Answer, Approval, Ask, Choice, Event, Run};
 use paddock_agent::{amend, load};
+use paddock_agent::run::{Approval, Ask, Choice, Event, Run};
+use paddock_harness::{skills, ApprovalView, Unanswerable, Answer, Error};
+use paddock_harness::approval::this_user;
+use paddock_harness::error::usage;
+use paddock_harness::runs::{Runs, StoredAsk};
+use paddock_harness::text::inert_line;
+use paddock_harness::workspace::Workspace;
+use paddock_server::mcp;
+use paddock_store::Database;
 use serde_json::json;
 
-use super::skills::approval;
-use crate::approver::{Inquiry, Unanswerable, check_answerable, this_user};
-use crate::args::Global;
-use crate::exit::{Exit, usage};
-use crate::harness::open_store;
 use crate::output;
-use crate::skills;
-use crate::store::Database;
-use crate::text::inert_line;
-use crate::workspace::Workspace;
+use crate::args::Global;
+use crate::exit::Exit;
+use crate::view::diff::ASK_STYLE;
+use super::skills::approval;
+
+
+
+
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -56,38 +67,30 @@ enum Span {
 }
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
-    let workspace = Workspace::open(global.config.as_deref())?;
-    let (store, json) = (open_store(&workspace).await?, global.json);
+    let (runs, json) = (global.runs().await?, global.json);
     match args.command {
-        Command::List => list(&workspace, &store, json).await?,
-        Command::Show { id } if skills::is_request(&id) => approval::show(&workspace, &id, json)?,
-        Command::Show { id } => show(&store, &id, json).await?,
+        Command::List => list(&runs, json).await?,
+        Command::Show { id } if skills::is_request(&id) => approval::show(&runs.workspace, &id, json)?,
+        Command::Show { id } => show(&runs, &id, json).await?,
         Command::Approve { id, remember } => {
             let choice = match remember {
-                None => Choice::Once,
-                Some(Span::Run) => Choice::Run,
-                Some(Span::Always) => Choice::Always,
+                None => Answer::Approve,
+                Some(Span::Run) => Answer::ApproveForRun,
+                Some(Span::Always) => Answer::ApproveAlways,
             };
-            answer(&workspace, &store, &id, choice, json).await?;
+            answer(&runs, &id, choice, json).await?;
         }
         Command::Deny { id, reason } => {
-            answer(&workspace, &store, &id, Choice::No(reason), json).await?
+            answer(&runs, &id, Answer::Deny(reason), json).await?
         }
-        Command::Remembered => remembered(&store, json).await?,
-        Command::Revoke { id } => revoke(&store, &id, json).await?,
+        Command::Remembered => remembered(&runs.store, json).await?,
+        Command::Revoke { id } => revoke(&runs.store, &id, json).await?,
     }
     Ok(Exit::Done)
 }
 
-async fn list(workspace: &Workspace, store: &Database, json: bool) -> Result<()> {
-    let mut waiting = Vec::new();
-    for id in store.asking().await? {
-        let run = load(store, &id).await?;
-        for approval in run.open_approvals().filter(|it| !it.expired(Timestamp::now())) {
-            waiting.push(Inquiry::of(store, &run, &approval.ask).await?);
-        }
-    }
-    let promotions = skills::waiting(workspace);
+async fn list(runs: &Runs, json: bool) -> Result<()> {
+let (waiting, promotions) = (runs.waiting().await?, skills::waiting(&runs.workspace));
     if json {
         let all =
             waiting.iter().map(|it| json!(it)).chain(promotions.iter().map(|it| it.to_json()));
@@ -101,53 +104,32 @@ async fn list(workspace: &Workspace, store: &Database, json: bool) -> Result<()>
     Ok(())
 }
 
-async fn show(store: &Database, id: &str, json: bool) -> Result<()> {
-    let run = load(store, Ask::run_of(id).unwrap_or_default()).await?;
-    let inquiry = Inquiry::of(store, &run, &find(&run, id)?.ask).await?;
-    if json {
-        output::print_json(&inquiry)
-    } else {
-        output::print(&describe(&inquiry))
-    }
+async fn show(runs: &Runs, id: &str, json: bool) -> Result<()> {
+    let ask = runs.ask(id).await.map_err(with_cure)?;
+    let view = runs.view(&ask.run, &ask.approval.ask).await?;
+    if json { output::print_json(&view) } else { output::print(&describe(&view)) }
     Ok(())
 }
 
-fn describe(inquiry: &Inquiry) -> String {
-    format!("{}  {inquiry}\n  Expires: {:.0}", inquiry.id, inquiry.expires)
-}
+fn describe(view: &ApprovalView) -> String { format!("{}  {}\n  Expires: {:.0}", view.id, view.styled(ASK_STYLE), view.expires) }
 
-async fn answer(
-    workspace: &Workspace,
-    store: &Database,
-    id: &str,
-    choice: Choice,
-    json: bool,
-) -> Result<()> {
-    let answer = Answer { choice, by: this_user("command line") };
-    if skills::is_request(id) {
-        return approval::answer(workspace, id, &answer, json);
-    }
-    let asking = load(store, Ask::run_of(id).unwrap_or_default()).await?;
-    find(&asking, id)?;
-    let root = store.summary(asking.root()).await?.context("its run has been pruned")?;
-    let run = amend(store, &asking.id, |run| {
-        check_answerable(find(run, id)?, &root, &answer.choice).map_err(with_cure)?;
-        anyhow::Ok(Event::Answered(id.to_owned(), answer.clone()))
-    })
-    .await?;
-    let status = if matches!(answer.choice, Choice::No(_)) { "denied" } else { "approved" };
+async fn answer(runs: &Runs, id: &str, answer: Answer, json: bool) -> Result<()> {
+let by = this_user("command line");
+if skills::is_request(id) { return approval::answer(&runs.workspace, id, &answer, &by, json); }
+let (StoredAsk { approval, run, root }, _) = runs.answer(id, answer, by.clone()).await.map_err(with_cure)?;
+let status = if approval.granted() { "approved" } else { "denied" };
     if json {
         output::print_json(
-            &json!({ "id": id, "run_id": run.id, "status": status, "by": answer.by }),
+            &json!({ "id": id, "run_id": run.id, "status": status, "by": by }),
         );
     } else {
         output::print(&format!("{status} {id}"));
     }
-    let run = crate::route::root_of(store, run).await?;
+    let run = runs.load(&root.run_id).await?;
     match run.tree().flat_map(Run::open_approvals).next() {
         Some(next) => output::note(&format!("The run also waits for {}.", next.ask.id)),
         None if root.starter.is_some() => output::note("`paddock serve` goes on with the run."),
-        None if run.start.kind == crate::mcp::RUN_KIND => {
+        None if run.start.kind == mcp::RUN_KIND => {
             output::note("To go on: have the MCP client make the same call again.")
         }
         None => output::note(&format!("To go on: paddock resume {}", run.id)),
@@ -155,25 +137,23 @@ async fn answer(
     Ok(())
 }
 
-fn with_cure(why: Unanswerable) -> anyhow::Error {
-    match why {
-        Unanswerable::Decided { .. } => why.into(),
-        Unanswerable::Expired(..) => anyhow!("{why}; resume the run, and it goes on without this"),
-        Unanswerable::Cancelled(_) => anyhow!("{why}; resume the run first"),
-        Unanswerable::Moot(_) => anyhow!("{why}; see `paddock approvals list`"),
-        Unanswerable::AskedEveryTime(_) => usage(format!("{why}; leave out --remember")),
+fn with_cure(error: Error) -> anyhow::Error {
+    match error {
+        Error::NotFound(what) => usage(format!("{what}; `paddock approvals list` shows them")),
+        Error::Unanswerable(why) => match why {
+            Unanswerable::Expired(..) => anyhow!("{why}; resume the run, and it goes on without this"),
+            Unanswerable::Cancelled(_) => anyhow!("{why}; resume the run first"),
+            Unanswerable::Moot(_) => anyhow!("{why}; see `paddock approvals list`"),
+            Unanswerable::AskedEveryTime(_) => usage(format!("{why}; leave out --remember")),
+            _ => why.into(),
+        },
+        other => other.into(),
     }
 }
 
-fn find<'a>(run: &'a Run, id: &str) -> Result<&'a Approval> {
-    let found = run.approvals.iter().find(|approval| approval.ask.id == id);
-    found.ok_or_else(|| {
-        usage(format!("there is no approval `{id}`; `paddock approvals list` shows them"))
-    })
-}
 
 async fn remembered(store: &Database, json: bool) -> Result<()> {
-    let answers = store.standing().await?;
+    let answers = store.remembered_answers().await?;
     if json {
         output::print_json(&answers);
         return Ok(());

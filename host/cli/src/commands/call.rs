@@ -1,18 +1,25 @@
 //! `paddock call`
 
+
+
+
+
 use anyhow::Result;
-use paddock_agent::run::{Goal, Start};
 use paddock_agent::too_deep;
+use paddock_agent::run::{Goal, Start};
+use paddock_harness::{disk, Harness, Task};
+use paddock_harness::error::usage;
+use paddock_harness::text::without_bom;
 use serde_json::Value;
 
-use super::options::Vars;
+use crate::{output, terminal_run};
 use crate::args::Global;
-use crate::exit::{Exit, usage};
-use crate::harness::Harness;
-use crate::output;
-use crate::terminal_run::{Opening, attend};
-use crate::text::without_bom;
-use crate::workspace::disk;
+use crate::exit::Exit;
+use super::options::Vars;
+
+
+
+
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -27,7 +34,7 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(Args { tool, arguments, vars }: Args, global: &Global) -> Result<Exit> {
     let text = match arguments.as_str() {
-        "-" => disk::read_stdin()
+        "-" => output::read_stdin()
             .map_err(|cause| usage(format!("cannot read the arguments from stdin: {cause}")))?,
         _ => arguments,
     };
@@ -36,17 +43,13 @@ pub(crate) async fn run(Args { tool, arguments, vars }: Args, global: &Global) -
             r#"the arguments are not JSON ({cause}); write them as '{{"name": "value"}}'"#
         ))
     })?;
-    if too_deep(&args) {
-        return Err(usage("the arguments are nested more than 64 levels deep"));
-    }
-    let harness = Harness::open(global).await?;
+    
+    let harness = global.harness().await?;
     if let Some(why) =
         harness.catalog().unavailable(&tool).filter(|why| !harness.catalog().notices.contains(why))
     {
         output::warn(&why);
     }
-    // Arguments often come from a script, so they do not count as the user's own words.
-    let mut start = Start::new(Goal::Call { tool, args }, "call");
-    start.vars = vars.to_map();
-    Ok(attend(&harness, Opening::New(start.into()), None, false).await?.report(global.json))
+    let call = harness.prepare(Task::call(tool, args).with_vars(vars.to_map())).await?;
+Ok(terminal_run::start(&harness, call, false).await?.report(global.json))
 }

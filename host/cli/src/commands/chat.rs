@@ -1,21 +1,29 @@
 //! `paddock chat`
 
+
+
 use std::io::{self, IsTerminal};
 
 use anyhow::Result;
+use paddock_harness::Harness;
+use paddock_harness::config::MemoryKind;
+use paddock_harness::error::usage;
+use paddock_harness::harness::Overrides;
+use paddock_harness::text::inert_line;
+use paddock_store::Session;
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::spawn_blocking;
 
-use super::run::Conversation;
-use crate::args::Global;
-use crate::config::MemoryKind;
-use crate::exit::{Exit, usage};
-use crate::harness::{Harness, Overrides};
 use crate::output;
-use crate::store::Session;
-use crate::text::inert_line;
+use crate::args::Global;
+use crate::exit::Exit;
+use super::run::Conversation;
+
+
+
+
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -29,9 +37,9 @@ pub(crate) async fn run(Args { mut conversation }: Args, global: &Global) -> Res
             "`chat` has no JSON form; use `paddock run --json --session ID` for each turn",
         ));
     }
-    let mut harness = Harness::open(global).await?;
+    let mut harness = global.harness().await?;
     // A missing key should not wait for the first message to show.
-    harness.agent(&conversation.model.over(Overrides::new()))?;
+    harness.check_agent(&conversation.model.overrides())?;
     let session =
         conversation.session.get_or_insert_with(|| hex::encode(rand::random::<[u8; 4]>()));
     let again = match harness.workspace().config.memory.kind {
@@ -46,7 +54,7 @@ pub(crate) async fn run(Args { mut conversation }: Args, global: &Global) -> Res
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut editor = DefaultEditor::new()?;
-    let (mut so_far, mut last) = (Session::default(), Exit::Done);
+    let mut last = Exit::Done;
     loop {
         let reading = spawn_blocking(move || (editor.readline("> "), editor));
         let read;
@@ -71,7 +79,7 @@ pub(crate) async fn run(Args { mut conversation }: Args, global: &Global) -> Res
             if harness.refresh().await? {
                 output::note("Picked up a change to the config, the plugins or the skills.");
             }
-            conversation.turn(&harness, task, &mut so_far, false).await
+            conversation.turn(&harness, task,  false).await
         };
         // No turn runs on a config that is broken: the old one may be looser than what was meant.
         last = turn.await.unwrap_or_else(|error| {

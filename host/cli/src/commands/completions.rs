@@ -1,13 +1,16 @@
 //! `paddock completions`
 
+
 use anyhow::Result;
 use clap::CommandFactory;
 use clap_complete::Shell;
 use serde_json::json;
 
-use crate::args::{Cli, Global};
-use crate::exit::Exit;
 use crate::output;
+use crate::args::Global;
+use crate::exit::Exit;
+use super::Cli;
+
 
 /// The options of `completions`.
 #[derive(Debug, clap::Args)]

@@ -1,20 +1,29 @@
 //! `paddock demo`
 
+
+
+
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use console::style;
-use paddock_agent::run::{Answer, Choice, Event, Run, Status};
 use paddock_agent::{Agent, amend};
+use paddock_agent::run::{Choice, Event, Run, Status};
+use paddock_harness::{Harness, Report, Answer, Task};
+use paddock_harness::harness::Overrides;
+use paddock_harness::workspace::CONFIG_FILE;
 
+use crate::{output, terminal_run};
 use crate::args::Global;
 use crate::exit::Exit;
-use crate::harness::{Harness, Overrides};
-use crate::output;
-use crate::terminal_run::{Opening, attend};
-use crate::view::report::{self, Report};
-use crate::workspace::CONFIG_FILE;
+use crate::view::report;
+
+
+
+
+
+
 
 const FILES: [(&str, &[u8]); 5] = [
     (CONFIG_FILE, include_bytes!("../../assets/demo/paddock.yaml")),
@@ -45,15 +54,12 @@ pub(crate) async fn run(Args {}: Args, global: &Global) -> Result<Exit> {
         "The model's replies are scripted, so this needs no key.\n\
          The sandbox, the gate and the store are the real ones, in a temporary folder.",
     );
-    let harness =
-        Harness::open(&Global { config: Some(folder.path().join(CONFIG_FILE)), json: global.json })
-            .await?;
-    let agent = harness.agent(&Overrides::new())?;
+    let harness = Global { config: Some(folder.path().join(CONFIG_FILE)), json: global.json }.harness().await?;
 
     let mut runs = Vec::new();
     for (number, (title, task)) in (1..).zip(SCENES) {
         tell(&format!("\n{}\nCustomer: {task}", style(format!("{number}. {title}")).bold()));
-        let run = play(&harness, &agent, task).await?;
+        let run = play(&harness, task).await?;
         if run.status() != Status::Finished {
             return Ok(report::print(&run, global.json, false));
         }
@@ -72,11 +78,9 @@ fn unpack(root: &Path) -> std::io::Result<()> {
     FILES.iter().try_for_each(|(path, bytes)| fs::write(root.join(path), bytes))
 }
 
-async fn play(harness: &Harness, agent: &Agent, task: &str) -> Result<Run> {
-    let session = harness.store().session("demo", SCENES.len()).await?;
-    let mut start = harness.task(agent, task, session).await?;
-    start.session = Some("demo".to_owned());
-    let run = attend(harness, Opening::New(start.into()), Some(agent), false).await?.run;
+async fn play(harness: &Harness,  task: &str) -> Result<Run> {
+    let task = harness.prepare(Task::new(task).session("demo")).await?;
+let run = terminal_run::start(harness, task, false).await?.run;
     let Some(waiting) = run.open_approvals().next().filter(|_| run.status() == Status::Waiting)
     else {
         return Ok(run);
@@ -85,11 +89,8 @@ async fn play(harness: &Harness, agent: &Agent, task: &str) -> Result<Run> {
         "? The run waits for approval: {}.\n  Nobody answered, so the demo says no and resumes it.",
         waiting.ask.reason
     ));
-    let no = Answer {
-        choice: Choice::No(Some("nobody was there".to_owned())),
-        by: "the demo".to_owned(),
-    };
-    let answered = |_: &Run| anyhow::Ok(Event::Answered(waiting.ask.id.clone(), no.clone()));
-    let run = amend(harness.store(), &run.id, answered).await?;
-    Ok(attend(harness, Opening::Resume(run.into()), Some(agent), false).await?.run)
+    let no = Answer::Deny(Some("nobody was there".to_owned()));
+harness.answer_as("the demo", &waiting.ask.id, no).await?;
+let run = harness.runs().load(&run.id).await?;
+Ok(terminal_run::resume(harness, run, &Overrides::new(), false).await?.run)
 }

@@ -1,5 +1,9 @@
 //! `paddock doctor`
 
+
+
+
+
 use std::env;
 use std::sync::Arc;
 
@@ -7,18 +11,25 @@ use anyhow::Result;
 use console::style;
 use paddock_agent::model::Model;
 use paddock_agent::run::{CallStatus, Goal, Run, Start};
+use paddock_harness::{Harness, Task};
+use paddock_harness::harness::Overrides;
+use paddock_harness::text::{inert, counted};
+use paddock_harness::workspace::{CONFIG_FILE, Workspace};
 use serde::Serialize;
 use serde_json::json;
 
-use super::options::ModelFlags;
+use crate::{output, terminal_run};
 use crate::args::Global;
 use crate::exit::Exit;
-use crate::harness::{Harness, Overrides};
-use crate::output;
-use crate::terminal_run::{Opening, attend};
-use crate::text::inert;
-use crate::view::counted;
-use crate::workspace::{CONFIG_FILE, Workspace};
+use super::options::ModelFlags;
+
+
+
+
+
+
+
+
 
 /// The trial runs in a folder of its own with this config, so it can touch nothing of the user's.
 const TRIAL_CONFIG: &str = "plugins: { calc: }\nloop: { max_iterations: 1 }\n";
@@ -60,8 +71,8 @@ impl Checks {
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let mut checks = Checks { done: Vec::new(), json: global.json };
     let mut failure = Exit::Failed;
-    match Harness::open(global).await {
-        Ok(harness) => examine(&harness, &args.model.over(Overrides::new()), &mut checks).await?,
+    match global.harness().await {
+        Ok(harness) => examine(&harness, &args.model.overrides(), &mut checks).await?,
         Err(error) => {
             failure = Exit::of(&error);
             checks.add("workspace", Err(format!("{error:#}")));
@@ -82,8 +93,8 @@ async fn examine(harness: &Harness, overrides: &Overrides, checks: &mut Checks) 
     );
     checks.add("plugins", plugins(harness).await);
     let models = harness
-        .agent(overrides)
-        .and_then(|_| harness.models(overrides, &|name| env::var(name).ok()));
+        .check_agent(overrides)
+        .and_then(|()| harness.models(overrides, &|name| env::var(name).ok()));
     match models {
         Err(error) => checks.add("model", Err(format!("{error:#}"))),
         Ok(models) => {
@@ -151,10 +162,10 @@ async fn trial(model: Model) -> Result<Run> {
     let folder = tempfile::tempdir()?;
     let config = folder.path().join(CONFIG_FILE);
     std::fs::write(&config, TRIAL_CONFIG)?;
-    let harness = Harness::open(&Global { config: Some(config), json: true }).await?;
+    let harness = Global { config: Some(config), json: true }.harness().await?;
     let agent = harness.agent_on(vec![model])?;
-    let start = Start::new(Goal::Task(TRIAL_TASK.trim().to_owned()), "doctor");
-    Ok(attend(&harness, Opening::New(start.into()), Some(&agent), false).await?.run)
+    let task = harness.prepare_with(Task::new(TRIAL_TASK.trim()), Some(agent)).await?;
+Ok(terminal_run::start(&harness, task, false).await?.run)
 }
 
 fn verdict(run: &Run, native: bool) -> Result<String, String> {

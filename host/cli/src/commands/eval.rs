@@ -1,22 +1,37 @@
 //! `paddock eval`
 
+
+
+
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use paddock_agent::eval::{Case, Regression, Report, ReportError, Suite};
 use paddock_agent::run::{Goal, Status};
+use paddock_harness::{disk, Harness};
+use paddock_harness::config::did_you_mean;
+use paddock_harness::error::usage;
+use paddock_harness::eval::{self, Options};
+use paddock_harness::harness::Overrides;
+use paddock_harness::text::{inert, inert_line, without_bom};
+use paddock_harness::workspace::Workspace;
 use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::options::ModelFlags;
-use crate::args::Global;
-use crate::config::did_you_mean;
-use crate::eval::{self, Options};
-use crate::exit::{Exit, usage};
-use crate::harness::{Harness, Overrides, load_run, open_store};
 use crate::output;
-use crate::text::{inert, inert_line, without_bom};
-use crate::workspace::{Workspace, disk};
+use crate::args::Global;
+use crate::exit::Exit;
+use crate::view::eval::{TrialLines, table};
+use super::options::ModelFlags;
+
+
+
+
+
+
+
+
 
 const MAX_BASELINE_BYTES: u64 = 256 << 20;
 
@@ -83,7 +98,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
     if global.json {
         output::print_json(&Compared { report: &report, regressions: listed });
     } else {
-        output::print(&eval::table(&report));
+        output::print(&table(&report));
         regressions.iter().for_each(|regressions| print_regressions(regressions));
     }
     if let Some(path) = &args.junit {
@@ -102,7 +117,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
 
 impl Args {
     async fn evaluate(&self, path: &Path, global: &Global) -> Result<Report> {
-        let mut harness = Harness::open(global).await?;
+        let mut harness = global.harness().await?;
         if let Some(release) = &self.release {
             harness = harness.for_release(release)?;
         }
@@ -119,8 +134,8 @@ impl Args {
         let options = Options {
             label: &path.file_stem().unwrap_or_default().to_string_lossy(),
             repeat: self.repeat.into(),
-            overrides: self.model.over(Overrides::new()),
-            live: self.live,
+            overrides: self.model.overrides(),
+            live: self.live, observer: &TrialLines::default(),
             ..Options::default()
         };
         eval::run(&harness, &suite, &options).await
@@ -183,8 +198,8 @@ fn print_regressions(regressions: &[Regression]) {
 }
 
 async fn print_case(name: &str, global: &Global) -> Result<Exit> {
-    let run =
-        load_run(&open_store(&Workspace::open(global.config.as_deref())?).await?, name).await?;
+    let runs = global.runs().await?;
+let run = runs.load(&runs.find(name).await?).await?;
     let stopped = !matches!(run.status(), Status::Running | Status::Cancelled);
     if !(stopped && matches!(run.start.goal, Goal::Task(_)) && !run.steps.is_empty()) {
         let rule = "only a task that a model worked on and that has stopped can become a case";

@@ -1,17 +1,23 @@
 //! `paddock index`
 
+
+
 use std::sync::Arc;
 
 use anyhow::Result;
+use paddock_harness::catalog::Catalog;
+use paddock_harness::error::usage;
+use paddock_harness::index::{Index, Refreshed};
+use paddock_harness::text::{inert_line, counted};
+use paddock_harness::workspace::{self, Workspace};
 
-use crate::args::Global;
-use crate::catalog::Catalog;
-use crate::exit::{Exit, usage};
-use crate::index::{Index, Refreshed};
 use crate::output;
-use crate::text::inert_line;
-use crate::view::counted;
-use crate::workspace::{self, Workspace};
+use crate::args::Global;
+use crate::exit::Exit;
+
+
+
+
 
 const MAX_WARNINGS: usize = 10;
 
@@ -41,8 +47,8 @@ pub(crate) async fn run(Args { rebuild }: Args, global: &Global) -> Result<Exit>
 
 /// The workspace and its index, for a command that is of no use without one.
 pub(super) async fn open(global: &Global) -> Result<(Arc<Workspace>, Index)> {
-    let workspace = Arc::new(Workspace::open(global.config.as_deref())?);
-    let catalog = Catalog::load(workspace, &workspace::sandbox()?).await?;
+    let workspace = Arc::new(global.workspace()?);
+    let catalog = Catalog::load(Arc::clone(&workspace), &workspace.sandbox()?).await?;
     let index = Index::open(&catalog)?.ok_or_else(|| {
         usage(
             "there is nothing to index; add `context: { rag: { sources: [notes] } }` to the config",

@@ -1,18 +1,21 @@
 //! `paddock init`
 
+
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use paddock_harness::config::schema;
+use paddock_harness::text::inert_line;
+use paddock_harness::workspace::CONFIG_FILE;
 use serde_json::json;
 
-use crate::args::Global;
-use crate::config::schema;
-use crate::exit::Exit;
 use crate::output;
-use crate::text::inert_line;
-use crate::workspace::CONFIG_FILE;
+use crate::args::Global;
+use crate::exit::Exit;
+
+
 
 const CONFIG: &str = include_str!("../../assets/starter/paddock.yaml");
 /// The name that the first line of [`CONFIG`] gives to editors.
@@ -43,7 +46,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
 
     let (mut created, mut kept) = (Vec::new(), Vec::new());
     let schema = serde_json::to_string_pretty(&schema())? + "\n";
-    // The config comes last, so that a failure halfway can be mended by running this again.
+    // The config comes last, so that a failure halfway can be repaired by running this again.
     let files = FILES.iter().map(|&(name, text)| (root.join(name), text));
     for (path, text) in files.chain([(root.join(SCHEMA_FILE), &*schema), (config, CONFIG)]) {
         let name = path.display().to_string();

@@ -24,10 +24,26 @@ mod skills;
 mod tokens;
 mod tools;
 
-use clap::Subcommand;
+
+use clap::{Subcommand, Parser};
 
 use crate::args::Global;
 use crate::exit::Exit;
+
+
+/// Runs an LLM agent whose tools are sandboxed WebAssembly components.
+#[derive(Debug, Parser)]
+#[command(name = "paddock", version, after_help = EXIT_STATUS)]
+pub(crate) struct Cli {
+    #[command(flatten)]
+    pub global: Global,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+
+const EXIT_STATUS: &str = "Exit status: 0 done, 1 failed, 2 bad usage or config, \
+    3 waiting for a person, 4 a limit ended the run.";
 
 /// Every command.
 #[derive(Debug, Subcommand)]
@@ -58,7 +74,7 @@ pub(crate) enum Command {
     Runs(runs::Args),
     /// List, mine, evaluate, promote and retire skills
     Skills(skills::Args),
-    /// Run a suite of cases, each in a throwaway copy
+    /// Run a suite of cases, each in a temporary copy
     Eval(eval::Args),
     /// Freeze prompts and skills, and roll them out or back
     Release(release::Args),

@@ -1,8 +1,10 @@
 //! Flags that several commands share.
 
+
 use std::collections::BTreeMap;
 
-use crate::harness::Overrides;
+use paddock_harness::harness::Overrides;
+
 
 /// Which model to ask.
 #[derive(Debug, clap::Args)]
@@ -16,13 +18,10 @@ pub(crate) struct ModelFlags {
 }
 
 impl ModelFlags {
-    /// `earlier`, with the flags that were given on top.
-    pub(crate) fn over(&self, mut earlier: Overrides) -> Overrides {
-        for (setting, flag) in [("model_name", &self.model), ("base_url", &self.base_url)] {
-            earlier.extend(flag.clone().map(|value| (setting.to_owned(), value)));
-        }
-        earlier
-    }
+    /// The flags that were given.
+pub(crate) fn overrides(&self) -> Overrides {
+let flags = [("model_name", &self.model), ("base_url", &self.base_url)].into_iter();
+flags.filter_map(|(setting, flag)| Some((setting.to_owned(), flag.clone()?))).collect() }
 }
 
 /// Values for rules.

@@ -1,23 +1,27 @@
 //! `paddock policy`
 
+
+
+
 use anyhow::Result;
 use paddock_agent::Store;
 use paddock_agent::run::{Access, Deed, Event, Run};
-use paddock_policy::{
-    Action, Decision, Explanation, Imagined, KnownTool, Policy, Verdict, suggest,
-};
+use paddock_harness::Harness;
+use paddock_harness::catalog::Catalog;
+use paddock_harness::error::usage;
+use paddock_harness::gate::revisit;
+use paddock_harness::text::{inert, inert_line, counted};
+use paddock_policy::{Action, Decision, Explanation, Imagined, KnownTool, Policy, Verdict, suggest};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::args::Global;
-use crate::catalog::Catalog;
-use crate::exit::{Exit, usage};
-use crate::gate::revisit;
-use crate::harness::{Harness, find_run, load_run};
 use crate::output;
-use crate::text::{inert, inert_line};
-use crate::view::counted;
+use crate::args::Global;
+use crate::exit::Exit;
 use crate::view::tree;
+
+
+
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -54,18 +58,17 @@ const EXPLAIN_EXAMPLES: &str = "Examples:
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
     match args.command {
-        Command::Check => return Ok(check(Harness::open(global).await?.catalog(), global.json)),
+        Command::Check => return Ok(check(global.harness().await?.catalog(), global.json)),
         Command::Explain { subject, .. } if subject.contains(':') => {
-            imagine(Harness::open(global).await?.catalog(), &subject, global.json)?;
+            imagine(global.harness().await?.catalog(), &subject, global.json)?;
         }
         Command::Explain { subject, call } => {
-            recall(&Harness::open(global).await?, &subject, call, global.json).await?
+            recall(&global.harness().await?, &subject, call, global.json).await?
         }
         Command::Suggest { run } => {
-            let harness = Harness::open(global).await?;
-            least_grants(
-                &harness.catalog().policy,
-                &load_run(harness.store(), &run).await?,
+            let harness = global.harness().await?;
+            let runs = harness.runs();
+least_grants(&harness.catalog().policy, &runs.load(&runs.find(&run).await?).await?,
                 global.json,
             );
         }
@@ -123,7 +126,7 @@ struct Recalled<'a> {
 }
 
 async fn recall(harness: &Harness, name: &str, only: Option<usize>, json: bool) -> Result<()> {
-    let id = find_run(harness.store(), name).await?;
+    let id = harness.runs().find(name).await?;
     let records = harness.store().records(&id).await?;
     let (mut run, mut recalled) = (Run::fold(&id, []), Vec::new());
     for record in &records {
@@ -161,7 +164,7 @@ async fn recall(harness: &Harness, name: &str, only: Option<usize>, json: bool) 
 
 fn least_grants(policy: &Policy, run: &Run, json: bool) {
     let (mut used, mut listed) = (Vec::new(), Vec::new());
-    for (run, call, beginning) in tree::calls(run)
+    for (run, call, beginning) in run.tree_calls()
         .into_iter()
         .filter_map(|(run, call)| Some((run, call, call.beginning.as_ref()?)))
     {

@@ -1,15 +1,23 @@
 //! `paddock release`
 
+
+
+
 use anyhow::Result;
+use paddock_harness::Harness;
+use paddock_harness::error::usage;
+use paddock_harness::release::{Canary, Listed, Release, Rollout, short, status, working_version};
+use paddock_harness::text::inert_line;
+use paddock_harness::workspace::Workspace;
 use serde_json::json;
 
-use crate::args::Global;
-use crate::exit::{Exit, usage};
-use crate::harness::Harness;
 use crate::output;
-use crate::release::{Canary, Listed, Release, Rollout, short, status, working_version};
-use crate::text::inert_line;
-use crate::workspace::Workspace;
+use crate::args::Global;
+use crate::exit::Exit;
+use crate::view::releases;
+
+
+
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -56,8 +64,8 @@ fn name(text: &str) -> Result<String, &'static str> {
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
     // A rollback must work even when a plugin does not load.
-    let workspace = || Workspace::open(global.config.as_deref());
-    let harness = Harness::open(global);
+    let workspace = || global.workspace();
+    let harness = global.harness();
     match args.command {
         Command::Create { name } => create(&harness.await?, name, global.json)?,
         Command::List => list(&Rollout::read(&workspace()?)?, global.json),
@@ -115,12 +123,12 @@ fn list(rollout: &Rollout, json: bool) {
 }
 
 async fn print_status(harness: &Harness, json: bool) -> Result<()> {
-    let standings = status::standings(harness).await?;
-    standings.iter().filter_map(|it| it.warning.as_deref()).for_each(output::warn);
+    let statuses = status::in_use(harness.catalog(), harness.store()).await?;
+    statuses.iter().filter_map(|it| it.warning.as_deref()).for_each(output::warn);
     if json {
-        output::print_json(&standings);
+        output::print_json(&statuses);
     } else {
-        output::print(&status::table(&standings));
+        output::print(&releases::table(&statuses));
     }
     Ok(())
 }

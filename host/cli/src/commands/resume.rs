@@ -1,15 +1,20 @@
 //! `paddock resume`
 
+
+
+
 use anyhow::Result;
 use paddock_agent::run::{Goal, Status};
+use paddock_harness::Harness;
 
-use super::options::ModelFlags;
+use crate::terminal_run;
 use crate::args::Global;
 use crate::exit::Exit;
-use crate::harness::Harness;
-use crate::route::load_root;
-use crate::terminal_run::{Opening, attend};
 use crate::view::report;
+use super::options::ModelFlags;
+
+
+
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -20,19 +25,12 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
-    let harness = Harness::open(global).await?;
-    let run = load_root(harness.store(), &args.run).await?;
+    let harness = global.harness().await?;
+    let runs = harness.runs();
+let run = runs.load_root(&runs.find(&args.run).await?).await?;
     if run.status() == Status::Finished {
         return Ok(report::print(&run, global.json, false));
     }
-    let harness = harness.for_run(&run.start)?;
-    let agent = match run.start.goal {
-        Goal::Task(_) | Goal::Route { .. } => {
-            Some(harness.agent(&args.model.over(run.start.overrides.clone()))?)
-        }
-        _ => None,
-    };
-    Ok(attend(&harness, Opening::Resume(run.into()), agent.as_ref(), !global.json)
-        .await?
-        .report(global.json))
+    let stopped = terminal_run::resume(&harness, run, &args.model.overrides(), !global.json).await?;
+Ok(stopped.report(global.json))
 }

@@ -1,18 +1,23 @@
 //! `paddock run`
 
-use anyhow::Result;
 
-use super::options::{ModelFlags, Vars};
+
+
+
+use anyhow::Result;
+use paddock_harness::{Harness, Task};
+use paddock_harness::config::MemoryKind;
+use paddock_harness::error::usage;
+use paddock_harness::text::without_bom;
+
+use crate::{output, terminal_run};
 use crate::args::Global;
-use crate::config::MemoryKind;
-use crate::exit::{Exit, usage};
-use crate::harness::{Harness, Overrides};
-use crate::skills::Selection;
-use crate::store::Session;
-use crate::terminal_run::{Opening, attend};
-use crate::text::without_bom;
-use crate::workspace::disk;
-use crate::{output, route};
+use crate::exit::Exit;
+use super::options::{ModelFlags, Vars};
+
+
+
+
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -30,17 +35,25 @@ pub(crate) struct Conversation {
     pub session: Option<String>,
     #[command(flatten)]
     pub model: ModelFlags,
-    #[command(flatten)]
-    pub skills: Selection,
-    #[command(flatten)]
-    pub vars: Vars,
-    #[command(flatten)]
-    pub route: route::Flags,
+    /// Use this skill, and not those that the task matches; may be given again
+#[arg(long = "skill", value_name = "NAME")]
+skills: Vec<String>,
+/// Use no skill
+#[arg(long, conflicts_with = "skills")]
+no_skills: bool,
+#[command(flatten)]
+vars: Vars,
+/// Follow the stages in workflows/NAME.yaml
+#[arg(long, value_name = "NAME", conflicts_with = "plan")]
+workflow: Option<String>,
+/// Have the model split the task into subtasks first
+#[arg(long)]
+plan: bool,
 }
 
 pub(crate) async fn run(Args { task, conversation }: Args, global: &Global) -> Result<Exit> {
     let task = match task.as_str() {
-        "-" => disk::read_stdin()
+        "-" => output::read_stdin()
             .map_err(|cause| usage(format!("cannot read the task from stdin: {cause}")))?,
         _ => task,
     };
@@ -48,7 +61,7 @@ pub(crate) async fn run(Args { task, conversation }: Args, global: &Global) -> R
     if task.trim().is_empty() {
         return Err(usage("the task is empty; say what the agent is to do"));
     }
-    let harness = Harness::open(global).await?;
+    let harness = global.harness().await?;
     if conversation.session.is_some()
         && harness.workspace().config.memory.kind == MemoryKind::InMemory
     {
@@ -56,35 +69,18 @@ pub(crate) async fn run(Args { task, conversation }: Args, global: &Global) -> R
             "with `memory.type: in-memory`, a session has no history from other processes",
         );
     }
-    conversation.turn(&harness, task, &mut Session::default(), global.json).await
+    conversation.turn(&harness, task, global.json).await
 }
 
 impl Conversation {
-    /// Runs one turn. `in_memory` is the conversation so far, for when the store is not to keep it.
-    pub(crate) async fn turn(
-        &self,
-        harness: &Harness,
-        task: &str,
-        in_memory: &mut Session,
-        json: bool,
-    ) -> Result<Exit> {
-        let harness = &harness.for_session(self.session.as_deref()).await?;
-        let overrides = self.model.over(Overrides::new());
-        let agent = harness.agent(&overrides)?;
-        let memory = &harness.workspace().config.memory;
-        let earlier = match (&self.session, memory.kind) {
-            (Some(name), MemoryKind::Sqlite) => {
-                harness.store().session(name, memory.max_conversation_turns).await?
-            }
-            _ => in_memory.clone(),
-        };
-        let mut start = harness.task_with(&self.skills, &agent, task, earlier).await?;
-        start.briefing.skills.iter().for_each(|name| output::note(&format!("skill: {name}")));
-        (start.session, start.vars, start.overrides) =
-            (self.session.clone(), self.vars.to_map(), overrides);
-        self.route.steer(harness, &mut start).await?;
-        let stopped = attend(harness, Opening::New(start.into()), Some(&agent), !json).await?;
-        in_memory.add(&stopped.run, memory.max_conversation_turns);
-        Ok(stopped.report(json))
-    }
+/// Runs one turn, and prints its result.
+pub(crate) async fn turn(&self, harness: &Harness, words: &str, json: bool) -> Result<Exit> {
+    let task = Task::new(words)
+        .with_session(self.session.clone())
+        .with_vars(self.vars.to_map())
+        .with_skills((self.no_skills || !self.skills.is_empty()).then(|| self.skills.clone()))
+        .with_steps(self.workflow.clone(), self.plan)
+        .with_overrides(self.model.overrides());
+    Ok(terminal_run::start(harness, harness.prepare(task).await?, !json).await?.report(json))
+}
 }

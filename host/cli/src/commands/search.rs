@@ -1,19 +1,22 @@
 //! `paddock search`
 
-use std::collections::HashSet;
+
 use std::io;
+use std::collections::HashSet;
 
 use anyhow::{Context, Result};
 use clap::builder::RangedU64ValueParser;
 use console::style;
 use paddock_agent::knowledge::Passage;
+use paddock_harness::config::RagConfig;
+use paddock_harness::index::Index;
+use paddock_harness::text::{inert_block, inert_json, inert_line};
 
-use crate::args::Global;
-use crate::config::RagConfig;
-use crate::exit::Exit;
-use crate::index::Index;
 use crate::output;
-use crate::text::{inert_block, inert_json, inert_line};
+use crate::args::Global;
+use crate::exit::Exit;
+
+
 
 /// The options of `search`.
 #[derive(Debug, clap::Args)]

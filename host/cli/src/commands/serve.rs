@@ -1,21 +1,29 @@
 //! `paddock serve`
 
+
+
+
 use std::net::{Ipv4Addr, SocketAddr};
 
 use anyhow::{Result, bail};
 use console::style;
+use paddock_harness::Harness;
+use paddock_harness::text::{inert_line, counted};
+use paddock_server::{Adoption, Server};
+use paddock_server::tokens::{self, FirstTokens};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
+use crate::output;
 use crate::args::Global;
 use crate::exit::Exit;
-use crate::harness::Harness;
-use crate::output;
-use crate::serve::tokens::{self, FirstTokens};
-use crate::serve::{Adoption, Server};
 use crate::terminal_run::on_signals;
-use crate::text::inert_line;
-use crate::view::counted;
+
+
+
+
+
+
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -28,7 +36,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(Args { listen, adopt }: Args, global: &Global) -> Result<Exit> {
-    let harness = Harness::open(global).await?;
+    let harness = global.harness().await?;
     let address = listen.unwrap_or_else(|| harness.workspace().config.serve.listen.clone());
     let adoption = if adopt { Adoption::All } else { Adoption::Own };
     let draining = CancellationToken::new();

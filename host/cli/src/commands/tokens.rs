@@ -1,16 +1,22 @@
 //! `paddock tokens`
 
+
+
+
 use anyhow::Result;
+use paddock_harness::config::did_you_mean;
+use paddock_harness::error::usage;
+use paddock_harness::workspace::Workspace;
+use paddock_server::tokens;
+use paddock_store::{Database, Role, Token};
 use serde_json::json;
 
-use crate::args::Global;
-use crate::config::did_you_mean;
-use crate::exit::{Exit, usage};
-use crate::harness::open_store;
 use crate::output;
-use crate::serve::tokens;
-use crate::store::{Database, Role, Token};
-use crate::workspace::Workspace;
+use crate::args::Global;
+use crate::exit::Exit;
+
+
+
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -26,7 +32,7 @@ enum Command {
         name: String,
         /// What it may do
         #[arg(long)]
-        role: Role,
+role: RoleArg,
     },
     /// List the tokens, without their secrets
     List,
@@ -34,12 +40,28 @@ enum Command {
     Revoke { name: String },
 }
 
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum RoleArg {
+    /// Start runs, and see and cancel its own
+    Run,
+    /// See everything, and answer what waits
+    Approve,
+    /// See everything
+    Read,
+}
+
+impl From<RoleArg> for Role {
+    fn from(role: RoleArg) -> Self {
+        match role { RoleArg::Run => Self::Run, RoleArg::Approve => Self::Approve, RoleArg::Read => Self::Read }
+    }
+}
+
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
-    let workspace = Workspace::open(global.config.as_deref())?;
-    let store = open_store(&workspace).await?;
+    let workspace = global.workspace()?;
+    let store = workspace.open_store().await?;
     match args.command {
         Command::Create { name, role } => {
-            create(&workspace, &store, &name, role, global.json).await
+            create(&workspace, &store, &name, role.into(), global.json).await
         }
         Command::List => list(&store, global.json).await,
         Command::Revoke { name } => revoke(&store, &name, global.json).await,

@@ -1,15 +1,18 @@
 //! `paddock tools`
 
+
 use std::sync::Arc;
 
 use anyhow::Result;
+use paddock_harness::catalog::Catalog;
+use paddock_harness::view::tool::ToolLine;
+use paddock_harness::workspace::{self, Workspace};
 
-use crate::args::Global;
-use crate::catalog::Catalog;
-use crate::exit::Exit;
 use crate::output;
-use crate::view::tool::ToolLine;
-use crate::workspace::{self, Workspace};
+use crate::args::Global;
+use crate::exit::Exit;
+
+
 
 /// The options of `tools`.
 #[derive(Debug, clap::Args)]
@@ -17,8 +20,8 @@ pub(crate) struct Args {}
 
 /// Lists the tools on offer.
 pub(crate) async fn run(Args {}: Args, global: &Global) -> Result<Exit> {
-    let workspace = Arc::new(Workspace::open(global.config.as_deref())?);
-    let catalog = Catalog::load(workspace, &workspace::sandbox()?).await?;
+    let workspace = Arc::new(global.workspace()?);
+    let catalog = Catalog::load(Arc::clone(&workspace), &workspace.sandbox()?).await?;
     catalog.notices.iter().for_each(|notice| output::warn(notice));
     let tools = catalog.tools.iter().map(|tool| ToolLine::new(tool, &catalog));
     if global.json {

@@ -1,9 +1,18 @@
 //! A report for people.
 
-use paddock_agent::eval::{CaseReport, Report, Totals};
 
-use crate::text::inert_line;
-use crate::view::{figure, glimpse};
+
+use console::style;
+use indicatif::ProgressBar;
+use paddock_agent::eval::{CaseReport, Report, Totals};
+use paddock_harness::eval::TrialObserver;
+use paddock_harness::text::inert_line;
+use parking_lot::Mutex;
+
+use crate::output;
+use super::{figure, glimpse};
+
+
 
 /// How much of a failure, a call or an answer is shown.
 const SHOWN_CHARACTERS: usize = 300;
@@ -68,4 +77,20 @@ fn troubles(case: &CaseReport) -> Vec<String> {
         lines.extend(spelt.map(|value| detail("- ", value)));
     }
     lines
+}
+
+/// Shows a spinner for each trial at a terminal, and then a line with its result.
+#[derive(Default)]
+pub(crate) struct TrialLines(Mutex<Option<ProgressBar>>);
+
+impl TrialObserver for TrialLines {
+    fn began(&self, place: &str) {
+        *self.0.lock() = console::user_attended_stderr().then(|| output::progress(place));
+    }
+
+    fn ended(&self, place: &str, passed: bool) {
+        self.0.lock().take();
+        let verdict = if passed { style("passed").green() } else { style("failed").red() };
+        output::note(&format!("{place}: {}", verdict.for_stderr()));
+    }
 }

@@ -1,18 +1,32 @@
 //! A run's steps as they happen.
 
+
+
+
+
 use std::io::{self, IsTerminal, Write};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use console::style;
 use indicatif::ProgressBar;
 use paddock_agent::observation;
 use paddock_agent::run::{Call, CallStatus, Event, Goal, Recovery, Run};
+use paddock_harness::text::inert;
+use paddock_harness::view::call::{arguments, refusal};
 use paddock_policy::{Action, Verdict};
+use parking_lot::Mutex;
 
-use super::{arguments, glimpse, refusal, tree};
 use crate::output;
-use crate::text::inert;
+use super::{glimpse, tree};
+
+
+
+
+
+
+
+
 
 /// How many refusals of one call are shown as they happen. `runs show` has the rest.
 const REFUSALS_SHOWN: usize = 5;
@@ -119,7 +133,7 @@ impl Progress {
     }
 
     fn spin(&self, spinner: Option<ProgressBar>) {
-        *self.spinner.lock().unwrap_or_else(PoisonError::into_inner) = spinner;
+        *self.spinner.lock() = spinner;
     }
 }
 

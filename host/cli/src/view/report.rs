@@ -1,87 +1,23 @@
 //! What `run`, `resume` and `call` say when a run has stopped.
 
+
+
+
 use console::style;
-use paddock_agent::run::{Call, CallStatus, Goal, Run, Status};
-use serde::Serialize;
-use serde_json::Value;
-use utoipa::ToSchema;
+use paddock_agent::run::{CallStatus, Goal, Run, Status};
+use paddock_harness::Report;
+use paddock_harness::text::{inert, inert_line};
 
-use super::{arguments, counted, duration, refusal, tree};
-use crate::exit::Exit;
 use crate::output;
-use crate::text::{inert, inert_line};
+use crate::exit::Exit;
+use super::totals;
 
-/// The `--json` form of a run.
-#[derive(Serialize, ToSchema)]
-pub(crate) struct Report<'a> {
-    run_id: &'a str,
-    status: String,
-    final_answer: Option<&'a str>,
-    error: Option<&'a str>,
-    approvals: Vec<&'a str>,
-    tool_calls: Vec<ToolCall<'a>>,
-    estimated_tokens: u64,
-    cost: Option<f64>,
-    duration_ms: u128,
-    session: Option<&'a str>,
-    warnings: &'a [String],
-}
 
-#[derive(Serialize, ToSchema)]
-struct ToolCall<'a> {
-    name: &'a str,
-    params: Value,
-    /// `ok`, `error`, `denied`, `waiting` or `unknown`.
-    #[schema(value_type = String)]
-    status: CallStatus,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    #[schema(required = false)]
-    refusals: Vec<String>,
-}
 
-impl<'a> Report<'a> {
-    pub(crate) fn of(run: &'a Run) -> Self {
-        let tool_call = |(run, call): (&Run, &'a Call)| ToolCall {
-            name: &call.name,
-            params: call.args().cloned().unwrap_or_else(|| arguments(call).into()),
-            status: standing(run, call),
-            refusals: call.refusals().map(|access| refusal(call, access)).collect(),
-        };
-        Self {
-            run_id: &run.id,
-            status: run.status().to_string(),
-            final_answer: run.answer(),
-            error: run.error(),
-            approvals: run
-                .tree()
-                .flat_map(Run::open_approvals)
-                .map(|approval| approval.ask.id.as_str())
-                .collect(),
-            tool_calls: tree::calls(run)
-                .into_iter()
-                .filter(|(_, call)| call.purpose.is_none())
-                .map(tool_call)
-                .collect(),
-            estimated_tokens: run.tokens(),
-            cost: run.cost,
-            duration_ms: run.worked.as_millis(),
-            session: run.start.session.as_deref(),
-            warnings: &run.warnings,
-        }
-    }
 
-    /// With the status that the store gives it, which knows of queues and dead processes.
-    pub(crate) fn with_status(self, status: &str) -> Self {
-        Self { status: status.to_owned(), ..self }
-    }
-}
 
-/// A call's status, where one that was left in the middle of a side effect is `unknown`.
-pub(crate) fn standing(run: &Run, call: &Call) -> CallStatus {
-    let abandoned =
-        run.ending.is_some() && call.outcome.is_none() && call.unanswered_effect().is_some();
-    if abandoned { CallStatus::Unknown } else { call.status() }
-}
+
+
 
 /// Prints the result of `run`, and what to do next. `streamed`: its last reply is on the screen.
 pub(crate) fn print(run: &Run, json: bool, streamed: bool) -> Exit {
@@ -97,7 +33,7 @@ pub(crate) fn print(run: &Run, json: bool, streamed: bool) -> Exit {
         output::error(error.strip_prefix("Error: ").unwrap_or(error));
     }
     for (run, call) in
-        tree::calls(run).into_iter().filter(|(_, call)| call.status() == CallStatus::Unknown)
+        run.tree_calls().into_iter().filter(|(_, call)| call.status() == CallStatus::Unknown)
     {
         output::warn(&format!(
             "nobody knows whether call {} ({}) took effect; find out, then say so with `paddock runs settle {}`",
@@ -129,9 +65,3 @@ fn advise(run: &Run) {
     }
 }
 
-/// One line of a run's id, status and totals.
-pub(crate) fn totals(run: &Run) -> String {
-    let cost = run.cost.map(|cost| format!(", cost {cost:.4}")).unwrap_or_default();
-    let (steps, took) = (counted(run.replies(), "step"), duration(run.worked));
-    format!("run {} {}: {steps}, {} tokens{cost}, {took}", run.id, run.status(), run.tokens())
-}

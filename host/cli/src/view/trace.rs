@@ -1,15 +1,21 @@
-//! The story of a run, step by step.
+//! The timeline of a run, step by step.
+
+
 
 use std::fmt::{self, Display, Formatter};
 
 use console::style;
 use paddock_agent::observation;
 use paddock_agent::run::{Approval, Call, Choice, Goal, Outcome, Run, Step};
+use paddock_harness::text::inert_line;
+use paddock_harness::view::call::{arguments, between, call_status};
+use paddock_harness::view::touched::Touched;
 
-use super::report::{standing, totals};
-use super::touched::Touched;
-use super::{arguments, between, duration, glimpse, tree};
-use crate::text::inert_line;
+use super::{duration, glimpse, tree, totals};
+
+
+
+
 
 /// How many paths of one sort are named, and how much of a text is shown, unless all is asked for.
 const BRIEF: (usize, usize) = (5, 300);
@@ -37,7 +43,8 @@ impl Display for Trace<'_> {
         for (label, fact) in facts {
             fact.map_or(Ok(()), |fact| writeln!(f, "{label:8} {}", self.text(&fact)))?;
         }
-        tree::draw(f, run, self.full)?;
+        tree::draw(f, run)?;
+for child in run.tree().skip(1).filter(|_| self.full) { write!(f, "\n{}", Trace { run: child, full: true })?; }
         for (number, step) in (1..).zip(&run.steps) {
             self.step(f, number, step)?;
         }
@@ -112,7 +119,7 @@ impl Trace<'_> {
         for line in self.touched(call) {
             writeln!(f, "           {line}")?;
         }
-        let mut facts = vec![standing(self.run, call).to_string()];
+        let mut facts = vec![call_status(self.run, call).to_string()];
         facts.extend(
             call.began.zip(call.ended).map(|(began, ended)| duration(between(began, ended))),
         );
@@ -167,7 +174,7 @@ impl Trace<'_> {
 
     fn text(&self, text: &str) -> String {
         if self.full {
-            crate::text::inert(text.trim()).replace('\n', "\n           │ ")
+            paddock_harness::text::inert(text.trim()).replace('\n', "\n           │ ")
         } else {
             glimpse(text, BRIEF.1)
         }

@@ -1,28 +1,25 @@
 //! A workflow or a plan, as it goes and afterwards.
 
+
+
 use std::fmt::{self, Formatter};
 
 use console::style;
-use paddock_agent::run::{Call, Run};
-use paddock_agent::workflow::{Check, Child, Job, JobStatus, Move, Role, Route, Tree, Verdict};
-use serde_json::{Value, json};
+use paddock_agent::run::Run;
+use paddock_agent::workflow::{Check, Child, Job, Move, Role, Tree, Verdict};
+use paddock_harness::view::call::arguments;
+use paddock_harness::view::timeline::{job_reason, job_status, workflow_name};
 
-use super::report::{standing, totals};
-use super::trace::Trace;
-use super::{arguments, glimpse, timeline};
 use crate::output;
+use super::{totals, glimpse};
+use super::report::status;
+
+
+
+
 
 const WIDTH: usize = 160;
 
-/// The calls of `run` and its children, each with its own run, in the order in which they ended.
-pub(crate) fn calls(run: &Run) -> Vec<(&Run, &Call)> {
-    let all = run.tree().flat_map(|run| run.calls.iter().map(move |call| (run, call)));
-    let mut calls: Vec<_> = all.collect();
-    if !run.family.runs.is_empty() {
-        calls.sort_by_key(|(_, call)| (call.ended.is_none(), call.ended));
-    }
-    calls
-}
 
 /// What starts each line about a child, such as `[stage locate] `. Empty for any other run.
 pub(crate) fn tag(run: &Run) -> String {
@@ -60,31 +57,31 @@ pub(crate) fn announce(root: &Run, next: &Move) {
     }
 }
 
-/// Draws the tree under `root`, if there is one. With `full`, each child's own story follows.
-pub(super) fn draw(f: &mut Formatter<'_>, root: &Run, full: bool) -> fmt::Result {
+/// Draws the tree under `root`, if there is one. 
+pub(super) fn draw(f: &mut Formatter<'_>, root: &Run) -> fmt::Result {
     let Some(tree) = Tree::of(root) else { return Ok(()) };
     let own = |role| Branch::new(tree.title(role), runs(tree, role));
     let jobs =
-        tree.jobs().iter().zip(tree.job_statuses()).enumerate().map(|(index, (job, standing))| {
+        tree.jobs().iter().zip(tree.job_statuses()).enumerate().map(|(index, (job, status))| {
             let (role, mut below) = (Role::Worker(index), vec![Branch::leaf(terms(job))]);
             below.extend(runs(tree, role));
             let why =
-                reason(&standing).map(|it| format!(": {}", glimpse(it, WIDTH))).unwrap_or_default();
+                job_reason(&status).map(|it| format!(": {}", glimpse(it, WIDTH))).unwrap_or_default();
             Branch::new(
-                format!("{}: {}{why}", glimpse(&tree.title(role), WIDTH), word(&standing)),
+                format!("{}: {}{why}", glimpse(&tree.title(role), WIDTH), job_status(&status)),
                 below,
             )
         });
     let all = [own(Role::Planner)].into_iter().chain(jobs).chain([own(Role::Summary)]);
     let branches: Vec<_> = all.filter(|branch| !branch.below.is_empty()).collect();
     let heading =
-        name(tree.route).map_or("plan".to_owned(), |it| format!("workflow {}", glimpse(it, WIDTH)));
+        workflow_name(tree.route).map_or("plan".to_owned(), |it| format!("workflow {}", glimpse(it, WIDTH)));
     writeln!(f, "\n{}", style(heading).bold())?;
     Branch::draw(f, &branches, "")?;
     if let Some(answer) = root.answer() {
         writeln!(f, "\nanswer   {}", glimpse(answer, 2 * WIDTH))?;
     }
-    root.tree().skip(1).filter(|_| full).try_for_each(|run| write!(f, "\n{}", Trace { run, full }))
+    Ok(())
 }
 
 /// A line of the drawing, and those that hang from it.
@@ -117,7 +114,7 @@ fn runs(tree: Tree<'_>, lane: Role) -> Vec<Branch> {
     let branch = |(child, run): (&Child, &Run)| {
         let calls = run.asked_calls().map(|call| {
             let (name, args) = (glimpse(&call.name, 64), glimpse(&arguments(call), WIDTH / 2));
-            format!("{name} {args}: {}", standing(run, call))
+            format!("{name} {args}: {}", call_status(run, call))
         });
         let asks = run.open_approvals().map(|it| format!("waits for {}", it.ask.id));
         let verdict = child.verdict.iter().map(|verdict| judged(verdict, 2 * WIDTH));
@@ -151,50 +148,6 @@ fn judged(verdict: &Verdict, width: usize) -> String {
     }
 }
 
-fn word(standing: &JobStatus) -> &'static str {
-    match standing {
-        JobStatus::Open(_) => "begun",
-        JobStatus::Done => "done",
-        JobStatus::Failed(_) => "failed",
-        JobStatus::Blocked(_) => "blocked",
-        _ => "pending",
-    }
-}
 
-/// Why a job failed, or the id of the job that blocks it.
-fn reason(standing: &JobStatus) -> Option<&str> {
-    match standing {
-        JobStatus::Failed(text) | JobStatus::Blocked(text) => Some(text),
-        _ => None,
-    }
-}
 
-fn name(route: &Route) -> Option<&str> {
-    if let Route::Workflow { name, .. } = route { Some(name) } else { None }
-}
 
-/// The jobs and the children of `root`, or null if it follows no route.
-pub(super) fn to_json(root: &Run) -> Value {
-    let Some(tree) = Tree::of(root) else { return Value::Null };
-    let jobs = tree.jobs().iter().zip(tree.job_statuses()).map(|(job, standing)| {
-        let mut job = json!(job);
-        (job["status"], job["reason"]) = (word(&standing).into(), reason(&standing).into());
-        job
-    });
-    let saved =
-        root.family.children.iter().zip(&root.family.runs).filter(|(_, run)| run.events > 0);
-    let job_of = |role| match role {
-        Role::Worker(index) | Role::Checker(index) | Role::Judge(index) => {
-            tree.jobs().get(index).map(|job| &job.id)
-        }
-        _ => None,
-    };
-    let children = saved.map(|(child, run)| {
-        let mut shown = timeline::to_json(run);
-        shown["job"] = json!(job_of(child.role));
-        (shown["title"], shown["verdict"]) = (tree.title(child.role).into(), json!(child.verdict));
-        shown
-    });
-    let (jobs, children): (Value, Value) = (jobs.collect(), children.collect());
-    json!({ "workflow": name(tree.route), "jobs": jobs, "children": children })
-}

@@ -1,5 +1,6 @@
 //! `approvals.command`: the operator's own program as the one who answers.
 
+
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
@@ -11,8 +12,10 @@ use serde::Deserialize;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
-use super::Inquiry;
 use crate::config::CommandLine;
+use super::view::ApprovalView;
+
+
 
 const MAX_REPLY_BYTES: u64 = 64 << 10;
 const EXAMPLE: &str = r#"{"decision": "approve"}, with "deny" or "wait" as the other decisions"#;
@@ -33,17 +36,17 @@ enum Decision {
     Wait,
 }
 
-/// Gives the program the inquiry on stdin. Only an exit status of 0 with a reply that says so is
+/// Gives the program the ask on stdin. Only an exit status of 0 with a reply that says so is
 /// a yes. `None`: it will answer later, through `approvals approve` or `deny`.
 pub(super) async fn ask(
     command: &CommandLine,
     root: &Path,
-    patience: Duration,
-    inquiry: &Inquiry,
+    timeout: Duration,
+    view: &ApprovalView,
 ) -> Result<Option<Answer>> {
-    let running = run(command, root, serde_json::to_vec(inquiry)?);
-    let output = tokio::time::timeout(patience, running).await.map_err(|_| {
-        anyhow!("it took over {} s; see `approvals.timeout_seconds`", patience.as_secs())
+    let running = run(command, root, serde_json::to_vec(view)?);
+    let output = tokio::time::timeout(timeout, running).await.map_err(|_| {
+        anyhow!("it took over {} s; see `approvals.timeout_seconds`", timeout.as_secs())
     })??;
     let Reply { decision, reason, by } = serde_json::from_slice(&output)
         .map_err(|cause| anyhow!("{cause}; it must print {EXAMPLE}"))?;

@@ -1,80 +1,119 @@
 //! An ask with all that a person needs to answer it. Every way of asking shows this one form.
 
-use std::fmt::{self, Write};
 
-use anyhow::Result;
+
+use std::fmt::{self, Write};
+use std::sync::Arc;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
-use console::style;
 use jiff::Timestamp;
+use paddock_agent::{Recorder, Store, StoreError};
 use paddock_agent::run::{Ask, Run};
-use paddock_agent::{Recorder, Store};
 use paddock_policy::{Action, Change, Request};
-use paddock_sandbox::files::ChangeSet;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use crate::diff::FileDiff;
 use crate::text::{inert, inert_json, inert_line};
-use crate::view::diff;
+use super::diffs::{Diffs, StagedDiff};
 
-/// What `approvals list --json` prints, and what `approvals.command` reads.
-#[derive(Debug, Serialize, ToSchema)]
-pub(crate) struct Inquiry {
+
+
+
+
+/// An ask with all that a person needs to answer it, as `paddock approvals show --json` prints it.
+///
+/// Its texts come from models and plugins. `Display` makes them safe for a terminal.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+#[schema(as = Inquiry)]
+#[non_exhaustive]
+pub struct ApprovalView {
+    /// The ask's id.
     pub id: String,
+    /// The run that asks, which may be a part of a workflow or a plan.
     pub run_id: String,
     /// `call`, `read`, `write` or `http`; `continue` for a run that is unusually large.
     pub action: &'static str,
+    /// The tool that was called.
     pub tool: Option<String>,
+    /// The plugin that has it.
     pub plugin: Option<String>,
+    /// That plugin's SHA-256.
     pub digest: Option<String>,
+    /// Why a person is asked.
     pub reason: String,
+    /// The call's arguments.
     pub args: Option<Value>,
+    /// The file that it wants to read.
     #[serde(skip_serializing_if = "Option::is_none")]
-    path: Option<String>,
+    pub path: Option<String>,
+    /// The request that it wants to send.
     #[serde(skip_serializing_if = "Option::is_none")]
-    request: Option<ShownRequest>,
+    pub request: Option<RequestView>,
+    /// The paths that it wants to change.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(value_type = Vec<Object>, required = false)]
-    changes: Vec<Change>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    diff: Option<String>,
+    pub changes: Vec<Change>,
+    /// Those changes as text.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "as_text")]
+    #[schema(value_type = Option<String>)]
+    diff: Option<Arc<StagedDiff>>,
+    /// Those changes as data, in place of `diff`, where that was asked for.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "as_data")]
+    #[schema(value_type = Option<Vec<FileDiff>>)]
+    files: Option<Arc<StagedDiff>>,
     /// What "for this run" and "always" would cover. Empty if they are not on offer.
     pub scopes: Vec<String>,
+    /// Whether the run has read private data.
     pub private: bool,
+    /// After this it cannot be answered.
     #[schema(value_type = String, format = DateTime)]
     pub expires: Timestamp,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
-struct ShownRequest {
-    method: String,
-    url: String,
-    headers: Vec<(String, String)>,
-    /// Base64, if `binary`.
-    body: String,
-    binary: bool,
+/// A request that is about to leave, without the secrets that the host adds.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+#[schema(as = ShownRequest)]
+#[non_exhaustive]
+pub struct RequestView {
+    /// The HTTP method.
+    pub method: String,
+    /// The whole URL.
+    pub url: String,
+    /// Each header's name and value.
+    pub headers: Vec<(String, String)>,
+    /// The body as text, or in base64 if `binary`.
+    pub body: String,
+    /// Whether the body is something other than UTF-8.
+    pub binary: bool,
 }
 
-impl Inquiry {
+/// How a front end decorates the parts of an ask. Each is given text that is already inert.
+#[derive(Clone, Copy)]
+pub struct Style {
+    pub headline: fn(&str) -> String,
+    pub diff: fn(&str) -> String,
+}
+
+impl ApprovalView {
     /// For an ask of a stored run.
-    pub(crate) async fn of(store: &dyn Store, run: &Run, ask: &Ask) -> Result<Self> {
-        match staged_blob(run, ask) {
-            Some(name) => Self::new(&run.id, ask, Some(&store.blob(&run.id, &name).await?)),
-            None => Self::new(&run.id, ask, None),
-        }
-    }
+    pub(crate) async fn of(store: &dyn Store, diffs: &Diffs, run: &Run, ask: &Ask) -> Result<Self, StoreError> {
+    let Some(blob) = staged_blob(run, ask) else { return Ok(Self::new(&run.id, ask, None)) };
+    Ok(Self::new(&run.id, ask, Some(diffs.get(store, &run.id, &blob).await?)))
+}
 
-    /// For an ask of a run that this process drives.
-    pub(crate) async fn of_live(recorder: &Recorder, ask: &Ask) -> Result<Self> {
-        match recorder.read(|run| staged_blob(run, ask)) {
-            Some(name) => Self::new(recorder.id(), ask, Some(&recorder.blob(&name).await?)),
-            None => Self::new(recorder.id(), ask, None),
-        }
-    }
+/// For an ask of a run that this process drives.
+#[doc(hidden)]
+pub async fn of_live(recorder: &Recorder, ask: &Ask) -> Result<Self, StoreError> {
+    let id = recorder.id();
+    let Some(blob) = recorder.read(|run| staged_blob(run, ask)) else { return Ok(Self::new(id, ask, None)) };
+    Ok(Self::new(id, ask, Some(StagedDiff::of(id, recorder.blob(&blob).await?).await?)))
+}
 
-    fn new(run_id: &str, ask: &Ask, staged: Option<&[u8]>) -> Result<Self> {
-        let attempt = ask.attempt();
-        let mut inquiry = Self {
+fn new(run_id: &str, ask: &Ask, diff: Option<Arc<StagedDiff>>) -> Self {
+let attempt = ask.attempt();
+        let mut view = Self {
             id: ask.id.clone(),
             run_id: run_id.to_owned(),
             action: "continue",
@@ -86,29 +125,35 @@ impl Inquiry {
             path: None,
             request: None,
             changes: Vec::new(),
-            diff: staged.map(ChangeSet::from_bytes).transpose()?.as_ref().map(diff::of_changes),
+            diff, files: None,
             scopes: ask.scopes.iter().map(ToString::to_string).collect(),
             private: ask.private,
             expires: ask.expires,
         };
         match attempt.map(|it| &it.action) {
             None => {}
-            Some(Action::Call) => inquiry.action = "call",
+            Some(Action::Call) => view.action = "call",
             Some(Action::Read { path }) => {
-                (inquiry.action, inquiry.path) = ("read", Some(path.to_string()))
+                (view.action, view.path) = ("read", Some(path.to_string()))
             }
             Some(Action::Write { changes }) => {
-                (inquiry.action, inquiry.changes) = ("write", changes.clone())
+                (view.action, view.changes) = ("write", changes.clone())
             }
             Some(Action::Http(request)) => {
-                (inquiry.action, inquiry.request) = ("http", Some(request.into()))
+                (view.action, view.request) = ("http", Some(request.into()))
             }
         }
-        Ok(inquiry)
-    }
+        view }
+
+/// The changes that it wants to make, as a diff.
+pub fn diff(&self) -> Option<&str> { self.diff.as_ref().map(|diff| diff.text.as_str()) }
+
+/// With `files` in its JSON, in place of `diff`.
+#[doc(hidden)]
+pub fn with_diff_as_data(self) -> Self { Self { files: self.diff, diff: None, ..self } }
 
     /// What is wanted, on one line.
-    pub(crate) fn headline(&self) -> String {
+    pub fn headline(&self) -> String {
         let wish = match (&self.path, &self.request, self.changes.as_slice()) {
             (Some(path), ..) => format!("read {path}"),
             (_, Some(request), _) => format!("send {} {}", request.method, request.url),
@@ -124,26 +169,25 @@ impl Inquiry {
     }
 
     /// The arguments, request or diff, in full.
-    fn exhibit(&self) -> String {
+    fn details(&self, style: Style) -> String {
         match (&self.request, &self.diff, &self.args) {
             (Some(request), ..) => request.to_string(),
-            (_, Some(diff), _) => diff::coloured(diff),
+            (_, Some(diff), _) => (style.diff)(&inert(&diff.text)),
             (.., Some(args)) => inert_json(&format!("{args:#}")).into_owned(),
-            _ => String::new(),
-        }
-    }
-}
+            _ => String::new(), } }
 
-/// Safe for a terminal. The exhibit has a margin, so that nothing in it can pose as our words,
-/// and the headline comes again after a long one, so that it cannot be scrolled out of sight.
-impl fmt::Display for Inquiry {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const SCREENFUL: usize = 1000;
-        let headline = style(self.headline()).bold().for_stderr();
+/// Safe for a terminal. The details have a margin, so that nothing in them can pose as our words.
+/// After long ones the headline comes again, so that it cannot be scrolled out of sight.
+#[doc(hidden)]
+pub fn styled(&self, style: Style) -> impl fmt::Display { fmt::from_fn(move |f| self.write(f, style)) }
+
+fn write(&self, f: &mut fmt::Formatter<'_>, style: Style) -> fmt::Result {
+const SCREENFUL: usize = 1000;
+let headline = (style.headline)(&self.headline());
         writeln!(f, "{headline}")?;
-        let exhibit = self.exhibit();
-        exhibit.lines().try_for_each(|line| writeln!(f, "  │ {line}"))?;
-        if exhibit.len() > SCREENFUL || exhibit.lines().count() > 15 {
+        let details = self.details(style);
+        details.lines().try_for_each(|line| writeln!(f, "  │ {line}"))?;
+        if details.len() > SCREENFUL || details.lines().count() > 15 {
             writeln!(f, "{headline}, as shown above")?;
         }
         write!(f, "  Why ask: {}", inert_line(&self.reason))?;
@@ -155,12 +199,19 @@ impl fmt::Display for Inquiry {
     }
 }
 
+impl fmt::Display for ApprovalView {
+fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result { self.write(f, Style { headline: str::to_owned, diff: str::to_owned }) } }
+
+fn as_text<S: Serializer>(diff: &Option<Arc<StagedDiff>>, serializer: S) -> Result<S::Ok, S::Error> { diff.as_ref().map(|diff| &diff.text).serialize(serializer) }
+
+fn as_data<S: Serializer>(diff: &Option<Arc<StagedDiff>>, serializer: S) -> Result<S::Ok, S::Error> { diff.as_ref().map(|diff| &diff.data.files).serialize(serializer) }
+
 fn staged_blob(run: &Run, ask: &Ask) -> Option<String> {
     let attempt = ask.attempt().filter(|it| matches!(it.action, Action::Write { .. }))?;
     Some(run.call(attempt.call)?.staged.as_ref()?.blob.clone())
 }
 
-impl From<&Request> for ShownRequest {
+impl From<&Request> for RequestView {
     fn from(Request { method, url, headers, body }: &Request) -> Self {
         let text = str::from_utf8(body).ok();
         Self {
@@ -173,7 +224,7 @@ impl From<&Request> for ShownRequest {
     }
 }
 
-impl fmt::Display for ShownRequest {
+impl fmt::Display for RequestView {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{} {}", inert_line(&self.method), inert_line(&self.url))?;
         for (name, value) in &self.headers {

@@ -1,18 +1,21 @@
 //! Which plugin gets a tool name that several have.
 
+
 use std::collections::BTreeMap;
 
-use paddock_agent::tool::normalize_name;
-
-use super::found::Found;
 use crate::config::Config;
 use crate::lock::Pins;
+use super::found::Found;
+use super::names::offered_name;
+
+
 
 /// How good a claim to a name is, from the best down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
-    Standard,
-    /// The lock says that the plugin had the name before.
+    /// A standard plugin, or the embedder's Rust tools.
+BuiltIn,
+/// The lock says that the plugin had the name before.
     Holder,
     Newcomer,
 }
@@ -28,9 +31,9 @@ pub(crate) struct Claims(BTreeMap<String, Vec<(Rank, String)>>);
 impl Claims {
     pub(super) fn new(config: &Config, plugins: &[Found], pins: &Pins) -> Self {
         let mut claims: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for plugin in plugins.iter().filter(|plugin| plugin.is_standard()) {
+        for plugin in plugins.iter().filter(|plugin| plugin.is_built_in()) {
             for own in plugin.described_tools() {
-                let claim = (Rank::Standard, plugin.name.clone());
+                let claim = (Rank::BuiltIn, plugin.name.clone());
                 claims.entry(offered_name(config, &plugin.name, own)).or_default().push(claim);
             }
         }
@@ -57,7 +60,7 @@ impl Claims {
         self.0.contains_key(name)
     }
 
-    /// Who keeps `name` from `plugin`. That is `plugin` itself if two of its names mend alike.
+    /// Who keeps `name` from `plugin`. That is `plugin` itself if two of its names normalize to the same.
     pub(super) fn rival<'a>(&'a self, name: &str, plugin: &'a str) -> Option<&'a str> {
         let mut claimants = self.0.get(name)?.iter().map(|(_, claimant)| claimant.as_str());
         let rival = claimants.find(|claimant| *claimant != plugin).unwrap_or(plugin);
@@ -75,16 +78,4 @@ impl Claims {
     }
 }
 
-/// The name that the tool `own` of `plugin` is offered under.
-pub(crate) fn offered_name(config: &Config, plugin: &str, own: &str) -> String {
-    normalize_name(&(name_start(config, plugin) + own))
-}
 
-/// What the names of `plugin`'s tools start with.
-pub(super) fn name_start(config: &Config, plugin: &str) -> String {
-    match config.plugin(plugin).prefix.as_deref() {
-        Some(prefix) if prefix.ends_with(['_', '-']) => prefix.to_owned(),
-        Some(prefix) => format!("{prefix}_"),
-        None => String::new(),
-    }
-}

@@ -1,11 +1,14 @@
 //! What workers must agree on before one of them carries on a run that another has queued.
 
+
 use std::collections::BTreeMap;
 
+use paddock_store::hash_of;
 use serde_json::{Value, json};
 
 use super::Catalog;
-use crate::store::hash_of;
+
+
 
 /// The parts of the config that decide what a run may see and do.
 const POLICY: [&str; 10] = [

@@ -1,15 +1,20 @@
 //! One plugin that the workspace has or had, and whether it may run.
 
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use paddock_sandbox::runtime::{LoadError, Manifest, Sandbox, Source, ToolInfo};
-use serde_json::Value;
+use paddock_sandbox::runtime::{LoadError, Manifest, Sandbox, Source};
+use paddock_store::hash_of;
+use serde_json::{Value, json};
 
-use super::names::offered_name;
 use crate::config::Config;
-use crate::lock::Pin;
-use crate::output;
+use crate::lock::{Pin, own_name};
+use crate::rust_tool::{RustTools, RUST_PLUGIN};
+use crate::workspace::Workspace;
+use super::names::offered_name;
+
+
 
 /// A standard plugin that is on, a file in `plugins/`, or a pin whose file has gone.
 #[derive(Debug)]
@@ -30,7 +35,9 @@ pub(crate) enum Place {
     /// In the binary.
     Standard(&'static [u8]),
     /// On the disk.
-    File(PathBuf),
+File(PathBuf),
+/// Nowhere: it is the embedder's own code.
+Rust(RustTools),
 }
 
 /// What is in a [`Place`].
@@ -57,13 +64,12 @@ impl Described {
     /// Asks `source` to describe itself, with no access, unless the answer is cached.
     pub(crate) async fn of(
         name: &str,
-        source: &Source,
-        sandbox: &Sandbox,
+        source: &Source, sandbox: &Sandbox, workspace: &Workspace,
     ) -> Result<Self, LoadError> {
         let manifest = match sandbox.cached_manifest(source.digest()) {
             Some(manifest) => manifest,
             None => {
-                let _progress = output::progress(&format!("compiling {name} (first use only)"));
+                let _progress = workspace.reporter().begin(&format!("compiling {name} (first use only)"), None);
                 sandbox.load(source).await?.manifest().clone()
             }
         };
@@ -80,10 +86,8 @@ impl Place {
     /// Describes the plugin that is here now.
     pub(crate) async fn describe(
         &self,
-        name: &str,
-        sandbox: &Sandbox,
-    ) -> Result<Described, LoadError> {
-        Described::of(name, &self.source()?, sandbox).await
+        name: &str, sandbox: &Sandbox, workspace: &Workspace) -> Result<Described, LoadError> {
+        Described::of(name, &self.source()?, sandbox, workspace).await
     }
 
     /// Reads and hashes the bytes.
@@ -91,6 +95,7 @@ impl Place {
         match self {
             Self::Standard(code) => Source::new(*code),
             Self::File(path) => Source::read(path),
+Self::Rust(_) => Err(LoadError::Invalid("a Rust tool is no component".to_owned())),
         }
     }
 }
@@ -100,7 +105,17 @@ impl Found {
         Self { name: name.to_owned(), place, content, pin: None }
     }
 
-    /// Whether it is part of the binary.
+    /// The embedder's tools, as one plugin. Its digest covers what they say of themselves.
+pub(super) fn of_rust_tools(tools: &RustTools) -> Result<Self, LoadError> {
+    let manifest = Manifest::with_tools(tools.iter().map(|tool| tool.info.clone()).collect())?;
+    let described = Described { digest: hash_of(json!(manifest.tools)), manifest };
+    Ok(Self::new(RUST_PLUGIN, Place::Rust(tools.clone()), Content::Plugin(described)))
+}
+
+/// Whether it is part of the binary, and so needs no pin.
+pub(super) fn is_built_in(&self) -> bool { !matches!(self.place, Place::File(_)) }
+
+/// Whether it is one of Paddock's own.
     pub(crate) fn is_standard(&self) -> bool {
         matches!(self.place, Place::Standard(_))
     }
@@ -116,8 +131,7 @@ impl Found {
     /// What it says of itself, if it may run.
     pub(crate) fn accepted(&self) -> Option<&Described> {
         self.described().filter(|Described { digest, manifest }| {
-            self.is_standard()
-                || self.pin.as_ref().is_some_and(|pin| pin.admits(&self.name, digest, manifest))
+            self.is_built_in() || self.pin.as_ref().is_some_and(|pin| pin.admits(&self.name, digest, manifest))
         })
     }
 
@@ -164,7 +178,3 @@ impl Found {
     }
 }
 
-/// A tool's name before any prefix. A command's one tool is named after its file.
-pub(crate) fn own_name<'a>(plugin: &'a str, manifest: &Manifest, tool: &'a ToolInfo) -> &'a str {
-    if manifest.is_command() { plugin } else { &tool.name }
-}

@@ -1,5 +1,7 @@
 //! A plugin that may run, with all that its calls need.
 
+
+
 use std::{env, fmt};
 
 use anyhow::{Context, Result, ensure};
@@ -9,10 +11,15 @@ use paddock_sandbox::net::Secret;
 use paddock_sandbox::runtime::{Plugin, Sandbox};
 use tokio::sync::OnceCell;
 
-use super::found::{Found, Place};
 use crate::config::SecretConfig;
-use crate::exit::usage;
+use crate::error::usage;
+use crate::rust_tool::RustTool;
 use crate::workspace::Workspace;
+use super::found::{Found, Place};
+
+
+
+
 
 /// One accepted version of a plugin. It outlives a reload, so a call under way keeps its version.
 #[derive(Clone)]
@@ -55,7 +62,13 @@ impl Installed {
         }
     }
 
-    /// The compiled plugin, loaded on first use.
+    /// Its tool `export`, if that is written in Rust.
+pub(crate) fn rust_tool(&self, export: &str) -> Option<&RustTool> {
+    let Place::Rust(tools) = &self.place else { return None };
+    tools.iter().find(|tool| tool.info.name == export)
+}
+
+/// The compiled plugin, loaded on first use.
     pub(crate) async fn code(&self) -> Result<Plugin> {
         let code = self.code.get_or_try_init(|| self.load()).await;
         code.cloned().with_context(|| format!("cannot load the plugin `{}`", self.name))

@@ -1,5 +1,7 @@
 //! What one start learns of the plugins' files and the next need not find out again.
 
+
+
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -7,9 +9,13 @@ use anyhow::Result;
 use paddock_sandbox::runtime::{LoadError, Sandbox, Source};
 use serde::{Deserialize, Serialize};
 
-use super::found::{Content, Described, Place};
+use crate::disk::{Stamp, self};
 use crate::workspace::Workspace;
-use crate::workspace::disk::{self, Stamp};
+use super::found::{Content, Described, Place};
+
+
+
+
 
 /// The version is in the name, so that a newer format is left alone.
 const FILE: &str = "plugins-1.json";
@@ -92,7 +98,7 @@ impl<'a> Describer<'a> {
             )));
         }
         let started = Instant::now();
-        match Described::of(name, source, self.sandbox).await {
+        match Described::of(name, source, self.sandbox, self.workspace).await {
             Ok(described) => Ok(Content::Plugin(described)),
             Err(error @ (LoadError::Cache { .. } | LoadError::Host(_))) => Err(error.into()),
             Err(error) => {

@@ -1,5 +1,6 @@
 //! The tools on offer: the plugins that are found, less what the lock and the config hold back.
 
+mod claims;
 mod fingerprint;
 mod found;
 mod installed;
@@ -14,26 +15,37 @@ mod survey;
 mod tests;
 mod tool;
 
+
+
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::sync::Arc;
 
 use anyhow::Result;
+use paddock_agent::tool::Signature;
 use paddock_policy::Policy;
-use paddock_sandbox::runtime::{Manifest, Sandbox};
+use paddock_sandbox::runtime::{Manifest, Sandbox, ToolInfo};
 
-pub(crate) use self::found::{Content, Described, Found, Place, own_name};
+use crate::config::Config;
+use crate::disk::Stamp;
+use crate::error::usage;
+use crate::lock::own_name;
+use crate::rust_tool::{RustTools, RUST_PLUGIN};
+use crate::workspace::Workspace;
+use crate::workspace::skills::SkillFolder;
+use self::tool::Settings;
+
+
+
+
+pub(crate) use self::found::{Content, Described, Found, Place};
 pub(crate) use self::installed::Installed;
 pub(crate) use self::names::offered_name;
 pub(crate) use self::references::presumed_tools;
 pub(crate) use self::scan::dropped_in_names;
 pub(crate) use self::standard::{STANDARD, check_name, standard};
 pub(crate) use self::survey::Survey;
-use self::tool::Settings;
 pub(crate) use self::tool::Tool;
-use crate::config::Config;
-use crate::skills::Shelf;
-use crate::workspace::Workspace;
-use crate::workspace::disk::Stamp;
 
 /// The tools and the policy of a workspace at one moment.
 #[derive(Clone, Debug)]
@@ -44,7 +56,7 @@ pub(crate) struct Catalog {
     pub policy: Arc<Policy>,
     /// Standard plugins first, then the others by name, each in its own order.
     pub tools: Vec<Tool>,
-    /// What was skipped or withheld, for the caller to pass to `output::warn`.
+    /// What was skipped or withheld, for the caller to report.
     pub notices: Vec<String>,
     /// Every plugin that was found, offered or not.
     pub survey: Arc<Survey>,
@@ -54,8 +66,13 @@ pub(crate) struct Catalog {
 impl Catalog {
     /// Finds the plugins, pins new ones and checks the config's names. Loads no cached code.
     pub(crate) async fn load(workspace: Arc<Workspace>, sandbox: &Sandbox) -> Result<Self> {
-        let tree = workspace.tree()?;
-        let survey = Survey::take(&workspace, sandbox).await?;
+Self::load_with(workspace, sandbox, &RustTools::default()).await }
+
+/// The same, with the embedder's tools.
+pub(crate) async fn load_with(workspace: Arc<Workspace>, sandbox: &Sandbox, rust_tools: &RustTools) -> Result<Self> {
+let tree = workspace.tree()?;
+        let survey = Survey::take_with(&workspace, sandbox, rust_tools).await?;
+check_rust_tools(&workspace.config, &survey, rust_tools)?;
         let findings = references::check(&workspace.config, &survey);
         workspace.document.refuse(&findings.errors)?;
 
@@ -69,7 +86,7 @@ impl Catalog {
         }
         let Offers { policy, tools, mut notices, unavailable, .. } = offers;
         notices.extend(workspace.document.locate(&findings.warnings));
-        notices.extend(workspace.skills.notices(&tools));
+        notices.extend(workspace.skills.notices(&Vec::from_iter(tools.iter().map(Tool::name))));
         Ok(Self {
             workspace,
             policy: policy.into(),
@@ -96,7 +113,10 @@ impl Catalog {
         self.tools.iter().find(|tool| tool.name() == name)
     }
 
-    /// Why `name`, which some plugin has, is not offered.
+    /// The names of the tools on offer.
+pub(crate) fn tool_names(&self) -> Vec<&str> { self.tools.iter().map(Tool::name).collect() }
+
+/// Why `name`, which some plugin has, is not offered.
     pub(crate) fn unavailable(&self, name: &str) -> Option<String> {
         self.unavailable.get(name).filter(|_| self.tool(name).is_none()).cloned()
     }
@@ -105,7 +125,7 @@ impl Catalog {
     pub(crate) fn is_stale(&self) -> bool {
         self.controls_changed()
             || !scan::list(&self.workspace).is_ok_and(|listing| listing == self.survey.listing)
-            || Shelf::InUse.read(&self.workspace) != *self.workspace.skills
+            || SkillFolder::InUse.read(&self.workspace) != *self.workspace.skills
     }
 
     /// Whether a change since can bear on a call of `tool`. Names are held by pins, so another
@@ -121,6 +141,22 @@ impl Catalog {
         self.workspace.config_changed()
             || Stamp::of(&self.workspace.lock_path()) != self.survey.lock_stamp
     }
+}
+
+/// Refuses grants that nothing could enforce, and Rust tools that could not be offered.
+fn check_rust_tools(config: &Config, survey: &Survey, tools: &RustTools) -> Result<()> {
+    if config.plugins.contains_key(RUST_PLUGIN) {
+        return Err(usage(format!("Rust tools are not sandboxed, so they take no grants; remove `{RUST_PLUGIN}` from `plugins`")));
+    }
+    for ToolInfo { name, description, input_schema, .. } in tools.iter().map(|tool| &tool.info) {
+        let refuse = |why: &dyn Display| usage(format!("cannot add the Rust tool `{name}`: {why}"));
+        let offered = offered_name(config, RUST_PLUGIN, name);
+        Signature::new(&offered, description, input_schema.clone()).map_err(|why| refuse(&why))?;
+        if let Some(rival) = survey.claims.rival(&offered, RUST_PLUGIN) {
+            return Err(refuse(&format!("`{rival}` has a tool of that name; rename it")));
+        }
+    }
+    Ok(())
 }
 
 /// A catalog in the making.
@@ -169,7 +205,9 @@ impl<'a> Offers<'a> {
                 continue;
             }
             let settings = Settings::new(self.config, &self.survey.claims, &name, own);
-            if settings.requires_approval() {
+            // No sandbox shows what a Rust tool is about to do, so the call itself is asked about.
+let acts_unseen = plugin.rust_tool(&info.name).is_some() && !info.read_only;
+if settings.requires_approval().unwrap_or(acts_unseen) {
                 self.policy.approval_tools.insert(name.clone());
             }
             if let Some(why) = settings.disabled() {

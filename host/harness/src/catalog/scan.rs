@@ -1,11 +1,13 @@
 //! The files in `plugins/`.
 
-use std::collections::BTreeMap;
+
 use std::fs;
+use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
 
+use crate::disk::Stamp;
 use crate::workspace::Workspace;
-use crate::workspace::disk::Stamp;
+
 
 /// Each `plugins/NAME.wasm` by name. A link that leads nowhere has no stamp.
 pub(super) type Listing = BTreeMap<String, Option<Stamp>>;

@@ -1,6 +1,7 @@
 //! The plugins inside the binary, and the names that are left for all others.
 
-use crate::exit::UsageError;
+
+use crate::error::UsageError;
 
 /// Each standard plugin's name and code.
 pub(crate) static STANDARD: [(&str, &[u8]); 4] = [

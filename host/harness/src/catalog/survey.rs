@@ -1,19 +1,30 @@
 //! Finds the workspace's plugins, pins the new ones and settles who has which tool name.
 
+
+
+
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use paddock_sandbox::runtime::Sandbox;
 
+use crate::config::Config;
+use crate::disk::Stamp;
+use crate::error::usage;
+use crate::lock::{Lock, Pins};
+use crate::rust_tool::RustTools;
+use crate::workspace::Workspace;
+use super::claims::Claims;
 use super::found::{Content, Found, Place};
 use super::memo::Describer;
-use super::names::Claims;
 use super::scan::{self, Listing};
 use super::standard::{STANDARD, check_name};
-use crate::config::Config;
-use crate::lock::{Lock, Pins};
-use crate::workspace::Workspace;
-use crate::workspace::disk::Stamp;
+
+
+
+
+
+
 
 /// Every plugin and its state. Unlike a catalog, it does not mind what the config names.
 #[derive(Debug)]
@@ -31,6 +42,10 @@ pub(crate) struct Survey {
 impl Survey {
     /// Describes each plugin, compiling only those that were never seen before.
     pub(crate) async fn take(workspace: &Workspace, sandbox: &Sandbox) -> Result<Self> {
+Self::take_with(workspace, sandbox, &RustTools::default()).await }
+
+/// The same, with the embedder's tools. They leave no trace in the lock.
+pub(super) async fn take_with(workspace: &Workspace, sandbox: &Sandbox, rust_tools: &RustTools) -> Result<Self> {
         let lock = Lock::read(workspace)?;
         let listing = scan::list(workspace).context("cannot list the plugins folder")?;
         let misnamed: BTreeMap<_, _> = listing
@@ -65,7 +80,11 @@ impl Survey {
         for plugin in plugins.iter_mut().filter(|plugin| !plugin.is_standard()) {
             plugin.pin = lock.pins.get(&plugin.name).cloned();
         }
-        let claims = Claims::new(&workspace.config, &plugins, &lock.pins);
+        if !rust_tools.is_empty() {
+    let found = Found::of_rust_tools(rust_tools);
+    plugins.push(found.map_err(|cause| usage(format!("cannot add the Rust tools: {cause}")))?);
+}
+let claims = Claims::new(&workspace.config, &plugins, &lock.pins);
         Ok(Self { plugins, misnamed, claims, listing, lock_stamp: lock.stamp })
     }
 
@@ -107,13 +126,13 @@ fn settle(workspace: &Workspace, lock: Lock, plugins: &mut [Found]) -> Lock {
         }
         Claims::new(&workspace.config, plugins, pins).record(pins);
     };
-    // Most starts change nothing, and those take no turn at the lock.
+    // Most starts change nothing, and those need not wait for other processes.
     let mut pins = lock.pins.clone();
     update(&mut pins);
     if pins == lock.pins {
         return lock;
     }
-    let updated = workspace.exclusive().and_then(|turn| Lock::update(workspace, &turn, update));
+    let updated = workspace.exclusive().and_then(|exclusive| Lock::update(workspace, &exclusive, update));
     updated.unwrap_or_else(|error| {
         let new = |plugin: &Found| !plugin.is_standard() && !lock.pins.contains_key(&plugin.name);
         for plugin in

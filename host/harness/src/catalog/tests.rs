@@ -7,6 +7,7 @@ use paddock_sandbox::runtime::{Compiler, Options};
 use tempfile::TempDir;
 
 use super::*;
+use crate::workspace::ConfigPath;
 
 struct Fixture {
     folder: TempDir,
@@ -30,7 +31,7 @@ impl Fixture {
     }
 
     async fn load(&self) -> Catalog {
-        let workspace = Workspace::open(Some(&self.folder.path().join("paddock.yaml"))).unwrap();
+        let workspace = Workspace::open(&ConfigPath::InFolder(self.folder.path().into()), Default::default()).unwrap();
         Catalog::load(Arc::new(workspace), &self.sandbox).await.unwrap()
     }
 }

@@ -1,14 +1,21 @@
 //! A tool as the config has shaped it.
 
+
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use paddock_agent::tool::{Signature, SignatureError, normalize_name};
 use paddock_sandbox::runtime::ToolInfo;
 
-use super::Installed;
-use super::names::Claims;
 use crate::config::{Config, Switch, ToolConfig};
+use crate::rust_tool::RustTool;
+use super::claims::Claims;
+use super::installed::Installed;
+
+
+
+
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -34,8 +41,10 @@ pub(crate) struct Tool {
 impl Tool {
     /// The name that it is offered under.
     pub(crate) fn name(&self) -> &str {
-        &self.signature.spec().name
-    }
+        &self.signature.spec().name }
+
+/// Its code, if that is the embedder's own.
+pub(crate) fn in_rust(&self) -> Option<&RustTool> { self.plugin.rust_tool(&self.export) }
 }
 
 /// What `tools` says of one tool.
@@ -75,9 +84,9 @@ impl<'a> Settings<'a> {
         }
     }
 
-    pub(super) fn requires_approval(&self) -> bool {
+    /// The config's `requires_human_approval`, if it sets one.
+pub(super) fn requires_approval(&self) -> Option<bool> {
         self.restricting.iter().flatten().find_map(|entry| entry.requires_human_approval)
-            == Some(true)
     }
 
     fn setting<T>(&self, read: impl Fn(&'a ToolConfig) -> Option<T>) -> Option<T> {

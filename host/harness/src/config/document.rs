@@ -1,14 +1,18 @@
 //! The config as text: parsing it, and pointing at a line of it.
 
+
+
 use paddock_policy::nearest;
 use serde::de::DeserializeOwned;
-use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::{Budget, Error, MessageFormatter, UserMessageFormatter};
+use serde_saphyr::budget::BudgetBreach;
 
-use super::outline::{Node, Step, first_tag};
-use super::{Config, check};
-use crate::exit::UsageError;
+use crate::error::UsageError;
 use crate::text::{inert_line, without_bom};
+use super::{Config, check};
+use super::outline::{Node, first_tag, Problem};
+
+
 
 const MAX_DEPTH: usize = 32;
 const MAX_ALIASES: usize = 1000;
@@ -25,14 +29,6 @@ pub(crate) struct Document {
     pub text: String,
 }
 
-/// Something wrong with a value that parsed.
-#[derive(Clone, Debug)]
-pub(crate) struct Problem {
-    /// The way to the value.
-    pub path: Vec<Step>,
-    /// Cause and cure.
-    pub message: String,
-}
 
 impl Document {
     /// The largest config, in bytes.

@@ -10,6 +10,7 @@ mod schema;
 mod sections;
 mod serve;
 
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -17,18 +18,19 @@ use std::sync::LazyLock;
 use paddock_agent::Validator;
 use paddock_agent::model::ModelConfig;
 use paddock_policy::{PathPattern, Rule};
+use paddock_store::StoreUrl;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
-pub(crate) use self::document::{Document, Problem, did_you_mean};
+
+pub(crate) use self::document::{Document, did_you_mean};
 pub(crate) use self::edit::{EditError, block};
-pub(crate) use self::outline::Step;
+pub(crate) use self::outline::{Problem, Step};
 pub(crate) use self::plugin::{PluginConfig, SecretConfig, ToolConfig};
 pub(crate) use self::rag::RagConfig;
 pub(crate) use self::schema::schema;
 pub(crate) use self::sections::*;
 pub(crate) use self::serve::{ServeConfig, WebhookConfig};
-use crate::store::StoreUrl;
 
 /// Everything that the operator can set. Paths are relative to the workspace.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

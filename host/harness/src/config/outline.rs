@@ -25,6 +25,15 @@ impl From<usize> for Step {
     }
 }
 
+/// Something wrong with a value that parsed.
+#[derive(Clone, Debug)]
+pub(crate) struct Problem {
+    /// The way to the value.
+    pub path: Vec<Step>,
+    /// Cause and cure.
+    pub message: String,
+}
+
 /// A value and its place in the text.
 #[derive(Debug)]
 pub(super) struct Node {

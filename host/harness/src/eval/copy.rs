@@ -1,7 +1,8 @@
-//! The throwaway copy of a workspace.
+//! The temporary copy of a workspace.
 //!
 //! Each file lies at its real absolute path below a temporary folder. Mounts and links therefore
 //! overlap as they really do, and the policy judges a file under the same names.
+
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, Permissions};
@@ -16,9 +17,11 @@ use paddock_sandbox::files::{Node, Reader};
 use tempfile::TempDir;
 
 use crate::catalog::Catalog;
-use crate::exit::usage;
+use crate::error::usage;
 use crate::release::Instructions;
 use crate::workspace::Workspace;
+
+
 
 const MAX_ENTRIES: usize = 20_000;
 const MAX_BYTES: u64 = 256 << 20;
@@ -39,7 +42,7 @@ enum Entry {
 }
 
 /// A copy, which is removed when this is dropped.
-pub(super) struct Throwaway {
+pub(super) struct TempWorkspace {
     pub workspace: Workspace,
     pub folder: TempDir,
 }
@@ -79,7 +82,7 @@ impl Original {
     }
 
     /// Makes a copy that has no path back to the real folders or store, and no program to ask.
-    pub(super) fn copy(&self) -> Result<Throwaway> {
+    pub(super) fn copy(&self) -> Result<TempWorkspace> {
         let private = Permissions::from_mode(0o700);
         let folder =
             tempfile::Builder::new().prefix("paddock-eval-").permissions(private).tempdir()?;
@@ -109,11 +112,11 @@ impl Original {
         workspace.config.mounts.values_mut().for_each(|folder| *folder = mirror(folder));
         workspace.config.approvals.command = None;
         workspace.config.store = None;
-        Ok(Throwaway { workspace, folder })
+        Ok(TempWorkspace { workspace, folder })
     }
 }
 
-impl Throwaway {
+impl TempWorkspace {
     /// Puts a file where guests know it as `path`.
     pub(super) fn write(&self, path: &GuestPath, text: &str) -> Result<()> {
         let host = host_path(&self.workspace, path);

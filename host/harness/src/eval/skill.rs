@@ -1,28 +1,31 @@
 //! Runs the same cases with a skill and without it.
 
+
+
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use paddock_agent::eval::{Case, Regression, Report, Suite};
 use paddock_agent::load;
+use paddock_agent::eval::{Case, Regression, Report, Suite};
 use paddock_agent::run::{Briefing, Run, Start};
 use paddock_agent::skill::{self, Episode, Skill};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Record, episodes, tool_names};
-use crate::eval::{self, Options};
 use crate::harness::{Harness, Overrides};
-use crate::output;
-use crate::view::counted;
+use crate::skills::{Record, episodes};
+use crate::text::counted;
+use super::{Options, TrialObserver, suite};
 
-/// The cases that come with a skill, in its folder.
-pub(crate) const SUITE_FILE: &str = "suite.yaml";
+
+
+
+
 /// The most recorded runs that serve as cases.
 const MAX_HELD_OUT: usize = 20;
 
 /// One skill against the workspace as it is without it.
-pub(crate) struct Contest<'a> {
+pub(crate) struct SkillEval<'a> {
     harness: &'a Harness,
     skill: &'a Skill,
     with: Vec<&'a Skill>,
@@ -42,7 +45,7 @@ pub(crate) struct Comparison {
     pub regressions: Vec<Regression>,
 }
 
-impl<'a> Contest<'a> {
+impl<'a> SkillEval<'a> {
     /// A candidate is measured against the version of it that is in use, if there is one.
     pub(crate) fn new(harness: &'a Harness, skill: &'a Skill) -> Self {
         let in_use = || harness.workspace().skills.skills();
@@ -57,12 +60,12 @@ impl<'a> Contest<'a> {
         let name = &self.skill.name;
         let record = Record::read(self.harness.workspace(), name)?;
         let mut suite = match file {
-            Some(file) => eval::load(file, self.harness.catalog())?,
+            Some(file) => suite::load(file, self.harness.catalog())?,
             None => Suite::new(self.held_out(&record).await?),
         };
         let mut leave_out = |why: &str, unfit: &dyn Fn(&str) -> bool| {
             for case in suite.cases.extract_if(.., |case| unfit(&case.task)) {
-                output::warn(&format!("the case `{}` is left out: {why}", case.name));
+                self.harness.workspace().reporter().warn(&format!("the case `{}` is left out: {why}", case.name));
             }
         };
         leave_out("the skill was mined from its task", &|task| record.has_task(task));
@@ -81,11 +84,10 @@ impl<'a> Contest<'a> {
         &self,
         suite: &Suite,
         repeat: usize,
-        overrides: &Overrides,
-    ) -> Result<Comparison> {
-        let offered = tool_names(self.harness.catalog());
+        overrides: &Overrides, observer: &dyn TrialObserver) -> Result<Comparison> {
+        let offered = self.harness.catalog().tool_names();
         let side = async |label: &str, skills: &[&'a Skill]| {
-            output::note(&format!("{}, {label}:", counted(suite.cases.len(), "case")));
+            self.harness.workspace().reporter().note(&format!("{}, {label}:", counted(suite.cases.len(), "case")));
             let adjust = |start: &mut Start| {
                 start.briefing = Briefing::default();
                 skill::brief(start, &self.loaded(&start.goal.to_string(), skills), &offered);
@@ -96,10 +98,9 @@ impl<'a> Contest<'a> {
                 repeat,
                 overrides,
                 live: true,
-                adjust: &adjust,
-                ..Options::default()
+                observer, adjust: &adjust
             };
-            eval::run(self.harness, suite, &options).await
+            super::run(self.harness, suite, &options).await
         };
         let without = side("without the skill", &self.without).await?;
         let with = side("with the skill", &self.with).await?;

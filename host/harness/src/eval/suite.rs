@@ -1,5 +1,7 @@
 //! Reads, checks and writes suites.
 
+
+
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -7,10 +9,15 @@ use anyhow::Result;
 use paddock_agent::eval::{Case, Suite};
 use paddock_policy::GuestPath;
 
+use crate::{disk, workflow};
 use crate::catalog::{Catalog, Tool};
 use crate::config::{Document, Problem, did_you_mean};
-use crate::exit::usage;
-use crate::workspace::{CONFIG_FILE, Workspace, disk};
+use crate::error::usage;
+use crate::workspace::{CONFIG_FILE, Workspace};
+
+
+
+
 
 /// Reads the suite at `path`, and refuses it with the line of each mistake.
 pub(crate) fn load(path: &Path, catalog: &Catalog) -> Result<Suite> {
@@ -38,7 +45,8 @@ pub(super) fn problems(suite: &Suite, catalog: &Catalog) -> Vec<Problem> {
         let taken = !names.insert(case.name.clone());
         let flaw = (case.flaw())
             .or_else(|| taken.then(|| "an earlier case has the same name".to_owned()))
-            .or_else(|| case.tools().find_map(|tool| unknown_tool(tool, catalog)))
+            .or_else(|| workflow::read(catalog, case.workflow.as_ref()?).err().map(|it| it.to_string()))
+.or_else(|| case.tools().find_map(|tool| unknown_tool(tool, catalog)))
             .or_else(|| case.files.keys().find_map(|path| off_limits(path, &catalog.workspace)))?;
         let message = format!("the case `{}`: {flaw}", case.name);
         Some(Problem { path: vec!["cases".into(), index.into()], message })

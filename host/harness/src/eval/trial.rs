@@ -1,34 +1,36 @@
 //! One run of one case.
 
+
+
+use std::{env, fs};
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::{env, fs};
 
 use anyhow::{Context, Result};
 use paddock_agent::eval::{Case, FileState, Trial};
 use paddock_agent::model::{Model, ModelConfig};
-use paddock_agent::run::{Event, Run};
+use paddock_agent::run::Run;
 use paddock_policy::Rule;
 use serde_json::json;
-use tokio_util::sync::CancellationToken;
 
+use crate::error::usage;
+use crate::harness::{RunHooks, Harness, Task};
 use super::Options;
-use super::copy::{Original, Throwaway};
-use crate::exit::usage;
-use crate::gate::Services;
-use crate::harness::{Attendance, Harness, open_store};
-use crate::index::Index;
-use crate::store::Session;
+use super::copy::{Original, TempWorkspace};
+
+
+
+
 
 /// What the trials of a suite have in common.
-pub(super) struct Bench<'a> {
+pub(super) struct TrialRunner<'a> {
     pub harness: &'a Harness,
     pub original: Original,
     pub side_effects: bool,
     pub options: &'a Options<'a>,
 }
 
-impl Bench<'_> {
+impl TrialRunner<'_> {
     /// Runs `case` in a copy of its own, and judges it.
     pub(super) async fn trial(&self, case: &Case) -> Result<Trial> {
         let copy = self.original.copy().context("cannot copy the workspace")?;
@@ -36,7 +38,7 @@ impl Bench<'_> {
             copy.write(path, text)
                 .map_err(|cause| usage(format!("cannot write {path}: {cause}")))?;
         }
-        (self.options.prepare)(&copy.workspace)?;
+        
         let mut files: BTreeMap<_, _> = (case.expect.files.keys())
             .map(|path| (path.clone(), FileState { before: copy.read(path), after: None }))
             .collect();
@@ -45,35 +47,25 @@ impl Bench<'_> {
         Ok(Trial::judge(case, &run, &files))
     }
 
-    async fn drive(&self, case: &Case, copy: &Throwaway) -> Result<Run> {
+    async fn drive(&self, case: &Case, copy: &TempWorkspace) -> Result<Run> {
         let mut catalog = self.harness.catalog().moved_to(copy.workspace.clone())?;
         if !self.side_effects {
             Arc::make_mut(&mut catalog.policy).rules.push(no_side_effects()?);
         }
-        let mut harness = self.harness.clone();
-        harness.services = Services {
-            index: Index::open(&catalog)?.map(Arc::new),
-            store: open_store(&catalog.workspace).await?,
-            journal: catalog.workspace.journal()?.into(),
-            catalog: catalog.into(),
-        };
-        let agent = harness.agent_on(self.models(case, copy)?)?;
-        agent.prepare().await?;
-        let mut start = harness.task(&agent, &case.task, Session::default()).await?;
-        start.vars.clone_from(&case.vars);
-        (self.options.adjust)(&mut start);
-        let attendance = Attendance {
-            approver: Arc::new(case.approvals.clone()),
-            observer: Arc::new(|_: &Run, _: &Event| {}),
-            cancel: CancellationToken::new(),
-        };
-        let recorder = harness.start(start, &attendance);
-        harness.drive(&recorder, Some((&agent, &|_: &str| {})), &attendance).await?;
-        Ok(recorder.read(Run::clone))
+        let harness = self.harness.moved_to(catalog).await?;
+let task = Task::new(&case.task).with_vars(case.vars.clone()).with_steps(case.workflow.clone(), case.plan);
+let agent = harness.agent_on(self.models(case, copy)?)?;
+let mut prepared = harness.prepare_with(task, Some(agent)).await?;
+(self.options.adjust)(&mut prepared.start);
+
+let hooks = RunHooks { approver: Arc::new(case.approvals.clone()), ..harness.hooks() };
+let driver = prepared.begin(hooks).await?;
+driver.drive().await?;
+Ok(driver.recorder.read(Run::clone))
     }
 
     /// The workspace's models, or the case's replies with the first one's window and prices.
-    fn models(&self, case: &Case, copy: &Throwaway) -> Result<Vec<Model>> {
+    fn models(&self, case: &Case, copy: &TempWorkspace) -> Result<Vec<Model>> {
         let Some(replies) = case.replies.as_ref().filter(|_| !self.options.live) else {
             return self.harness.models(&self.options.overrides, &|name| env::var(name).ok());
         };

@@ -1,24 +1,33 @@
-//! One call before the policy, and before a person where the policy says so.
+//! One call: how policy judges its actions, how a person is asked, and how it is recorded.
+
+
+
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use paddock_agent::run::{
-    Access, Attempt, Call, CallId, Choice, Deed, Event, Outcome, Received, Run, Subject,
-};
-use paddock_agent::{Admission, Approver, Consent, Question, Recorder, StoreError, obtain_consent};
-use paddock_policy::{
-    Action, Basis, Caller, Decision, Marks, PastCall, Policy, Remembered, Situation, Verdict,
-};
-use serde_json::Value;
+use paddock_agent::{Admission, Approver, Consent, Question, Recorder, StoreError, obtain_consent, Halt};
+use paddock_agent::run::{Access, Attempt, Call, CallId, Choice, Deed, Event, Outcome, Received, Subject, Beginning};
+use paddock_policy::{Action, Basis, Decision, Marks, PastCall, Policy, Remembered, Situation, Verdict, Request};
+use paddock_sandbox::runtime::Clock;
+use paddock_store::{call_hash, hash_of};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::{Services, egress, lock};
-use crate::catalog::{Catalog, Tool};
-use crate::store::call_hash;
+use crate::catalog::Tool;
+use super::Services;
+use super::pausing::PausingApprover;
+use super::situation::situation;
+
+
+
+
+
+
 
 /// A call of a known tool, and all that is needed to judge and record it.
-pub(super) struct Case {
+pub(super) struct CallContext {
     pub services: Services,
     pub recorder: Arc<Recorder>,
     pub id: CallId,
@@ -31,15 +40,8 @@ pub(super) struct Case {
     noted: Mutex<HashSet<(Deed, Verdict)>>,
 }
 
-/// What became of an action once everyone has had their say.
-pub(super) enum Ruled {
-    Allowed,
-    /// With the outcome for a call that cannot go on without it.
-    Refused(Outcome),
-    Waiting,
-}
 
-impl Case {
+impl CallContext {
     pub(super) fn new(
         services: Services,
         approver: Arc<dyn Approver>,
@@ -95,24 +97,31 @@ impl Case {
         })
     }
 
-    /// Judges `action`, records that, and asks if it must. `ordinal` tells equal requests apart.
-    pub(super) async fn rule(&self, action: &Action, ordinal: u32) -> Result<Ruled, StoreError> {
-        let decision = self.judge(action).await?;
-        self.note(Deed::Action(action.clone()), &decision);
-        match (decision.verdict, self.declined(action, ordinal)) {
-            (Verdict::Deny, _) => Ok(Ruled::Refused(Outcome::Denied(decision.reason))),
-            (_, Some(declined)) => Ok(Ruled::Refused(declined)),
-            (Verdict::Allow, None) => Ok(Ruled::Allowed),
-            (Verdict::Ask, None) => self.ask(action, ordinal, decision).await,
-        }
-    }
+    /// Judges `action`, records the decision, and asks a person if it must.
+pub(super) async fn authorize(&self, action: &Action) -> Result<(), Halt> {
+    self.authorize_with(action, 0, &*self.approver).await
+}
 
-    /// Puts the question that the call will raise when its turn comes, if it will raise one.
+/// The same, for an action of a running instance. `ordinal` tells equal requests apart.
+pub(super) async fn authorize_running(&self, action: &Action, ordinal: u32, clock: &Clock) -> Result<(), Halt> {
+    self.authorize_with(action, ordinal, &PausingApprover { approver: &*self.approver, clock }).await
+}
+
+async fn authorize_with(&self, action: &Action, ordinal: u32, approver: &dyn Approver) -> Result<(), Halt> {
+    let decision = self.judge(action).await?;
+    self.note(Deed::Action(action.clone()), &decision);
+    match (decision.verdict, self.declined(action, ordinal)) {
+        (Verdict::Deny, _) => Err(Halt::Ended(Outcome::Denied(decision.reason))),
+        (_, Some(declined)) => Err(Halt::Ended(declined)),
+        (Verdict::Allow, None) => Ok(()),
+        (Verdict::Ask, None) => self.ask(action, ordinal, decision, approver).await,
+    }
+}
+
+/// Puts the question that the call will raise when its turn comes, if it will raise one.
     pub(super) async fn ask_ahead(&self) -> Result<(), StoreError> {
         let decision = self.judge(&Action::Call).await?;
-        if decision.verdict == Verdict::Ask {
-            self.ask(&Action::Call, 0, decision).await?;
-        }
+        if decision.verdict == Verdict::Ask && let Err(Halt::Store(error)) = self.ask(&Action::Call, 0, decision, &*self.approver).await { return Err(error); }
         Ok(())
     }
 
@@ -144,7 +153,7 @@ impl Case {
                 self.read(|call| Some(call_hash(&call.name, call.args()?)))
             }
             Action::Http(request) if request.has_effect() && !self.approved_despite_doubt() => {
-                Some(egress::digest(request))
+                Some(request_digest(request))
             }
             _ => None,
         }
@@ -175,20 +184,19 @@ impl Case {
         &self,
         action: &Action,
         ordinal: u32,
-        decision: Decision,
-    ) -> Result<Ruled, StoreError> {
+        decision: Decision, approver: &dyn Approver) -> Result<(), Halt> {
         let question = Question {
             subject: self.subject(action, ordinal, decision.basis == Basis::UnknownEffect),
             reason: decision.reason,
             scopes: decision.scopes,
         };
-        let asking = obtain_consent(&self.recorder, &*self.approver, question);
-        Ok(match self.cancel.run_until_cancelled(asking).await.transpose()? {
-            Some(Consent::Given) => Ruled::Allowed,
-            Some(Consent::Declined(reason)) => Ruled::Refused(Outcome::Declined(reason)),
-            Some(Consent::Expired) => Ruled::Refused(Outcome::Expired),
-            Some(Consent::Pending) | None => Ruled::Waiting,
-        })
+        let asking = obtain_consent(&self.recorder, approver, question);
+        match self.cancel.run_until_cancelled(asking).await.transpose()? {
+Some(Consent::Given) => Ok(()),
+Some(Consent::Declined(reason)) => Err(Halt::Ended(Outcome::Declined(reason))),
+Some(Consent::Expired) => Err(Halt::Ended(Outcome::Expired)),
+Some(Consent::Pending) | None => Err(Halt::Waiting),
+}
     }
 
     fn subject(&self, action: &Action, ordinal: u32, in_doubt: bool) -> Subject {
@@ -209,7 +217,7 @@ impl Case {
     pub(super) fn note(&self, deed: Deed, decision: &Decision) {
         let sent_each_time =
             matches!(deed, Deed::Action(Action::Http(_))) && decision.verdict == Verdict::Allow;
-        if sent_each_time || lock(&self.noted).insert((deed.clone(), decision.verdict)) {
+        if sent_each_time || self.noted.lock().insert((deed.clone(), decision.verdict)) {
             self.recorder
                 .record(Event::Judged(self.id, Access { deed, decision: decision.clone() }));
         }
@@ -217,7 +225,7 @@ impl Case {
 
     /// How many different accesses are on record.
     pub(super) fn accesses(&self) -> usize {
-        lock(&self.noted).len()
+        self.noted.lock().len()
     }
 
     /// Gives the run any of `marks` that it lacks.
@@ -227,10 +235,18 @@ impl Case {
         }
     }
 
-    /// The mark that comes with the call's outcome. Once its plugin has run, any outcome may hold
+    /// The marks that come with the call's outcome. Once its plugin has run, any outcome may hold
     /// words that the plugin chose or fetched, be they only a URL or a path.
     pub(super) fn taint(&self) -> Marks {
-        let trusted = self.policy().grants(self.plugin()).trusted;
+        if let Some(tool) = self.tool().in_rust() {
+    let has_run = self.read(|call| call.beginning.is_some());
+    let name = self.tool().name();
+    return Marks {
+        private: (has_run && !tool.is_public).then(|| format!("called the Rust tool {name}")),
+        untrusted: (has_run && !tool.is_trusted).then(|| format!("seen text from the Rust tool {name}")),
+    };
+}
+let trusted = self.policy().grants(self.plugin()).trusted;
         let untrusted = self.read(|call| {
             let answered = call
                 .exchanges
@@ -247,58 +263,43 @@ impl Case {
         }
     }
 
-    /// Ends the call.
-    pub(super) fn observe(&self, outcome: Outcome) {
+    /// Records that the call starts: with an earlier try's seed to repeat that try, or else afresh.
+    pub(super) fn begin(&self, seed: Option<String>) {
+        let Tool { plugin, read_only, .. } = self.tool();
+        let beginning = Beginning {
+            plugin: plugin.name.clone(),
+            digest: plugin.digest.clone(),
+            seed: seed.unwrap_or_else(|| hex::encode(rand::random::<[u8; 32]>())),
+            read_only: *read_only,
+        };
+        self.recorder.record(Event::Began(self.id, beginning));
+    }
+
+/// Ends the call.
+pub(super) fn observe(&self, outcome: Outcome) {
         self.mark(&self.taint());
         self.recorder.record(Event::Observed(self.id, outcome));
     }
 
-    /// Ends a call that cannot run, though an earlier try at it may have had effects.
-    pub(super) fn cut_short(&self, outcome: Outcome) {
-        self.observe(self.read(|call| call.cut_short(outcome)));
+/// Records what a halt means for the call. One that waits has no outcome yet.
+pub(super) fn record_halt(&self, halt: Halt) -> Result<(), StoreError> {
+    match halt {
+        Halt::Ended(outcome) => self.observe(outcome),
+        Halt::Store(error) => return Err(error),
+        _ => {}
     }
+    Ok(())
 }
 
-/// Puts a past call before today's policy, as things stood in `run`. `None` if its tool is gone
-/// or no longer takes its arguments.
-pub(crate) fn revisit<T>(
-    catalog: &Catalog,
-    run: &Run,
-    call: &Call,
-    judge: impl FnOnce(&Policy, &Situation<'_>) -> T,
-) -> Option<T> {
-    let tool = catalog.tool(&call.name)?;
-    let (args, earlier) = (tool.signature.check(call.args()?).ok()?, run.calls_before(call.id));
-    Some(judge(&catalog.policy, &situation(run, call.id, tool, &args, &earlier)))
+/// The error for a part of this run's record that cannot be read.
+pub(super) fn damaged(&self, cause: String) -> StoreError {
+    StoreError::Damaged { run: self.recorder.id().to_owned(), cause }
+}
 }
 
-/// What the policy knows when it judges an action of `call`, remembered answers aside.
-fn situation<'a>(
-    run: &'a Run,
-    call: CallId,
-    tool: &'a Tool,
-    args: &'a Value,
-    earlier_calls: &'a [PastCall],
-) -> Situation<'a> {
-    let approved = run.approvals_of(call).filter(|approval| approval.granted()).any(|approval| {
-        approval.ask.attempt().is_some_and(|it| {
-            it.action == Action::Call && it.digest == tool.plugin.digest && it.args == *args
-        })
-    });
-    Situation {
-        caller: Caller {
-            plugin: &tool.plugin.name,
-            digest: &tool.plugin.digest,
-            tool: tool.name(),
-            args,
-            schema: tool.signature.schema(),
-            read_only: tool.read_only,
-            approved,
-        },
-        marks: &run.marks,
-        vars: &run.start.vars,
-        calls: earlier_calls,
-        user_words: &run.start.user_words,
-        remembered: &[],
-    }
+
+
+/// The hash by which a request is known again.
+pub(super) fn request_digest(request: &Request) -> String {
+    hash_of(json!(request))
 }

@@ -1,23 +1,32 @@
 //! A call's requests: each is on record before it leaves, and a restart is answered from that.
 
+
+
+
 use std::sync::atomic::Ordering::Relaxed;
 
+use paddock_agent::{Durability, Halt};
 use paddock_agent::run::{Call, Deed, Event, Exchange, Outcome, Received, Sending};
-use paddock_agent::{Durability, StoreError};
 use paddock_policy::{Action, Decision, MissingGrant, Request};
 use paddock_sandbox::RequestRuling;
 use paddock_sandbox::net::{Response, SendError};
 use serde_json::json;
 
-use super::watch::{Halt, Watch};
-use crate::store::hash_of;
+use super::context::request_digest;
+use super::guard::CallGuard;
 
-impl Watch {
+
+
+
+
+
+
+impl CallGuard {
     pub(super) async fn pass(&self, request: &Request) -> Result<RequestRuling, Halt> {
-        let case = &self.case;
+        let context = &self.context;
         let ordinal = self.requests.fetch_add(1, Relaxed);
-        let digest = digest(request);
-        match case.read(|call| call.exchanges.get(&ordinal).cloned()) {
+        let digest = request_digest(request);
+        match context.read(|call| call.exchanges.get(&ordinal).cloned()) {
             Some(Exchange { sent, received: Some(received) }) if sent.digest == digest => {
                 return self.replay(request, received).await;
             }
@@ -28,15 +37,15 @@ impl Watch {
 
         self.inherit_from_state().await?;
         // Noted before a possible wait, so that the restart builds the same request.
-        case.recorder.record(Event::Clocked(case.id, json!(self.clock.readings())));
+        context.recorder.record(Event::Clocked(context.id, json!(self.clock.readings())));
         if !self.allows(&Action::Http(request.clone()), ordinal).await? {
             return Ok(RequestRuling::Refuse);
         }
-        if case.read(|call| call.exchanges.keys().any(|later| *later > ordinal)) {
+        if context.read(|call| call.exchanges.keys().any(|later| *later > ordinal)) {
             self.check_divergence()?;
         }
-        if case.cancel.is_cancelled() {
-            return Err(Halt::Suspended);
+        if context.cancel.is_cancelled() {
+            return Err(Halt::Waiting);
         }
 
         let effect = request.has_effect();
@@ -48,12 +57,12 @@ impl Watch {
             digest,
             effect,
         };
-        case.recorder.record(Event::Sending(case.id, sending));
-        case.recorder.save(if effect { Durability::Power } else { Durability::Process }).await?;
+        context.recorder.record(Event::Sending(context.id, sending));
+        context.recorder.save(if effect { Durability::Power } else { Durability::Process }).await?;
         Ok(RequestRuling::Send {
-            private_address: case.policy().names_host(case.plugin(), request),
+            private_address: context.policy().names_host(context.plugin(), request),
             idempotency_key: effect
-                .then(|| format!("paddock-{}-{}-{ordinal}", case.recorder.id(), case.id)),
+                .then(|| format!("paddock-{}-{}-{ordinal}", context.recorder.id(), context.id)),
         })
     }
 
@@ -62,28 +71,28 @@ impl Watch {
         request: &Request,
         reply: Result<&Response, &SendError>,
     ) -> Result<(), Halt> {
-        let case = &self.case;
+        let context = &self.context;
         let received = match reply {
             Ok(response) => {
                 self.take_in(request, response);
                 Received::Reply {
                     status: response.status,
-                    blob: case.recorder.attach(response.to_bytes()),
+                    blob: context.recorder.attach(response.to_bytes()),
                 }
             }
             Err(error) => {
                 if let SendError::Forbidden(reason) = error {
                     let mut refusal = Decision::refused_by_sandbox(reason);
                     refusal.missing_grant = Some(MissingGrant::for_private_address(request));
-                    case.note(Deed::Action(Action::Http(request.clone())), &refusal);
+                    context.note(Deed::Action(Action::Http(request.clone())), &refusal);
                 }
                 let left = !matches!(error, SendError::Forbidden(_) | SendError::NotSent(_));
                 Received::Failure { error: json!(error), left }
             }
         };
-        case.recorder.record(Event::Received(case.id, received));
-        case.recorder.save(Durability::Process).await?;
-        match case.read(|call| call.unanswered_effect().map(unanswered)) {
+        context.recorder.record(Event::Received(context.id, received));
+        context.recorder.save(Durability::Process).await?;
+        match context.read(|call| call.unanswered_effect().map(unanswered)) {
             Some(unknown) => Err(Halt::Ended(unknown)),
             None => Ok(()),
         }
@@ -91,13 +100,11 @@ impl Watch {
 
     async fn replay(&self, request: &Request, received: Received) -> Result<RequestRuling, Halt> {
         let unreadable = |cause: &dyn std::fmt::Display| {
-            StoreError::Backend(format!(
-                "a recorded reply cannot be read ({cause}); the store is damaged"
-            ))
+            self.context.damaged(format!("a recorded reply cannot be read: {cause}"))
         };
         Ok(RequestRuling::Replay(match received {
             Received::Reply { blob, .. } => {
-                let bytes = self.case.recorder.blob(&blob).await?;
+                let bytes = self.context.recorder.blob(&blob).await?;
                 let response = Response::from_bytes(&bytes).map_err(|cause| unreadable(&cause))?;
                 self.take_in(request, &response);
                 Ok(response)
@@ -117,9 +124,9 @@ impl Watch {
 
     /// Whether the last try waited at this point for an answer about a different request.
     fn was_asked_about_another(&self, request: &Request, ordinal: u32) -> bool {
-        self.case.recorder.read(|run| {
+        self.context.recorder.read(|run| {
             let asked =
-                run.approvals_of(self.case.id).filter_map(|approval| approval.ask.attempt());
+                run.approvals_of(self.context.id).filter_map(|approval| approval.ask.attempt());
             let here = asked.filter_map(|attempt| match &attempt.action {
                 Action::Http(asked) if attempt.ordinal == ordinal => Some(asked),
                 _ => None,
@@ -130,7 +137,7 @@ impl Watch {
 
     /// A restart may take another way, but only if the first way changed nothing.
     fn check_divergence(&self) -> Result<(), Halt> {
-        self.case.read(|call| {
+        self.context.read(|call| {
             call.effects().next().map_or(Ok(()), |it| Err(Halt::Ended(diverged(&it.sent))))
         })
     }
@@ -138,7 +145,7 @@ impl Watch {
     /// The outcome of a try that has ended and left a side effect unaccounted for.
     pub(super) fn loose_end(&self) -> Option<Outcome> {
         let made = self.requests.load(Relaxed);
-        self.case.read(|call| {
+        self.context.read(|call| {
             let skipped =
                 || call.effects().find(|it| it.sent.ordinal >= made).map(|it| diverged(&it.sent));
             call.unanswered_effect().map(unanswered).or_else(skipped)
@@ -158,9 +165,6 @@ pub(super) fn met_passing_fault(call: &Call) -> bool {
     }
 }
 
-pub(super) fn digest(request: &Request) -> String {
-    hash_of(json!(request))
-}
 
 pub(super) fn unanswered(sent: &Sending) -> Outcome {
     Outcome::Unknown(format!("{sent} was sent and got no reply"))

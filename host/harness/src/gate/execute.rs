@@ -1,98 +1,98 @@
-//! Runs an admitted call in a fresh instance, and sees it through to its outcome.
+//! Runs an authorized call in a fresh instance, and sees it through to its outcome.
+
+
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use paddock_agent::StoreError;
+use paddock_agent::{StoreError, Halt};
 use paddock_agent::run::Outcome;
 use paddock_policy::Marks;
 use paddock_sandbox::runtime::{self, Clock, Failure, Success};
 use sha2::{Digest, Sha256};
 
-use super::case::Case;
+use super::{cache, egress, land, rust_call};
+use super::context::CallContext;
+use super::guard::CallGuard;
 use super::inputs::Inputs;
-use super::watch::{Halt, Watch};
-use super::{cache, egress, land};
+
+
+
+
 
 /// The pauses before a read-only call is tried again after a passing fault.
 const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
 
-pub(super) async fn execute(case: &Arc<Case>) -> Result<(), StoreError> {
-    if case.read(|call| call.staged.is_some()) {
-        return land::resume(case).await;
+pub(super) async fn execute(context: &Arc<CallContext>) -> Result<(), StoreError> {
+    if context.read(|call| call.staged.is_some()) {
+        return land::resume(context).await;
     }
-    if cache::serve(case).await? {
+    if cache::serve(context).await? {
         return Ok(());
     }
-    let inputs = &Arc::new(Inputs::for_case(case));
+    let inputs = &Arc::new(Inputs::for_call(context));
+if let Some(tool) = context.tool().in_rust() { return rust_call::execute(context, tool, inputs).await; }
     let mut pauses = RETRY_PAUSES.into_iter();
     loop {
-        let watch = Arc::new(Watch::new(Arc::clone(case), Arc::clone(inputs), clock(case)));
-        let result = match try_once(&watch).await {
+        let guard = Arc::new(CallGuard::new(Arc::clone(context), Arc::clone(inputs), clock(context)));
+        let result = match try_once(&guard).await {
             Ok(result) => result,
-            Err(Halt::Store(error)) => return Err(error),
-            Err(Halt::Suspended) => return Ok(()),
-            Err(Halt::Ended(outcome)) => {
-                case.observe(outcome);
-                return Ok(());
-            }
-        };
+            Err(halt) => return context.record_halt(halt), };
         if result.is_err()
-            && case.tool().read_only
-            && case.read(egress::met_passing_fault)
+            && context.tool().read_only
+            && context.read(egress::met_passing_fault)
             && let Some(pause) = pauses.next()
         {
             tokio::time::sleep(pause).await;
-            case.begin(None);
+            context.begin(None);
             continue;
         }
-        return conclude(&watch, inputs, result).await;
+        return conclude(&guard, inputs, result).await;
     }
 }
 
 /// Reads again what an earlier try read, if there was one.
-fn clock(case: &Case) -> Clock {
-    let timeout = case.tool().timeout;
-    let readings = case.read(|call| serde_json::from_value(call.clock.clone()?).ok());
+fn clock(context: &CallContext) -> Clock {
+    let timeout = context.tool().timeout;
+    let readings = context.read(|call| serde_json::from_value(call.clock.clone()?).ok());
     readings.map_or_else(|| Clock::new(timeout), |readings| Clock::replaying(timeout, readings))
 }
 
-async fn try_once(watch: &Arc<Watch>) -> Result<Result<Success, Failure>, Halt> {
-    let case = &watch.case;
-    let (code, call) = prepare(watch).await.map_err(|error| {
-        Halt::Ended(case.read(|call| call.cut_short(Outcome::Failed(format!("{error:#}")))))
+async fn try_once(guard: &Arc<CallGuard>) -> Result<Result<Success, Failure>, Halt> {
+    let context = &guard.context;
+    let (code, call) = prepare(guard).await.map_err(|error| {
+        Halt::Ended(context.read(|call| call.cut_short(Outcome::Failed(format!("{error:#}")))))
     })?;
     // Dropping the instance while a side effect is under way would lose its reply.
     let cancelled = async {
-        case.cancel.cancelled().await;
-        let _ = watch.effect_under_way.subscribe().wait_for(|under_way| !under_way).await;
+        context.cancel.cancelled().await;
+        let _ = guard.effect_under_way.subscribe().wait_for(|under_way| !under_way).await;
     };
     let finished = tokio::select! {
         biased;
         finished = code.call(call) => finished,
-        () = cancelled => return Err(watch.take_halt().unwrap_or(Halt::Suspended)),
+        () = cancelled => return Err(guard.take_halt().unwrap_or(Halt::Waiting)),
     };
     if !finished.log.is_empty() {
         tracing::debug!(
-            run_id = case.recorder.id(),
-            call = case.id.0,
+            run_id = context.recorder.id(),
+            call = context.id.0,
             text = finished.log,
             "tool log"
         );
     }
-    match watch.take_halt().or_else(|| watch.loose_end().map(Halt::Ended)) {
+    match guard.take_halt().or_else(|| guard.loose_end().map(Halt::Ended)) {
         Some(halt) => Err(halt),
         None => Ok(finished.result),
     }
 }
 
-async fn prepare(watch: &Arc<Watch>) -> anyhow::Result<(runtime::Plugin, runtime::Call)> {
-    let case = &watch.case;
-    let (tool, plugin) = (case.tool(), &case.tool().plugin);
-    let guard = Arc::clone(watch);
+async fn prepare(guard: &Arc<CallGuard>) -> anyhow::Result<(runtime::Plugin, runtime::Call)> {
+    let context = &guard.context;
+    let (tool, plugin) = (context.tool(), &context.tool().plugin);
     let mut call =
-        runtime::Call::new(tool.export.clone(), case.args.clone(), guard, watch.clock.clone());
-    let seed = case.read(|call| call.beginning.as_ref().map(|it| Sha256::digest(&it.seed)));
+        runtime::Call::new(tool.export.clone(), context.args.clone(), Arc::clone(guard) as _, guard.clock.clone());
+    let seed = context.read(|call| call.beginning.as_ref().map(|it| Sha256::digest(&it.seed)));
     call.seed = seed.map_or_else(rand::random, Into::into);
     call.limits = plugin.limits;
     call.tree = Some(plugin.tree.clone());
@@ -102,26 +102,26 @@ async fn prepare(watch: &Arc<Watch>) -> anyhow::Result<(runtime::Plugin, runtime
 }
 
 async fn conclude(
-    watch: &Watch,
+    guard: &CallGuard,
     inputs: &Inputs,
     result: Result<Success, Failure>,
 ) -> Result<(), StoreError> {
-    let case = &watch.case;
-    watch.inherit_from_state().await?;
+    let context = &guard.context;
+    guard.inherit_from_state().await?;
     let outcome = match result {
         Ok(Success { output, changes }) if !changes.is_empty() => {
-            return land::stage(case, output, changes).await;
+            return land::stage(context, output, changes).await;
         }
         Ok(Success { output, .. }) => {
-            if watch.is_cacheable() {
-                let marks = Marks { private: watch.private_cause(), ..case.taint() };
-                cache::keep(case, inputs, &output, marks).await?;
+            if guard.is_cacheable() {
+                let marks = Marks { private: watch.private_cause(), ..context.taint() };
+                cache::keep(context, inputs, &output, marks).await?;
             }
             Outcome::Ok(output)
         }
         Err(failure) => Outcome::Failed(failure.to_string()),
     };
-    inputs.record(case);
-    case.observe(outcome);
+    inputs.record(context);
+    context.observe(outcome);
     Ok(())
 }

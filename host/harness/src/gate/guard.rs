@@ -1,31 +1,42 @@
-//! Rules on the accesses of one running instance.
+//! Judges each read, listing, search and request of one running instance.
 
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+
+
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Poll;
 
 use async_trait::async_trait;
-use paddock_agent::StoreError;
+use paddock_agent::{StoreError, Halt};
 use paddock_agent::run::{Deed, Outcome};
-use paddock_policy::{
-    Action, Change, ChangeKind, Decision, GuestPath, Marks, Request, Verdict, Visibility,
-};
+use paddock_policy::{Action, Change, ChangeKind, Decision, GuestPath, Marks, Request, Verdict, Visibility};
+use paddock_sandbox::{Access, Entry, Guard, Refusal, RequestRuling, Ruling, Search};
 use paddock_sandbox::net::{Response, SendError};
 use paddock_sandbox::runtime::Clock;
-use paddock_sandbox::{Access, Entry, Guard, Refusal, RequestRuling, Ruling, Search};
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::case::{Case, Ruled};
+use super::STATE;
+use super::context::CallContext;
 use super::inputs::Inputs;
-use super::{STATE, lock};
+
+
+
+
+
+
 
 /// The most files and folders that one call may read, which bounds its record.
 const MAX_ACCESSES: usize = 100_000;
 /// The most refusals of one call that are recorded. The rest are refused all the same.
 const MAX_REFUSALS: usize = 1_000;
 
-/// One try at a call.
-pub(super) struct Watch {
-    pub case: Arc<Case>,
+/// The guard of one attempt at a call.
+pub(super) struct CallGuard {
+    pub context: Arc<CallContext>,
     pub clock: Clock,
     /// How many requests the guest has made.
     pub requests: AtomicU32,
@@ -40,24 +51,12 @@ pub(super) struct Watch {
     halt: Mutex<Option<Halt>>,
 }
 
-/// Why the gate had the instance dropped.
-pub(super) enum Halt {
-    /// It waits for a person, or was cancelled. It starts again on resume.
-    Suspended,
-    Ended(Outcome),
-    Store(StoreError),
-}
 
-impl From<StoreError> for Halt {
-    fn from(error: StoreError) -> Self {
-        Self::Store(error)
-    }
-}
 
-impl Watch {
-    pub(super) fn new(case: Arc<Case>, inputs: Arc<Inputs>, clock: Clock) -> Self {
+impl CallGuard {
+    pub(super) fn new(context: Arc<CallContext>, inputs: Arc<Inputs>, clock: Clock) -> Self {
         Self {
-            case,
+            context,
             clock,
             inputs,
             requests: AtomicU32::default(),
@@ -71,11 +70,11 @@ impl Watch {
     }
 
     pub(super) fn take_halt(&self) -> Option<Halt> {
-        lock(&self.halt).take()
+        self.halt.lock().take()
     }
 
     pub(super) fn private_cause(&self) -> Option<String> {
-        lock(&self.private).clone()
+        self.private.lock().clone()
     }
 
     /// Whether its inputs say all that its result depends on.
@@ -85,10 +84,10 @@ impl Watch {
 
     /// Makes the run private, for the reason that completes "this run has …".
     pub(super) fn mark_private(&self, cause: impl FnOnce() -> String) {
-        let mut private = lock(&self.private);
+        let mut private = self.private.lock();
         if private.is_none() {
             *private = Some(cause());
-            self.case.mark(&Marks { private: private.clone(), untrusted: None });
+            self.context.mark(&Marks { private: private.clone(), untrusted: None });
         }
     }
 
@@ -96,44 +95,46 @@ impl Watch {
     /// before it commits, so asking after the reads misses none.
     pub(super) async fn inherit_from_state(&self) -> Result<(), StoreError> {
         if self.used_state.load(Relaxed) {
-            let plugin = self.case.plugin();
-            let Marks { private, untrusted } = self.case.services.store.state_marks(plugin).await?;
+            let plugin = self.context.plugin();
+            let Marks { private, untrusted } = self.context.services.store.state_marks(plugin).await?;
             let through = |cause: String| {
                 format!("read the state of {plugin}, saved by a run that had {cause}")
             };
-            self.case
+            self.context
                 .mark(&Marks { private: private.map(through), untrusted: untrusted.map(through) });
         }
         Ok(())
     }
 
-    /// Whether the guest may go on with `action`. Its clock stands still while a person thinks.
-    pub(super) async fn allows(&self, action: &Action, ordinal: u32) -> Result<bool, Halt> {
-        let mut ruling = std::pin::pin!(self.case.rule(action, ordinal));
-        let ruled = match futures::poll!(&mut ruling) {
-            std::task::Poll::Ready(ruled) => ruled,
-            std::task::Poll::Pending => {
-                let _paused = self.clock.pause();
-                ruling.await
-            }
-        };
-        match ruled? {
-            Ruled::Allowed => Ok(true),
-            Ruled::Refused(_) => Ok(false),
-            Ruled::Waiting => Err(Halt::Suspended),
+/// Whether the guest may go on with `action`. Its clock stands still while the host decides.
+pub(super) async fn allows(&self, action: &Action, ordinal: u32) -> Result<bool, Halt> {
+    let mut authorizing = pin!(self.context.authorize_running(action, ordinal, &self.clock));
+    // Most decisions need no I/O, and those leave the clock alone.
+    let authorized = match futures::poll!(&mut authorizing) {
+        Poll::Ready(authorized) => authorized,
+        Poll::Pending => {
+            let _paused = self.clock.pause_for_host();
+            authorizing.await
         }
+    };
+    match authorized {
+        Ok(()) => Ok(true),
+        // The guest gets an error, and may carry on without it.
+        Err(Halt::Ended(_)) => Ok(false),
+        Err(halt) => Err(halt),
     }
+}
 
     /// Keeps the reason for a halt, and gives the sandbox `halted` in its place.
     fn or_halt<T>(&self, result: Result<T, Halt>, halted: T) -> T {
         result.unwrap_or_else(|halt| {
-            lock(&self.halt).get_or_insert(halt);
+            self.halt.lock().get_or_insert(halt);
             halted
         })
     }
 
     pub(super) async fn may_read(&self, path: &GuestPath) -> Result<Ruling, Halt> {
-        if self.case.accesses() >= MAX_ACCESSES {
+        if self.context.accesses() >= MAX_ACCESSES {
             let message =
                 format!("the call read more than {MAX_ACCESSES} files; give it less to look at");
             return Err(Halt::Ended(Outcome::Failed(message)));
@@ -141,7 +142,7 @@ impl Watch {
         if !self.allows(&Action::Read { path: path.clone() }, 0).await? {
             return Ok(Ruling::Refuse);
         }
-        if !self.case.policy().is_public(path) {
+        if !self.context.policy().is_public(path) {
             self.mark_private(|| format!("read {path}"));
         }
         Ok(Ruling::Allow)
@@ -149,9 +150,9 @@ impl Watch {
 }
 
 #[async_trait]
-impl Guard for Watch {
+impl Guard for CallGuard {
     fn visibility(&self, path: &GuestPath) -> Visibility {
-        let visibility = self.case.policy().visibility(self.case.plugin(), path);
+        let visibility = self.context.policy().visibility(self.context.plugin(), path);
         if visibility != Visibility::Hidden {
             self.inputs.add(path);
         }
@@ -159,11 +160,11 @@ impl Guard for Watch {
     }
 
     fn may_write(&self, path: &GuestPath) -> bool {
-        self.case.policy().may_write(self.case.plugin(), path)
+        self.context.policy().may_write(self.context.plugin(), path)
     }
 
     fn may_create_folder(&self, path: &GuestPath) -> bool {
-        self.case.policy().may_create_folder(self.case.plugin(), path)
+        self.context.policy().may_create_folder(self.context.plugin(), path)
     }
 
     async fn read(&self, path: &GuestPath) -> Ruling {
@@ -171,17 +172,17 @@ impl Guard for Watch {
     }
 
     fn list(&self, folder: &GuestPath, mut entries: Vec<Entry>) -> Vec<Entry> {
-        let policy = self.case.policy();
+        let policy = self.context.policy();
         if !policy.rules.is_empty() {
             let denied = |path: &GuestPath| {
-                self.case.decide(&Action::Read { path: path.clone() }, &[]).verdict == Verdict::Deny
+                self.context.decide(&Action::Read { path: path.clone() }, &[]).verdict == Verdict::Deny
             };
             entries.retain(|entry| entry.folder || !denied(&entry.path));
         }
-        if self.case.accesses() < MAX_ACCESSES {
-            self.case.note(Deed::List(folder.clone()), &Decision::listing());
+        if self.context.accesses() < MAX_ACCESSES {
+            self.context.note(Deed::List(folder.clone()), &Decision::listing());
         }
-        let secret = |entry: &&Entry| policy.is_private_entry(self.case.plugin(), &entry.path);
+        let secret = |entry: &&Entry| policy.is_private_entry(self.context.plugin(), &entry.path);
         if let Some(entry) = entries.iter().find(secret) {
             self.mark_private(|| format!("listed {}", entry.path));
         }
@@ -192,7 +193,7 @@ impl Guard for Watch {
         if !self.used_state.swap(true, Relaxed)
             && let Ok(state) = GuestPath::parse(STATE)
         {
-            self.case.note(Deed::List(state), &Decision::listing());
+            self.context.note(Deed::List(state), &Decision::listing());
         }
     }
 
@@ -215,7 +216,7 @@ impl Guard for Watch {
             Access::Other(what) => Deed::Other(format!("{what:.500}")),
         };
         let by_policy = match (&deed, &refusal) {
-            (Deed::Action(action), Refusal::Policy) => Some(self.case.decide(action, &[])),
+            (Deed::Action(action), Refusal::Policy) => Some(self.context.decide(action, &[])),
             _ => None,
         };
         let decision = by_policy.filter(|it| it.verdict == Verdict::Deny).unwrap_or_else(|| {
@@ -224,7 +225,7 @@ impl Guard for Watch {
                 Refusal::Policy => "it is outside the plugin's grants".to_owned(),
             })
         });
-        self.case.note(deed, &decision);
+        self.context.note(deed, &decision);
     }
 
     async fn search(&self, query: &str, limit: u32) -> Search {

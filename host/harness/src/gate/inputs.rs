@@ -1,14 +1,19 @@
 //! The files that a call looked at, to tell later whether its result still holds.
 
+
+
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Mutex;
 
 use paddock_agent::run::{Event, Goal};
 use paddock_policy::GuestPath;
 use paddock_sandbox::files::Tree;
+use parking_lot::Mutex;
 
-use super::case::Case;
-use super::lock;
+use super::context::CallContext;
+
+
+
+
 
 /// How many paths of a call are watched while its result is in the context.
 const ON_RECORD: usize = 64;
@@ -25,42 +30,42 @@ pub(super) struct Inputs {
 }
 
 impl Inputs {
-    pub(super) fn for_case(case: &Case) -> Self {
-        let has_model = case.recorder.read(|run| matches!(run.start.goal, Goal::Task(_)));
-        let capacity = match case.tool().cache_for {
+    pub(super) fn for_call(context: &CallContext) -> Self {
+        let has_model = context.recorder.read(|run| matches!(run.start.goal, Goal::Task(_)));
+        let capacity = match context.tool().cache_for {
             Some(_) => FOR_THE_CACHE,
-            None if has_model && case.tool().read_only => ON_RECORD,
+            None if has_model && context.tool().read_only => ON_RECORD,
             None => 0,
         };
-        Self { tree: case.tool().plugin.tree.clone(), capacity, seen: Mutex::default() }
+        Self { tree: context.tool().plugin.tree.clone(), capacity, seen: Mutex::default() }
     }
 
     pub(super) fn add(&self, path: &GuestPath) {
-        let mut seen = lock(&self.seen);
+        let mut seen = self.seen.lock();
         if seen.len() < self.capacity && !seen.contains_key(path) {
             seen.insert(path.clone(), self.tree.fingerprint(path));
         }
     }
 
     /// Puts them on record, for the loop to tell a repeat from a fresh look and old text from new.
-    pub(super) fn record(&self, case: &Case) {
-        record(case, &lock(&self.seen));
+    pub(super) fn record(&self, context: &CallContext) {
+        record(context, &self.seen.lock());
     }
 
     /// All of them, unless there were too many to keep.
     pub(super) fn complete(&self) -> Option<Fingerprints> {
-        Some(lock(&self.seen).clone()).filter(|seen| seen.len() < self.capacity)
+        Some(self.seen.lock().clone()).filter(|seen| seen.len() < self.capacity)
     }
 }
 
-pub(super) fn record(case: &Case, inputs: &Fingerprints) {
-    if !inputs.is_empty() && case.tool().read_only {
+pub(super) fn record(context: &CallContext, inputs: &Fingerprints) {
+    if !inputs.is_empty() && context.tool().read_only {
         // The files that were read matter most, so they come before folders and misses.
-        let read: BTreeSet<_> = case.read(|call| call.files_read().cloned().collect());
+        let read: BTreeSet<_> = context.read(|call| call.files_read().cloned().collect());
         let (files, others): (Vec<_>, Vec<_>) =
             inputs.clone().into_iter().partition(|(path, _)| read.contains(path));
-        case.recorder.record(Event::Sourced(
-            case.id,
+        context.recorder.record(Event::Sourced(
+            context.id,
             files.into_iter().chain(others).take(ON_RECORD).collect(),
         ));
     }

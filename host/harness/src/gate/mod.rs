@@ -1,31 +1,44 @@
-//! The one way to a plugin. Every front end's calls are judged, run and landed here.
+//! The one way to a tool. Every front end's calls are judged, run and landed here.
 //!
-//! A [`Case`] is one call before the policy. Each try at running it has a [`Watch`](watch::Watch),
-//! which rules on its accesses as they come. What it staged is judged last, in [`land`].
+//! A `CallContext` judges one call and asks about it. Each attempt at running it has a
+//! `CallGuard`, which judges its accesses as they come. What it staged is judged last, in `land`.
 
 mod cache;
-mod case;
+mod context;
 mod edits;
 mod egress;
 mod execute;
 mod inputs;
-mod knowledge;
+mod retrieval;
+mod rust_call;
 mod land;
-mod watch;
+mod pausing;
+mod situation;
+mod guard;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+
+
+use std::sync::Arc;
 
 use async_trait::async_trait;
-use paddock_agent::run::{Beginning, Call, Event, Outcome};
-use paddock_agent::{Admission, Approver, Gate, Offer, Recorder, StoreError, Validator};
+use paddock_agent::{Admission, Approver, Gate, Offer, Recorder, StoreError, Validator, Halt};
+use paddock_agent::run::{Beginning, Call, Outcome};
 use paddock_policy::{Action, GuestPath};
 use paddock_sandbox::files::Journal;
+use paddock_store::Database;
+use parking_lot::Mutex;
 
-pub(crate) use self::case::revisit;
-use self::case::{Case, Ruled};
 use crate::catalog::{Catalog, Tool};
 use crate::index::Index;
-use crate::store::Database;
+use self::context::CallContext;
+
+
+
+
+
+
+pub(crate) use self::situation::revisit;
 
 /// The guest path of a plugin's private folder.
 const STATE: &str = ".state";
@@ -37,6 +50,15 @@ pub(crate) struct Services {
     pub index: Option<Arc<Index>>,
     pub store: Database,
     pub journal: Arc<Journal>,
+}
+
+impl Services {
+    /// Opens the store, the journal and the index of the workspace that `catalog` is of.
+    pub(crate) async fn open(catalog: Catalog) -> anyhow::Result<Self> {
+        let (store, journal) = (catalog.workspace.open_store().await?, catalog.workspace.journal()?);
+        let index = Index::open(&catalog)?.map(Arc::new);
+        Ok(Self { catalog: catalog.into(), index, store, journal: journal.into() })
+    }
 }
 
 /// The gate of one run.
@@ -52,8 +74,8 @@ impl SandboxGate {
         Self { services, approver, searched: Mutex::default() }
     }
 
-    fn case(&self, call: Admission<'_>) -> Option<Arc<Case>> {
-        Case::new(self.services.clone(), Arc::clone(&self.approver), call).map(Arc::new)
+    fn context(&self, call: Admission<'_>) -> Option<Arc<CallContext>> {
+        CallContext::new(self.services.clone(), Arc::clone(&self.approver), call).map(Arc::new)
     }
 }
 
@@ -67,42 +89,25 @@ impl Gate for SandboxGate {
         self.services.catalog.tool(name).map(offer)
     }
 
-    async fn admit(&self, call: Admission<'_>) -> Result<bool, StoreError> {
-        let Some(case) = self.case(call) else { return Ok(false) };
-        let plugin = &case.tool().plugin;
-        let (earlier, landing, lost) = case
-            .read(|call| (call.beginning.clone(), call.landing, call.unanswered_effect().cloned()));
-        if landing {
-            // It was allowed, and may be on disk already. All that is left is to find out.
-            return Ok(true);
-        }
-        if let Some(sent) = lost {
-            case.observe(egress::unanswered(&sent));
-            return Ok(false);
-        }
-        let same_code = earlier.filter(|earlier| earlier.digest == plugin.digest);
-        if same_code.is_none() && case.read(|call| call.effects().next().is_some()) {
-            case.cut_short(Outcome::Failed("the plugin has changed".to_owned()));
-            return Ok(false);
-        }
-        match case.rule(&Action::Call, 0).await? {
-            Ruled::Allowed => case.begin(same_code.map(|Beginning { seed, .. }| seed)),
-            Ruled::Refused(outcome) => case.cut_short(outcome),
-            Ruled::Waiting => return Ok(false),
-        }
-        Ok(case.read(|call| call.outcome.is_none()))
+async fn authorize(&self, call: Admission<'_>) -> Result<(), Halt> {
+    let context = self.context(call).ok_or(Halt::Waiting)?;
+    let authorized = begin(&context).await;
+    if let Err(Halt::Ended(outcome)) = &authorized {
+        context.observe(outcome.clone());
     }
+    authorized
+}
 
     async fn foresee(&self, call: Admission<'_>) -> Result<(), StoreError> {
-        match self.case(call) {
-            Some(case) => case.ask_ahead().await,
+        match self.context(call) {
+            Some(context) => context.ask_ahead().await,
             None => Ok(()),
         }
     }
 
     async fn execute(&self, call: Admission<'_>) -> Result<(), StoreError> {
-        let Some(case) = self.case(call) else { return Ok(()) };
-        execute::execute(&case).await
+        let Some(context) = self.context(call) else { return Ok(()) };
+        execute::execute(&context).await
     }
 
     fn may_overlap(&self, earlier: &str, later: &str) -> bool {
@@ -110,11 +115,10 @@ impl Gate for SandboxGate {
         let reader = |name: &str| self.services.catalog.tool(name).filter(|tool| tool.read_only);
         let Some((earlier, later)) = reader(earlier).zip(reader(later)) else { return false };
         let grants = |tool: &Tool| policy.plugins.get(&tool.plugin.name);
-        let has_files =
-            grants(earlier).is_some_and(|it| !it.read.is_empty() || !it.write.is_empty());
+        let reads_private = earlier.in_rust().is_some() || grants(earlier).is_some_and(|it| !it.read.is_empty() || !it.write.is_empty());
         let has_network = grants(later).is_some_and(|it| !it.http.is_empty());
         // Whether a request asks must not depend on a race with another plugin's read.
-        earlier.plugin.name == later.plugin.name || !(has_files && has_network)
+        earlier.plugin.name == later.plugin.name || !(reads_private && has_network)
     }
 
     fn changed_inputs(&self, call: &Call) -> Vec<GuestPath> {
@@ -128,9 +132,33 @@ impl Gate for SandboxGate {
 
     async fn retrieve(&self, recorder: &Recorder, query: &str) {
         let Some(index) = &self.services.index else { return };
-        let is_new = lock(&self.searched).replace(query.to_owned()).as_deref() != Some(query);
-        knowledge::retrieve(&self.services.catalog, index, recorder, query, is_new).await;
+        let is_new = self.searched.lock().replace(query.to_owned()).as_deref() != Some(query);
+        retrieval::retrieve(&self.services.catalog, index, recorder, query, is_new).await;
     }
+}
+
+/// Records that a call starts, or starts again, if policy and its earlier attempts allow that.
+async fn begin(context: &CallContext) -> Result<(), Halt> {
+    let (earlier, landing, lost) = context.read(|call| (call.beginning.clone(), call.landing, call.unanswered_effect().cloned()));
+    if landing {
+        // It was allowed, and may be on disk already. All that is left is to find out.
+        return Ok(());
+    }
+    if let Some(sent) = lost {
+        return Err(Halt::Ended(egress::unanswered(&sent)));
+    }
+    // An earlier attempt may have had effects, which the outcome must not hide.
+    let cut_short = |outcome| Halt::Ended(context.read(|call| call.cut_short(outcome)));
+    let same_code = earlier.filter(|earlier| earlier.digest == context.tool().plugin.digest);
+    if same_code.is_none() && context.read(|call| call.effects().next().is_some()) {
+        return Err(cut_short(Outcome::Failed("the plugin has changed".to_owned())));
+    }
+    context.authorize(&Action::Call).await.map_err(|halt| match halt {
+        Halt::Ended(outcome) => cut_short(outcome),
+        other => other,
+    })?;
+    context.begin(same_code.map(|Beginning { seed, .. }| seed));
+    Ok(())
 }
 
 fn offer(tool: &Tool) -> Offer<'_> {
@@ -139,20 +167,3 @@ fn offer(tool: &Tool) -> Offer<'_> {
     offer
 }
 
-impl Case {
-    /// Records that the call starts: with an earlier try's seed to repeat that try, or else afresh.
-    fn begin(&self, seed: Option<String>) {
-        let Tool { plugin, read_only, .. } = self.tool();
-        let beginning = Beginning {
-            plugin: plugin.name.clone(),
-            digest: plugin.digest.clone(),
-            seed: seed.unwrap_or_else(|| hex::encode(rand::random::<[u8; 32]>())),
-            read_only: *read_only,
-        };
-        self.recorder.record(Event::Began(self.id, beginning));
-    }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

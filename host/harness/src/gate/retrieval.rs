@@ -1,21 +1,21 @@
 //! The index, as runs and plugins reach it. A passage is a read of its file.
 
+
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use paddock_agent::Recorder;
+use paddock_agent::{Recorder, Halt};
 use paddock_agent::knowledge::Passage;
 use paddock_agent::run::{Event, Reference, Run};
-use paddock_policy::{
-    Action, Basis, Caller, Decision, Grants, GuestPath, Marks, PathPattern, Policy, Situation,
-    Verdict, Visibility,
-};
+use paddock_policy::{Action, Basis, Caller, Decision, Grants, GuestPath, Marks, PathPattern, Policy, Situation, Verdict, Visibility};
 use paddock_sandbox::{Excerpt, Ruling, Search};
 use serde_json::json;
 
-use super::watch::{Halt, Watch};
 use crate::catalog::Catalog;
 use crate::index::{Found, Index};
+use super::guard::CallGuard;
+
+
 
 /// The name under which rules meet the host's own retrieval. No plugin can have it.
 const RETRIEVAL: &str = "(retrieval)";
@@ -78,9 +78,9 @@ async fn look_up(
     for skipped in refreshed.skipped.iter().take(SKIPS_NAMED) {
         warn(recorder, format!("{} is not indexed: {}", skipped.path, skipped.reason));
     }
-    let edited = recorder.read(|run| edited(index, run))?;
+    
     // Another run, or a tool of this one, may have been the first to refresh the index.
-    let is_stale = recorder.read(|run| is_stale(index, run))?;
+    let (is_stale, edited) = outdated(index, recorder).await?;
     if !is_new && !is_stale && edited.is_empty() && refreshed.updated + refreshed.removed == 0 {
         return Ok(None);
     }
@@ -96,7 +96,7 @@ async fn look_up(
     let Found { passages, notice } =
         index.search(query, catalog.workspace.config.context.rag.top_k, &allow).await?;
 
-    let overview = index.overview(&allow)?;
+    let overview = index.overview(&allow).await?;
     // A private folder's name is private too, unless the operator wrote it.
     let public =
         overview.iter().map(|(folder, _)| folder).filter(|folder| catalog.policy.is_public(folder));
@@ -131,25 +131,20 @@ fn differ(a: &Reference, b: &Reference) -> bool {
     !a.passages.iter().map(content).eq(b.passages.iter().map(content))
 }
 
-/// Whether the run's latest search found text that the index no longer has.
-fn is_stale(index: &Index, run: &Run) -> Result<bool> {
-    for passage in run.reference.iter().flat_map(|it| &it.passages) {
-        if index.version(&passage.path)?.is_none_or(|(version, _)| version != passage.version) {
-            return Ok(true);
-        }
-    }
-    Ok(false)
-}
 
-/// The files that the model has seen a passage of, and that someone else has changed since.
-fn edited(index: &Index, run: &Run) -> Result<Vec<GuestPath>> {
-    let mut edited = BTreeSet::new();
-    for (path, seen) in run.seen_versions() {
-        if index.version(path)?.map(|(version, _)| version).unwrap_or_default() != seen {
-            edited.insert(path.clone());
-        }
-    }
-    Ok(edited.into_iter().collect())
+/// Compares the passages of a run with the index. Gives whether its latest search found text that
+/// the index no longer has, and the files that someone else has changed since the model saw them.
+async fn outdated(index: &Index, recorder: &Recorder) -> Result<(bool, Vec<GuestPath>)> {
+    type Versions = Vec<(GuestPath, String)>;
+    let (found, seen): (Versions, Versions) = recorder.read(|run| {
+        let found = run.reference.iter().flat_map(|it| &it.passages);
+        let seen = run.seen_versions().map(|(path, version)| (path.clone(), version.to_owned()));
+        (found.map(|it| (it.path.clone(), it.version.clone())).collect(), seen.collect())
+    });
+    let today = index.versions(found.iter().chain(&seen).map(|(path, _)| path.clone()).collect()).await?;
+    let differs = |(path, then): &(GuestPath, String)| today.get(path).map_or("", String::as_str) != then;
+    let edited: BTreeSet<_> = seen.into_iter().filter(differs).map(|(path, _)| path).collect();
+    Ok((found.iter().any(differs), edited.into_iter().collect()))
 }
 
 /// Holds retrieval to the read rules. As with `hide`, what one tool may not read is kept out.
@@ -201,7 +196,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-impl Watch {
+impl CallGuard {
     /// Answers the `knowledge` import from the files that the plugin may read.
     pub(super) async fn search_index(
         &self,
@@ -209,20 +204,20 @@ impl Watch {
         limit: usize,
         is_first: bool,
     ) -> Result<Search, Halt> {
-        let case = &self.case;
-        let Some(index) = &case.services.index else {
+        let context = &self.context;
+        let Some(index) = &context.services.index else {
             return Ok(Search::Failed(
                 "there is no index; the operator can set `context.rag.sources`".to_owned(),
             ));
         };
         let allow = |path: &GuestPath| {
-            case.policy().visibility(case.plugin(), path) == Visibility::Granted
-                && case.decide(&Action::Read { path: path.clone() }, &[]).verdict != Verdict::Deny
+            context.policy().visibility(context.plugin(), path) == Visibility::Granted
+                && context.decide(&Action::Read { path: path.clone() }, &[]).verdict != Verdict::Deny
         };
         let found = async {
-            if is_first {
-                // Indexing is the host's work, and may take longer than any call may.
-                let _paused = self.clock.pause();
+            // Indexing, and waiting behind other searches, may take longer than any call may.
+let _paused = is_first.then(|| self.clock.pause_for_host());
+if is_first {
                 index.refresh().await?;
             }
             index.search(query, limit, &allow).await
@@ -230,11 +225,11 @@ impl Watch {
         let Found { passages, notice } = match found.await {
             Ok(found) => found,
             Err(error) => {
-                warn(&case.recorder, failure(&error));
+                warn(&context.recorder, failure(&error));
                 return Ok(Search::Failed("the index could not be searched".to_owned()));
             }
         };
-        notice.into_iter().for_each(|notice| warn(&case.recorder, notice));
+        notice.into_iter().for_each(|notice| warn(&context.recorder, notice));
         let mut excerpts = Vec::new();
         for Passage { path, heading, text, modified, .. } in passages {
             self.inputs.add(&path);

@@ -1,81 +1,163 @@
-//! Starts and drives runs that follow a workflow or a plan.
+//! Carries a run on until it stops, whether it is new, resumed or claimed from the queue.
 
-mod file;
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use anyhow::Result;
-use paddock_agent::run::{Goal, Run, Start};
-use paddock_agent::workflow::{ChildDeps, Route, Tree};
-use paddock_agent::{Agent, Approver, Gate, Recorder, StoreError, load};
+use paddock_agent::{Agent, Approver, Durability, Gate, Observer, Recorder, StoreError, drive_call};
+use paddock_agent::run::{Ending, Event, Goal, Run, Start};
+use paddock_agent::workflow::{ChildDeps, Tree};
+use paddock_store::{Claim, failpoint};
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::file::FOLDER;
-use crate::gate::{SandboxGate, Services};
-use crate::harness::{Harness, load_run};
-use crate::store::Database;
+use crate::approval::Approvers;
+use crate::config::MemoryKind;
+use crate::error::Error;
+use crate::gate::SandboxGate;
+use super::Harness;
+use super::driving::Listed;
+use super::prepare::Prepared;
+use super::task::Overrides;
+
+
 
 /// The most subtasks that run together.
 const AT_ONCE: NonZeroUsize = NonZeroUsize::new(4).unwrap();
 
-/// Which route a task takes, if any.
-#[derive(Debug, Default, clap::Args)]
-pub(crate) struct Flags {
-    /// Follow the stages in workflows/NAME.yaml
-    #[arg(long, value_name = "NAME", conflicts_with = "plan")]
-    pub workflow: Option<String>,
-    /// Have the model split the task into subtasks first
-    #[arg(long)]
-    pub plan: bool,
+/// How a front end watches a run, answers its asks and stops it.
+#[derive(Clone)]
+pub struct RunHooks {
+    pub approver: Arc<dyn Approver>,
+    pub observer: Observer,
+    /// Is given the model's words as they come.
+    pub listener: Arc<dyn Fn(&str) + Send + Sync>,
+    pub cancel: CancellationToken,
 }
 
-impl Flags {
-    /// Turns the start of a task into the start of the route that was asked for.
-    pub(crate) async fn steer(&self, harness: &Harness, start: &mut Start) -> Result<()> {
-        let (route, kind) = match &self.workflow {
-            Some(name) => (file::read(harness.catalog(), name)?, format!("workflow {name}")),
-            None if self.plan => (Route::Plan, "plan".to_owned()),
-            None => return Ok(()),
+/// A run that this process has taken. Nothing happens until it is [driven](Self::drive).
+pub struct Driver {
+    harness: Harness,
+    agent: Option<Arc<Agent>>,
+    hooks: RunHooks,
+    pub recorder: Arc<Recorder>,
+_listed: Listed,
+}
+
+impl Prepared {
+    /// Begins the run, once any embedded model has been downloaded.
+    pub async fn begin(self, hooks: RunHooks) -> Result<Driver, Error> {
+        let Self { start, harness, agent } = self;
+        prepare_model(agent.as_deref(), &hooks).await?;
+        let recorder = Recorder::start(harness.store().leased(), start, harness.observer(&hooks));
+        Ok(Driver::new(harness, agent, hooks, recorder.into()))
+    }
+}
+
+#[doc(hidden)]
+impl Harness {
+    /// The hooks of a run that has only the operator's program and the builder's approver.
+    pub fn hooks(&self) -> RunHooks {
+        RunHooks {
+            approver: Arc::new(Approvers::new(self.workspace(), self.shared.approver.clone())),
+            observer: Arc::new(|_, _| {}),
+            listener: Arc::new(|_| {}),
+            cancel: CancellationToken::new(),
+        }
+    }
+
+    /// Takes up `root`, which has stopped or was interrupted, unless another process has it.
+    /// `overrides` go on top of those that it was started with.
+    pub async fn take_up(&self, root: Run, overrides: &Overrides, hooks: RunHooks) -> Result<Driver, Error> {
+        let (harness, agent) = self.equip(&root.start, overrides).map_err(Error::of_workspace)?;
+        prepare_model(agent.as_deref(), &hooks).await?;
+        let recorder = Recorder::resume(self.store().leased(), root, self.observer(&hooks)).await?;
+        Ok(Driver::new(harness, agent, hooks, recorder.into()))
+    }
+
+    /// Drives a run from the queue. One that cannot be set up fails, or it would be claimed for ever.
+    pub async fn drive_claim(&self, claim: Claim, hooks: RunHooks) -> Result<(), Error> {
+        let equipped = self.equip(&claim.run.start, &Overrides::new());
+        let recorder = claim.resume(self.observer(&hooks)).await?;
+        match equipped {
+            Ok((harness, agent)) => Driver::new(harness, agent, hooks, recorder).drive().await,
+            Err(error) => Ok(fail(&recorder, format!("{error:#}")).await?),
+        }
+    }
+
+    /// The harness on the release of a run that has begun, and its agent if it has a model.
+    fn equip(&self, start: &Start, overrides: &Overrides) -> anyhow::Result<(Self, Option<Arc<Agent>>)> {
+        if let Goal::Call { .. } = start.goal {
+            return Ok((self.clone(), None));
+        }
+        let (harness, mut all) = (self.for_run(start)?, start.overrides.clone());
+        all.extend(overrides.clone());
+        let agent = harness.agent(harness.version(), &all)?;
+        Ok((harness, Some(agent)))
+    }
+
+    fn observer(&self, hooks: &RunHooks) -> Observer {
+        let (front_end, shared) = (Arc::clone(&hooks.observer), Arc::clone(&self.shared));
+        Arc::new(move |run, event| {
+            front_end(run, event);
+            shared.publish(run, event);
+            failpoint::pass();
+        })
+    }
+}
+
+impl Driver {
+fn new(harness: Harness, agent: Option<Arc<Agent>>, hooks: RunHooks, recorder: Arc<Recorder>) -> Self {
+let _listed = harness.shared.driving.list(recorder.id(), &hooks.cancel);
+Self { harness, agent, hooks, recorder, _listed } }
+
+    /// Carries the run on until it ends or waits. Its state is then in [`Self::recorder`].
+    pub async fn drive(&self) -> Result<(), Error> {
+        let recorder = &self.recorder;
+        let driven = match self.run_loop().await {
+            // Another try would meet the same damage.
+            Err(damage @ StoreError::Damaged { .. }) => fail(recorder, damage.to_string()).await,
+            driven => driven,
         };
-        start.goal = Goal::Route { task: start.goal.to_string(), route };
-        start.kind = format!("{kind} {}", start.kind);
-        start.usual_tokens = harness.store().usual_tokens(&start.kind).await?;
-        Ok(())
+        recorder.read(|run| self.remember(run));
+        driven.map_err(|failure| Error::Interrupted { run_id: recorder.id().to_owned(), failure })
+    }
+
+    async fn run_loop(&self) -> Result<(), StoreError> {
+        let Self { harness, recorder, hooks: RunHooks { approver, listener, cancel, .. }, .. } = self;
+        let gate = || SandboxGate::new(harness.services.clone(), Arc::clone(approver));
+        let Some(agent) = &self.agent else { return drive_call(recorder, &gate(), cancel).await };
+        if recorder.read(|run| Tree::of(run).is_none()) {
+            return agent.drive(recorder, &gate(), &**approver, &**listener, cancel).await;
+        }
+        // A script plays its replies in one order.
+        
+        let at_once = if  agent.is_scripted() { NonZeroUsize::MIN } else { AT_ONCE };
+        let gate = || Box::new(gate()) as Box<dyn Gate>;
+        ChildDeps { agent, gate: &gate, approver: &**approver, at_once }.drive(recorder, cancel).await
+    }
+
+    /// Adds the run to its conversation, where the store is not to keep that.
+    fn remember(&self, run: &Run) {
+        let memory = &self.harness.workspace().config.memory;
+        if let Some(name) = run.start.session.as_ref().filter(|_| memory.kind == MemoryKind::InMemory) {
+            let mut sessions = self.harness.shared.sessions.lock();
+            sessions.entry(name.clone()).or_default().add(run, memory.max_conversation_turns);
+        }
     }
 }
 
-/// Whether `run` is at the top of a tree.
-pub(crate) fn is_root(run: &Run) -> bool {
-    Tree::of(run).is_some()
+/// The first request would download an embedded model too, but on the run's clock.
+async fn prepare_model(agent: Option<&Agent>, hooks: &RunHooks) -> Result<(), Error> {
+    let Some(agent) = agent else { return Ok(()) };
+    let failure = match hooks.cancel.run_until_cancelled(agent.prepare()).await {
+        Some(Ok(())) => return Ok(()),
+        Some(Err(error)) => error.to_string(),
+        None => "interrupted; the next start goes on with the model's download".to_owned(),
+    };
+    Err(Error::Failed(failure))
 }
 
-/// The run at the top of the tree that `run` belongs to, which may be `run` itself.
-pub(crate) async fn root_of(store: &Database, run: Run) -> Result<Run, StoreError> {
-    match &run.start.parent {
-        Some(parent) => load(store, parent).await,
-        None => Ok(run),
-    }
-}
-
-/// The root of the run that the operator means.
-pub(crate) async fn load_root(store: &Database, name: &str) -> Result<Run> {
-    Ok(root_of(store, load_run(store, name).await?).await?)
-}
-
-/// Carries a tree on until it stops. Each child has a gate of its own, on the same services.
-pub(crate) async fn drive(
-    services: &Services,
-    root: &Recorder,
-    agent: &Agent,
-    approver: &Arc<dyn Approver>,
-    cancel: &CancellationToken,
-) -> Result<(), StoreError> {
-    let gate =
-        || Box::new(SandboxGate::new(services.clone(), Arc::clone(approver))) as Box<dyn Gate>;
-    // A script plays its replies in one order.
-    let models = services.catalog.workspace.config.model.flatten();
-    let at_once =
-        if models.iter().any(|it| it.script.is_some()) { NonZeroUsize::MIN } else { AT_ONCE };
-    ChildDeps { agent, gate: &gate, approver: &**approver, at_once }.drive(root, cancel).await
+async fn fail(recorder: &Recorder, error: String) -> Result<(), StoreError> {
+    recorder.record(Event::Stopped(Ending::Failed { error, fallback: None }));
+    recorder.save(Durability::Process).await
 }

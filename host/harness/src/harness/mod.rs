@@ -1,259 +1,243 @@
-//! Wires a workspace's catalog, store and model together, for every front end that starts runs.
+//! The one way in. Every front end starts, answers, resumes and cancels runs through [`Harness`].
+//!
+//! A [`Task`] is [prepared](prepare) into the start of a run, and a [`Driver`] carries that run on
+//! until it stops.
 
-use std::collections::BTreeMap;
-use std::env;
-use std::path::PathBuf;
+mod active;
+mod agents;
+mod builder;
+mod drive;
+mod driving;
+mod prepare;
+mod release;
+mod task;
+
+
+
+use std::fmt;
+use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::Result;
-use paddock_agent::model::Model;
-use paddock_agent::run::{Event, Goal, Run, Start};
-use paddock_agent::{Agent, Approver, Listener, Observer, Recorder, StoreError, drive_call};
+use paddock_agent::StoreError;
+use paddock_agent::run::{Event, Run, Status};
 use paddock_sandbox::runtime::Sandbox;
-use tokio_util::sync::CancellationToken;
+use paddock_store::{Database, Session, Cancellation};
+use parking_lot::Mutex;
+use tokio::sync::broadcast;
 
-use crate::args::Global;
+use crate::approval::{Answer, ApprovalView, Approver, Diffs, this_user};
 use crate::catalog::Catalog;
-use crate::config::LongResults;
-use crate::exit::usage;
-use crate::gate::{SandboxGate, Services};
+use crate::error::Error;
+use crate::gate::Services;
 use crate::index::Index;
-use crate::skills::Selection;
-use crate::store::{Database, Filter, Session};
-use crate::view::preparation;
-use crate::workspace::{self, Workspace};
-use crate::{failpoint, logs, output, route};
+use crate::runs::{Runs, Undone, no_such_run};
+use crate::rust_tool::RustTools;
+use crate::view::report::Report;
+use crate::workspace::Workspace;
+use self::agents::AgentCache;
+use self::driving::Driving;
 
-/// `--model` and `--base-url`, under the names of the settings that they stand in for.
-pub(crate) type Overrides = BTreeMap<String, String>;
 
-/// A workspace that is ready to run.
+
+
+pub use self::active::ActiveRun;
+pub use self::builder::Builder;
+pub use self::drive::{Driver, RunHooks};
+pub use self::prepare::Prepared;
+pub use self::task::{Overrides, Task};
+
+/// How many events a subscriber may fall behind before it loses the oldest.
+const EVENT_BACKLOG: usize = 1024;
+
+/// A workspace that is ready to run tasks. It is cheap to clone, and drives any number at once.
 #[derive(Clone)]
-pub(crate) struct Harness {
-    pub services: Services,
+pub struct Harness {
+    services: Services,
     /// The release that its instructions come from. `None`: the working files.
-    pub release: Option<String>,
-    /// Once there is a config there must be one, since the defaults may well be looser.
-    config: Option<PathBuf>,
+    release: Option<String>,
+    shared: Arc<Shared>,
+}
+
+/// What all clones of a harness have in common, whichever config they have loaded.
+struct Shared {
     sandbox: Sandbox,
+    rust_tools: RustTools,
+    approver: Option<Arc<dyn Approver>>,
+    events: broadcast::Sender<RunEvent>,
+    agents: AgentCache,
+    diffs: Arc<Diffs>,
+    /// The conversations, with `memory.type: in-memory`.
+    sessions: Mutex<HashMap<String, Session>>,
+    driving: Driving,
 }
 
-/// Who watches a run, answers its asks and can stop it.
-#[derive(Clone)]
-pub(crate) struct Attendance {
-    pub approver: Arc<dyn Approver>,
-    pub observer: Observer,
-    pub cancel: CancellationToken,
-}
-
-impl Attendance {
-    /// The observer for a run's recorder.
-    pub(crate) fn observer(&self) -> Observer {
-        let watching = Arc::clone(&self.observer);
-        Arc::new(move |run: &Run, event: &Event| {
-            watching(run, event);
-            failpoint::pass();
-        })
-    }
+/// Something that happened in a run.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RunEvent {
+    /// The run, which may be a part of a workflow or a plan.
+    pub run_id: String,
+    /// The run at the top of its tree, which may be the same one.
+    pub root_run_id: String,
+    /// What happened.
+    pub event: Event,
 }
 
 impl Harness {
-    /// Loads the config and the plugins, and says what was skipped or withheld.
-    pub(crate) async fn open(global: &Global) -> Result<Self> {
-        let workspace = Arc::new(Workspace::open(global.config.as_deref())?);
-        logs::start(&workspace)?;
-        let sandbox = workspace::sandbox()?;
-        let catalog = load_catalog(Arc::clone(&workspace), &sandbox).await?;
-        let (store, journal) = (open_store(&workspace).await?, workspace.journal()?);
-        let index = Index::open(&catalog)?.map(Arc::new);
-        let services = Services { catalog, index, store, journal: journal.into() };
-        Ok(Self { services, release: None, config: config_file(&workspace), sandbox })
+    /// Begins to set a harness up.
+    pub fn builder() -> Builder {
+        Builder::default()
     }
 
-    /// Picks up a changed config or plugin, and says whether there was one. Clones keep the old
-    /// catalog, and so do the calls under way.
-    pub(crate) async fn refresh(&mut self) -> Result<bool> {
+    /// Runs `task` until it ends or waits for a person.
+    ///
+    /// Dropping the future does not stop the run, so that no effect is cut off: see [`Self::cancel`].
+    pub async fn run(&self, task: Task) -> Result<Report, Error> {
+        self.start(task).await?.wait().await
+    }
+
+    /// Starts `task` in the background. The run is in the store when this returns.
+    pub async fn start(&self, task: Task) -> Result<ActiveRun, Error> {
+        ActiveRun::spawn(self.prepare(task).await?.begin(self.hooks()).await?).await
+    }
+
+    /// Goes on with a run that waits, was interrupted or cancelled, failed or met a limit, until it
+    /// stops again. A finished run is only reported.
+    pub async fn resume(&self, run_id: &str) -> Result<Report, Error> {
+        let run = self.runs().load_root(run_id).await?;
+        if run.status() == Status::Finished {
+            return Ok(Report::of(&run));
+        }
+        ActiveRun::spawn(self.take_up(run, &Overrides::new(), self.hooks()).await?).await?.wait().await
+    }
+
+    /// How a run stands, whichever process has it.
+    pub async fn report(&self, run_id: &str) -> Result<Report, Error> {
+        let summary = self.store().summary(run_id).await?.ok_or_else(|| no_such_run(run_id))?;
+        let (run, _) = self.runs().show(run_id, summary.events as usize).await?;
+        Ok(Report::of(&run).with_status(summary.status))
+    }
+
+    /// Every ask that waits for a person.
+    pub async fn approvals(&self) -> Result<Vec<ApprovalView>, Error> {
+        self.runs().waiting().await
+    }
+
+    /// What a person needs to see of the ask `id`, such as its diff.
+    pub async fn approval(&self, id: &str) -> Result<ApprovalView, Error> {
+        let runs = self.runs();
+        let ask = runs.ask(id).await?;
+        runs.view(&ask.run, &ask.approval.ask).await
+    }
+
+    /// Answers the ask `id` as the account that this process runs as. [`Self::resume`] then goes on.
+    pub async fn answer(&self, id: &str, answer: Answer) -> Result<(), Error> {
+        self.answer_as(&this_user("application"), id, answer).await
+    }
+
+    /// The same, with the name of whoever decided for the record.
+    pub async fn answer_as(&self, name: &str, id: &str, answer: Answer) -> Result<(), Error> {
+        let (ask, event) = self.runs().answer(id, answer, name.to_owned()).await?;
+        self.shared.publish(&ask.run, &event);
+        Ok(())
+    }
+
+    /// Stops a run and withdraws its asks. An effect that is under way first gets its reply.
+    ///
+    /// A run that another process drives is a [`StoreError::Conflict`], unless that is `paddock serve`.
+    pub async fn cancel(&self, run_id: &str) -> Result<Cancellation, Error> {
+        let summary = self.store().summary(run_id).await?.ok_or_else(|| no_such_run(run_id))?;
+        let root = summary.parent.as_deref().unwrap_or(run_id);
+        match self.store().cancel(root).await {
+            Err(StoreError::Conflict) => {
+                self.shared.driving.stop(root).await;
+                Ok(self.store().cancel(root).await?)
+            }
+            cancelled => Ok(cancelled?),
+        }
+    }
+
+    /// Restores every file that a run changed, or none if one has changed again since.
+    pub async fn undo(&self, run_id: &str) -> Result<Undone, Error> {
+        self.runs().undo(run_id).await.map_err(Error::of_workspace)
+    }
+
+    /// Follows the runs that this harness and its clones drive, from now on.
+    ///
+    /// A run never waits for a subscriber. One that falls 1,024 events behind loses the oldest.
+    pub fn subscribe(&self) -> broadcast::Receiver<RunEvent> {
+        self.shared.events.subscribe()
+    }
+
+    /// Picks up a changed config, plugin or skill, and says whether there was one. Clones keep what
+    /// they had, and so do the runs under way.
+    pub async fn refresh(&mut self) -> Result<bool, Error> {
         if !self.catalog().is_stale() {
             return Ok(false);
         }
-        let workspace = Workspace::open(self.config.as_deref())?;
-        self.config = self.config.take().or_else(|| config_file(&workspace));
-        let catalog = load_catalog(workspace.into(), &self.sandbox).await?;
-        (self.services.index, self.services.catalog) =
-            (Index::open(&catalog)?.map(Arc::new), catalog);
-        Ok(true)
+        self.reload().await.map_err(Error::of_workspace).map(|()| true)
     }
 
-    pub(crate) fn catalog(&self) -> &Catalog {
+    async fn reload(&mut self) -> anyhow::Result<()> {
+        let catalog = self.shared.load_catalog(self.workspace().reopen()?).await?;
+        self.services.index = Index::open(&catalog)?.map(Arc::new);
+        self.services.catalog = catalog.into();
+        Ok(())
+    }
+
+    /// The same tools and release over another workspace, with no approver, subscriber or session.
+    pub(crate) async fn moved_to(&self, catalog: Catalog) -> anyhow::Result<Self> {
+        let shared = Shared::new(self.shared.sandbox.clone(), self.shared.rust_tools.clone(), None);
+        Ok(Self { services: Services::open(catalog).await?, release: self.release.clone(), shared: shared.into() })
+    }
+}
+
+/// For Paddock's own front ends.
+#[doc(hidden)]
+impl Harness {
+    pub fn catalog(&self) -> &Arc<Catalog> {
         &self.services.catalog
     }
 
-    pub(crate) fn workspace(&self) -> &Workspace {
-        &self.catalog().workspace
+    pub fn workspace(&self) -> &Arc<Workspace> {
+        &self.services.catalog.workspace
     }
 
-    pub(crate) fn store(&self) -> &Database {
+    pub fn store(&self) -> &Database {
         &self.services.store
     }
 
-    /// A hash of its plugins and its policy. Workers take only runs that were queued under theirs.
-    pub(crate) fn fingerprint(&self) -> String {
-        self.catalog().fingerprint()
-    }
-
-    /// The configured model and its fallbacks. `env` supplies keys and the usual variables.
-    pub(crate) fn models(
-        &self,
-        overrides: &Overrides,
-        env: &dyn Fn(&str) -> Option<String>,
-    ) -> Result<Vec<Model>> {
-        let flag = |setting: &str| overrides.get(setting).map(String::as_str);
-        let config = self.workspace().config.model.clone();
-        let config = config.with_flags(flag("model_name"), flag("base_url"), env);
-        let mut models = Model::chain(&config, &self.workspace().root, env).map_err(usage)?;
-        models.iter_mut().for_each(|model| model.watch_preparation(preparation::watcher()));
-        Ok(models)
-    }
-
-    /// The agent that the config describes.
-    pub(crate) fn agent(&self, overrides: &Overrides) -> Result<Agent> {
-        self.agent_on(self.models(overrides, &|name| env::var(name).ok())?)
-    }
-
-    /// That agent, on the given models.
-    pub(crate) fn agent_on(&self, models: Vec<Model>) -> Result<Agent> {
-        let workspace = self.workspace();
-        let (context, limits) = (&workspace.config.context, &workspace.config.r#loop);
-        let unpriced =
-            |model: &&Model| !model.is_embedded() && model.cost(Default::default()).is_none();
-        if let Some(model) = limits.max_cost.and_then(|_| models.iter().find(unpriced)) {
-            let name = model.name();
-            return Err(usage(format!(
-                "`loop.max_cost` cannot be kept without `prices` for the model {name}"
-            )));
-        }
-        let mut agent = Agent::new(models, workspace.system_prompt()?.as_deref());
-        agent.budget.max_context_tokens = context.max_context_tokens.map(|tokens| tokens as usize);
-        agent.budget.reserve_output_tokens =
-            context.reserve_output_tokens.map(|tokens| tokens as usize);
-        agent.budget.shares = context.shares;
-        agent.examples = workspace.examples()?;
-        agent.require_evidence = context.require_evidence;
-        agent.summarise_results = context.long_results == LongResults::Summarise;
-        agent.limits.steps = limits.max_iterations as usize;
-        agent.limits.tokens = limits.max_tokens;
-        agent.limits.cost = limits.max_cost;
-        agent.limits.time = limits.max_seconds.map(Duration::from_secs);
-        agent.limits.surge_factor = Some(limits.surge_factor).filter(|factor| *factor > 0.0);
-        Ok(agent)
-    }
-
-    /// The start of a run in which a person gives `agent` a task, as the next turn of `session`.
-    pub(crate) async fn task(&self, agent: &Agent, task: &str, session: Session) -> Result<Start> {
-        self.task_with(&Selection::default(), agent, task, session).await
-    }
-
-    /// The same, with a say in which skills it gets.
-    pub(crate) async fn task_with(
-        &self,
-        skills: &Selection,
-        agent: &Agent,
-        task: &str,
-        session: Session,
-    ) -> Result<Start> {
-        let project = self.workspace().config.project.as_deref().unwrap_or_default();
-        // A later turn carries the earlier ones, so it is compared with turns that carry as many.
-        let kind = format!("task {project} {} {}", agent.model_name(), session.turns.len());
-        let mut start = Start::new(Goal::Task(task.to_owned()), kind);
-        let earlier_words = session.turns.iter().map(|turn| turn.task.clone());
-        start.user_words = earlier_words.chain([task.to_owned()]).collect();
-        let Session { mut turns, memory, marks, replies } = session;
-        turns.drain(..turns.len().saturating_sub(memory.open_turns));
-        (start.history, start.summary) = (turns, memory.summary);
-        (start.marks, start.earlier_replies) = (marks, replies);
-        start.surroundings = Some(self.catalog().surroundings());
-        skills.apply(self.catalog(), &mut start)?;
-        start.kind.extend(start.briefing.skills.iter().map(|skill| format!(" {skill}")));
-        start.usual_tokens = self.store().usual_tokens(&start.kind).await?;
-        Ok(start)
-    }
-
-    /// Begins a run. Nothing happens until it is [driven](Self::drive).
-    pub(crate) fn start(&self, mut start: Start, attendance: &Attendance) -> Arc<Recorder> {
-        if !matches!(start.goal, Goal::Call { .. }) {
-            start.release = self.version();
-        }
-        Recorder::start(self.store().tenure(), start, attendance.observer()).into()
-    }
-
-    /// Takes up a stopped or interrupted run, unless another process has it. For a child, that
-    /// means its root.
-    pub(crate) async fn resume(&self, run: Run, attendance: &Attendance) -> Result<Arc<Recorder>> {
-        let run = route::root_of(self.store(), run).await?;
-        Ok(Recorder::resume(self.store().tenure(), run, attendance.observer()).await?.into())
-    }
-
-    /// Carries a run on until it stops: with `agent` if it has a task, without if it is one call.
-    pub(crate) async fn drive(
-        &self,
-        recorder: &Arc<Recorder>,
-        agent: Option<(&Agent, Listener<'_>)>,
-        Attendance { approver, cancel, .. }: &Attendance,
-    ) -> Result<(), StoreError> {
-        let gate = SandboxGate::new(self.services.clone(), Arc::clone(approver));
-        match agent {
-            Some((agent, _)) if recorder.read(route::is_root) => {
-                route::drive(&self.services, recorder, agent, approver, cancel).await
-            }
-            Some((agent, listener)) => {
-                agent.drive(recorder, &gate, &**approver, listener, cancel).await
-            }
-            None => drive_call(recorder, &gate, cancel).await,
-        }
+    pub fn runs(&self) -> Runs {
+        let (workspace, store) = (Arc::clone(self.workspace()), self.store().clone());
+        Runs { workspace, store, diffs: Arc::clone(&self.shared.diffs) }
     }
 }
 
-fn config_file(workspace: &Workspace) -> Option<PathBuf> {
-    Some(workspace.config_path.clone()).filter(|path| path.exists())
-}
-
-async fn load_catalog(workspace: Arc<Workspace>, sandbox: &Sandbox) -> Result<Arc<Catalog>> {
-    let catalog = Catalog::load(workspace, sandbox).await?;
-    catalog.notices.iter().for_each(|notice| output::warn(notice));
-    Ok(catalog.into())
-}
-
-/// The store of `workspace`, for commands that need no plugins.
-pub(crate) async fn open_store(workspace: &Workspace) -> Result<Database> {
-    Ok(match &workspace.config.store {
-        Some(url) => Database::connect(url, &workspace.root).await?,
-        None => Database::open(&workspace.state_dir()?)?,
-    })
-}
-
-/// The id of the run that the operator means: a whole id, the start of one, or `last`.
-pub(crate) async fn find_run(store: &Database, name: &str) -> Result<String> {
-    let mut ids = match name {
-        "last" => {
-            let latest = store.list(&Filter { limit: 1, ..Filter::default() }).await?;
-            latest.into_iter().map(|run| run.run_id).collect()
-        }
-        "" => Vec::new(),
-        prefix => store.ids_starting(prefix).await?,
-    };
-    match (ids.pop(), ids.is_empty()) {
-        (Some(id), true) => Ok(id),
-        (Some(_), false) => {
-            Err(usage(format!("several runs start with `{name}`; give more of the id")))
-        }
-        (None, _) => {
-            Err(usage(format!("there is no run `{name}`; `paddock runs list` shows them")))
-        }
+impl fmt::Debug for Harness {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Harness").field("workspace", &self.workspace().root).finish_non_exhaustive()
     }
 }
 
-/// The run that the operator means.
-pub(crate) async fn load_run(store: &Database, name: &str) -> Result<Run> {
-    Ok(paddock_agent::load(store, &find_run(store, name).await?).await?)
+impl Shared {
+    fn new(sandbox: Sandbox, rust_tools: RustTools, approver: Option<Arc<dyn Approver>>) -> Self {
+        let events = broadcast::Sender::new(EVENT_BACKLOG);
+        let (agents, diffs, sessions, driving) = Default::default();
+        Self { sandbox, rust_tools, approver, events, agents, diffs, sessions, driving }
+    }
+
+    /// Loads the plugins, and reports what was skipped or withheld.
+    async fn load_catalog(&self, workspace: Workspace) -> anyhow::Result<Catalog> {
+        let catalog = Catalog::load_with(workspace.into(), &self.sandbox, &self.rust_tools).await?;
+        catalog.notices.iter().for_each(|notice| catalog.workspace.reporter().warn(notice));
+        Ok(catalog)
+    }
+
+    fn publish(&self, run: &Run, event: &Event) {
+        if self.events.receiver_count() > 0 {
+            let (run_id, root_run_id) = (run.id.clone(), run.root().to_owned());
+            // It fails only if the last subscriber has just left.
+            let _ = self.events.send(RunEvent { run_id, root_run_id, event: event.clone() });
+        }
+    }
 }

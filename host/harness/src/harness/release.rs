@@ -1,13 +1,15 @@
 //! Gives each run a harness on its release.
 
+
 use std::sync::Arc;
 
 use anyhow::Result;
 use paddock_agent::run::Start;
 
-use super::{Canary, Release, Rollout, working_version};
-use crate::harness::Harness;
-use crate::output;
+use crate::release::{Canary, Release, Rollout, working_version};
+use super::Harness;
+
+
 
 impl Harness {
     /// The harness for a new run in `session`: on the canary, the active release, or neither.
@@ -21,20 +23,22 @@ impl Harness {
     }
 
     /// The harness to resume or replay a run with: on its own release, if its version is one.
-    pub(crate) fn for_run(&self, start: &Start) -> Result<Self> {
+    #[doc(hidden)]
+pub fn for_run(&self, start: &Start) -> Result<Self> {
         let rollout = Rollout::read(self.workspace())?;
         self.on(start.release.as_deref().filter(|hash| rollout.listed(hash).is_some()))
     }
 
     /// The harness on the release that the operator means.
-    pub(crate) fn for_release(&self, word: &str) -> Result<Self> {
+    #[doc(hidden)]
+pub fn for_release(&self, word: &str) -> Result<Self> {
         self.on(Some(&Rollout::read(self.workspace())?.find(word)?))
     }
 
     /// The hash of its release, or else of the working files. A run does not fail for want of it.
     pub(crate) fn version(&self) -> Option<String> {
         self.release.clone().or_else(|| {
-            let warn = |cause: &_| output::warn(&format!("no version is recorded: {cause:#}"));
+            let warn = |cause: &_| self.workspace().reporter().warn(&format!("no version is recorded: {cause:#}"));
             working_version(self.catalog()).inspect_err(warn).ok()
         })
     }
@@ -50,7 +54,7 @@ impl Harness {
         let mut harness = self.clone();
         if let Some(hash) = hash {
             let release = Release::open(self.workspace(), hash)?;
-            release.drift(self.catalog()).inspect(|drift| output::warn(drift));
+            release.drift(self.catalog()).inspect(|drift| self.workspace().reporter().warn(drift));
             Arc::make_mut(&mut harness.services.catalog).workspace = release.workspace.into();
             harness.release = Some(release.hash);
         }

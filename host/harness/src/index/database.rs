@@ -11,7 +11,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags};
 const FILE: &str = "index.db";
 /// Kept in `PRAGMA user_version`. It covers the tables, and how text becomes chunks and terms.
 const FORMAT: i64 = 1;
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Debug)]
 pub(super) struct Database {
@@ -19,7 +19,7 @@ pub(super) struct Database {
 }
 
 /// The right to change files and chunks, which one process holds at a time.
-pub(super) struct Turn<'a> {
+pub(super) struct WriteLock<'a> {
     database: &'a Database,
     _guard: File,
 }
@@ -61,11 +61,11 @@ impl Database {
     }
 
     /// Waits until no other process is changing the index.
-    pub(super) fn turn(&self) -> Result<Turn<'_>> {
+    pub(super) fn write_lock(&self) -> Result<WriteLock<'_>> {
         let path = self.path.with_extension("guard");
         let guard = File::create(&path).and_then(|guard| guard.lock().map(|()| guard));
         let guard = guard.with_context(|| format!("cannot lock {}", path.display()))?;
-        Ok(Turn { database: self, _guard: guard })
+        Ok(WriteLock { database: self, _guard: guard })
     }
 
     pub(super) fn cure(&self) -> String {
@@ -77,7 +77,7 @@ impl Database {
 
     fn open(&self, flags: OpenFlags) -> rusqlite::Result<Connection> {
         let connection = Connection::open_with_flags(&self.path, flags)?;
-        connection.busy_timeout(PATIENCE)?;
+        connection.busy_timeout(TIMEOUT)?;
         // The text of a file that becomes hidden must not linger in free pages.
         connection.execute_batch(
             "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = NORMAL;",
@@ -86,7 +86,7 @@ impl Database {
     }
 }
 
-impl Turn<'_> {
+impl WriteLock<'_> {
     /// Connects, after making a new index if there is none in today's format.
     pub(super) fn connect(&self) -> Result<Connection> {
         if let Some(connection) = self.database.connect()? {

@@ -65,6 +65,6 @@ pub(super) fn fuse(rankings: [Vec<Hit>; 2]) -> Vec<Hit> {
 }
 
 /// A time as the index stores it. A filesystem can hold times that no calendar does.
-pub(super) fn time(seconds: i64) -> Timestamp {
+fn time(seconds: i64) -> Timestamp {
     Timestamp::from_second(seconds).unwrap_or_default()
 }

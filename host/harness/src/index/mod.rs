@@ -8,53 +8,69 @@ mod semantic;
 mod sources;
 mod vectors;
 
-use std::collections::BTreeMap;
+
 use std::fmt;
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::thread::available_parallelism;
+use std::time::Instant;
 
 use anyhow::Result;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use jiff::Timestamp;
 use paddock_agent::knowledge::{Embedder, Passage, Places, excerpt};
 use paddock_policy::GuestPath;
 use paddock_sandbox::files::Tree;
 use paddock_sandbox::net::client_builder;
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
+use tokio::sync::{Mutex, Semaphore};
 use tokio::task::spawn_blocking;
 
+use crate::blocking;
+use crate::catalog::Catalog;
+use crate::config::RagConfig;
+use crate::reporter::Reporter;
 use self::database::Database;
 use self::hits::Hit;
 use self::lexical::Query;
-pub(crate) use self::refresh::Refreshed;
 use self::semantic::{Embeddings, Rerank};
 use self::sources::Sources;
-use crate::catalog::Catalog;
-use crate::config::RagConfig;
-use crate::workspace;
+
+
+pub(crate) use self::refresh::Refreshed;
 
 /// What follows in a longer query is not searched for.
 const MAX_QUERY_BYTES: usize = 8 << 10;
 /// How far down each ranking counts when two are fused.
 const FUSED_RANKS: usize = 50;
-/// Less work than this is over before a bar could be read.
-const MIN_SHOWN_STEPS: usize = 20;
 
 /// Which files the one who asks may know about.
 pub(crate) type Allow<'a> = &'a (dyn Fn(&GuestPath) -> bool + Sync);
 
 /// Searches the sources. Any number of threads and processes may share them.
 pub(crate) struct Index {
-    shelf: Arc<Shelf>,
+    corpus: Arc<Corpus>,
     max_chars: usize,
     embeddings: Option<Embeddings>,
     rerank: Option<Rerank>,
+/// The latest refresh, and when it began.
+refreshed: Mutex<Option<(Instant, Refreshed)>>,
 }
 
 /// The files, and where their chunks are kept.
-struct Shelf {
+struct Corpus {
     sources: Sources,
     tree: Tree,
     database: Database,
+reporter: Arc<dyn Reporter>,
+/// One permit for each core, so that a crowd of searches leaves time for other work.
+readers: Semaphore,
+}
+
+impl Corpus {
+    /// Does `work`, which reads the index, without holding up other tasks.
+    async fn off_thread<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _permit = self.readers.acquire().await;
+        blocking::in_place(work)
+    }
 }
 
 /// The result of a search.
@@ -74,37 +90,49 @@ impl Index {
         if config.sources.is_empty() {
             return Ok(None);
         }
-        let shelf = Arc::new(Shelf {
+        let corpus = Arc::new(Corpus {
             sources: Sources { roots: config.sources.clone(), policy: Arc::clone(policy) },
             tree: workspace.tree()?,
             database: Database::new(&workspace.state_dir()?),
+reporter: Arc::clone(workspace.reporter()),
+readers: Semaphore::new(available_parallelism().map_or(1, usize::from)),
         });
-        let cache = workspace::cache_dir()?.join("models");
+        let cache = workspace.environment.cache_dir()?.join("models");
         let places = Places { root: workspace.root.clone(), cache, http: client_builder };
         let embedder = config.embeddings.as_ref().map(|config| Embedder::new(config, &places));
         Ok(Some(Self {
-            shelf,
+            corpus,
             max_chars: config.max_section_chars,
             embeddings: embedder.map(Embeddings::new),
             rerank: config.rerank.as_ref().map(|config| Rerank::new(config, &places)),
+refreshed: Mutex::default(),
         }))
     }
 
     /// Takes in what has changed. When nothing has, it costs one `stat` a file and writes nothing.
-    pub(crate) async fn refresh(&self) -> Result<Refreshed> {
-        self.update(Shelf::refresh).await
+/// Callers that come while one refresh is under way share the next.
+pub(crate) async fn refresh(&self) -> Result<Refreshed> {
+    let asked = Instant::now();
+    let mut latest = self.refreshed.lock().await;
+    if let Some((_, report)) = latest.as_ref().filter(|(began, _)| *began > asked) {
+        return Ok(report.clone());
     }
+    let began = Instant::now();
+    let report = self.update(Corpus::refresh).await?;
+    *latest = Some((began, report.clone()));
+    Ok(report)
+}
 
     /// Throws the index away, whatever its format, and makes it again.
     pub(crate) async fn rebuild(&self) -> Result<Refreshed> {
-        self.update(Shelf::rebuild).await
+        self.update(Corpus::rebuild).await
     }
 
-    async fn update(&self, how: fn(&Shelf) -> Result<Refreshed>) -> Result<Refreshed> {
-        let shelf = Arc::clone(&self.shelf);
-        let mut report = spawn_blocking(move || how(&shelf)).await??;
+    async fn update(&self, how: fn(&Corpus) -> Result<Refreshed>) -> Result<Refreshed> {
+        let corpus = Arc::clone(&self.corpus);
+        let mut report = spawn_blocking(move || how(&corpus)).await??;
         if let Some(embeddings) = &self.embeddings {
-            report.notice = embeddings.catch_up(&self.shelf).await?.err();
+            report.notice = embeddings.catch_up(&self.corpus).await?.err();
         }
         Ok(report)
     }
@@ -116,23 +144,24 @@ impl Index {
         let Some(query) = Query::new(text).filter(|_| limit > 0) else {
             return Ok(Found::default());
         };
-        let allow = |path: &GuestPath| self.shelf.sources.admit(path) && allow(path);
+        let allow = |path: &GuestPath| self.corpus.sources.admit(path) && allow(path);
         let candidates = self.rerank.as_ref().map_or(limit, |it| it.candidates.max(limit));
         let depth =
             if self.embeddings.is_some() { candidates.max(FUSED_RANKS) } else { candidates };
 
         let mut notices = Vec::new();
-        let mut hits = self.shelf.database.read(|index| query.search(index, depth, &allow))?;
+        let by_words = || self.corpus.database.read(|index| query.search(index, depth, &allow));
+let mut hits = self.corpus.off_thread(by_words).await?;
         if let Some(embeddings) = &self.embeddings {
-            match embeddings.search(&self.shelf, text, depth, &allow).await? {
+            match embeddings.search(&self.corpus, text, depth, &allow).await? {
                 Ok(near) => hits = hits::fuse([hits, near]),
                 Err(notice) => notices.push(notice),
             }
         }
         hits.truncate(candidates);
-        let mut passages = self.shorten(hits, &query)?;
+        let mut passages = self.corpus.off_thread(|| self.shorten(hits, &query)).await?;
         if let Some(rerank) = self.rerank.as_ref().filter(|_| !passages.is_empty()) {
-            notices.extend(rerank.sort(text, &mut passages).await.err());
+            notices.extend(rerank.sort(&self.corpus, text, &mut passages).await.err());
         }
         passages.truncate(limit);
         Ok(Found { passages, notice: (!notices.is_empty()).then(|| notices.join("; ")) })
@@ -141,7 +170,7 @@ impl Index {
     fn shorten(&self, mut hits: Vec<Hit>, query: &Query) -> Result<Vec<Passage>> {
         for Hit { chunk, passage } in &mut hits {
             if passage.text.chars().count() > self.max_chars {
-                let wanted = self.shelf.database.read(|index| query.matches(index, *chunk))?;
+                let wanted = self.corpus.database.read(|index| query.matches(index, *chunk))?;
                 passage.text = excerpt(&passage.text, &wanted, self.max_chars).to_owned();
             }
         }
@@ -149,36 +178,39 @@ impl Index {
     }
 
     /// Each folder that holds indexed files which are allowed, with their number, by name.
-    pub(crate) fn overview(&self, allow: Allow<'_>) -> Result<Vec<(GuestPath, usize)>> {
-        self.shelf.database.read(|index| {
+    pub(crate) async fn overview(&self, allow: Allow<'_>) -> Result<Vec<(GuestPath, usize)>> { let count = |index: &Connection| {
             let mut select = index.prepare("SELECT path FROM files WHERE problem IS NULL")?;
             let mut folders = BTreeMap::new();
             for path in select.query_map([], |row| row.get::<_, String>(0))? {
                 let path = GuestPath::parse(&path?)?;
-                if self.shelf.sources.admit(&path) && allow(&path) {
+                if self.corpus.sources.admit(&path) && allow(&path) {
                     *folders.entry(path.parent().unwrap_or_default()).or_default() += 1;
                 }
             }
-            Ok(folders.into_iter().collect())
-        })
+            Ok(folders.into_iter().collect()) };
+self.corpus.off_thread(|| self.corpus.database.read(count)).await
     }
 
-    /// The version and time of a file, if it is indexed.
-    pub(crate) fn version(&self, path: &GuestPath) -> Result<Option<(String, Timestamp)>> {
-        if !self.shelf.sources.admit(path) {
-            return Ok(None);
+/// The version of each of `paths` that is indexed.
+pub(crate) async fn versions(&self, mut paths: Vec<GuestPath>) -> Result<BTreeMap<GuestPath, String>> {
+    paths.retain(|path| self.corpus.sources.admit(path));
+    if paths.is_empty() { return Ok(BTreeMap::new()); }
+    let find = |index: &Connection| {
+        let mut select = index.prepare("SELECT version FROM files WHERE path = ? AND problem IS NULL")?;
+        let mut versions = BTreeMap::new();
+        for path in paths {
+            let version = select.query_row([path.as_str()], |row| row.get(0)).optional()?;
+            versions.extend(version.map(|version| (path, version)));
         }
-        self.shelf.database.read(|index| {
-            let select = "SELECT version, modified FROM files WHERE path = ? AND problem IS NULL";
-            let row = index.query_row(select, [path.as_str()], |row| row.try_into()).optional()?;
-            Ok(row.map(|(version, modified)| (version, hits::time(modified))))
-        })
-    }
+        Ok(versions)
+    };
+    self.corpus.off_thread(|| self.corpus.database.read(find)).await
+}
 }
 
 impl fmt::Debug for Index {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Index").field("sources", &self.shelf.sources.roots).finish_non_exhaustive()
+        f.debug_struct("Index").field("sources", &self.corpus.sources.roots).finish_non_exhaustive()
     }
 }
 
@@ -187,13 +219,3 @@ fn write(connection: &mut Connection) -> rusqlite::Result<Transaction<'_>> {
     connection.transaction_with_behavior(TransactionBehavior::Immediate)
 }
 
-/// A bar on stderr, if that is a terminal. It goes when it is dropped.
-fn progress(activity: &'static str, steps: usize) -> ProgressBar {
-    match ProgressStyle::with_template("{msg} {bar:30} {pos}/{len} {eta}") {
-        Ok(style) if steps >= MIN_SHOWN_STEPS => ProgressBar::new(steps as u64)
-            .with_style(style)
-            .with_message(activity)
-            .with_finish(ProgressFinish::AndClear),
-        _ => ProgressBar::hidden(),
-    }
-}

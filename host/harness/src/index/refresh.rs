@@ -1,5 +1,6 @@
 //! Bringing the index into line with the disk.
 
+
 use std::collections::{HashMap, HashSet};
 use std::io::ErrorKind;
 
@@ -12,8 +13,11 @@ use paddock_sandbox::files::{FileInfo, Reader};
 use rusqlite::{Connection, params};
 use serde::Serialize;
 
+use crate::reporter::Reporter;
+use super::{Corpus, database};
 use super::sources::{Listing, Skipped};
-use super::{Shelf, database, progress};
+
+
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 /// An interrupted refresh keeps every batch that it finished.
@@ -45,9 +49,9 @@ struct Known {
     problem: Option<String>,
 }
 
-type Ledger = HashMap<String, Known>;
+type KnownFiles = HashMap<String, Known>;
 
-impl Shelf {
+impl Corpus {
     pub(super) fn refresh(&self) -> Result<Refreshed> {
         match self.try_refresh() {
             Err(error) if database::is_damage(&error) => self.rebuild(),
@@ -56,29 +60,28 @@ impl Shelf {
     }
 
     pub(super) fn rebuild(&self) -> Result<Refreshed> {
-        self.database.turn()?.discard()?;
+        self.database.write_lock()?.discard()?;
         self.try_refresh()
     }
 
     fn try_refresh(&self) -> Result<Refreshed> {
         let listing = self.sources.list(&mut Reader::new(&self.tree))?;
-        let known = self.database.read(ledger)?;
+        let known = self.database.read(known_files)?;
         if known.len() == listing.files.len() && stale(&listing, &known).next().is_none() {
             return Ok(report(listing, known));
         }
         // The wait may be long, so the disk is listed again after it.
-        let turn = self.database.turn()?;
+        let write_lock = self.database.write_lock()?;
         let mut reader = Reader::new(&self.tree);
         let listing = self.sources.list(&mut reader)?;
-        update(&mut turn.connect()?, &mut reader, listing).with_context(|| self.database.cure())
+        update(&mut write_lock.connect()?, &mut reader, listing, &*self.reporter).with_context(|| self.database.cure())
     }
 }
 
-fn update(connection: &mut Connection, reader: &mut Reader, listing: Listing) -> Result<Refreshed> {
-    let known = ledger(connection)?;
+fn update(connection: &mut Connection, reader: &mut Reader, listing: Listing, reporter: &dyn Reporter) -> Result<Refreshed> { let known = known_files(connection)?;
     let removed = remove_unlisted(connection, &listing, &known)?;
     let stale: Vec<_> = stale(&listing, &known).collect();
-    let (bar, tokenizer) = (progress("Indexing", stale.len()), Tokenizer::default());
+    let (bar, tokenizer) = (reporter.begin("Indexing", Some(stale.len())), Tokenizer::default());
     let mut updated = 0;
     for batch in stale.chunks(FILES_PER_COMMIT) {
         let writes = super::write(connection)?;
@@ -89,14 +92,14 @@ fn update(connection: &mut Connection, reader: &mut Reader, listing: Listing) ->
                 replace_chunks(&writes, file, path, document.chunks(&tokenizer))?;
                 updated += usize::from(document.text.is_ok());
             }
-            bar.inc(1);
+            bar.advance(1);
         }
         writes.commit()?;
     }
-    Ok(Refreshed { updated, removed, ..report(listing, ledger(connection)?) })
+    Ok(Refreshed { updated, removed, ..report(listing, known_files(connection)?) })
 }
 
-fn ledger(connection: &Connection) -> Result<Ledger> {
+fn known_files(connection: &Connection) -> Result<KnownFiles> {
     let mut select = connection.prepare("SELECT path, stamp, version, problem FROM files")?;
     let rows = select.query_map([], |row| {
         Ok((row.get(0)?, Known { stamp: row.get(1)?, version: row.get(2)?, problem: row.get(3)? }))
@@ -106,7 +109,7 @@ fn ledger(connection: &Connection) -> Result<Ledger> {
 
 fn stale<'a>(
     listing: &'a Listing,
-    known: &'a Ledger,
+    known: &'a KnownFiles,
 ) -> impl Iterator<Item = (&'a GuestPath, &'a (FileInfo, Format))> {
     listing.files.iter().filter(|(path, (info, _))| {
         known.get(path.as_str()).is_none_or(|old| old.stamp != Some(stamp(info)))
@@ -120,7 +123,7 @@ fn stamp(FileInfo { inode, size, changed: (seconds, nanos), .. }: &FileInfo) -> 
 fn remove_unlisted(
     connection: &mut Connection,
     listing: &Listing,
-    known: &Ledger,
+    known: &KnownFiles,
 ) -> Result<usize> {
     let listed: HashSet<&str> = listing.files.keys().map(GuestPath::as_str).collect();
     let gone: Vec<_> = known.keys().filter(|path| !listed.contains(path.as_str())).collect();
@@ -142,7 +145,7 @@ fn remove_unlisted(
     Ok(gone.len())
 }
 
-fn report(Listing { files, mut skipped }: Listing, mut known: Ledger) -> Refreshed {
+fn report(Listing { files, mut skipped }: Listing, mut known: KnownFiles) -> Refreshed {
     let mut report = Refreshed::default();
     for path in files.into_keys() {
         match known.remove(path.as_str()).and_then(|known| known.problem) {

@@ -1,19 +1,24 @@
 //! Searching by meaning. A model that fails costs a notice, never the search.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+
+
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use indicatif::ProgressBar;
 use paddock_agent::knowledge::{Embedder, Passage, Places, RerankConfig, Reranker, Unavailable};
+use parking_lot::{Mutex, MutexGuard};
+use rusqlite::Connection;
 
+use super::{Allow, Corpus, vectors};
 use super::hits::{self, Hit};
-use super::{Allow, Shelf, progress, vectors};
-use crate::output;
+
+
+
+
 
 const TEXTS_PER_REQUEST: usize = 32;
 /// How long a model that failed is left alone, so that not every step of a run waits for it.
-const REST: Duration = Duration::from_secs(60);
+const BACKOFF: Duration = Duration::from_secs(60);
 const RESIZED: &str = "the model's vectors have changed in size; run `paddock index --rebuild`";
 
 /// What was asked for, or a notice that says why it was left out.
@@ -35,26 +40,29 @@ impl Embeddings {
     }
 
     /// Gives a vector to each chunk that has none.
-    pub(super) async fn catch_up(&self, shelf: &Shelf) -> Result<OrNotice<()>> {
-        let missing = shelf.database.read(|index| vectors::missing(index, &self.model))?;
+    pub(super) async fn catch_up(&self, corpus: &Corpus) -> Result<OrNotice<()>> {
+        let missing = || corpus.database.read(|index| vectors::missing(index, &self.model));
+let missing = corpus.off_thread(missing).await?;
         let mut bar = None;
         for batch in missing.chunks(TEXTS_PER_REQUEST) {
-            let mut chunks = shelf.database.read(|index| vectors::pending(index, batch))?;
-            chunks.retain(|chunk| shelf.sources.admit(&chunk.path));
+            let mut chunks = corpus.off_thread(|| corpus.database.read(|index| vectors::pending(index, batch))).await?;
+            chunks.retain(|chunk| corpus.sources.admit(&chunk.path));
             if chunks.is_empty() {
                 continue;
             }
             let texts: Vec<_> = chunks.iter().map(|it| titled(&it.heading, &it.text)).collect();
             let embedding = self.embedder.passages(&texts);
             let vectors =
-                match self.health.attempt(self.embedder.pending_download(), embedding).await {
+                match self.health.attempt(corpus, self.embedder.pending_download(), embedding).await {
                     Ok(vectors) => vectors,
                     Err(notice) => return Ok(Err(notice)),
                 };
-            if let Some(mut connection) = shelf.database.connect()? {
-                vectors::store(&mut connection, &self.model, &chunks, vectors)?;
-            }
-            bar.get_or_insert_with(|| progress("Embedding", missing.len())).inc(batch.len() as u64);
+            let store = || match corpus.database.connect()? {
+ Some(mut connection) => vectors::store(&mut connection, &self.model, &chunks, vectors),
+ None => Ok(()),
+};
+corpus.off_thread(store).await?;
+            bar.get_or_insert_with(|| corpus.reporter.begin("Embedding", Some(missing.len()))).advance(batch.len());
         }
         Ok(Ok(()))
     }
@@ -62,29 +70,29 @@ impl Embeddings {
     /// The `limit` chunks that lie nearest to `query`.
     pub(super) async fn search(
         &self,
-        shelf: &Shelf,
+        corpus: &Corpus,
         query: &str,
         limit: usize,
         allow: Allow<'_>,
     ) -> Result<OrNotice<Vec<Hit>>> {
-        let known = lock(&self.last).clone().filter(|(last, _)| last == query);
+        let known = self.last.lock().clone().filter(|(last, _)| last == query);
         let embedding = async {
             match known {
                 Some((_, vector)) => Ok(vector),
                 None => self.embedder.query(query).await,
             }
         };
-        let vector = match self.health.attempt(self.embedder.pending_download(), embedding).await {
+        let vector = match self.health.attempt(corpus, self.embedder.pending_download(), embedding).await {
             Ok(vector) => vector,
             Err(notice) => return Ok(Err(notice)),
         };
         let mut resized = false;
-        let hits = shelf.database.read(|index| {
+        let nearest = |index: &Connection| {
             let ranking = vectors::rank(index, &self.model, &vector)?;
             resized = ranking.is_none();
-            hits::best(index, ranking.unwrap_or_default(), limit, allow)
-        })?;
-        *lock(&self.last) = Some((query.to_owned(), vector));
+            hits::best(index, ranking.unwrap_or_default(), limit, allow) };
+let hits = corpus.off_thread(|| corpus.database.read(nearest)).await?;
+        *self.last.lock() = Some((query.to_owned(), vector));
         Ok(if resized { Err(self.health.notice(RESIZED)) } else { Ok(hits) })
     }
 }
@@ -108,20 +116,20 @@ impl Rerank {
     }
 
     /// Scores `passages` anew, and puts the best first.
-    pub(super) async fn sort(&self, query: &str, passages: &mut [Passage]) -> OrNotice<()> {
+    pub(super) async fn sort(&self, corpus: &Corpus, query: &str, passages: &mut [Passage]) -> OrNotice<()> {
         let texts: Vec<_> = passages.iter().map(|it| titled(&it.heading, &it.text)).collect();
         let question = (query.to_owned(), texts.clone());
-        let known = lock(&self.last).clone().filter(|(last, _)| *last == question);
+        let known = self.last.lock().clone().filter(|(last, _)| *last == question);
         let scores = match known {
             Some((_, scores)) => scores,
             None => {
                 let scoring = self.reranker.scores(query, texts);
-                self.health.attempt(self.reranker.pending_download(), scoring).await?
+                self.health.attempt(corpus, self.reranker.pending_download(), scoring).await?
             }
         };
         passages.iter_mut().zip(&scores).for_each(|(passage, score)| passage.score = *score);
         passages.sort_by(|a, b| b.score.total_cmp(&a.score));
-        *lock(&self.last) = Some((question, scores));
+        *self.last.lock() = Some((question, scores));
         Ok(())
     }
 }
@@ -137,21 +145,19 @@ impl Health {
         Self { consequence, failure: Mutex::default() }
     }
 
-    /// Does `work` unless the model is resting. `download` names what that must fetch first.
+    /// Does `work` unless the model failed a moment ago. `download` names what that must fetch first.
     async fn attempt<T>(
-        &self,
-        download: Option<&str>,
+        &self, corpus: &Corpus, download: Option<&str>,
         work: impl Future<Output = Result<T, Unavailable>>,
     ) -> OrNotice<T> {
-        let failure = lock(&self.failure).clone();
-        if let Some((_, notice)) = failure.filter(|(when, _)| when.elapsed() < REST) {
+        let failure = self.failure.lock().clone();
+        if let Some((_, notice)) = failure.filter(|(when, _)| when.elapsed() < BACKOFF) {
             return Err(notice);
         }
-        let _spinner: Option<ProgressBar> =
-            download.map(|name| output::progress(&format!("Downloading {name}")));
+        let _progress = download.map(|name| corpus.reporter.begin(&format!("Downloading {name}"), None));
         work.await.map_err(|cause| {
             let notice = self.notice(&cause.to_string());
-            *lock(&self.failure) = Some((Instant::now(), notice.clone()));
+            *self.failure.lock() = Some((Instant::now(), notice.clone()));
             notice
         })
     }
@@ -163,8 +169,4 @@ impl Health {
 
 fn titled(heading: &str, text: &str) -> String {
     format!("{heading}\n{text}").trim_start().to_owned()
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

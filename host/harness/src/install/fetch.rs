@@ -1,23 +1,27 @@
 //! Getting a plugin's bytes from wherever the operator points.
 
+
+
 use std::path::{Path, PathBuf};
-use std::pin::pin;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
-use futures::{Stream, StreamExt};
+use anyhow::{Context, Result, bail};
+use futures::StreamExt;
 use oci_client::Reference;
 use paddock_sandbox::runtime::Source;
 use reqwest::redirect::{Attempt, Policy};
 use url::Url;
 
-use super::oci;
-use crate::exit::usage;
+use crate::error::usage;
 use crate::http::{self, is_loopback};
-use crate::output;
+use crate::reporter::Reporter;
+use super::oci;
+use super::transfer::{TIMEOUT, gather};
 
-/// How long a server may be silent.
-pub(super) const PATIENCE: Duration = Duration::from_secs(30);
+
+
+
+
 /// How long a whole download may take.
 const DEADLINE: Duration = Duration::from_secs(15 * 60);
 const MAX_REDIRECTS: usize = 10;
@@ -77,7 +81,7 @@ impl Location {
     }
 
     /// The bytes, in memory alone.
-    pub(crate) async fn fetch(&self) -> Result<Source> {
+    pub(crate) async fn fetch(&self, reporter: &dyn Reporter) -> Result<Source> {
         let transfer = match self {
             Self::Path(path) => {
                 return Source::read(path)
@@ -87,7 +91,7 @@ impl Location {
             Self::Oci(image) => futures::future::Either::Right(oci::pull(image)),
         };
         let shown = self.public_form().unwrap_or_default();
-        let _progress = output::progress(&format!("downloading {shown}"));
+        let _progress = reporter.begin(&format!("downloading {shown}"), None);
         let bytes = tokio::time::timeout(DEADLINE, transfer).await;
         let source =
             bytes.context("it took too long").flatten().and_then(|bytes| Ok(Source::new(bytes)?));
@@ -123,7 +127,7 @@ fn follow(attempt: Attempt<'_>) -> reqwest::redirect::Action {
 
 async fn download(url: &Url) -> Result<Vec<u8>> {
     let client = http::client(url).redirect(Policy::custom(follow));
-    let client = client.connect_timeout(PATIENCE).read_timeout(PATIENCE);
+    let client = client.connect_timeout(TIMEOUT).read_timeout(TIMEOUT);
     let reply =
         client.build()?.get(url.clone()).send().await.map_err(reqwest::Error::without_url)?;
     if !reply.status().is_success() {
@@ -134,24 +138,6 @@ async fn download(url: &Url) -> Result<Vec<u8>> {
         .await
 }
 
-/// Collects a body, and stops as soon as it is known to be too large for a plugin.
-pub(super) async fn gather<E: Into<anyhow::Error>>(
-    announced: Option<u64>,
-    chunks: impl Stream<Item = Result<impl AsRef<[u8]>, E>>,
-) -> Result<Vec<u8>> {
-    let fits = |bytes: u64| {
-        let limit = Source::MAX_BYTES as u64;
-        ensure!(bytes <= limit, "it is larger than {} MiB, the limit of a plugin", limit >> 20);
-        Ok(())
-    };
-    fits(announced.unwrap_or(0))?;
-    let (mut body, mut chunks) = (Vec::new(), pin!(chunks));
-    while let Some(chunk) = chunks.next().await {
-        body.extend_from_slice(chunk.map_err(Into::into)?.as_ref());
-        fits(body.len() as u64)?;
-    }
-    Ok(body)
-}
 
 #[cfg(test)]
 mod tests {

@@ -4,20 +4,27 @@ mod fetch;
 mod oci;
 mod offer;
 mod remove;
+mod transfer;
+
+
 
 use std::fs::{self, File};
 
 use anyhow::{Context, Result};
 use paddock_sandbox::runtime::{Manifest, Sandbox, Source};
 
-pub(crate) use self::fetch::Location;
-pub(crate) use self::offer::Offer;
-pub(crate) use self::remove::remove;
+use crate::disk;
 use crate::catalog::{Described, Survey, check_name};
 use crate::config::Document;
 use crate::lock::{Lock, Pin};
-use crate::output;
-use crate::workspace::{Workspace, disk};
+use crate::workspace::Workspace;
+
+
+
+
+pub(crate) use self::fetch::Location;
+pub(crate) use self::offer::Offer;
+pub(crate) use self::remove::remove;
 
 /// Makes `source` the accepted `plugins/NAME.wasm`. One that does not load changes nothing.
 pub(crate) async fn install(
@@ -27,7 +34,7 @@ pub(crate) async fn install(
     source: &Source,
 ) -> Result<Manifest> {
     check_name(name)?;
-    let described = Described::of(name, source, sandbox).await?;
+    let described = Described::of(name, source, sandbox, workspace).await?;
     place(workspace, &workspace.exclusive()?, name, source, described.pin(name))?;
     settle(workspace, sandbox, name).await?;
     Ok(described.manifest)
@@ -36,7 +43,7 @@ pub(crate) async fn install(
 /// Writes the file of the plugin `name`, and its pin.
 pub(crate) fn place(
     workspace: &Workspace,
-    turn: &File,
+    exclusive: &File,
     name: &str,
     source: &Source,
     new: Pin,
@@ -47,12 +54,12 @@ pub(crate) fn place(
     fs::create_dir_all(workspace.plugins_dir())
         .and_then(|()| disk::replace(&path, source.bytes()))
         .with_context(|| format!("cannot write {}", path.display()))?;
-    pin(workspace, turn, name, new)
+    pin(workspace, exclusive, name, new)
 }
 
 /// Makes `new` the accepted version of the plugin `name`, which keeps the tool names that it held.
-pub(crate) fn pin(workspace: &Workspace, turn: &File, name: &str, mut new: Pin) -> Result<()> {
-    Lock::update(workspace, turn, |pins| {
+pub(crate) fn pin(workspace: &Workspace, exclusive: &File, name: &str, mut new: Pin) -> Result<()> {
+    Lock::update(workspace, exclusive, |pins| {
         new.holds = pins.remove(name).map(|old| old.holds).unwrap_or_default();
         pins.insert(name.to_owned(), new);
     })?;
@@ -63,12 +70,12 @@ pub(crate) fn pin(workspace: &Workspace, turn: &File, name: &str, mut new: Pin) 
 pub(crate) async fn settle(workspace: &Workspace, sandbox: &Sandbox, name: &str) -> Result<()> {
     let survey = Survey::take(workspace, sandbox).await?;
     let troubles = survey.plugin(name).map(|found| survey.troubles(&workspace.config, found));
-    troubles.iter().flatten().for_each(|trouble| output::warn(trouble));
+    troubles.iter().flatten().for_each(|trouble| workspace.reporter().warn(trouble));
     Ok(())
 }
 
 /// Writes an edited config, unless someone has saved the file since `workspace` read it.
-pub(crate) fn save_config(workspace: &Workspace, _turn: &File, edited: &Document) -> Result<()> {
+pub(crate) fn save_config(workspace: &Workspace, _exclusive: &File, edited: &Document) -> Result<()> {
     if edited.text == workspace.document.text {
         return Ok(());
     }

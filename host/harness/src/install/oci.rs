@@ -1,14 +1,16 @@
 //! Pulling a plugin from an OCI registry.
 
+
 use anyhow::{Result, bail};
+use oci_client::{Client, Reference};
 use oci_client::client::{ClientConfig, ClientProtocol};
 use oci_client::manifest::WASM_LAYER_MEDIA_TYPE;
 use oci_client::secrets::RegistryAuth;
-use oci_client::{Client, Reference};
 use url::Url;
 
-use super::fetch::{PATIENCE, gather};
 use crate::http::is_loopback;
+use super::transfer::{TIMEOUT, gather};
+
 
 /// What `wkg`, the older Wasm tools and `oras` call a layer that is a Wasm file.
 const WASM_TYPES: [&str; 3] = [
@@ -26,8 +28,8 @@ pub(super) async fn pull(image: &Reference) -> Result<Vec<u8>> {
     let plain = local.then(|| registry.to_owned());
     let client = Client::try_from(ClientConfig {
         protocol: ClientProtocol::HttpsExcept(plain.into_iter().collect()),
-        connect_timeout: Some(PATIENCE),
-        read_timeout: Some(PATIENCE),
+        connect_timeout: Some(TIMEOUT),
+        read_timeout: Some(TIMEOUT),
         ..ClientConfig::default()
     })?;
 

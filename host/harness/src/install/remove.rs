@@ -30,14 +30,14 @@ pub(crate) fn remove(
     removed.reverse();
 
     // The file goes before its rules do, so that no moment has the one without the other.
-    let turn = workspace.exclusive()?;
+    let exclusive = workspace.exclusive()?;
     let (file, state) = (workspace.plugin_path(name), workspace.state_folder(name));
     gone(fs::remove_file(&file)).with_context(|| format!("cannot remove {}", file.display()))?;
-    save_config(workspace, &turn, &edited)?;
+    save_config(workspace, &exclusive, &edited)?;
     // A later plugin of the same name must not find what this one knew.
     gone(fs::remove_dir_all(&state))
         .with_context(|| format!("cannot remove {}", state.display()))?;
-    Lock::update(workspace, &turn, |pins| drop(pins.remove(name)))?;
+    Lock::update(workspace, &exclusive, |pins| drop(pins.remove(name)))?;
     Ok(removed)
 }
 

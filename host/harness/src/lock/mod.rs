@@ -4,20 +4,24 @@
 
 mod pin;
 
+
+
 use std::collections::BTreeMap;
 use std::fs::File;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::pin::Pin;
-use crate::exit::usage;
+use crate::disk::{self, Stamp};
+use crate::error::usage;
 use crate::text::{inert_json, without_bom};
-use crate::workspace::Workspace;
-use crate::workspace::disk::{self, Stamp};
+use crate::workspace::{Workspace, LOCK_FILE};
 
-/// The lock's name in the workspace.
-pub(crate) const FILE: &str = "paddock.lock";
+
+
+
+pub(crate) use self::pin::{Pin, own_name};
+
 const VERSION: u64 = 1;
 const MAX_BYTES: u64 = 64 << 20;
 
@@ -60,7 +64,7 @@ impl Lock {
             Versioned { version: 0 } => return Err(damaged("there is no version 0")),
             Versioned { version } => {
                 return Err(usage(format!(
-                    "{FILE} has version {version}, and this Paddock knows only {VERSION}; \
+                    "{LOCK_FILE} has version {version}, and this Paddock knows only {VERSION}; \
                      upgrade Paddock"
                 )));
             }
@@ -87,19 +91,19 @@ impl Lock {
         let json = inert_json(&json);
         anyhow::ensure!(
             json.len() as u64 <= MAX_BYTES,
-            "{FILE} would pass {} MiB",
+            "{LOCK_FILE} would pass {} MiB",
             MAX_BYTES >> 20
         );
         let path = workspace.lock_path();
         disk::replace_through(&path, json.as_bytes())
-            .with_context(|| format!("cannot write {FILE}"))?;
+            .with_context(|| format!("cannot write {LOCK_FILE}"))?;
         Ok(Self { pins, stamp: Stamp::of(&path) })
     }
 }
 
 fn damaged(cause: impl std::fmt::Display) -> anyhow::Error {
     usage(format!(
-        "{FILE} is damaged: {cause}. Restore it from version control, \
+        "{LOCK_FILE} is damaged: {cause}. Restore it from version control, \
          or delete it to trust the plugins as they are now"
     ))
 }

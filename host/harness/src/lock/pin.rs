@@ -1,12 +1,13 @@
 //! What the lock remembers of one plugin, and how a later version differs from that.
 
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use paddock_sandbox::runtime::{Manifest, ToolInfo, Want};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::catalog::own_name;
+
 
 /// One accepted version of a plugin.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -109,4 +110,9 @@ fn compare(what: &str, old: &str, new: &str, lines: &mut Vec<String>) {
     if old != new {
         lines.extend([format!("- {what}: {old}"), format!("+ {what}: {new}")]);
     }
+}
+
+/// A tool's name before any prefix. A command's one tool is named after its file.
+pub(crate) fn own_name<'a>(plugin: &'a str, manifest: &Manifest, tool: &'a ToolInfo) -> &'a str {
+    if manifest.is_command() { plugin } else { &tool.name }
 }

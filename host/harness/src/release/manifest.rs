@@ -1,15 +1,22 @@
 //! What a release is made of. Its hash names the release.
 
+
+
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use paddock_store::hash_of;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{FORMAT, Instructions};
 use crate::catalog::{Catalog, Tool};
 use crate::config::{ContextConfig, RagConfig};
-use crate::store::hash_of;
+use super::FORMAT;
+use super::instructions::Instructions;
+
+
+
+
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Manifest {

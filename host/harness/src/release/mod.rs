@@ -6,21 +6,25 @@
 mod instructions;
 mod manifest;
 mod rollout;
-mod route;
-pub(crate) mod status;
 
-use std::path::{Path, PathBuf};
+pub mod status;
+
+
 use std::{fs, io};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-pub(crate) use self::instructions::Instructions;
-use self::manifest::Manifest;
-pub(crate) use self::rollout::{Canary, Listed, Rollout};
+use crate::disk;
 use crate::catalog::Catalog;
-use crate::workspace::{Workspace, disk};
+use crate::workspace::Workspace;
+use self::manifest::Manifest;
+
+
+pub(crate) use self::instructions::Instructions;
+pub(crate) use self::rollout::{Canary, Listed, Rollout};
 
 /// Of manifests and of the rollout.
 const FORMAT: u64 = 1;
@@ -33,11 +37,10 @@ pub(crate) struct Release {
     pub hash: String,
     manifest: Manifest,
     /// Today's workspace, with the release's instructions and settings.
-    workspace: Workspace,
-}
+    pub(crate) workspace: Workspace, }
 
 impl Release {
-    /// Freezes the working files. If they are a release already, that is it, mended if need be.
+    /// Freezes the working files. If they are a release already, that is it, repaired if need be.
     pub(crate) fn create(catalog: &Catalog, name: Option<&str>) -> Result<Self> {
         let workspace = &catalog.workspace;
         let instructions = Instructions::read(workspace)?;

@@ -1,5 +1,6 @@
 //! Which releases there are, and which are in use. It is read anew for every run.
 
+
 use std::fs::{self, File};
 
 use anyhow::{Context, Result};
@@ -7,10 +8,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{FORMAT, Newer, folder, read_versioned, short};
+use crate::disk;
 use crate::config::did_you_mean;
-use crate::exit::usage;
-use crate::workspace::{Workspace, disk};
+use crate::error::usage;
+use crate::workspace::Workspace;
+use super::{FORMAT, Newer, folder, read_versioned, short};
+
+
 
 const FILE: &str = "rollout.json";
 /// The fewest characters of a hash that name a release.
@@ -67,7 +71,7 @@ impl Rollout {
         workspace.state_dir()?;
         let folder = folder(workspace);
         let unwritable = || format!("cannot write in {}", folder.display());
-        let _turn = fs::create_dir_all(&folder)
+        let _exclusive = fs::create_dir_all(&folder)
             .and_then(|()| File::create(folder.join("guard")))
             .and_then(|guard| guard.lock().map(|()| guard))
             .with_context(unwritable)?;
@@ -135,7 +139,7 @@ impl Rollout {
 
 impl Canary {
     /// Whether a new session falls in its share. Each canary draws its own sessions.
-    pub(super) fn draws(&self, session: &str) -> bool {
+    pub(crate) fn draws(&self, session: &str) -> bool {
         let digest = Sha256::new().chain_update(&self.hash).chain_update(session).finalize();
         let lot = digest.iter().fold(0, |rest, byte| (rest * 256 + u32::from(*byte)) % 100);
         lot < u32::from(self.percent)

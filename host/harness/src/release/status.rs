@@ -1,13 +1,16 @@
 //! The versions in use, side by side.
 
+
+
 use anyhow::Result;
+use paddock_store::{Tally, Database};
 use serde::Serialize;
 
-use super::{Release, Rollout, short, working_version};
-use crate::harness::Harness;
-use crate::store::Tally;
-use crate::text::inert_line;
-use crate::view::figure;
+use crate::catalog::Catalog;
+use super::{Release, working_version};
+use super::rollout::Rollout;
+
+
 
 /// How many versions the overview goes back.
 const OVERVIEW: usize = 20;
@@ -15,64 +18,64 @@ const OVERVIEW: usize = 20;
 /// One version, and how its runs went.
 #[derive(Serialize, utoipa::ToSchema)]
 #[schema(as = Release)]
-pub(crate) struct Standing {
+pub(crate) struct ReleaseStatus {
     /// `active`, `working` (files, while no release is active), `canary` or `previous`.
-    role: Option<&'static str>,
-    hash: String,
-    name: Option<String>,
+    pub role: Option<&'static str>,
+    pub hash: String,
+    pub name: Option<String>,
     /// Its share of new sessions.
-    percent: u8,
+    pub percent: u8,
     #[serde(flatten)]
-    tally: Tally,
+    pub tally: Tally,
     /// The share of its ended runs that finished.
-    completion: Option<f64>,
-    tokens_per_completed: Option<f64>,
-    cost_per_completed: Option<f64>,
+    pub completion: Option<f64>,
+    pub tokens_per_completed: Option<f64>,
+    pub cost_per_completed: Option<f64>,
     /// Damage, or tools that have changed.
     pub warning: Option<String>,
 }
 
 /// What most sessions get, the canary, and the release before the active one.
-pub(crate) async fn standings(harness: &Harness) -> Result<Vec<Standing>> {
-    let rollout = Rollout::read(harness.workspace())?;
+pub(crate) async fn in_use(catalog: &Catalog, store: &Database) -> Result<Vec<ReleaseStatus>> {
+    let rollout = Rollout::read(&catalog.workspace)?;
     let rest = 100_u8.saturating_sub(rollout.canary.as_ref().map_or(0, |canary| canary.percent));
     let mut versions = vec![match rollout.active() {
         Some(hash) => ("active", hash.to_owned(), rest),
-        None => ("working", working_version(harness.catalog())?, rest),
+        None => ("working", working_version(catalog)?, rest),
     }];
     versions.extend(rollout.canary.iter().map(|it| ("canary", it.hash.clone(), it.percent)));
     versions.extend(rollout.promoted.iter().nth_back(1).map(|hash| ("previous", hash.clone(), 0)));
 
-    let mut standings = Vec::new();
+    let mut statuses = Vec::new();
     for (role, hash, percent) in versions {
-        let tally = harness.store().tally(&hash).await?;
+        let tally = store.tally(&hash).await?;
         let warning =
-            rollout.listed(&hash).and_then(|_| match Release::open(harness.workspace(), &hash) {
-                Ok(release) => release.drift(harness.catalog()),
+            rollout.listed(&hash).and_then(|_| match Release::open(&catalog.workspace, &hash) {
+                Ok(release) => release.drift(catalog),
                 Err(error) => Some(format!("{error:#}")),
             });
-        standings.push(Standing {
+        statuses.push(ReleaseStatus {
             role: Some(role),
             percent,
             warning,
-            ..Standing::new(hash, tally, &rollout)
+            ..ReleaseStatus::new(hash, tally, &rollout)
         });
     }
-    Ok(standings)
+    Ok(statuses)
 }
 
-/// The [`standings`], and then the other versions that were used last.
-pub(crate) async fn overview(harness: &Harness) -> Result<Vec<Standing>> {
-    let (mut standings, rollout) = (standings(harness).await?, Rollout::read(harness.workspace())?);
-    for (hash, tally) in harness.store().latest_tallies(OVERVIEW).await? {
-        if standings.iter().all(|standing| standing.hash != hash) {
-            standings.push(Standing::new(hash, tally, &rollout));
+/// The [`in_use`], and then the other versions that were used last.
+pub(crate) async fn overview(catalog: &Catalog, store: &Database) -> Result<Vec<ReleaseStatus>> {
+    let (mut statuses, rollout) = (in_use(catalog, store).await?, Rollout::read(&catalog.workspace)?);
+    for (hash, tally) in store.latest_tallies(OVERVIEW).await? {
+        if statuses.iter().all(|status| status.hash != hash) {
+            statuses.push(ReleaseStatus::new(hash, tally, &rollout));
         }
     }
-    Ok(standings)
+    Ok(statuses)
 }
 
-impl Standing {
+impl ReleaseStatus {
     /// That of a version which is not in use.
     fn new(hash: String, tally: Tally, rollout: &Rollout) -> Self {
         let ratio = |part: f64, whole: u32| (whole > 0).then(|| part / f64::from(whole));
@@ -90,25 +93,3 @@ impl Standing {
     }
 }
 
-/// `standings` for people.
-pub(crate) fn table(standings: &[Standing]) -> String {
-    let row = |standing: &Standing| {
-        let Tally { runs, failed, limited, tool_errors, .. } = standing.tally;
-        let line = format!(
-            "{:8}  {:12}  {:4}%  {runs:4}  {:>9}  {failed:6}  {limited:7}  {tool_errors:11}  {:>7}  {:>7}  {}",
-            standing.role.unwrap_or_default(),
-            short(&standing.hash),
-            standing.percent,
-            figure(standing.completion.map(|share| share * 100.0), 0, "%"),
-            figure(standing.tokens_per_completed, 0, ""),
-            figure(standing.cost_per_completed, 4, ""),
-            standing.name.as_deref().unwrap_or_default(),
-        );
-        format!("{}\n", inert_line(line.trim_end()))
-    };
-    format!(
-        "ROLE      VERSION       SHARE  RUNS  COMPLETED  FAILED  LIMITED  TOOL ERRORS   TOKENS     COST  NAME\n\
-         {}\nTokens and cost are per completed run.",
-        standings.iter().map(row).collect::<String>()
-    )
-}

@@ -1,18 +1,26 @@
 //! A candidate's exact content: what is evaluated, shown, approved and then put into use.
 
+
+
 use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use paddock_store::hash_of;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::{Entry, Record, Shelf, no_such};
-use crate::exit::usage;
-use crate::store::hash_of;
-use crate::workspace::{Workspace, disk};
+use crate::disk;
+use crate::error::usage;
+use crate::workspace::Workspace;
+use crate::workspace::skills::{Entry, SkillFolder};
+use super::no_such;
+
+
+
+
 
 const MAX_FILES: usize = 500;
 const MAX_BYTES: u64 = 16 << 20;
@@ -30,7 +38,7 @@ pub(crate) struct Candidate {
 impl Candidate {
     /// Reads the candidate called `name`.
     pub(crate) fn read(workspace: &Workspace, name: &str) -> Result<Self> {
-        let library = Shelf::Candidates.read(workspace);
+        let library = SkillFolder::Candidates.read(workspace);
         let entry =
             library.find(name).ok_or_else(|| no_such("candidate", name, library.skills()))?;
         let above = entry.path.parent().unwrap_or(&entry.path);
@@ -54,7 +62,7 @@ impl Candidate {
 
     /// Where it would go, unless something other than an earlier version of it is there.
     pub(crate) fn destination(&self, workspace: &Workspace) -> Result<PathBuf> {
-        let path = Shelf::InUse.folder(workspace).join(self.entry.file_name());
+        let path = SkillFolder::InUse.folder(workspace).join(self.entry.file_name());
         let is_earlier = self.earlier(workspace).is_some_and(|earlier| earlier.path == path);
         if is_earlier || disk::is_absent(&workspace.root.join(&path)) {
             return Ok(path);
@@ -63,7 +71,7 @@ impl Candidate {
     }
 
     /// Puts it into use in one step, and retires the skill of the same name.
-    pub(crate) fn install(&self, workspace: &Workspace) -> Result<PathBuf> {
+    pub(super) fn install(&self, workspace: &Workspace) -> Result<PathBuf> {
         let (root, name) = (&workspace.root, &self.entry.skill.name);
         let _exclusive = workspace.exclusive()?;
         ensure!(
@@ -73,23 +81,20 @@ impl Candidate {
         let destination = self.destination(workspace)?;
         let cannot_write = || format!("cannot write {}", destination.display());
         let stage =
-            self.stage(&root.join(Shelf::InUse.folder(workspace))).with_context(cannot_write)?;
+            self.stage(&root.join(SkillFolder::InUse.folder(workspace))).with_context(cannot_write)?;
         if let Some(earlier) = self.earlier(workspace) {
-            Shelf::InUse.retire(workspace, &earlier)?;
+            SkillFolder::InUse.retire(workspace, &earlier)?;
         }
         fs::rename(stage.path().join(self.entry.file_name()), root.join(&destination))
             .with_context(cannot_write)?;
         let old = root.join(&self.entry.path);
         if old.is_dir() { fs::remove_dir_all(old) } else { fs::remove_file(old) }?;
-        Record::update(workspace, name, |record| {
-            record.request = None;
-            Ok(())
-        })?;
+        
         Ok(destination)
     }
 
     fn earlier(&self, workspace: &Workspace) -> Option<Entry> {
-        Shelf::InUse.read(workspace).find(&self.entry.skill.name).cloned()
+        SkillFolder::InUse.read(workspace).find(&self.entry.skill.name).cloned()
     }
 
     /// Writes its files to a new folder in `folder`, under a name that does not load.

@@ -1,23 +1,34 @@
 //! What is known of a candidate beyond its content: where it came from, and who said yes to it.
 
-use std::collections::BTreeSet;
+
+
+
 use std::fmt;
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
-use paddock_agent::run::{Answer, Choice};
 use paddock_agent::skill::Episode;
+use paddock_store::hash_of;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Candidate, Shelf};
-use crate::exit::usage;
-use crate::store::hash_of;
+use crate::disk;
+use crate::approval::Answer;
+use crate::error::usage;
 use crate::text::{inert_block, inert_line};
-use crate::workspace::{Workspace, disk};
+use crate::workspace::Workspace;
+use crate::workspace::skills::SkillFolder;
+use super::candidate::Candidate;
+
+
+
+
+
+
 
 const FORMAT: u64 = 1;
 const MAX_BYTES: u64 = 16 << 20;
@@ -73,7 +84,7 @@ impl Record {
         name: &str,
         change: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let folder = File::open(workspace.root.join(Shelf::Candidates.folder(workspace)))?;
+        let folder = File::open(workspace.root.join(SkillFolder::Candidates.folder(workspace)))?;
         folder.lock()?;
         let mut record = Self { format: FORMAT, ..Self::read(workspace, name)? };
         let (changed, path) = (change(&mut record)?, path(workspace, name));
@@ -82,13 +93,19 @@ impl Record {
         Ok(changed)
     }
 
-    /// Notes that `task` went into the candidate.
+    /// Puts `candidate` into use, which uses up its approval. Returns where it is now.
+pub(crate) fn promote(workspace: &Workspace, candidate: &Candidate) -> Result<PathBuf> {
+    let destination = candidate.install(workspace)?;
+    Self::update(workspace, &candidate.entry.skill.name, |record| { record.request = None; Ok(destination) })
+}
+
+/// Notes that `task` went into the candidate.
     pub(crate) fn add_task(&mut self, task: &str) {
         self.tasks.insert(hash_of(Episode::essence(task).into()));
     }
 
     /// Whether `task` went into the candidate, and so cannot test it.
-    pub(super) fn has_task(&self, task: &str) -> bool {
+    pub(crate) fn has_task(&self, task: &str) -> bool {
         self.tasks.contains(&hash_of(Episode::essence(task).into()))
     }
 
@@ -100,7 +117,7 @@ impl Record {
 }
 
 fn path(workspace: &Workspace, name: &str) -> PathBuf {
-    workspace.root.join(Shelf::Candidates.folder(workspace)).join(format!("{name}.json"))
+    workspace.root.join(SkillFolder::Candidates.folder(workspace)).join(format!("{name}.json"))
 }
 
 impl Request {
@@ -164,7 +181,7 @@ pub(crate) fn is_request(id: &str) -> bool {
 
 /// The promotions that wait for a person. One whose candidate has changed or gone does not.
 pub(crate) fn waiting(workspace: &Workspace) -> Vec<Request> {
-    let folder = workspace.root.join(Shelf::Candidates.folder(workspace));
+    let folder = workspace.root.join(SkillFolder::Candidates.folder(workspace));
     let files = fs::read_dir(folder).into_iter().flatten().flatten();
     let requests = files.filter_map(|file| {
         let name = file.file_name().into_string().ok()?;
@@ -178,15 +195,14 @@ pub(crate) fn waiting(workspace: &Workspace) -> Vec<Request> {
 }
 
 /// Answers the promotion `id`, and returns the skill's name.
-pub(crate) fn answer(workspace: &Workspace, id: &str, answer: &Answer) -> Result<String> {
+pub(crate) fn answer(workspace: &Workspace, id: &str, answer: &Answer, by: &str) -> Result<String> {
     let Request { skill, .. } = Request::find(workspace, id)?;
     Record::update(workspace, &skill, |record| {
         let Some(request) = record.request.take().filter(|it| it.id == id && it.is_open()) else {
             bail!("{id} was answered in the meantime");
         };
-        record.request = match answer.choice {
-            Choice::Once => Some(Request { approved_by: Some(answer.by.clone()), ..request }),
-            Choice::No(_) => None,
+        record.request = match answer { Answer::Approve => Some(Request { approved_by: Some(by.to_owned()), ..request }),
+            Answer::Deny(_) => None,
             _ => return Err(usage("a promotion is asked every time; leave out --remember")),
         };
         Ok(())

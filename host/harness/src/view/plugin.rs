@@ -1,5 +1,6 @@
 //! All that a person needs to judge one plugin.
 
+
 use std::fmt;
 
 use paddock_sandbox::runtime::Skipped;
@@ -7,17 +8,18 @@ use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::tool::synopsis;
-use crate::catalog::{Described, offered_name, own_name};
+use crate::catalog::{Described, offered_name};
 use crate::config::Config;
-use crate::lock::Pin;
+use crate::lock::{own_name, Pin};
 use crate::text::{inert_block, inert_line};
+use super::tool::synopsis;
+
+
 
 /// How a plugin stands with the workspace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
-#[schema(as = PluginStatus)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Status {
+pub(crate) enum PluginStatus {
     /// Part of the binary.
     Standard,
     /// The accepted version.
@@ -32,7 +34,7 @@ pub(crate) enum Status {
     Missing,
 }
 
-impl Status {
+impl PluginStatus {
     /// The status of a dropped-in plugin that loads.
     pub(crate) fn of(name: &str, described: &Described, pin: Option<&Pin>) -> Self {
         match pin {
@@ -56,9 +58,9 @@ impl Status {
 
 /// Its `Display` is inert.
 #[derive(Debug, Serialize)]
-pub(crate) struct Report<'a> {
+pub(crate) struct PluginReport<'a> {
     name: &'a str,
-    pub status: Status,
+    pub status: PluginStatus,
     version: &'a str,
     description: &'a str,
     sha256: &'a str,
@@ -85,7 +87,7 @@ pub(crate) struct WantRow {
     granted: bool,
 }
 
-impl<'a> Report<'a> {
+impl<'a> PluginReport<'a> {
     pub(crate) fn new(
         name: &'a str,
         described: &'a Described,
@@ -103,7 +105,7 @@ impl<'a> Report<'a> {
         let wants = manifest.wants.iter();
         Self {
             name,
-            status: Status::of(name, described, pin),
+            status: PluginStatus::of(name, described, pin),
             version: &manifest.version,
             description: &manifest.description,
             sha256: digest,
@@ -127,7 +129,7 @@ impl fmt::Display for WantRow {
     }
 }
 
-impl fmt::Display for Report<'_> {
+impl fmt::Display for PluginReport<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let title = format!("{} [{}] {}", self.name, self.status.word(), self.version);
         writeln!(f, "{}", inert_line(title.trim_end()))?;

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::plugin::{Report, Status, WantRow};
+use super::plugin::{PluginReport, PluginStatus, WantRow};
 use crate::catalog::{Content, Found, Survey};
 use crate::config::Config;
 use crate::text::inert_line;
@@ -14,7 +14,7 @@ use crate::text::inert_line;
 #[derive(Debug, Serialize, ToSchema)]
 pub(crate) struct PluginLine<'a> {
     name: &'a str,
-    status: Status,
+    status: PluginStatus,
     version: Option<&'a str>,
     description: Option<&'a str>,
     sha256: Option<&'a str>,
@@ -31,17 +31,17 @@ impl<'a> PluginLine<'a> {
         Self {
             name,
             status: match &found.content {
-                Content::Plugin(_) if found.is_standard() => Status::Standard,
-                Content::Plugin(described) => Status::of(name, described, pin.as_ref()),
-                Content::Broken(_) => Status::Broken,
-                Content::Missing => Status::Missing,
+                Content::Plugin(_) if found.is_standard() => PluginStatus::Standard,
+                Content::Plugin(described) => PluginStatus::of(name, described, pin.as_ref()),
+                Content::Broken(_) => PluginStatus::Broken,
+                Content::Missing => PluginStatus::Missing,
             },
             version: described.map(|described| described.manifest.version.as_str()),
             description: described.map(|described| described.manifest.description.as_str()),
             sha256: described.map(|described| described.digest.as_str()),
             tools: found.tool_names(config).into_keys().collect(),
             wants: described
-                .map(|it| Report::new(name, it, None, config).wants)
+                .map(|it| PluginReport::new(name, it, None, config).wants)
                 .unwrap_or_default(),
             grants: config.plugin(name).summary(),
             problems: survey.troubles(config, found),

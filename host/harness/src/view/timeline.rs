@@ -1,21 +1,24 @@
-//! The story of a run as JSON, for scripts and the page.
+//! The timeline of a run as JSON, for scripts and the page.
+
 
 use paddock_agent::observation;
 use paddock_agent::run::{Approval, Call, Event, Outcome, Record, Run, Step};
+use paddock_agent::workflow::{JobStatus, Role, Route, Tree};
 use serde_json::{Value, json};
 
-use super::report::{Report, standing};
+use super::call::{between, call_status};
+use super::report::Report;
 use super::touched::Touched;
-use super::{between, tree};
 
-/// The report of `run`, with everything that [`Trace`](super::trace::Trace) shows.
+
+/// The report of `run`, with everything that `runs show` prints.
 pub(crate) fn to_json(run: &Run) -> Value {
     let call = |call: &Call| {
         json!({
             "id": call.id,
             "name": call.name,
             "params": call.args(),
-            "status": standing(run, call),
+            "status": call_status(run, call),
             "observation": call.outcome.as_ref().map(|_| observation(run, call)),
             "plugin": call.beginning.as_ref().map(|it| &it.plugin),
             "digest": call.beginning.as_ref().map(|it| &it.digest),
@@ -78,7 +81,7 @@ pub(crate) fn to_json(run: &Run) -> Value {
         ("summary", json!(run.summary)),
         ("passages", json!(run.reference.as_ref().map(|it| &it.passages))),
         ("parent", json!(run.start.parent)),
-        ("route", tree::to_json(run)),
+        ("route", tree_to_json(run)),
         ("asks", run.approvals.iter().map(ask).collect()),
     ];
     more.into_iter().for_each(|(key, value)| report[key] = value);
@@ -97,4 +100,54 @@ pub(crate) fn request_of(records: &[Record], number: usize) -> Option<Value> {
         }
     }
     found.then_some(run.request)
+}
+
+/// The jobs and the children of `root`, or null if it follows no workflow or plan.
+fn tree_to_json(root: &Run) -> Value {
+    let Some(tree) = Tree::of(root) else { return Value::Null };
+    let jobs = tree.jobs().iter().zip(tree.job_statuses()).map(|(job, status)| {
+        let mut job = json!(job);
+        (job["status"], job["reason"]) = (job_status(&status).into(), job_reason(&status).into());
+        job
+    });
+    let saved =
+        root.family.children.iter().zip(&root.family.runs).filter(|(_, run)| run.events > 0);
+    let job_of = |role| match role {
+        Role::Worker(index) | Role::Checker(index) | Role::Judge(index) => {
+            tree.jobs().get(index).map(|job| &job.id)
+        }
+        _ => None,
+    };
+    let children = saved.map(|(child, run)| {
+        let mut shown = to_json(run);
+        shown["job"] = json!(job_of(child.role));
+        (shown["title"], shown["verdict"]) = (tree.title(child.role).into(), json!(child.verdict));
+        shown
+    });
+    let (jobs, children): (Value, Value) = (jobs.collect(), children.collect());
+    json!({ "workflow": workflow_name(tree.route), "jobs": jobs, "children": children })
+}
+
+/// A job's status in one word.
+pub(crate) fn job_status(status: &JobStatus) -> &'static str {
+    match status {
+        JobStatus::Open(_) => "begun",
+        JobStatus::Done => "done",
+        JobStatus::Failed(_) => "failed",
+        JobStatus::Blocked(_) => "blocked",
+        _ => "pending",
+    }
+}
+
+/// Why a job failed, or the id of the job that blocks it.
+pub(crate) fn job_reason(status: &JobStatus) -> Option<&str> {
+    match status {
+        JobStatus::Failed(text) | JobStatus::Blocked(text) => Some(text),
+        _ => None,
+    }
+}
+
+/// The name of the workflow, unless the route is a plan.
+pub(crate) fn workflow_name(route: &Route) -> Option<&str> {
+    if let Route::Workflow { name, .. } = route { Some(name) } else { None }
 }

@@ -1,13 +1,15 @@
 //! What one call did to files and servers.
 
+
 use paddock_agent::run::{Call, Deed, Exchange, Received};
 use paddock_policy::{Action, Change, ChangeKind, Verdict};
 use serde::Serialize;
 
-use super::refusal;
+use super::call::refusal;
+
 
 #[derive(Default, Serialize)]
-pub(super) struct Touched {
+pub(crate) struct Touched {
     pub listed: Vec<String>,
     pub read: Vec<String>,
     pub sent: Vec<String>,
@@ -18,7 +20,7 @@ pub(super) struct Touched {
 }
 
 impl Touched {
-    pub(super) fn by(call: &Call) -> Self {
+    pub(crate) fn by(call: &Call) -> Self {
         let mut touched = Self::default();
         for access in &call.accesses {
             match (&access.deed, access.decision.verdict) {

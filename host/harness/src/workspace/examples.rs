@@ -1,14 +1,21 @@
 //! The few-shot examples in `context.examples_dir`.
 
-use std::path::PathBuf;
+
+
 use std::{fs, io};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use paddock_agent::Example;
 
-use super::{Workspace, disk};
-use crate::exit::usage;
+use crate::disk;
+use crate::error::usage;
 use crate::text::without_bom;
+use super::Workspace;
+
+
+
+
 
 const MAX_EXAMPLES: usize = 1000;
 const MAX_BYTES: u64 = 64 << 10;

@@ -1,11 +1,13 @@
 //! Where the files that instruct the model are: among the working files, or in a snapshot of them.
 
+
 use std::path::{Component, Path, PathBuf};
 
-use super::Workspace;
+use super::{Workspace, WORKFLOWS_DIR, skills};
+
 
 /// These hold instructions whatever the config names.
-pub(super) const FOLDERS: [&str; 2] = ["prompts", crate::route::FOLDER];
+pub(super) const FOLDERS: [&str; 2] = ["prompts", WORKFLOWS_DIR];
 
 impl Workspace {
     /// The files and folders that instruct the model, as the config names them. Not all need exist.
@@ -17,7 +19,7 @@ impl Workspace {
             .iter()
             .chain(&self.config.context.examples_dir)
             .cloned();
-        named.chain(crate::skills::paths(self)).chain(FOLDERS.map(PathBuf::from)).collect()
+        named.chain(skills::paths(self)).chain(FOLDERS.map(PathBuf::from)).collect()
     }
 
     /// Where to read `path`, which is one of [`Self::instruction_paths`] or lies in one.

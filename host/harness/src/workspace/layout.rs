@@ -1,14 +1,21 @@
 //! Which host files no plugin may see, and which none may change.
 
-use std::path::{Path, PathBuf};
+
+
 use std::{env, iter};
+use std::path::{Path, PathBuf};
 
 use paddock_agent::model::ModelConfig;
 use paddock_sandbox::files::Layout;
 
-use super::{CONFIG_FILE, MISNAMED_CONFIG_FILE, Workspace, disk, instructions};
+use crate::disk;
 use crate::config::CommandLine;
-use crate::skills::Shelf;
+use super::{CONFIG_FILE, MISNAMED_CONFIG_FILE, Workspace, instructions};
+use super::skills::SkillFolder;
+
+
+
+
 
 /// The layout of `workspace`, given the folder of compiled code.
 pub(super) fn of(workspace: &Workspace, cache: PathBuf) -> Layout {
@@ -37,7 +44,7 @@ pub(super) fn of(workspace: &Workspace, cache: PathBuf) -> Layout {
     // The tree also freezes what the links in a frozen folder lead to.
     layout.frozen.push(workspace.plugins_dir());
     layout.frozen.extend(instructions::FOLDERS.map(|folder| root.join(folder)));
-    layout.frozen.push(root.join(Shelf::InUse.folder(workspace)));
+    layout.frozen.push(root.join(SkillFolder::InUse.folder(workspace)));
     layout.frozen.extend(workspace.skills.prompts.iter().map(|file| root.join(file)));
     layout
         .frozen

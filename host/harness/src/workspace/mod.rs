@@ -1,33 +1,44 @@
 //! The folder that Paddock works in, and the files that it keeps there.
 
-pub(crate) mod disk;
+mod environment;
 mod examples;
 pub(crate) mod instructions;
 mod layout;
+pub mod skills;
+
+
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, self};
 use std::sync::Arc;
-use std::{env, path};
 
 use anyhow::{Context, Result};
-use etcetera::BaseStrategy;
 use paddock_sandbox::files::{Journal, Tree, TreeError};
-use paddock_sandbox::runtime::{Compiler, Options, Sandbox};
+use paddock_sandbox::runtime::{Options, Sandbox};
+use paddock_store::Database;
 use sha2::{Digest, Sha256};
 
-use self::disk::Stamp;
+use crate::compiler;
 use crate::config::{Config, Document, Problem};
-use crate::exit::usage;
-use crate::skills::{Library, Shelf};
+use crate::disk::{self, Stamp};
+use crate::error::usage;
+use crate::reporter::Reporter;
 use crate::text::without_bom;
+pub use self::environment::Environment;
+use self::skills::{Library, SkillFolder};
+
+
+
+
 
 /// The config's name when `--config` gives none.
 pub(crate) const CONFIG_FILE: &str = "paddock.yaml";
-/// The hidden command that runs the compiler in a child process.
-pub(crate) const COMPILE_COMMAND: &str = "__compile";
+/// The name of the file in which plugins are pinned.
+pub(crate) const LOCK_FILE: &str = "paddock.lock";
+/// Where a workspace keeps its workflows. No plugin may write there.
+pub(crate) const WORKFLOWS_DIR: &str = "workflows";
 
 /// Ignoring a config of this name would run with the defaults, and without its `hide` and rules.
 const MISNAMED_CONFIG_FILE: &str = "paddock.yml";
@@ -36,6 +47,19 @@ const JOURNAL_DIR: &str = "journal";
 /// What holds in a folder that has no config.
 const DEFAULT_CONFIG: &str = include_str!("../../assets/default.yaml");
 const MAX_PROMPT_BYTES: u64 = 4 << 20;
+
+/// Where a workspace's config is.
+#[derive(Clone, Debug)]
+pub enum ConfigPath {
+    /// This file, which must exist. Its folder is the workspace.
+    File(PathBuf),
+    /// The `paddock.yaml` in this folder. Without one, the defaults apply.
+    InFolder(PathBuf),
+}
+
+impl Default for ConfigPath {
+/// In the current folder.
+fn default() -> Self { Self::InFolder(PathBuf::new()) } }
 
 /// A folder and its config, as they were when opened.
 #[derive(Clone, Debug)]
@@ -52,19 +76,20 @@ pub(crate) struct Workspace {
     pub snapshot: Option<PathBuf>,
     /// The skills among the working files.
     pub skills: Arc<Library>,
-    config_digest: String,
-    config_stamp: Option<Stamp>,
+    pub(crate) environment: Environment,
+config_digest: String,
+ config_stamp: Option<Stamp>,
 }
 
 impl Workspace {
-    /// Opens the folder of `config`, or the current folder, where a config is optional.
-    pub(crate) fn open(config: Option<&Path>) -> Result<Self> {
-        let path = config.unwrap_or(Path::new(CONFIG_FILE));
-        let name = path.display().to_string();
+    /// Reads the config and the skills, and finishes any commit that was interrupted.
+pub fn open(config: &ConfigPath, environment: Environment) -> Result<Self> {
+let path = &match config { ConfigPath::File(file) => file.clone(), ConfigPath::InFolder(folder) => folder.join(CONFIG_FILE) };
+let name = path.display().to_string();
         let config_stamp = Stamp::of(path);
         let text = match disk::read_text(path, Document::MAX_BYTES) {
             Ok(text) => text,
-            Err(_) if config.is_none() && disk::is_absent(path) => default_config()?,
+            Err(_) if matches!(config, ConfigPath::InFolder(_)) && disk::is_absent(path) => default_config(path)?,
             Err(cause) => return Err(usage(format!("cannot read the config {name}: {cause}"))),
         };
         let config_digest = hex::encode(Sha256::digest(&text));
@@ -74,7 +99,7 @@ impl Workspace {
         let path = path::absolute(path).context("cannot find the current folder")?;
         let (folder, file) =
             path.parent().zip(path.file_name()).context("the config is no file")?;
-        let root = folder.canonicalize().context("cannot open the workspace")?;
+        let root = folder.canonicalize().map_err(|cause| usage(format!("cannot open the workspace {}: {cause}", folder.display())))?;
         let config_path = root.join(file);
         let snapshot = None;
         let mut workspace = Self {
@@ -83,7 +108,7 @@ impl Workspace {
             config_path,
             document,
             snapshot,
-            skills: Arc::default(),
+            skills: Arc::default(), environment,
             config_digest,
             config_stamp,
         };
@@ -91,11 +116,37 @@ impl Workspace {
         if workspace.state_path().join(JOURNAL_DIR).is_dir() {
             workspace.journal()?;
         }
-        workspace.skills = Shelf::InUse.read(&workspace).into();
+        workspace.skills = SkillFolder::InUse.read(&workspace).into();
         Ok(workspace)
     }
 
-    /// The journal of commits, once it has finished or discarded any that was interrupted.
+    /// The workspace as its files are now. A config that has gone is an error, since the defaults
+/// may be looser.
+pub fn reopen(&self) -> Result<Self> {
+    let config = match self.config_stamp {
+        Some(_) => ConfigPath::File(self.config_path.clone()),
+        None => ConfigPath::InFolder(self.root.clone()),
+    };
+    Self::open(&config, self.environment.clone())
+}
+
+/// Who is told of warnings and progress.
+pub fn reporter(&self) -> &Arc<dyn Reporter> { &self.environment.reporter }
+
+/// A sandbox that compiles in a child process, and keeps the code in the cache folder.
+pub fn sandbox(&self) -> Result<Sandbox> {
+    Ok(Sandbox::new(Options::new(self.environment.cache_dir()?, compiler::child()?))?)
+}
+
+/// Opens the store that the config names, or else the workspace's own.
+pub async fn open_store(&self) -> Result<Database> {
+    Ok(match &self.config.store {
+        Some(url) => Database::connect(url, &self.root).await?,
+        None => Database::open(&self.state_dir()?)?,
+    })
+}
+
+/// The journal of commits, once it has finished or discarded any that was interrupted.
     pub(crate) fn journal(&self) -> Result<Journal> {
         Ok(Journal::open(self.state_dir()?.join(JOURNAL_DIR))?)
     }
@@ -122,7 +173,7 @@ impl Workspace {
 
     /// Where plugins are pinned.
     pub(crate) fn lock_path(&self) -> PathBuf {
-        self.root.join(crate::lock::FILE)
+        self.root.join(LOCK_FILE)
     }
 
     /// `.paddock/`, whether or not it exists.
@@ -157,12 +208,12 @@ impl Workspace {
 
     /// The host paths that no plugin sees, whatever its grants.
     pub(crate) fn sealed(&self) -> Result<Vec<PathBuf>> {
-        Ok(layout::of(self, cache_dir()?).sealed)
+        Ok(layout::of(self, self.environment.cache_dir()?).sealed)
     }
 
     /// The files as guests see them, with Paddock's own controls out of reach.
     pub(crate) fn tree(&self) -> Result<Tree> {
-        Tree::open(layout::of(self, cache_dir()?)).map_err(|error| {
+        Tree::open(layout::of(self, self.environment.cache_dir()?)).map_err(|error| {
             let is_meant = |(name, folder): &(&String, &PathBuf)| match &error {
                 TreeError::MountName(bad) => bad == *name,
                 TreeError::Folder { path, .. } => *path == self.root.join(folder),
@@ -190,8 +241,8 @@ impl Workspace {
     }
 }
 
-fn default_config() -> Result<String> {
-    if disk::is_absent(Path::new(MISNAMED_CONFIG_FILE)) {
+fn default_config(absent: &Path) -> Result<String> {
+    if disk::is_absent(&absent.with_file_name(MISNAMED_CONFIG_FILE)) {
         return Ok(DEFAULT_CONFIG.to_owned());
     }
     Err(usage(format!(
@@ -200,16 +251,4 @@ fn default_config() -> Result<String> {
     )))
 }
 
-/// A sandbox that compiles in a child process and keeps code in the user's cache folder.
-pub(crate) fn sandbox() -> Result<Sandbox> {
-    let program = env::current_exe().context("cannot find this program, to compile plugins")?;
-    let compiler = Compiler::Child { program, args: vec![COMPILE_COMMAND.into()] };
-    Ok(Sandbox::new(Options::new(cache_dir()?, compiler))?)
-}
 
-/// Paddock's folder in the user's cache.
-pub(crate) fn cache_dir() -> Result<PathBuf> {
-    let folders = etcetera::choose_base_strategy()
-        .map_err(|_| usage("there is no home folder to keep compiled plugins in; set HOME"))?;
-    Ok(folders.cache_dir().join("paddock"))
-}

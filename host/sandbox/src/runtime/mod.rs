@@ -26,7 +26,7 @@ mod ticker;
 
 pub use call::{Call, Failure, Finished, Success};
 pub use clock::{Clock, Paused};
-pub use compile::compile_child_main;
+pub use compile::{compile_child_main, is_compile_child};
 pub use error::LoadError;
 pub use kinds::command::COMMAND_TOOL;
 pub use manifest::{Kind, Manifest, Skipped, ToolInfo, Want};

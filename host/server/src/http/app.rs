@@ -1,24 +1,32 @@
 //! What the handlers and the worker share.
 
+
+
+
 use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
+use paddock_agent::StoreError;
 use paddock_agent::run::{Ending, Event, Run};
-use paddock_agent::workflow::gather;
+use paddock_harness::Harness;
+use paddock_harness::config::ServeConfig;
+use paddock_harness::harness::Overrides;
+use paddock_store::{Database, Summary};
 use tokio_util::sync::CancellationToken;
 
-use super::agents::Agents;
-use super::auth::Caller;
-use super::error::ApiError;
+use crate::log::Log;
 use super::metrics::Metrics;
 use super::quota::Quotas;
 use super::setup::{Adoption, Setups};
 use super::traces::Traces;
-use crate::config::ServeConfig;
-use crate::harness::Harness;
-use crate::store::{Database, Summary};
+
+
+
+
+
+
 
 /// The state of every route. Cheap to clone.
 #[derive(Clone)]
@@ -28,7 +36,7 @@ pub(crate) struct App(Arc<Shared>);
 pub(crate) struct Shared {
     store: Database,
     pub(super) setups: Setups,
-    pub(super) agents: Agents,
+    pub(super) log: Log,
     pub(super) quotas: Quotas,
     pub(super) metrics: Metrics,
     pub(super) traces: Option<Traces>,
@@ -64,8 +72,9 @@ impl App {
     ) -> Result<Self> {
         Ok(Self(Arc::new(Shared {
             store: harness.store().clone(),
-            setups: Setups::new(harness, adoption),
-            agents: Agents::default(),
+            log: Log::new(&harness),
+setups: Setups::new(harness, adoption),
+            
             quotas: Quotas::default(),
             metrics: Metrics::new(),
             traces: Traces::from_env()?,
@@ -105,20 +114,16 @@ impl App {
         }
     }
 
-    /// How the run `id` stands. Another token's run looks like none at all.
-    pub(crate) async fn summary_for(&self, caller: &Caller, id: &str) -> Result<Summary, ApiError> {
-        let visible = |run: &Summary| {
-            caller.confined_to().is_none_or(|own| run.starter.as_deref() == Some(own))
-        };
-        self.store.summary(id).await?.filter(visible).ok_or_else(|| {
-            ApiError::not_found(format!("there is no run `{id:.64}`; GET /v1/runs lists them"))
-        })
-    }
 
-    /// The run as it was when `summary` was read, with its children.
-    pub(crate) async fn run_at(&self, summary: &Summary) -> Result<Run, ApiError> {
-        let events = usize::try_from(summary.events).unwrap_or(usize::MAX);
-        let records = self.store.records_after(&summary.run_id, 0, events).await?;
-        Ok(gather(&self.store, Run::fold(&summary.run_id, &records)).await?)
-    }
+/// The run as it was when `summary` was read, with its children.
+pub(crate) async fn run_at(&self, summary: &Summary) -> Result<Run, StoreError> {
+    let events = usize::try_from(summary.events).unwrap_or(usize::MAX);
+    Ok(self.harness().runs().show(&summary.run_id, events).await?.0)
+}
+
+/// Whether this config can make an agent. If not, the operator is told why.
+pub(super) fn has_model(&self, harness: &Harness) -> bool {
+    let tell = |error| self.log.warn_once(format!("no run can start here: {error:#}"));
+    harness.check_agent(&Overrides::new()).map_err(tell).is_ok()
+}
 }

@@ -1,23 +1,31 @@
 //! `/v1/approvals`
 
+
+
+
 use axum::Json;
 use axum::extract::State;
+use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
-use paddock_agent::run::{Answer, Approval, Ask, Choice, Event, Run};
-use paddock_agent::{Store, amend};
+use paddock_agent::run::Choice;
+use paddock_harness::{Unanswerable, Answer, ApprovalView, Error};
+use paddock_harness::runs::StoredAsk;
+use paddock_store::Role;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
-use utoipa_axum::router::OpenApiRouter;
+use tokio::task::spawn_blocking;
+use utoipa::{ToSchema, IntoParams};
 use utoipa_axum::routes;
+use utoipa_axum::router::OpenApiRouter;
 
 use super::app::App;
 use super::auth::{Caller, Reader};
 use super::error::ApiError;
 use super::extract::{Body, Path, Query};
-use super::paging::{Listing, Page};
+use super::paging::{Page, Window};
 use super::runs::notice;
-use crate::approver::{Inquiry, Unanswerable, check_answerable};
-use crate::store::{Role, Summary};
+
+
+
 
 const MAX_REASON_CHARS: usize = 2000;
 
@@ -32,9 +40,9 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 /// What `paddock approvals show --json` prints, and how the ask stands.
 #[derive(Serialize, ToSchema)]
 #[schema(as = Approval)]
-pub(super) struct ApprovalView {
+pub(super) struct ApprovalDetail {
     #[serde(flatten)]
-    pub inquiry: Inquiry,
+    pub view: ApprovalView,
     /// What is wanted, on one line.
     headline: String,
     /// The run at the top of the tree, which may be `run_id` itself.
@@ -48,14 +56,15 @@ pub(super) struct ApprovalView {
     notice: Option<String>,
     #[schema(value_type = String, format = DateTime)]
     pub asked: Timestamp,
-    status: Standing,
+    status: ApprovalStatus,
     decided: Option<Decision>,
 }
 
 /// `moot`: its run has moved on or was cancelled.
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-enum Standing {
+#[schema(as = Standing)]
+enum ApprovalStatus {
     Waiting,
     Approved,
     Denied,
@@ -97,159 +106,165 @@ struct No {
     reason: Option<String>,
 }
 
+/// In which form an ask's changes come.
+#[derive(Clone, Copy, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum DiffForm {
+    /// As `diff`.
+    Text,
+    /// As `files`.
+    Data,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct ListQuery {
+    /// At most this many, from 1 to 200. The default is 50.
+    limit: Option<usize>,
+    /// The `next_cursor` of the page before.
+    cursor: Option<String>,
+    /// `data` gives changes as `files`, in place of the text in `diff`.
+    #[param(inline)]
+    diff: Option<DiffForm>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ShowQuery {
+    /// `data` gives changes as `files`, in place of the text in `diff`.
+    #[param(inline)]
+    diff: Option<DiffForm>,
+}
+
 /// List what waits for a person, oldest first
 #[utoipa::path(
-    get, path = "/v1/approvals", tag = "approvals", params(Listing),
-    responses((status = OK, body = Page<ApprovalView>, description = "A page of asks")),
+    get, path = "/v1/approvals", tag = "approvals", params(ListQuery),
+    responses((status = OK, body = Page<ApprovalDetail>, description = "A page of asks")),
 )]
 async fn list_approvals(
     State(app): State<App>,
     _: Reader,
-    Query(listing): Query<Listing>,
-) -> Result<Json<Page<ApprovalView>>, ApiError> {
-    let window = listing.window()?;
+    Query(ListQuery { limit, cursor, diff }): Query<ListQuery>) -> Result<Response, ApiError> {
+let window = Window::new(limit, cursor.as_deref())?;
     let asks = app.store().open_asks(window.from, window.reach()).await?;
     let Page { items: asks, next_cursor } = window.page(asks, |(cursor, _)| *cursor);
-    let mut items = Vec::new();
-    for (_, id) in asks {
-        items.push(view(&app, &id).await?);
-    }
-    Ok(Json(Page { items, next_cursor }))
+    let (runs, mut items) = (app.harness().runs(), Vec::new());
+for (_, id) in asks {
+    let ask = runs.unless_damaged(detail(&app, &id).await).await?;
+    items.extend(ask.map(|ask| ask.with_diff(diff)));
+}
+reply(Page { items, next_cursor }).await
 }
 
 /// Show an ask, answered or not
 #[utoipa::path(
-    get, path = "/v1/approvals/{id}", tag = "approvals", params(("id" = String, Path)),
-    responses((status = OK, body = ApprovalView, description = "The ask")),
+    get, path = "/v1/approvals/{id}", tag = "approvals", params(("id" = String, Path), ShowQuery),
+    responses((status = OK, body = ApprovalDetail, description = "The ask")),
 )]
 async fn show_approval(
     State(app): State<App>,
     _: Reader,
-    Path(id): Path<String>,
-) -> Result<Json<ApprovalView>, ApiError> {
-    view(&app, &id).await.map(Json)
+    Path(id): Path<String>, Query(ShowQuery { diff }): Query<ShowQuery>) -> Result<Response, ApiError> {
+reply(detail(&app, &id).await.map_err(refusal)?.with_diff(diff)).await
 }
 
 /// Say yes to exactly what the ask shows
 #[utoipa::path(
     post, path = "/v1/approvals/{id}/approve", tag = "approvals", params(("id" = String, Path)),
     request_body = Option<Yes>,
-    responses((status = OK, body = ApprovalView, description = "The ask, approved")),
+    responses((status = OK, body = ApprovalDetail, description = "The ask, approved")),
 )]
 async fn approve(
     State(app): State<App>,
     caller: Caller,
     Path(id): Path<String>,
     Body(Yes { remember }): Body<Yes>,
-) -> Result<Json<ApprovalView>, ApiError> {
+) -> Result<Response, ApiError> {
     let choice = match remember {
-        Span::Once => Choice::Once,
-        Span::Run => Choice::Run,
-        Span::Always => Choice::Always,
+        Span::Once => Answer::Approve,
+        Span::Run => Answer::ApproveForRun,
+        Span::Always => Answer::ApproveAlways,
     };
-    answer(&app, &caller, &id, choice).await.map(Json)
+    answer(&app, &caller, &id, choice).await
 }
 
 /// Say no
 #[utoipa::path(
     post, path = "/v1/approvals/{id}/deny", tag = "approvals", params(("id" = String, Path)),
     request_body = Option<No>,
-    responses((status = OK, body = ApprovalView, description = "The ask, denied")),
+    responses((status = OK, body = ApprovalDetail, description = "The ask, denied")),
 )]
 async fn deny(
     State(app): State<App>,
     caller: Caller,
     Path(id): Path<String>,
     Body(No { reason }): Body<No>,
-) -> Result<Json<ApprovalView>, ApiError> {
-    let reason = reason.filter(|reason| !reason.trim().is_empty());
+) -> Result<Response, ApiError> {
+    
     if reason.as_ref().is_some_and(|reason| reason.chars().count() > MAX_REASON_CHARS) {
         let message = format!("`reason` is over {MAX_REASON_CHARS} characters; shorten it");
         return Err(ApiError::invalid(message));
     }
-    answer(&app, &caller, &id, Choice::No(reason)).await.map(Json)
+    answer(&app, &caller, &id, Answer::Deny(reason)).await
 }
 
-async fn answer(
-    app: &App,
-    caller: &Caller,
-    id: &str,
-    choice: Choice,
-) -> Result<ApprovalView, ApiError> {
+
+async fn answer(app: &App, caller: &Caller, id: &str, answer: Answer) -> Result<Response, ApiError> {
     caller.require(&[Role::Approve], "answer an ask")?;
-    let root = root_of(app, &load(app, id).await?).await?;
-    let answer = Answer { choice, by: format!("token {} (API)", caller.name) };
-    let event = Event::Answered(id.to_owned(), answer.clone());
-    let run = amend(app.store(), Ask::run_of(id).unwrap_or_default(), |run| {
-        check_answerable(find(run, id)?, &root, &answer.choice)
-            .map(|()| event.clone())
-            .map_err(refusal)
-    })
-    .await?;
-    app.observe(&run, &event);
-    describe(app, &run, root, id).await
+    let by = format!("token {} (API)", caller.name);
+    let (ask, event) = app.harness().runs().answer(id, answer, by).await.map_err(refusal)?;
+    app.observe(&ask.run, &event);
+    reply(describe(app, ask).await?).await
 }
 
-fn refusal(why: Unanswerable) -> ApiError {
-    match why {
-        Unanswerable::AskedEveryTime(_) => {
-            ApiError::invalid(format!("{why}; leave out `remember`"))
-        }
-        Unanswerable::Cancelled(_) => ApiError::conflict(format!("{why}; resume the run first")),
-        _ => ApiError::conflict(format!("{why}; GET /v1/approvals lists what waits")),
+/// Adds the cure to an error about one ask.
+fn refusal(error: Error) -> ApiError {
+    match error {
+        Error::NotFound(what) => ApiError::not_found(format!("{what}; GET /v1/approvals lists them")),
+        Error::Unanswerable(why @ Unanswerable::AskedEveryTime(_)) => ApiError::invalid(format!("{why}; leave out `remember`")),
+        Error::Unanswerable(why @ Unanswerable::Cancelled(_)) => ApiError::conflict(format!("{why}; resume the run first")),
+        Error::Unanswerable(why) => ApiError::conflict(format!("{why}; GET /v1/approvals lists what waits")),
+        other => other.into(),
     }
 }
 
-/// The ask `id` as it stands.
-pub(super) async fn view(app: &App, id: &str) -> Result<ApprovalView, ApiError> {
-    let run = load(app, id).await?;
-    describe(app, &run, root_of(app, &run).await?, id).await
+/// Diffs can come to megabytes, so they are turned into JSON on another thread.
+async fn reply(body: impl Serialize + Send + 'static) -> Result<Response, ApiError> {
+    spawn_blocking(move || Json(body).into_response()).await.map_err(ApiError::internal)
 }
 
-async fn describe(app: &App, run: &Run, root: Summary, id: &str) -> Result<ApprovalView, ApiError> {
-    let approval = find(run, id)?;
-    let inquiry = Inquiry::of(app.store(), run, &approval.ask).await?;
+/// The ask `id` as it stands.
+pub(super) async fn detail(app: &App, id: &str) -> Result<ApprovalDetail, Error> {
+    describe(app, app.harness().runs().ask(id).await?).await
+}
+
+async fn describe(app: &App, ask: StoredAsk) -> Result<ApprovalDetail, Error> {
+    let StoredAsk { approval, run, root } = ask;
+    let view = app.harness().runs().view(&run, &approval.ask).await?;
     let status = match &approval.answer {
-        Some(_) if approval.granted() => Standing::Approved,
-        Some(_) => Standing::Denied,
-        None if approval.expired(Timestamp::now()) => Standing::Expired,
-        None if approval.moot || root.has_withdrawn_its_asks() => Standing::Moot,
-        None => Standing::Waiting,
+        Some(_) if approval.granted() => ApprovalStatus::Approved,
+        Some(_) => ApprovalStatus::Denied,
+        None if approval.expired(Timestamp::now()) => ApprovalStatus::Expired,
+        None if approval.moot || root.has_withdrawn_its_asks() => ApprovalStatus::Moot,
+        None => ApprovalStatus::Waiting,
     };
-    let decided = approval.answer.clone().map(|(Answer { choice, by }, at)| Decision {
-        by,
+    let decided = approval.answer.map(|(answer, at)| Decision {
+        by: answer.by,
         at,
-        reason: if let Choice::No(reason) = choice { reason } else { None },
+        reason: if let Choice::No(reason) = answer.choice { reason } else { None },
     });
-    Ok(ApprovalView {
-        headline: inquiry.headline(),
-        inquiry,
-        notice: notice(&root),
-        root_run_id: root.run_id,
-        task: root.task,
-        started_by: root.starter,
-        asked: approval.asked,
-        status,
-        decided,
+    Ok(ApprovalDetail {
+        headline: view.headline(), view, notice: notice(&root), root_run_id: root.run_id, task: root.task,
+        started_by: root.starter, asked: approval.asked, status, decided,
     })
 }
 
-/// The run that has the ask `id`.
-async fn load(app: &App, id: &str) -> Result<Run, ApiError> {
-    let run_id = Ask::run_of(id).ok_or_else(|| no_such(id))?;
-    let run = Run::fold(run_id, &app.store().records(run_id).await?);
-    find(&run, id)?;
-    Ok(run)
-}
-
-async fn root_of(app: &App, run: &Run) -> Result<Summary, ApiError> {
-    app.store().summary(run.root()).await?.ok_or_else(|| no_such(&run.id))
-}
-
-fn find<'a>(run: &'a Run, id: &str) -> Result<&'a Approval, ApiError> {
-    run.approvals.iter().find(|approval| approval.ask.id == id).ok_or_else(|| no_such(id))
-}
-
-fn no_such(id: &str) -> ApiError {
-    ApiError::not_found(format!("there is no approval `{id:.64}`; GET /v1/approvals lists them"))
+impl ApprovalDetail {
+    fn with_diff(self, form: Option<DiffForm>) -> Self {
+        match form {
+            Some(DiffForm::Data) => Self { view: self.view.with_diff_as_data(), ..self },
+            Some(DiffForm::Text) | None => self,
+        }
+    }
 }

@@ -1,20 +1,24 @@
 //! Who is calling, and what their token's role allows.
 
+
+
 use axum::Json;
 use axum::extract::{FromRequestParts, Request, State};
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use axum::middleware::Next;
 use axum::response::Response;
+use paddock_store::{Role, Token, Summary};
 use serde::Serialize;
 use utoipa::ToSchema;
-use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
+use utoipa_axum::router::OpenApiRouter;
 
+use crate::tokens;
 use super::app::App;
 use super::error::{ApiError, Code};
-use super::tokens;
-use crate::store::{Role, Token};
+
+
 
 /// The holder of a valid token that is within its rate.
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -43,16 +47,28 @@ impl Caller {
         matches!(app.store().token(&self.hash).await, Ok(Some(_)))
     }
 
-    /// Refuses it unless it has one of `roles`. `deed` is what it wants, such as "start a run".
-    pub(crate) fn require(&self, roles: &[Role], deed: &str) -> Result<(), ApiError> {
+    /// Refuses it unless it has one of `roles`. `action` is what it wants, such as "start a run".
+    pub(crate) fn require(&self, roles: &[Role], action: &str) -> Result<(), ApiError> {
         if roles.contains(&self.role) {
             return Ok(());
         }
         let (Self { name, role, .. }, needed) = (self, roles.first().unwrap_or(&self.role));
         Err(ApiError::forbidden(format!(
-            "the token `{name}` has the role {role}, which cannot {deed}; use one from \
+            "the token `{name}` has the role {role}, which cannot {action}; use one from \
              `paddock tokens create NAME --role {needed}`"
         )))
+    }
+}
+
+impl App {
+    /// How the run `id` stands. Another token's run looks like none at all.
+    pub(crate) async fn summary_for(&self, caller: &Caller, id: &str) -> Result<Summary, ApiError> {
+        let visible = |run: &Summary| {
+            caller.confined_to().is_none_or(|own| run.starter.as_deref() == Some(own))
+        };
+        self.store().summary(id).await?.filter(visible).ok_or_else(|| {
+            ApiError::not_found(format!("there is no run `{id:.64}`; GET /v1/runs lists them"))
+        })
     }
 }
 

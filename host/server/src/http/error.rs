@@ -1,19 +1,26 @@
 //! The one form of every refusal.
 
+
+
+
 use std::fmt::Display;
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use axum::Json;
-use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
+use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::response::{IntoResponse, Response};
 use paddock_agent::StoreError;
+use paddock_harness::Error;
+use paddock_harness::error::is_usage;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::exit::Exit;
-use crate::output;
+
+
+
+
+
 
 /// Why a request was not carried out.
 #[derive(Debug, Serialize, ToSchema)]
@@ -24,7 +31,13 @@ pub(crate) struct ApiError {
     message: String,
     #[serde(skip)]
     retry_after: Option<Duration>,
+#[serde(skip)]
+cause: Option<Cause>,
 }
+
+/// What lies behind an error. It may name hosts and paths, so it goes to the log and not to the client.
+#[derive(Clone, Debug)]
+pub(super) struct Cause(pub String);
 
 /// The body of every reply whose status is 400 or above.
 #[derive(Serialize, ToSchema)]
@@ -72,7 +85,7 @@ impl Code {
 
 impl ApiError {
     pub(crate) fn new(code: Code, message: impl Display) -> Self {
-        Self { code, message: message.to_string(), retry_after: None }
+        Self { code, message: message.to_string(), retry_after: None, cause: None }
     }
 
     pub(crate) fn invalid(message: impl Display) -> Self {
@@ -96,16 +109,20 @@ impl ApiError {
         Self::new(Code::Unavailable, message).retry_after(Duration::from_secs(1))
     }
 
-    pub(crate) fn retry_after(self, wait: Duration) -> Self {
+    pub(crate) fn caused_by(self, cause: impl Display) -> Self { Self { cause: Some(Cause(format!("{cause:#}"))), ..self } }
+
+pub(crate) fn internal(cause: impl Display) -> Self { Self::new(Code::Internal, "the server failed; its log has the cause").caused_by(cause) }
+
+pub(crate) fn retry_after(self, wait: Duration) -> Self {
         Self { retry_after: Some(wait), ..self }
     }
 }
 
 impl IntoResponse for ApiError {
-    fn into_response(self) -> Response {
-        let (code, wait) = (self.code, self.retry_after);
+    fn into_response(mut self) -> Response { let (code, wait, cause) = (self.code, self.retry_after, self.cause.take());
         let mut response = (code.status(), Json(ErrorBody { error: self })).into_response();
-        let headers = response.headers_mut();
+        if let Some(cause) = cause { response.extensions_mut().insert(cause); }
+let headers = response.headers_mut();
         if let Some(wait) = wait {
             headers.insert(RETRY_AFTER, (wait.as_secs_f64().ceil() as u64).max(1).into());
         }
@@ -116,11 +133,27 @@ impl IntoResponse for ApiError {
     }
 }
 
-/// The cause names hosts and paths, so it goes to the operator and not to the client.
+
+
+
 impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
-        complain(&error);
-        Self::unavailable("the store cannot be used; try again, or see the server's log")
+        let refusal = match &error {
+            StoreError::Damaged { run, .. } => Self::conflict(format!("the record of run {run} is damaged; see the server's log")),
+            _ => Self::unavailable("the store cannot be used; try again, or see the server's log"),
+        };
+        refusal.caused_by(error)
+    }
+}
+
+impl From<Error> for ApiError {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Invalid(message) => Self::invalid(message),
+            Error::NotFound(message) => Self::not_found(message),
+            Error::Store(error) => error.into(),
+            other => Self::internal(other),
+        }
     }
 }
 
@@ -128,27 +161,8 @@ impl From<anyhow::Error> for ApiError {
     fn from(error: anyhow::Error) -> Self {
         match error.downcast::<StoreError>() {
             Ok(error) => error.into(),
-            Err(error) if Exit::of(&error) == Exit::Usage => Self::invalid(format!("{error:#}")),
-            Err(error) => {
-                complain(format!("{error:#}"));
-                Self::new(Code::Internal, "the server failed; its log has the cause")
-            }
+            Err(error) if is_usage(&error) => Self::invalid(format!("{error:#}")),
+            Err(error) => Self::internal(error),
         }
-    }
-}
-
-/// Tells the operator of a fault, but not again for each request and run that meets it.
-pub(super) fn complain(fault: impl Display) {
-    const AGAIN_AFTER: Duration = Duration::from_secs(60);
-    const REMEMBERED: usize = 32;
-    static SAID: Mutex<Vec<(String, Instant)>> = Mutex::new(Vec::new());
-
-    let fault = fault.to_string();
-    let mut said = SAID.lock().unwrap_or_else(PoisonError::into_inner);
-    said.retain(|(_, at)| at.elapsed() < AGAIN_AFTER);
-    if said.iter().all(|(earlier, _)| *earlier != fault) {
-        output::warn(&fault);
-        said.insert(0, (fault, Instant::now()));
-        said.truncate(REMEMBERED);
     }
 }

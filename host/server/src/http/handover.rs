@@ -3,11 +3,15 @@
 //! It waits for the calls under way. One that was cut off would start again on other code, or be
 //! refused, after it has had effects.
 
+
+
 use std::collections::HashSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use paddock_agent::run::{CallId, Event, Run};
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
+
+
 
 /// Watches one tree of runs.
 pub(super) struct Handover {
@@ -25,9 +29,9 @@ impl Handover {
     /// Follows the calls. When the last one ends, the run is stopped before another can begin.
     pub(super) fn observe(&self, run: &Run, event: &Event) {
         match event {
-            Event::Began(call, _) => drop(self.calls().insert((run.id.clone(), *call))),
-            Event::Observed(call, _) => drop(self.calls().remove(&(run.id.clone(), *call))),
-            Event::Stopped(_) => self.calls().retain(|(id, _)| *id != run.id),
+            Event::Began(call, _) => drop(self.calls.lock().insert((run.id.clone(), *call))),
+            Event::Observed(call, _) => drop(self.calls.lock().remove(&(run.id.clone(), *call))),
+            Event::Stopped(_) => self.calls.lock().retain(|(id, _)| *id != run.id),
             _ => return,
         }
         self.stop_if_due();
@@ -40,12 +44,9 @@ impl Handover {
     }
 
     fn stop_if_due(&self) {
-        if self.outdated.is_cancelled() && self.calls().is_empty() {
+        if self.outdated.is_cancelled() && self.calls.lock().is_empty() {
             self.stop.cancel();
         }
     }
 
-    fn calls(&self) -> MutexGuard<'_, HashSet<(String, CallId)>> {
-        self.calls.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }

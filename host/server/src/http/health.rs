@@ -31,11 +31,11 @@ async fn healthz() -> Json<Health> {
 
 /// Say whether it takes runs
 ///
-/// It does not while it drains, its config is broken, it has no model, or the store is out of reach.
+/// It does not while it drains, its config is broken, it has no model, or the store cannot be written.
 #[utoipa::path(get, path = "/readyz", tag = "service", responses((status = 200, body = Health, description = "It does")))]
 async fn readyz(State(app): State<App>) -> Result<Json<Health>, ApiError> {
     accepting(&app).await?;
-    app.store().ping().await?;
+    app.store().check_ready().await?;
     Ok(OK)
 }
 
@@ -45,9 +45,9 @@ pub(super) async fn accepting(app: &App) -> Result<Setup, ApiError> {
         return Err(ApiError::unavailable("the server is stopping; try again, or try another"));
     }
     let setup = app.setups.current().await;
-    setup.filter(|it| app.agents.are_possible(&it.harness)).ok_or_else(|| {
+    setup.filter(|it| app.has_model(&it.harness)).ok_or_else(|| {
         ApiError::unavailable(
-            "the server's config or model is not usable; its log says what to mend",
+            "the server's config or model is not usable; see the server's log",
         )
     })
 }

@@ -1,5 +1,10 @@
 //! Accepts connections, and drops those that are too many or too slow.
 
+
+
+
+
+
 use std::io;
 use std::net::SocketAddr;
 use std::pin::{Pin, pin};
@@ -13,23 +18,34 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
+use paddock_harness::{Level, Reporter};
+use paddock_harness::error::usage;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
 use tokio::task::JoinSet;
-use tokio::time::{Sleep, sleep, timeout};
+use tokio::time::{Sleep, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::app::App;
-use super::error::{ApiError, complain};
+use super::error::ApiError;
 use super::guard::ReachedAt;
-use crate::exit::usage;
+
+
+
+
+
+
+
+
+
+
 
 const BACKLOG: u32 = 4096;
 /// The most that a request's head may be, and that a connection buffers.
 const BUFFER_BYTES: usize = 32 << 10;
 /// How long a connection is kept to be told that there are too many, or to finish at the end.
-const LAST_WORDS: Duration = Duration::from_secs(2);
+const GRACE: Duration = Duration::from_secs(2);
 const AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(100);
 
 /// Listens on `address`, which is a host and a port.
@@ -50,7 +66,7 @@ pub(super) async fn bind(address: &str) -> Result<TcpListener> {
 }
 
 /// Each run holds a socket to its model and each client one to us, and the usual limit is 1,024.
-pub(super) fn raise_open_file_limit() {
+pub(super) fn raise_open_file_limit(reporter: &dyn Reporter) {
     /// macOS reports no maximum, and refuses more than this.
     const PORTABLE: u64 = 10_240;
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
@@ -58,7 +74,7 @@ pub(super) fn raise_open_file_limit() {
     if current.is_some_and(|current| current < wanted)
         && let Err(cause) = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum })
     {
-        complain(format!("cannot raise the limit on open files: {cause}; use `ulimit -n`"));
+        reporter.message(Level::Warning, &format!("cannot raise the limit on open files: {cause}; use `ulimit -n`"));
     }
 }
 
@@ -74,26 +90,26 @@ pub(super) async fn accept(listener: TcpListener, router: Router, app: App) {
         let stream = match accepted {
             Ok((stream, _)) => stream,
             Err(cause) => {
-                complain(format!("cannot accept a connection: {cause}"));
+                app.log.warn_once(format!("cannot accept a connection: {cause}"));
                 sleep(AFTER_FAILED_ACCEPT).await;
                 continue;
             }
         };
         while served.try_join_next().is_some() || refused.try_join_next().is_some() {}
         let (most, seconds) = app.setting(|it| (it.max_connections, it.client_timeout_seconds));
-        let (patience, closing) = (Duration::from_secs(seconds), app.closing.clone());
+        let (timeout, closing) = (Duration::from_secs(seconds), app.closing.clone());
         if served.len() < most {
-            served.spawn(converse(stream, router.clone(), patience, closing));
+            served.spawn(serve_connection(stream, router.clone(), timeout, closing));
         } else if refused.len() < BACKLOG as usize {
-            refused.spawn(converse(stream, crowded.clone(), LAST_WORDS, closing));
+            refused.spawn(serve_connection(stream, crowded.clone(), GRACE, closing));
         }
     }
     drop(listener);
-    let _ = timeout(LAST_WORDS, async { while served.join_next().await.is_some() {} }).await;
+    let _ = tokio::time::timeout(GRACE, async { while served.join_next().await.is_some() {} }).await;
 }
 
 /// A client that breaks off is its own business, so no error is reported.
-async fn converse(stream: TcpStream, router: Router, patience: Duration, end: CancellationToken) {
+async fn serve_connection(stream: TcpStream, router: Router, timeout: Duration, end: CancellationToken) {
     let Ok(own) = stream.set_nodelay(true).and_then(|()| stream.local_addr()) else { return };
     let router = TowerToHyperService::new(router);
     let service = service_fn(move |mut request: hyper::Request<Incoming>| {
@@ -103,9 +119,9 @@ async fn converse(stream: TcpStream, router: Router, patience: Duration, end: Ca
     let mut connection = pin!(
         http1::Builder::new()
             .timer(TokioTimer::new())
-            .header_read_timeout(patience)
+            .header_read_timeout(timeout)
             .max_buf_size(BUFFER_BYTES)
-            .serve_connection(TokioIo::new(Impatient { stream, patience, stalled: None }), service)
+            .serve_connection(TokioIo::new(WriteTimeout { stream, timeout, stalled: None }), service)
     );
     if end.run_until_cancelled(connection.as_mut()).await.is_none() {
         connection.as_mut().graceful_shutdown();
@@ -114,13 +130,13 @@ async fn converse(stream: TcpStream, router: Router, patience: Duration, end: Ca
 }
 
 /// A stream whose writes fail once the other side has read nothing for a while.
-struct Impatient<S> {
+struct WriteTimeout<S> {
     stream: S,
-    patience: Duration,
+    timeout: Duration,
     stalled: Option<Pin<Box<Sleep>>>,
 }
 
-impl<S: AsyncRead + Unpin> AsyncRead for Impatient<S> {
+impl<S: AsyncRead + Unpin> AsyncRead for WriteTimeout<S> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -130,18 +146,18 @@ impl<S: AsyncRead + Unpin> AsyncRead for Impatient<S> {
     }
 }
 
-impl<S: AsyncWrite + Unpin> AsyncWrite for Impatient<S> {
+impl<S: AsyncWrite + Unpin> AsyncWrite for WriteTimeout<S> {
     fn poll_write(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        let Self { stream, patience, stalled } = &mut *self;
+        let Self { stream, timeout, stalled } = &mut *self;
         if let Poll::Ready(written) = Pin::new(stream).poll_write(cx, bytes) {
             *stalled = None;
             return Poll::Ready(written);
         }
-        ready!(stalled.get_or_insert_with(|| Box::pin(sleep(*patience))).as_mut().poll(cx));
+        ready!(stalled.get_or_insert_with(|| Box::pin(sleep(*timeout))).as_mut().poll(cx));
         Poll::Ready(Err(io::ErrorKind::TimedOut.into()))
     }
 
@@ -163,12 +179,12 @@ mod tests {
     #[tokio::test]
     async fn a_write_fails_only_if_nobody_reads() {
         let (stream, _unread) = duplex(8);
-        let mut stream = Impatient { stream, patience: Duration::from_millis(10), stalled: None };
+        let mut stream = WriteTimeout { stream, timeout: Duration::from_millis(10), stalled: None };
         assert_eq!(stream.write_all(&[0; 64]).await.unwrap_err().kind(), io::ErrorKind::TimedOut);
 
         let (stream, mut read) = duplex(8);
         tokio::spawn(async move { tokio::io::copy(&mut read, &mut sink()).await });
-        let mut stream = Impatient { stream, patience: Duration::from_secs(600), stalled: None };
+        let mut stream = WriteTimeout { stream, timeout: Duration::from_secs(600), stalled: None };
         stream.write_all(&[0; 64]).await.unwrap();
     }
 }

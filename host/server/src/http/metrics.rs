@@ -1,11 +1,9 @@
-//! `/metrics`, for Prometheus. Every label comes from a set that the operator controls.
+//! The metrics of this process. Every label comes from a set that the operator controls.
 
+
+use std::fmt;
 use std::sync::atomic::AtomicU64;
 
-use axum::extract::{MatchedPath, Request, State};
-use axum::http::header::CONTENT_TYPE;
-use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
 use paddock_agent::run::{Event, Outcome, Run};
 use paddock_policy::Verdict;
@@ -15,14 +13,9 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
-use super::app::{App, Load};
-use super::auth::Reader;
-use super::error::ApiError;
 
-const FORMAT: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
 
 type Labels = Vec<(&'static str, String)>;
 type Counters = Family<Labels, Counter>;
@@ -45,6 +38,9 @@ pub(super) struct Metrics {
     queued: Gauge,
     open_asks: Gauge,
 }
+
+/// The figures that are read when the metrics are asked for.
+pub(super) struct Gauges { pub running: usize, pub streams: usize, pub queued: usize, pub open_asks: usize }
 
 impl Metrics {
     pub(super) fn new() -> Self {
@@ -79,7 +75,22 @@ impl Metrics {
         }
     }
 
-    pub(super) fn observe(&self, run: &Run, event: &Event) {
+    pub(super) fn count_request(&self, route: &str, status: &str) {
+self.requests.get_or_create(&labels([("route", route), ("status", status)])).inc();
+}
+
+/// All of them as OpenMetrics text.
+pub(super) fn encode(&self, now: Gauges) -> Result<String, fmt::Error> {
+    let set = |gauge: &Gauge, count: usize| gauge.set(count.try_into().unwrap_or(i64::MAX));
+    set(&self.running, now.running);
+    set(&self.streams, now.streams);
+    set(&self.queued, now.queued);
+    set(&self.open_asks, now.open_asks);
+    let mut text = String::new();
+    encode(&mut text, &self.registry).map(|()| text)
+}
+
+pub(super) fn observe(&self, run: &Run, event: &Event) {
         let seconds = |from: Timestamp, to: Timestamp| to.duration_since(from).as_secs_f64();
         match event {
             Event::Replied { usage, cost, .. } => {
@@ -127,38 +138,5 @@ fn labels<const N: usize>(pairs: [(&'static str, &str); N]) -> Labels {
     pairs.map(|(name, value)| (name, escaped(value))).into()
 }
 
-pub(super) async fn count_request(
-    State(app): State<App>,
-    request: Request,
-    next: Next,
-) -> Response {
-    let route = request.extensions().get::<MatchedPath>().cloned();
-    let response = next.run(request).await;
-    let (route, status) = (route.as_ref().map_or("", MatchedPath::as_str), response.status());
-    app.metrics
-        .requests
-        .get_or_create(&labels([("route", route), ("status", status.as_str())]))
-        .inc();
-    response
-}
 
-pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(show_metrics))
-}
 
-/// Give this process's metrics
-#[utoipa::path(
-    get, path = "/metrics", tag = "service",
-    responses((status = OK, body = String, content_type = "application/openmetrics-text", description = "The metrics")),
-)]
-async fn show_metrics(State(app): State<App>, _: Reader) -> Result<Response, ApiError> {
-    let (metrics, Load { running, streams }) = (&app.metrics, app.load());
-    let set = |gauge: &Gauge, count: usize| gauge.set(count.try_into().unwrap_or(i64::MAX));
-    set(&metrics.running, running);
-    set(&metrics.streams, streams);
-    set(&metrics.queued, app.store().queue_length().await?);
-    set(&metrics.open_asks, app.store().open_ask_count().await?);
-    let mut text = String::new();
-    encode(&mut text, &metrics.registry).map_err(anyhow::Error::from)?;
-    Ok(([(CONTENT_TYPE, FORMAT)], text).into_response())
-}

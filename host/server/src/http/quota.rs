@@ -1,13 +1,20 @@
 //! What one token may use of this process: requests in a minute, and open streams.
 
+
+
 use std::collections::HashMap;
 use std::num::NonZeroU32;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use governor::clock::Clock;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use governor::clock::Clock;
+use parking_lot::Mutex;
 
 use super::error::{ApiError, Code};
+
+
+
+
 
 /// By the token's name. Only a valid token gets an entry.
 #[derive(Default)]
@@ -26,7 +33,7 @@ impl Quotas {
     pub(super) fn request(&self, token: &str, per_minute: u32) -> Result<(), ApiError> {
         let quota = Quota::per_minute(NonZeroU32::new(per_minute).unwrap_or(NonZeroU32::MIN));
         let fresh = || (per_minute, RateLimiter::direct(quota));
-        let mut rates = lock(&self.rates);
+        let mut rates = self.rates.lock();
         let rate = rates.entry(token.to_owned()).or_insert_with(fresh);
         if rate.0 != per_minute {
             *rate = fresh();
@@ -43,7 +50,7 @@ impl Quotas {
 
     /// Opens one of a token's `most` streams.
     pub(super) fn stream(&self, token: &str, most: usize) -> Result<StreamSlot, ApiError> {
-        let mut streams = lock(&self.streams);
+        let mut streams = self.streams.lock();
         let shares = streams.entry(token.to_owned()).or_default();
         if open(shares) < most {
             return Ok(StreamSlot { _share: Arc::clone(shares) });
@@ -55,14 +62,10 @@ impl Quotas {
 
     /// The open streams of all tokens.
     pub(super) fn open_streams(&self) -> usize {
-        lock(&self.streams).values().map(open).sum()
+        self.streams.lock().values().map(open).sum()
     }
 }
 
 fn open(shares: &Arc<()>) -> usize {
     Arc::strong_count(shares) - 1
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

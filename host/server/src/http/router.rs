@@ -7,7 +7,7 @@ use utoipa_axum::router::OpenApiRouter;
 
 use super::app::App;
 use super::error::{ApiError, Code};
-use super::{approvals, auth, guard, health, metrics, openapi, page, runs, streams, workspace};
+use super::{approvals, auth, guard, health, monitoring, openapi, page, runs, streams, workspace};
 
 pub(super) fn of(app: &App) -> Router {
     let (api, document) = OpenApiRouter::new()
@@ -17,7 +17,7 @@ pub(super) fn of(app: &App) -> Router {
         .merge(auth::routes())
         .merge(health::routes())
         .merge(workspace::routes())
-        .merge(metrics::routes())
+        .merge(monitoring::routes())
         .split_for_parts();
     // The last layer is the first that a request meets.
     api.merge(openapi::routes(document))
@@ -27,7 +27,7 @@ pub(super) fn of(app: &App) -> Router {
         .layer(from_fn_with_state(app.clone(), auth::require_token))
         .layer(from_fn_with_state(app.clone(), guard::refuse_foreign))
         .layer(map_response(guard::add_headers))
-        .layer(from_fn_with_state(app.clone(), metrics::count_request))
+        .layer(from_fn_with_state(app.clone(), monitoring::record_request))
         .with_state(app.clone())
 }
 

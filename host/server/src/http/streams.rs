@@ -1,78 +1,41 @@
 //! Server-sent events. They are read from the store, so any worker can serve any stream.
 
+
 use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::time::Duration;
 
 use axum::extract::State;
 use axum::http::HeaderMap;
-use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
+use axum::response::sse::{Event, KeepAlive, Sse};
 use futures::{Stream, StreamExt, stream};
+use paddock_agent::StoreError;
 use paddock_agent::run::Record;
+use paddock_store::RunStatus;
 use serde_json::{Value, json};
-use tokio::sync::watch;
-use tokio::time::{Instant, sleep, sleep_until};
-use utoipa_axum::router::OpenApiRouter;
+use tokio::time::sleep;
 use utoipa_axum::routes;
+use utoipa_axum::router::OpenApiRouter;
 
 use super::app::App;
 use super::auth::{Caller, Reader};
 use super::error::ApiError;
 use super::extract::Path;
-use super::quota::StreamSlot;
-use super::runs::{RunView, is_over};
+use super::runs::RunView;
+use super::subscription::Subscription;
+
+
 
 /// How many events are read at once.
 const BATCH: usize = 64;
-/// Each open stream makes all look this much less often, which bounds the load on the store.
-const PAUSE_PER_STREAM: Duration = Duration::from_micros(500);
-/// How soon a stream notices that its token has been revoked.
-const TOKEN_CHECK: Duration = Duration::from_secs(2);
 const BETWEEN_NOTICES: Duration = Duration::from_millis(250);
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(follow_run)).routes(routes!(follow_changes))
 }
 
-/// One caller's watch on the store. It counts as one of their streams.
-pub(super) struct Vigil {
-    app: App,
-    caller: Caller,
-    changes: watch::Receiver<u64>,
-    woken: Instant,
-    token_checked: Instant,
-    _slot: StreamSlot,
-}
 
-impl Vigil {
-    pub(super) fn begin(app: &App, caller: &Caller) -> Result<Self, ApiError> {
-        let _slot = app.quotas.stream(&caller.name, app.setting(|it| it.max_streams))?;
-        let (changes, now) = (app.store().changes(), Instant::now());
-        let (app, caller) = (app.clone(), caller.clone());
-        Ok(Self { app, caller, changes, woken: now, token_checked: now, _slot })
-    }
-
-    /// Waits until the store may have changed. False: the server closes, or the token is revoked.
-    pub(super) async fn next_change(&mut self) -> bool {
-        let pause = PAUSE_PER_STREAM.mul_f64(self.app.load().streams as f64);
-        let changed = async {
-            sleep_until(self.woken + pause).await;
-            self.changes.changed().await.is_ok()
-        };
-        let changed = self.app.closing.run_until_cancelled(changed).await == Some(true);
-        self.woken = Instant::now();
-        changed && self.token_holds().await
-    }
-
-    async fn token_holds(&mut self) -> bool {
-        if self.token_checked.elapsed() < TOKEN_CHECK {
-            return true;
-        }
-        self.token_checked = Instant::now();
-        self.caller.is_still_valid(&self.app).await
-    }
-}
 
 /// Follow a run's events
 ///
@@ -101,13 +64,13 @@ async fn follow_run(
     let seen = seen.ok_or_else(|| {
         ApiError::invalid(format!("Last-Event-ID must be an id of this run's, at most {events}"))
     })?;
-    let feed = Feed { vigil: Vigil::begin(&app, &caller)?, id, seen, ready: VecDeque::new() };
+    let feed = Feed { subscription: Subscription::begin(&app, &caller)?, id, seen, ready: VecDeque::new() };
     Ok(respond(stream::unfold(Some(feed), async |feed| feed?.next().await)))
 }
 
 /// The events of one run, from where a client has got to.
 struct Feed {
-    vigil: Vigil,
+    subscription: Subscription,
     id: String,
     seen: u64,
     ready: VecDeque<Record>,
@@ -116,7 +79,7 @@ struct Feed {
 impl Feed {
     /// The next event, and the feed unless that was the last. A fault just closes the stream.
     async fn next(mut self) -> Option<(Event, Option<Self>)> {
-        let (app, caller) = (self.vigil.app.clone(), self.vigil.caller.clone());
+        let (app, caller) = (self.subscription.app.clone(), self.subscription.caller.clone());
         let mut goes_on = true;
         loop {
             if let Some(record) = self.ready.pop_front() {
@@ -126,16 +89,20 @@ impl Feed {
             let summary = app.summary_for(&caller, &self.id).await.ok()?;
             if summary.events > self.seen {
                 let news = app.store().records_after(&self.id, self.seen, BATCH).await;
-                self.ready = news.ok().filter(|news| !news.is_empty())?.into();
-                continue;
+                match news {
+// What cannot be read is skipped, so that the stream still comes to its end.
+Err(StoreError::Damaged { .. }) => self.seen = summary.events,
+news => self.ready = news.ok().filter(|news| !news.is_empty())?.into(),
+}
+continue;
             }
             // A child that has stopped short may yet be taken up again by its root.
             let is_last = match &summary.parent {
-                Some(root) if summary.status != "finished" => {
-                    is_over(&app.summary_for(&caller, root).await.ok()?)
+                Some(root) if summary.status != RunStatus::Finished => {
+                    app.summary_for(&caller, root).await.ok()?.status.is_over()
                         && app.summary_for(&caller, &self.id).await.ok()?.events == self.seen
                 }
-                _ => is_over(&summary),
+                _ => summary.status.is_over(),
             };
             if is_last {
                 let run = app.run_at(&summary).await.ok()?;
@@ -146,7 +113,7 @@ impl Feed {
                 return None;
             }
             // A server that closes has one more look, for the run that it has just finished.
-            goes_on = self.vigil.next_change().await;
+            goes_on = self.subscription.next_change().await;
             if !goes_on && !app.closing.is_cancelled() {
                 return None;
             }
@@ -175,9 +142,9 @@ async fn follow_changes(
     State(app): State<App>,
     Reader(caller): Reader,
 ) -> Result<Response, ApiError> {
-    let later = stream::unfold(Vigil::begin(&app, &caller)?, async |mut vigil| {
+    let later = stream::unfold(Subscription::begin(&app, &caller)?, async |mut subscription| {
         sleep(BETWEEN_NOTICES).await;
-        vigil.next_change().await.then_some(((), vigil))
+        subscription.next_change().await.then_some(((), subscription))
     });
     let notices = stream::iter([()]).chain(later);
     Ok(respond(notices.map(|()| Event::default().event("change").data("{}"))))

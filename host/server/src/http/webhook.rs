@@ -2,6 +2,9 @@
 //!
 //! The store's outbox holds each until it is delivered, so delivery is at least once.
 
+
+
+
 use std::env;
 use std::time::Duration;
 
@@ -11,18 +14,23 @@ use futures::future::join_all;
 use hmac::{Hmac, KeyInit, Mac};
 use jiff::Timestamp;
 use paddock_agent::StoreError;
-use reqwest::header::CONTENT_TYPE;
+use paddock_harness::config::WebhookConfig;
+use paddock_harness::error::usage;
+use paddock_store::Announcement;
 use reqwest::{Client, redirect};
+use reqwest::header::CONTENT_TYPE;
 use serde_json::{Value, json};
 use sha2::Sha256;
 use url::Url;
 
 use super::app::App;
-use super::approvals::{self, ApprovalView};
-use super::error::complain;
-use crate::config::WebhookConfig;
-use crate::exit::usage;
-use crate::store::Announcement;
+use super::approvals::{self, ApprovalDetail};
+
+
+
+
+
+
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// How long an announcement is one worker's. It outlasts a try.
@@ -47,7 +55,7 @@ impl Webhook {
                  make one with: export {secret_env}=whsec_$(openssl rand -base64 32)"
                 ))
             })?;
-        let client = crate::http::client(url).timeout(TIMEOUT).redirect(redirect::Policy::none());
+        let client = paddock_harness::http::client(url).timeout(TIMEOUT).redirect(redirect::Policy::none());
         let client = client.build().context("cannot set up the webhook's client")?;
         Ok(Self { url: url.clone(), key, client })
     }
@@ -70,11 +78,12 @@ impl Webhook {
     async fn announce(&self, app: &App, due: Announcement) -> Result<(), StoreError> {
         let id = &due.id;
         // An ask that cannot be read now comes round again when its hold ends.
-        let Ok(ask) = approvals::view(app, id).await else { return Ok(()) };
+        let ask = app.harness().runs().unless_damaged(approvals::detail(app, id).await).await;
+let Ok(Some(ask)) = ask.inspect_err(|error| app.log.warn_once(error)) else { return Ok(()) };
         let Err(cause) = self.post(id, &payload(&ask)).await else {
             return app.store().announced(id).await;
         };
-        complain(format!("`serve.webhook` failed, and will be tried again: {cause:#}"));
+        app.log.warn_once(format!("`serve.webhook` failed, and will be tried again: {cause:#}"));
         let pause = Duration::from_secs(2u64.saturating_pow(due.attempts.saturating_sub(1)));
         app.store().announce_later(id, pause.min(MAX_PAUSE)).await
     }
@@ -104,11 +113,11 @@ pub(super) async fn deliver(app: &App) {
         let wanted = app.setting(|serve| serve.webhook.clone());
         if wanted != settings {
             let made = wanted.as_ref().map(Webhook::new).transpose();
-            webhook = made.map_err(|error| complain(format!("{error:#}"))).unwrap_or_default();
+            webhook = made.map_err(|error| app.log.warn_once(format!("{error:#}"))).unwrap_or_default();
             settings = wanted;
         }
         if let Some(webhook) = &webhook {
-            webhook.announce_due(app).await.unwrap_or_else(complain);
+            webhook.announce_due(app).await.unwrap_or_else(|error| app.log.warn_once(error));
         }
         if changes.changed().await.is_err() {
             return;
@@ -117,21 +126,21 @@ pub(super) async fn deliver(app: &App) {
 }
 
 /// Holds no arguments, request or diff: those may be private, and are for the holder of a token.
-fn payload(ask: &ApprovalView) -> Value {
-    let inquiry = &ask.inquiry;
+fn payload(ask: &ApprovalDetail) -> Value {
+    let view = &ask.view;
     json!({
-        "type": if inquiry.action == "continue" { "run.suspended" } else { "approval.waiting" },
+        "type": if view.action == "continue" { "run.suspended" } else { "approval.waiting" },
         "timestamp": ask.asked,
         "data": {
-            "id": inquiry.id,
-            "run_id": inquiry.run_id,
+            "id": view.id,
+            "run_id": view.run_id,
             "root_run_id": ask.root_run_id,
             "started_by": ask.started_by,
-            "action": inquiry.action,
-            "tool": inquiry.tool,
-            "plugin": inquiry.plugin,
-            "reason": inquiry.reason,
-            "expires": inquiry.expires,
+            "action": view.action,
+            "tool": view.tool,
+            "plugin": view.plugin,
+            "reason": view.reason,
+            "expires": view.expires,
         },
     })
 }

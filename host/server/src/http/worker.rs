@@ -1,24 +1,33 @@
 //! Claims runs from the store and drives each until it stops.
 
+
+
+
+
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use paddock_agent::run::{Ending, Event, Start};
-use paddock_agent::{Agent, Durability, StoreError};
+use paddock_agent::StoreError;
+use paddock_harness::{Harness, Error};
+use paddock_harness::harness::RunHooks;
+use paddock_harness::text::counted;
+use paddock_store::Claim;
 use tokio::task::{JoinError, JoinSet};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::app::App;
-use super::error::complain;
 use super::handover::Handover;
 use super::setup::Setup;
-use crate::approver::Approvers;
-use crate::harness::{Attendance, Harness};
-use crate::output;
-use crate::store::Claim;
-use crate::view::counted;
+
+
+
+
+
+
+
+
 
 struct Worker {
     app: App,
@@ -39,9 +48,12 @@ pub(super) async fn work(app: App) {
     while !app.draining.is_cancelled() {
         // A claim that is dropped half made comes back by itself.
         let claimed = app.draining.run_until_cancelled(worker.claim()).await;
-        if claimed.is_some_and(|claimed| claimed.map_err(complain) == Ok(true)) {
-            continue;
-        }
+        match claimed {
+Some(Ok(true)) => continue,
+Some(Err(damage @ StoreError::Damaged { .. })) => { app.log.warn_once(format!("a run is set aside: {damage}")); continue; }
+Some(Err(error)) => app.log.warn_once(error),
+Some(Ok(false)) | None => {}
+}
         tokio::select! {
             Ok(()) = changes.changed() => {}
             Some(ended) = worker.runs.join_next() => worker.note(ended),
@@ -61,13 +73,13 @@ impl Worker {
         self.follow(setup.as_ref().map(|it| it.fingerprint.as_str()));
         let Some(Setup { harness, fingerprint }) = setup else { return Ok(false) };
         let has_room = self.runs.len() < harness.workspace().config.serve.max_runs;
-        if !(has_room && self.app.agents.are_possible(&harness)) {
+        if !(has_room && self.app.has_model(&harness)) {
             return Ok(false);
         }
         let Some(claim) = self.app.store().claim(&fingerprint).await? else { return Ok(false) };
         self.app.running.fetch_add(1, Ordering::Relaxed);
         let handover = Arc::new(Handover::new(self.outdated.clone(), claim.cancel.clone()));
-        self.runs.spawn(attend(self.app.clone(), harness, claim, handover, self.recall.clone()));
+        self.runs.spawn(supervise(self.app.clone(), harness, claim, handover, self.recall.clone()));
         Ok(true)
     }
 
@@ -81,14 +93,14 @@ impl Worker {
 
     fn note(&self, ended: Result<(), JoinError>) {
         self.app.running.fetch_sub(1, Ordering::Relaxed);
-        ended.unwrap_or_else(|cause| complain(format!("a run broke off: {cause}")));
+        ended.unwrap_or_else(|cause| self.app.log.warn_once(format!("a run broke off: {cause}")));
     }
 
     async fn drain(mut self) {
-        let patience = Duration::from_secs(self.app.setting(|it| it.drain_seconds));
-        if timeout(patience, self.finish()).await.is_err() {
+        let grace = Duration::from_secs(self.app.setting(|it| it.drain_seconds));
+        if timeout(grace, self.finish()).await.is_err() {
             let runs = counted(self.runs.len(), "run");
-            output::note(&format!("Leaving {runs} for another worker or the next start."));
+            self.app.log.note(&format!("Leaving {runs} for another worker or the next start."));
             self.recall.cancel();
             self.finish().await;
         }
@@ -102,7 +114,7 @@ impl Worker {
 }
 
 /// The run is told to stop and never dropped, so that a side effect gets its reply.
-async fn attend(
+async fn supervise(
     app: App,
     harness: Harness,
     claim: Claim,
@@ -121,41 +133,17 @@ async fn attend(
     };
     if let Err(error) = driven {
         tracing::warn!(run_id = id, %error, "run let go");
-        complain(format!("a run was left for the next worker: {error}"));
+        app.log.warn_once(format!("a run was left for the next worker: {error}"));
     }
 }
 
-async fn drive(
-    app: &App,
-    harness: Harness,
-    claim: Claim,
-    handover: Arc<Handover>,
-) -> Result<(), StoreError> {
-    let watching = app.clone();
-    let attendance = Attendance {
-        approver: Arc::new(Approvers::unattended(harness.workspace())),
-        observer: Arc::new(move |run, event| {
-            handover.observe(run, event);
-            watching.observe(run, event);
-        }),
+async fn drive(app: &App, harness: Harness, claim: Claim, handover: Arc<Handover>) -> Result<(), Error> {
+    let app = app.clone();
+    let hooks = RunHooks {
+        observer: Arc::new(move |run, event| { handover.observe(run, event); app.observe(run, event); }),
         cancel: claim.cancel.clone(),
+        ..harness.hooks()
     };
-    let equipped = equip(app, &harness, &claim.run.start);
-    let recorder = claim.resume(attendance.observer()).await?;
-    match equipped {
-        Ok((harness, agent)) => {
-            harness.drive(&recorder, Some((&agent, &|_| {})), &attendance).await
-        }
-        Err(error) => {
-            let error = format!("{error:#}");
-            recorder.record(Event::Stopped(Ending::Failed { error, fallback: None }));
-            recorder.save(Durability::Process).await
-        }
-    }
+    harness.drive_claim(claim, hooks).await
 }
 
-fn equip(app: &App, harness: &Harness, start: &Start) -> anyhow::Result<(Harness, Arc<Agent>)> {
-    let harness = harness.for_run(start)?;
-    let agent = app.agents.of(&harness, harness.version())?;
-    Ok((harness, agent))
-}

@@ -1,23 +1,27 @@
 //! What this worker has: its tools, its plugins and its releases.
 
+
+
 use axum::Json;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
+use paddock_harness::release::status::{self, ReleaseStatus};
+use paddock_harness::view::plugin_line::PluginLine;
+use paddock_harness::view::tool::ToolLine;
+use paddock_store::Refusal;
 use serde::Serialize;
 use utoipa::ToSchema;
-use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
+use utoipa_axum::router::OpenApiRouter;
 
 use super::app::App;
 use super::auth::Reader;
 use super::error::ApiError;
 use super::extract::Query;
 use super::paging::{Listing, Page};
-use crate::release::status::{self, Standing};
-use crate::store::Refusal;
-use crate::view::plugin_line::PluginLine;
-use crate::view::tool::ToolLine;
+
+
 
 /// How many of a plugin's refusals are shown.
 const RECENT: usize = 10;
@@ -69,7 +73,7 @@ struct RefusalView {
 impl From<Refusal> for RefusalView {
     fn from(Refusal { run_id, tool, at, access }: Refusal) -> Self {
         let missing_grant = access.decision.missing_grant.map(|grant| grant.to_string());
-        let (tried, reason) = (access.deed.to_string(), access.decision.reason.to_string());
+        let (tried, reason) = (access.action.to_string(), access.decision.reason.to_string());
         Self { run_id, tool, at, tried, reason, missing_grant }
     }
 }
@@ -99,7 +103,7 @@ async fn list_plugins(
 #[derive(Serialize, ToSchema)]
 struct Overview {
     /// Those in use, and then those that were used last.
-    releases: Vec<Standing>,
+    releases: Vec<ReleaseStatus>,
 }
 
 /// Compare completion, cost and truncations by release
@@ -108,5 +112,5 @@ struct Overview {
     responses((status = OK, body = Overview, description = "The figures")),
 )]
 async fn show_overview(State(app): State<App>, _: Reader) -> Result<Json<Overview>, ApiError> {
-    Ok(Json(Overview { releases: status::overview(&app.harness()).await? }))
+    Ok(Json(Overview { releases: status::overview(app.harness().catalog(), app.store()).await? }))
 }

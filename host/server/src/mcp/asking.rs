@@ -1,25 +1,32 @@
 //! Puts a call's asks to the operator's program, and then to the person at the client.
 
+
+
+
+
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use paddock_agent::run::{Answer, Ask, Choice, Run, Status};
 use paddock_agent::{Approver, Recorder};
-use rmcp::model::{
-    CallToolRequestParams, CancelledNotificationParam, ClientResult, ElicitRequest,
-    ElicitRequestParams, ElicitResult, ElicitationAction, ElicitationSchema, InputRequest,
-    InputRequiredResult, RequestId, ServerRequest,
-};
-use rmcp::service::{PeerRequestOptions, RequestContext};
+use paddock_agent::run::{Answer, Ask, Choice, Run, Status};
+use paddock_harness::{ApprovalView, Reporter};
+use paddock_harness::approval::{Approvers, this_user};
+use paddock_harness::workspace::Workspace;
+use paddock_store::hash_of;
 use rmcp::{Peer, RoleServer};
+use rmcp::model::{CallToolRequestParams, CancelledNotificationParam, ClientResult, ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction, ElicitationSchema, InputRequest, InputRequiredResult, RequestId, ServerRequest};
+use rmcp::service::{PeerRequestOptions, RequestContext};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::approver::{Approvers, Inquiry, this_user};
-use crate::output;
-use crate::store::hash_of;
-use crate::workspace::Workspace;
+
+
+
+
+
+
 
 /// The key of the one question in a round.
 const QUESTION: &str = "approval";
@@ -41,6 +48,7 @@ impl Seal {
 /// Who can answer the asks of one call.
 pub(super) struct Asker {
     operator: Approvers,
+reporter: Arc<dyn Reporter>,
     client: Client,
     seal: Seal,
 }
@@ -48,7 +56,7 @@ pub(super) struct Asker {
 /// How the client can be asked.
 enum Client {
     /// It shows no forms.
-    Mute,
+    NoForms,
     /// By a request, while the call waits.
     ByRequest(Peer<RoleServer>),
     /// By the call's result. It then makes the call again, with the reply.
@@ -62,14 +70,14 @@ struct Reply {
 
 impl Asker {
     pub(super) fn new(
-        workspace: &Workspace,
+        workspace: &Arc<Workspace>,
         request: &CallToolRequestParams,
         context: &RequestContext<RoleServer>,
         seal: Seal,
     ) -> Self {
         let elicitation = context.client_capabilities().and_then(|it| it.elicitation);
         let client = if !elicitation.is_some_and(|it| it.supports_form()) {
-            Client::Mute
+            Client::NoForms
         } else if context.protocol_version().is_some_and(|it| it.has_initialize()) {
             Client::ByRequest(context.peer.clone())
         } else {
@@ -77,7 +85,7 @@ impl Asker {
             let result = result.and_then(|result| ElicitResult::deserialize(result).ok());
             Client::ByRound(request.request_state.clone().map(|seal| Reply { seal, result }))
         };
-        Self { operator: Approvers::unattended(workspace), client, seal }
+        Self { operator: Approvers::new(workspace, None), reporter: Arc::clone(workspace.reporter()), client, seal }
     }
 
     /// Whether the call is the client's reply to `ask`.
@@ -120,7 +128,7 @@ impl Approver for Asker {
             return Some(answer);
         }
         let Client::ByRequest(peer) = &self.client else { return None };
-        let warn = |error: &_| output::warn(&format!("the client gave no answer: {error:#}"));
+        let warn = |error: &_| self.reporter.warn(&format!("the client gave no answer: {error:#}"));
         answer(&elicit(peer, recorder, ask).await.inspect_err(warn).ok()?)
     }
 
@@ -131,11 +139,10 @@ impl Approver for Asker {
 
 /// A form with no fields: the client's own accept and decline are the answers.
 async fn form(recorder: &Recorder, ask: &Ask) -> Result<ElicitRequest> {
-    let inquiry = Inquiry::of_live(recorder, ask).await?.to_string();
-    let inquiry = console::strip_ansi_codes(&inquiry);
+    let view = ApprovalView::of_live(recorder, ask).await?;
     Ok(ElicitRequest::new(ElicitRequestParams::FormElicitationParams {
         meta: None,
-        message: format!("{inquiry}\nAccept to allow it this once (approval {}).", ask.id),
+        message: format!("{view}\nAccept to allow it this once (approval {}).", ask.id),
         requested_schema: ElicitationSchema::new(Default::default()),
     }))
 }

@@ -1,11 +1,13 @@
 //! The catalog as a client sees it.
 
+
+use paddock_harness::catalog::Catalog;
 use paddock_policy::Grants;
 use rmcp::model::{Tool, ToolAnnotations};
 use tokio::sync::watch;
 
-use crate::catalog::Catalog;
 use crate::live::{Live, State};
+
 
 /// The changes to a workspace that a client can see.
 pub(super) struct Changes {
@@ -34,7 +36,7 @@ impl Changes {
 }
 
 pub(super) fn of(catalog: &Catalog) -> Vec<Tool> {
-    let list = |tool: &crate::catalog::Tool| {
+    let list = |tool: &paddock_harness::catalog::Tool| {
         let spec = tool.signature.spec();
         let schema = spec.input_schema.as_object().cloned().unwrap_or_default();
         let grants = catalog.policy.grants(&tool.plugin.name);

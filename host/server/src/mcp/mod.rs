@@ -9,31 +9,36 @@ mod listing;
 mod reply;
 mod stdio;
 
+
+
+
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use paddock_agent::too_deep;
-use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
-};
-use rmcp::service::{RequestContext, ServerInitializeError, SubscriptionContext};
+use paddock_agent::{too_deep, Observer};
+use paddock_harness::{Harness, Level};
+use paddock_harness::harness::RunHooks;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use rmcp::model::{CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter};
+use rmcp::service::{RequestContext, ServerInitializeError, SubscriptionContext};
 use serde_json::Value;
 use tokio::sync::RwLock;
 use tokio_util::sync::CancellationToken;
 
+use crate::live::Live;
 use self::asking::{Asker, Seal};
 use self::calls::Calls;
 use self::listing::Changes;
 use self::stdio::Stdio;
-use crate::harness::{Attendance, Harness};
-use crate::live::Live;
-use crate::output;
-use crate::view::progress::Progress;
+
+
+
+
+
+
 
 /// The `kind` of the runs that MCP calls are.
-pub(crate) const RUN_KIND: &str = "mcp";
+pub const RUN_KIND: &str = "mcp";
 /// The protocol's own bound on a tool's name.
 const MAX_NAME_BYTES: usize = 128;
 
@@ -41,17 +46,19 @@ struct Server {
     live: Live,
     calls: Calls,
     seal: Seal,
-    /// Set when the client has gone or a signal has come.
+observer: Observer,
+/// Set when the client has gone or a signal has come.
     closing: CancellationToken,
     /// Each call holds a share, so taking all of it waits for them.
     under_way: RwLock<()>,
 }
 
 /// Serves until stdin ends or `closing` is set, and then until every call has stopped.
-pub(crate) async fn serve(harness: Harness, closing: CancellationToken) -> Result<()> {
+/// `observer` is shown the events of every call.
+pub async fn serve(harness: Harness, observer: Observer, closing: CancellationToken) -> Result<()> {
     let stdio = Stdio::open(closing.clone()).context("cannot use stdin and stdout")?;
     let (live, calls, seal) = (Live::new(harness), Calls::default(), Seal::new());
-    let server = Arc::new(Server { live, calls, seal, closing, under_way: RwLock::default() });
+    let server = Arc::new(Server { live, calls, seal, observer, closing, under_way: RwLock::default() });
     let mut changes = Changes::of(&server.live);
     let service = match Arc::clone(&server).serve(stdio).await {
         Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
@@ -87,17 +94,12 @@ impl Server {
             return Ok(reply::broken_config().into());
         };
         if let Some(why) = harness.catalog().unavailable(&request.name) {
-            output::warn(&why);
+            harness.workspace().reporter().warn(&why);
         }
         let asker = Arc::new(Asker::new(harness.workspace(), &request, context, self.seal));
-        let progress = Progress::new(false);
-        let attendance = Attendance {
-            approver: asker.clone(),
-            observer: Arc::new(move |run, event| progress.show(run, event)),
-            cancel,
-        };
+        let hooks = RunHooks { approver: asker.clone(), observer: Arc::clone(&self.observer), cancel, ..harness.hooks() };
         let is_answered = |ask: &_| asker.is_reply_to(ask);
-        let made = self.calls.make(&harness, &request.name, args, &attendance, is_answered);
+        let made = self.calls.make(&harness, &request.name, args, &hooks, is_answered);
         let Some(recorder) = made.await? else { return Ok(reply::cancelled().into()) };
         Ok(match asker.next_round(&recorder).await? {
             Some(question) => question.into(),
@@ -142,7 +144,7 @@ impl ServerHandler for Server {
         };
         ended.map_err(|error| {
             let message = format!("{error:#}");
-            output::error(&message);
+            self.live.last().workspace().reporter().message(Level::Error, &message);
             ErrorData::internal_error(message, None)
         })
     }

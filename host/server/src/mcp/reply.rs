@@ -1,14 +1,18 @@
 //! What a client's model is told of a call.
 
+
+
 use std::path::Path;
 
 use paddock_agent::observation;
 use paddock_agent::run::{Ask, Run, Status};
+use paddock_harness::text::inert_line;
+use paddock_harness::workspace::Workspace;
 use rmcp::model::{CallToolResult, ContentBlock};
 
-use crate::output;
-use crate::text::inert_line;
-use crate::workspace::Workspace;
+
+
+
 
 const WAITING: &str = include_str!("../../assets/mcp/waiting.md");
 const CANCELLED: &str = include_str!("../../assets/mcp/cancelled.md");
@@ -41,7 +45,7 @@ fn waiting(Ask { id, reason, .. }: &Ask, workspace: &Workspace) -> CallToolResul
     } else {
         format!("cd {} && paddock approvals approve {id}", quoted(&workspace.root))
     };
-    output::note(&inert_line(&format!("A call waits for a person ({reason}): {command}")));
+    workspace.reporter().note(&inert_line(&format!("A call waits for a person ({reason}): {command}")));
     failure(&WAITING.replace("{id}", id).replace("{command}", &command))
 }
 

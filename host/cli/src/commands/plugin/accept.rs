@@ -1,14 +1,17 @@
 //! `paddock plugin accept`
 
-use anyhow::{Context, Result, bail};
 
-use super::{confirm, dropped_in};
+use anyhow::{Context, Result, bail};
+use paddock_harness::install;
+use paddock_harness::catalog::Survey;
+use paddock_harness::view::plugin::{PluginReport, PluginStatus};
+use paddock_harness::workspace::{self, Workspace};
+
+use crate::output;
 use crate::args::Global;
-use crate::catalog::Survey;
 use crate::exit::Exit;
-use crate::view::plugin::{Report, Status};
-use crate::workspace::{self, Workspace};
-use crate::{install, output};
+use super::{confirm, dropped_in};
+
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
@@ -20,17 +23,17 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(Args { name, yes }: Args, global: &Global) -> Result<Exit> {
-    let workspace = Workspace::open(global.config.as_deref())?;
-    let sandbox = workspace::sandbox()?;
+    let workspace = global.workspace()?;
+    let sandbox = workspace.sandbox()?;
     let survey = Survey::take(&workspace, &sandbox).await?;
     let found = dropped_in(&survey, &name)?;
     let described = found.described().with_context(|| found.trouble().unwrap_or_default())?;
-    let mut report = Report::new(&name, described, found.pin.as_ref(), &workspace.config);
+    let mut report = PluginReport::new(&name, described, found.pin.as_ref(), &workspace.config);
     if !global.json {
         output::print(&report.to_string());
     }
 
-    if report.status == Status::Pinned {
+    if report.status == PluginStatus::Pinned {
         output::note(&format!("`{name}` is accepted as it is."));
     } else {
         if !yes && confirm(global, &format!("\nAccept this version of `{name}`?")) == Some(false) {
@@ -39,7 +42,7 @@ pub(super) async fn run(Args { name, yes }: Args, global: &Global) -> Result<Exi
         // The pin is of the bytes that were shown, whatever has become of the file since.
         install::pin(&workspace, &workspace.exclusive()?, &name, described.pin(&name))?;
         install::settle(&workspace, &sandbox, &name).await?;
-        report.status = Status::Pinned;
+        report.status = PluginStatus::Pinned;
         output::note(&format!("Accepted `{name}`."));
     }
     if global.json {

@@ -1,18 +1,24 @@
 //! `paddock plugin add`
 
+
+
 use anyhow::{Context, Result, bail, ensure};
+use paddock_harness::disk;
+use paddock_harness::catalog::{Described, check_name};
+use paddock_harness::error::usage;
+use paddock_harness::install::{self, Location, Offer};
+use paddock_harness::lock::{Lock, Pin};
+use paddock_harness::view::plugin::{PluginReport, PluginStatus};
+use paddock_harness::workspace::{self, Workspace};
 use paddock_sandbox::runtime::Source;
 use serde::Serialize;
 
-use super::confirm;
-use crate::args::Global;
-use crate::catalog::{Described, check_name};
-use crate::exit::{Exit, usage};
-use crate::install::{self, Location, Offer};
-use crate::lock::{Lock, Pin};
 use crate::output;
-use crate::view::plugin::{Report, Status};
-use crate::workspace::{self, Workspace, disk};
+use crate::args::Global;
+use crate::exit::Exit;
+use super::confirm;
+
+
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
@@ -35,7 +41,7 @@ pub(super) struct Args {
 #[derive(Serialize)]
 struct Added<'a> {
     #[serde(flatten)]
-    report: Report<'a>,
+    report: PluginReport<'a>,
     offer: Offer,
     granted: bool,
 }
@@ -47,13 +53,13 @@ fn digest(text: &str) -> Result<String, &'static str> {
 }
 
 pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
-    let workspace = Workspace::open(global.config.as_deref())?;
-    let sandbox = workspace::sandbox()?;
+    let workspace = global.workspace()?;
+    let sandbox = workspace.sandbox()?;
     let location = Location::parse(&args.source)?;
     let name = args.name.clone().unwrap_or_else(|| location.name());
     check_name(&name).map_err(|why| usage(format!("{why}; pick another with --name")))?;
 
-    let source = location.fetch().await?;
+    let source = location.fetch(&**workspace.reporter()).await?;
     if let Some(expected) = &args.digest {
         let found = source.digest();
         ensure!(
@@ -62,9 +68,9 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
         );
     }
     let old = predecessor(&workspace, &name, &source, args.replace)?;
-    let described = Described::of(&name, &source, &sandbox).await;
+    let described = Described::of(&name, &source, &sandbox, &workspace).await;
     let described = described.with_context(|| format!("cannot add `{name}`"))?;
-    let report = Report::new(&name, &described, old.as_ref(), &workspace.config);
+    let report = PluginReport::new(&name, &described, old.as_ref(), &workspace.config);
     let offer = Offer::new(&described.manifest.wants, workspace.config.plugin(&name));
     if !global.json {
         output::print(&report.to_string());
@@ -74,18 +80,18 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let edited =
         edited.context("nothing was added; do it without granting, and paste the grants")?;
 
-    let turn = workspace.exclusive()?;
+    let exclusive = workspace.exclusive()?;
     predecessor(&workspace, &name, &source, args.replace)?;
     let mut pin = described.pin(&name);
     pin.source = location.public_form();
-    install::place(&workspace, &turn, &name, &source, pin)?;
-    edited.map(|edited| install::save_config(&workspace, &turn, &edited)).transpose()?;
-    drop(turn);
+    install::place(&workspace, &exclusive, &name, &source, pin)?;
+    edited.map(|edited| install::save_config(&workspace, &exclusive, &edited)).transpose()?;
+    drop(exclusive);
 
-    let workspace = Workspace::open(global.config.as_deref())?;
+    let workspace = global.workspace()?;
     install::settle(&workspace, &sandbox, &name).await?;
-    let mut report = Report::new(&name, &described, old.as_ref(), &workspace.config);
-    report.status = Status::Pinned;
+    let mut report = PluginReport::new(&name, &described, old.as_ref(), &workspace.config);
+    report.status = PluginStatus::Pinned;
     conclude(&Added { report, offer, granted }, &name, &workspace, global);
     Ok(Exit::Done)
 }

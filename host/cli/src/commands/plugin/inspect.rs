@@ -1,18 +1,25 @@
 //! `paddock plugin inspect`
 
+
+
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use paddock_harness::disk;
+use paddock_harness::catalog::{Place, STANDARD, check_name, dropped_in_names, standard};
+use paddock_harness::config::Config;
+use paddock_harness::lock::Lock;
+use paddock_harness::view::plugin::{PluginReport, PluginStatus};
+use paddock_harness::workspace::{self, Workspace};
 
-use super::no_such_plugin;
-use crate::args::Global;
-use crate::catalog::{Place, STANDARD, check_name, dropped_in_names, standard};
-use crate::config::Config;
-use crate::exit::Exit;
-use crate::lock::Lock;
 use crate::output;
-use crate::view::plugin::{Report, Status};
-use crate::workspace::{self, Workspace, disk};
+use crate::args::Global;
+use crate::exit::Exit;
+use super::no_such_plugin;
+
+
+
+
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
@@ -21,10 +28,10 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
-    let workspace = Workspace::open(global.config.as_deref())?;
+    let workspace = global.workspace()?;
     let (name, place) = resolve(&workspace, &args.plugin)?;
-    let sandbox = workspace::sandbox()?;
-    let described = place.describe(&name, &sandbox).await;
+    let sandbox = workspace.sandbox()?;
+    let described = place.describe(&name, &sandbox, &workspace).await;
     let described = described.with_context(|| format!("cannot load {}", args.plugin))?;
 
     let lock = Lock::read(&workspace).unwrap_or_else(|error| {
@@ -33,15 +40,15 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
     });
     let report = match place {
         Place::Standard(_) => {
-            let mut report = Report::new(&name, &described, None, &workspace.config);
-            report.status = Status::Standard;
+            let mut report = PluginReport::new(&name, &described, None, &workspace.config);
+            report.status = PluginStatus::Standard;
             report
         }
         // A stranger's `files.wasm` would never get the grants of the standard plugin.
         Place::File(_) if check_name(&name).is_err() => {
-            Report::new(&name, &described, None, &Config::default())
+            PluginReport::new(&name, &described, None, &Config::default())
         }
-        Place::File(_) => Report::new(&name, &described, lock.pins.get(&name), &workspace.config),
+        Place::File(_) => PluginReport::new(&name, &described, lock.pins.get(&name), &workspace.config),
     };
     if global.json {
         output::print_json(&report)

@@ -1,17 +1,19 @@
 //! `paddock plugin list`
 
-use anyhow::Result;
 
-use crate::args::Global;
-use crate::catalog::Survey;
-use crate::exit::Exit;
+use anyhow::Result;
+use paddock_harness::catalog::Survey;
+use paddock_harness::view::plugin_line::PluginLine;
+use paddock_harness::workspace::{self, Workspace};
+
 use crate::output;
-use crate::view::plugin_line::PluginLine;
-use crate::workspace::{self, Workspace};
+use crate::args::Global;
+use crate::exit::Exit;
+
 
 pub(super) async fn run(global: &Global) -> Result<Exit> {
-    let workspace = Workspace::open(global.config.as_deref())?;
-    let survey = Survey::take(&workspace, &workspace::sandbox()?).await?;
+    let workspace = global.workspace()?;
+    let survey = Survey::take(&workspace, &workspace.sandbox()?).await?;
     survey.misnamed.values().for_each(|why| output::warn(why));
     let rows =
         survey.plugins.iter().map(|found| PluginLine::new(found, &survey, &workspace.config));

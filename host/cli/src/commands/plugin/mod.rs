@@ -6,14 +6,19 @@ mod inspect;
 mod list;
 mod remove;
 
+
+
 use anyhow::Result;
 use clap::Subcommand;
+use paddock_harness::catalog::{Found, Survey, standard};
+use paddock_harness::config::did_you_mean;
+use paddock_harness::error::usage;
 
-use crate::args::Global;
 use crate::authoring;
-use crate::catalog::{Found, Survey, standard};
-use crate::config::did_you_mean;
-use crate::exit::{Exit, usage};
+use crate::args::Global;
+use crate::exit::Exit;
+
+
 
 /// The options of `plugin`.
 #[derive(Debug, clap::Args)]

@@ -1,15 +1,18 @@
 //! `paddock plugin remove`
 
+
 use anyhow::Result;
+use paddock_harness::install;
+use paddock_harness::catalog::Survey;
+use paddock_harness::text::inert;
+use paddock_harness::workspace::{self, Workspace};
 use serde_json::json;
 
-use super::dropped_in;
+use crate::output;
 use crate::args::Global;
-use crate::catalog::Survey;
 use crate::exit::Exit;
-use crate::text::inert;
-use crate::workspace::{self, Workspace};
-use crate::{install, output};
+use super::dropped_in;
+
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
@@ -18,8 +21,8 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(Args { name }: Args, global: &Global) -> Result<Exit> {
-    let workspace = Workspace::open(global.config.as_deref())?;
-    let survey = Survey::take(&workspace, &workspace::sandbox()?).await?;
+    let workspace = global.workspace()?;
+    let survey = Survey::take(&workspace, &workspace.sandbox()?).await?;
     let entries = install::remove(&workspace, &survey, dropped_in(&survey, &name)?)?;
     if global.json {
         output::print_json(&json!({ "name": name, "removed_from_config": entries }));

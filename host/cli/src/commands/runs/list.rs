@@ -1,14 +1,22 @@
 //! `paddock runs list`
 
-use anyhow::Result;
 
+
+
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use paddock_harness::workspace::Workspace;
+use paddock_store::{Filter, Summary, RunStatus};
+
+use crate::output;
 use crate::args::Global;
 use crate::exit::Exit;
-use crate::harness::open_store;
-use crate::output;
-use crate::store::{Filter, STATUSES, Summary};
 use crate::view::glimpse;
-use crate::workspace::Workspace;
+
+
+
+
 
 /// How many runs a person is shown. A script gets all.
 const SCREENFUL: usize = 30;
@@ -16,8 +24,8 @@ const SCREENFUL: usize = 30;
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
     /// Only runs with this status
-    #[arg(long, value_parser = STATUSES)]
-    status: Option<String>,
+    #[arg(long, value_parser = statuses())]
+status: Option<RunStatus>,
     /// Only the turns of this conversation
     #[arg(long, value_name = "ID")]
     session: Option<String>,
@@ -26,10 +34,15 @@ pub(super) struct Args {
     limit: Option<usize>,
 }
 
+fn statuses() -> impl TypedValueParser<Value = RunStatus> {
+let names = PossibleValuesParser::new(RunStatus::ALL.iter().map(|status| status.name()));
+names.try_map(|name| RunStatus::from_name(&name).ok_or("there is no such status"))
+}
+
 pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
-    let store = open_store(&Workspace::open(global.config.as_deref())?).await?;
+    let store = global.runs().await?.store;
     let limit = args.limit.unwrap_or(if global.json { usize::MAX } else { SCREENFUL });
-    let (status, session) = (args.status.as_deref(), args.session.as_deref());
+    let (status, session) = (args.status, args.session.as_deref());
     let runs = store.list(&Filter { status, session, limit, ..Filter::default() }).await?;
     if global.json {
         output::print_json(&runs);

@@ -1,22 +1,37 @@
 //! `paddock runs replay`
 
+
+
+
+
 use std::env;
 
 use anyhow::Result;
+use paddock_agent::{Agent, Difference, Store};
 use paddock_agent::model::HeaderSource;
 use paddock_agent::run::{Access, Deed, Event, Goal, Run};
-use paddock_agent::{Agent, Difference, Store};
+use paddock_harness::Harness;
+use paddock_harness::catalog::Catalog;
+use paddock_harness::diff::unified;
+use paddock_harness::gate::revisit;
+use paddock_harness::harness::Overrides;
+use paddock_harness::text::counted;
 use paddock_policy::Basis;
 use serde_json::{Value, json};
 
+use crate::output;
 use crate::args::Global;
-use crate::catalog::Catalog;
 use crate::commands::options::ModelFlags;
 use crate::exit::Exit;
-use crate::gate::revisit;
-use crate::harness::{Harness, Overrides, load_run};
-use crate::output;
-use crate::view::{counted, diff, tree};
+use crate::view::{tree, diff};
+
+
+
+
+
+
+
+
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
@@ -27,12 +42,13 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
-    let harness = Harness::open(global).await?;
-    let root = load_run(harness.store(), &args.run).await?;
+    let harness = global.harness().await?;
+    let runs = harness.runs();
+let root = runs.load(&runs.find(&args.run).await?).await?;
     let harness = harness.for_run(&root.start)?;
     let agent = match root.start.goal {
         Goal::Call { .. } => Agent::new(Vec::new(), None),
-        _ => offline_agent(&harness, &args.model.over(root.start.overrides.clone()))?,
+        _ => offline_agent(&harness, &root.start.overrides.clone().into_iter().chain(args.model.overrides()).collect())?,
     };
     let catalog = harness.catalog();
     let tools: Vec<_> = catalog.tools.iter().map(|tool| tool.signature.spec().clone()).collect();
@@ -44,7 +60,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
         same_requests += replay.same;
         if let Some(Difference { step, recorded, today }) = replay.difference {
             parted =
-                Some((step, diff::unified(&format!("{recorded:#}\n"), &format!("{today:#}\n"))));
+                Some((step, unified(&format!("{recorded:#}\n"), &format!("{today:#}\n"))));
             part = Some(run);
             break;
         }
@@ -69,7 +85,8 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
 
 /// Nothing is sent, so a key that is missing can be anything.
 fn offline_agent(harness: &Harness, overrides: &Overrides) -> Result<Agent> {
-    harness.agent(overrides).or_else(|_| {
+    let agent = |env: &dyn Fn(&str) -> Option<String>| harness.agent_on(harness.models(overrides, env)?);
+agent(&|name| env::var(name).ok()).or_else(|_| {
         let configs = harness.workspace().config.model.flatten();
         let headers = || configs.iter().flat_map(|it| it.headers.values());
         let is_key = |name: &str| {
@@ -79,7 +96,7 @@ fn offline_agent(harness: &Harness, overrides: &Overrides) -> Result<Agent> {
         };
         let env =
             |name: &str| env::var(name).ok().or_else(|| is_key(name).then(|| "unused".to_owned()));
-        harness.agent_on(harness.models(overrides, &env)?)
+        agent(&env)
     })
 }
 

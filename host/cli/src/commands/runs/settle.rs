@@ -1,18 +1,27 @@
 //! `paddock runs settle`
 
+
+
+
+
 use anyhow::{Result, bail};
-use paddock_agent::run::{Call, CallId, CallStatus, Event, Outcome, Run, Settlement};
 use paddock_agent::{amend, load};
+use paddock_agent::run::{Call, CallId, CallStatus, Event, Outcome, Run, Settlement};
+use paddock_harness::approval::this_user;
+use paddock_harness::error::usage;
+use paddock_harness::runs::Runs;
+use paddock_harness::text::inert_line;
+use paddock_harness::workspace::Workspace;
+use paddock_store::Database;
 use serde_json::{Value, json};
 
-use crate::approver::this_user;
-use crate::args::Global;
-use crate::exit::{Exit, usage};
-use crate::harness::{load_run, open_store};
 use crate::output;
-use crate::store::Database;
-use crate::text::inert_line;
-use crate::workspace::Workspace;
+use crate::args::Global;
+use crate::exit::Exit;
+
+
+
+
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Without --happened or --not-happened, it lists the unknown effects.")]
@@ -33,9 +42,10 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
-    let store = open_store(&Workspace::open(global.config.as_deref())?).await?;
+    let runs = global.runs().await?;
+let store = &runs.store;
     let ids = match &args.run {
-        Some(name) => doubted_parts(&load_run(&store, name).await?),
+        Some(name) => doubted_parts(&runs.load(&runs.find(name).await?).await?),
         None => store.doubted_runs().await?,
     };
     if ids.len() > 1 && (args.happened || args.not_happened) {
@@ -45,16 +55,16 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
         )));
     }
     let ([id], true) = (ids.as_slice(), args.happened || args.not_happened) else {
-        return list(&store, &ids, global.json).await;
+        return list(&runs, &ids, global.json).await;
     };
     if store.is_live(id).await?
-        && load(&store, id).await?.calls.iter().all(|call| call.status() != CallStatus::Unknown)
+        && load(store, id).await?.calls.iter().all(|call| call.status() != CallStatus::Unknown)
     {
         bail!("run {id} is still running, and may yet get its reply");
     }
     let word =
         Settlement { happened: args.happened, by: this_user("command line"), note: args.note };
-    amend(&store, id, |run| anyhow::Ok(Event::Settled(choose(run, args.call)?, word.clone())))
+    amend(store, id, |run| anyhow::Ok(Event::Settled(choose(run, args.call)?, word.clone())))
         .await?;
     if global.json {
         output::print_json(&json!({ "run_id": id, "happened": word.happened }));
@@ -103,10 +113,10 @@ fn unknown(run: &Run) -> impl Iterator<Item = (&Call, String)> {
     })
 }
 
-async fn list(store: &Database, ids: &[String], json: bool) -> Result<Exit> {
+async fn list(runs: &Runs, ids: &[String], json: bool) -> Result<Exit> {
     let mut effects: Vec<Value> = Vec::new();
     for id in ids {
-        let run = load(store, id).await?;
+        let Some(run) = runs.unless_damaged(load(&runs.store, id).await).await? else { continue };
         for (call, reason) in unknown(&run) {
             if !json {
                 output::print(&inert_line(&format!("{id} {}  {}: {reason}", call.id, call.name)));

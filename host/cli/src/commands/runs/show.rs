@@ -1,19 +1,26 @@
 //! `paddock runs show`
 
+
+
+
 use anyhow::Result;
 use paddock_agent::Store;
 use paddock_agent::run::{Record, Run};
 use paddock_agent::workflow::gather;
+use paddock_harness::error::usage;
+use paddock_harness::text::counted;
+use paddock_harness::view::timeline::{self, request_of};
+use paddock_harness::workspace::Workspace;
 use serde_json::json;
 
-use crate::args::Global;
-use crate::exit::{Exit, usage};
-use crate::harness::{find_run, open_store};
 use crate::output;
-use crate::view::timeline::{self, request_of};
+use crate::args::Global;
+use crate::exit::Exit;
+use crate::view::duration;
 use crate::view::trace::Trace;
-use crate::view::{counted, duration};
-use crate::workspace::Workspace;
+
+
+
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
@@ -31,10 +38,8 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
-    let store = open_store(&Workspace::open(global.config.as_deref())?).await?;
-    let id = find_run(&store, &args.run).await?;
-    let records = store.records(&id).await?;
-    let run = gather(&store, Run::fold(id, &records)).await?;
+    let runs = global.runs().await?;
+let (run, records) = runs.show(&runs.find(&args.run).await?, usize::MAX).await?;
     match args.step {
         Some(number) => show_request(&run, &records, number, global.json)?,
         None if args.events => output::print_json(&records),

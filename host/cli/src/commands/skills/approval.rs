@@ -1,11 +1,15 @@
 //! `paddock approvals`, for a promotion that waits.
 
+
+
 use anyhow::Result;
-use paddock_agent::run::{Answer, Choice};
+use paddock_harness::{skills, Answer};
+use paddock_harness::workspace::Workspace;
 use serde_json::json;
 
-use crate::workspace::Workspace;
-use crate::{output, skills};
+use crate::output;
+
+
 
 pub(crate) fn show(workspace: &Workspace, id: &str, json: bool) -> Result<()> {
     let request = skills::Request::find(workspace, id)?;
@@ -17,15 +21,15 @@ pub(crate) fn show(workspace: &Workspace, id: &str, json: bool) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn answer(workspace: &Workspace, id: &str, answer: &Answer, json: bool) -> Result<()> {
-    let name = skills::answer(workspace, id, answer)?;
-    let status = if answer.choice == Choice::Once { "approved" } else { "denied" };
+pub(crate) fn answer(workspace: &Workspace, id: &str, answer: &Answer, by: &str, json: bool) -> Result<()> {
+    let name = skills::answer(workspace, id, answer, by)?;
+    let status = if *answer == Answer::Approve { "approved" } else { "denied" };
     if json {
-        output::print_json(&json!({ "id": id, "skill": name, "status": status, "by": answer.by }));
+        output::print_json(&json!({ "id": id, "skill": name, "status": status, "by": by }));
     } else {
         output::print(&format!("{status} {id}"));
     }
-    if answer.choice == Choice::Once {
+    if *answer == Answer::Approve {
         output::note(&format!("To go on: paddock skills promote {name}"));
     }
     Ok(())

@@ -1,37 +1,42 @@
 //! `paddock skills list`, `show` and `retire`
 
+
+
 use anyhow::Result;
 use console::{Alignment, measure_text_width, pad_str};
+use paddock_harness::skills::{Record, no_such};
+use paddock_harness::text::{inert, inert_line, without_bom, counted};
+use paddock_harness::workspace::Workspace;
+use paddock_harness::workspace::skills::{Entry, SkillFolder};
 use serde_json::{Value, json};
 
 use crate::output;
-use crate::skills::{Entry, Record, Shelf, no_such};
-use crate::text::{inert, inert_line, without_bom};
-use crate::view::{counted, glimpse};
-use crate::workspace::Workspace;
+use crate::view::glimpse;
 
-/// A skill, and the shelf that it is on unless it is retired.
+
+
+/// A skill, and the folder that it is in unless it is retired.
 pub(super) struct Known {
     pub entry: Entry,
-    shelf: Option<Shelf>,
+    folder: Option<SkillFolder>,
 }
 
 impl Known {
     /// Those in use, then the candidates, then the retired ones with the latest first.
     pub(super) fn all(workspace: &Workspace) -> Vec<Self> {
-        let shelves = [Shelf::InUse, Shelf::Candidates];
-        let present = shelves.into_iter().flat_map(|shelf| {
-            let entries = shelf.read(workspace).entries.into_iter();
-            entries.map(move |entry| Self { entry, shelf: Some(shelf) })
+        let folders = [SkillFolder::InUse, SkillFolder::Candidates];
+        let present = folders.into_iter().flat_map(|folder| {
+            let entries = folder.read(workspace).entries.into_iter();
+            entries.map(move |entry| Self { entry, folder: Some(folder) })
         });
-        let retired = shelves.into_iter().flat_map(|it| it.retired(workspace).into_iter().rev());
-        present.chain(retired.map(|entry| Self { entry, shelf: None })).collect()
+        let retired = folders.into_iter().flat_map(|it| it.retired(workspace).into_iter().rev());
+        present.chain(retired.map(|entry| Self { entry, folder: None })).collect()
     }
 
     pub(super) fn status(&self) -> &'static str {
-        match self.shelf {
-            Some(Shelf::InUse) => "active",
-            Some(Shelf::Candidates) => "candidate",
+        match self.folder {
+            Some(SkillFolder::InUse) => "active",
+            Some(SkillFolder::Candidates) => "candidate",
             None => "retired",
         }
     }
@@ -51,7 +56,7 @@ pub(super) fn list(workspace: &Workspace, json: bool) {
     }
     let widths = all.iter().map(|known| measure_text_width(&known.entry.skill.name));
     let Some(width) = widths.max() else {
-        let folder = Shelf::InUse.folder(workspace);
+        let folder = SkillFolder::InUse.folder(workspace);
         let folder = inert_line(&folder.to_string_lossy()).into_owned();
         return output::note(&format!(
             "No skills. Put one in {folder}, or try `paddock skills mine`."
@@ -92,8 +97,8 @@ pub(super) fn show(workspace: &Workspace, name: &str, json: bool) -> Result<()> 
 
 pub(super) fn retire(workspace: &Workspace, name: &str, candidate: bool, json: bool) -> Result<()> {
     let mut all = Known::all(workspace);
-    all.retain(|it| it.shelf == Some(Shelf::Candidates) || it.shelf.is_some() && !candidate);
-    let Some(Known { entry, shelf: Some(shelf) }) =
+    all.retain(|it| it.folder == Some(SkillFolder::Candidates) || it.folder.is_some() && !candidate);
+    let Some(Known { entry, folder: Some(folder) }) =
         all.iter().find(|it| it.entry.skill.name == name)
     else {
         return Err(no_such(
@@ -102,7 +107,7 @@ pub(super) fn retire(workspace: &Workspace, name: &str, candidate: bool, json: b
             all.iter().map(|it| &it.entry.skill),
         ));
     };
-    let place = shelf.retire(workspace, entry)?;
+    let place = folder.retire(workspace, entry)?;
     let (now, before) = (place.to_string_lossy(), entry.path.to_string_lossy());
     if json {
         output::print_json(&json!({ "name": name, "status": "retired", "path": now }));

@@ -1,20 +1,26 @@
 //! `paddock skills mine`
 
+
+
 use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use paddock_agent::eval::{Case, ExpectedCall, Suite};
 use paddock_agent::skill::{Draft, mine};
+use paddock_harness::{eval, Harness};
+use paddock_harness::skills::{self, Record};
+use paddock_harness::text::{inert_line, counted};
+use paddock_harness::workspace::Workspace;
+use paddock_harness::workspace::skills::{SUITE_FILE, SkillFolder, YAML_FILE};
 use serde_json::json;
 
+use crate::output;
 use super::list::Known;
-use crate::harness::Harness;
-use crate::skills::{self, Record, SUITE_FILE, Shelf, YAML_FILE};
-use crate::text::inert_line;
-use crate::view::counted;
-use crate::workspace::Workspace;
-use crate::{eval, output};
+
+
+
+
 
 const SUITE_HEADER: &str =
     "# Put values of your own in place of each <value>, then pass this file as --suite.\n";
@@ -77,8 +83,8 @@ fn advice(Draft { skill, mined, held_out, .. }: &Draft<'_>) -> String {
 
 /// The record comes first and the folder appears whole, so no candidate is without its origin.
 fn write(workspace: &Workspace, draft: &Draft<'_>) -> Result<PathBuf> {
-    let (name, shelf) = (&draft.skill.name, Shelf::Candidates.folder(workspace));
-    let host = workspace.root.join(&shelf);
+    let (name, folder) = (&draft.skill.name, SkillFolder::Candidates.folder(workspace));
+    let host = workspace.root.join(&folder);
     fs::create_dir_all(&host)?;
     Record::update(workspace, name, |record| {
         record.runs = draft.mined.iter().map(|episode| episode.run.clone()).collect();
@@ -94,7 +100,7 @@ fn write(workspace: &Workspace, draft: &Draft<'_>) -> Result<PathBuf> {
     )?;
     // A rename replaces no folder that holds anything.
     fs::rename(stage.path(), host.join(name))?;
-    Ok(shelf.join(name))
+    Ok(folder.join(name))
 }
 
 fn suite(Draft { skill, tasks, .. }: &Draft<'_>) -> Suite {

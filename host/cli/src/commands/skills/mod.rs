@@ -5,13 +5,17 @@ mod list;
 mod mine;
 mod promote;
 
-use anyhow::Result;
 
+
+use anyhow::Result;
+use paddock_harness::Harness;
+use paddock_harness::workspace::skills::SkillFolder;
+
+use crate::output;
 use crate::args::Global;
 use crate::exit::Exit;
-use crate::harness::Harness;
-use crate::output;
-use crate::skills::Shelf;
+
+
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -41,10 +45,10 @@ enum Command {
 }
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
-    let (harness, json) = (Harness::open(global).await?, global.json);
+    let (harness, json) = (global.harness().await?, global.json);
     let workspace = harness.workspace();
-    let candidates = Shelf::Candidates.read(workspace);
-    candidates.notices(&harness.catalog().tools).iter().for_each(|notice| output::warn(notice));
+    let candidates = SkillFolder::Candidates.read(workspace);
+    candidates.notices(&harness.catalog().tool_names()).iter().for_each(|notice| output::warn(notice));
     match args.command {
         Command::List => list::list(workspace, json),
         Command::Show { name } => list::show(workspace, &name, json)?,

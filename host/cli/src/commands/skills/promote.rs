@@ -1,20 +1,34 @@
 //! `paddock skills eval` and `promote`
 
+
+
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use paddock_agent::run::{Answer, Choice};
+use paddock_agent::run::Choice;
 use paddock_agent::skill::Skill;
+use paddock_harness::{Harness, Answer};
+use paddock_harness::approval::this_user;
+use paddock_harness::error::usage;
+use paddock_harness::eval::{Comparison, SkillEval, self};
+use paddock_harness::harness::Overrides;
+use paddock_harness::skills::{self, Candidate, Record, Request};
+use paddock_harness::text::inert_line;
+use paddock_harness::workspace::Workspace;
+use paddock_harness::workspace::skills::{SUITE_FILE, SkillFolder};
 use serde_json::{Value, json};
 
-use crate::approver::this_user;
+use crate::output;
 use crate::commands::options::ModelFlags;
-use crate::exit::{Exit, usage};
-use crate::harness::{Harness, Overrides};
-use crate::skills::{self, Candidate, Comparison, Contest, Record, Request, SUITE_FILE, Shelf};
-use crate::text::inert_line;
-use crate::workspace::Workspace;
-use crate::{eval, output};
+use crate::exit::Exit;
+use crate::view::eval::{TrialLines, table};
+
+
+
+
+
+
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
@@ -37,10 +51,11 @@ impl Args {
         skill: &Skill,
         suite: Option<&Path>,
     ) -> Result<Comparison> {
-        let contest = Contest::new(harness, skill);
-        let (suite, overrides) = (contest.cases(suite).await?, self.model.over(Overrides::new()));
-        tokio::select! {
-            comparison = contest.run(&suite, self.repeat.into(), &overrides) => comparison,
+        let evaluation = SkillEval::new(harness, skill);
+        let (suite, overrides) = (evaluation.cases(suite).await?, self.model.overrides());
+        let lines = TrialLines::default();
+tokio::select! {
+            comparison = evaluation.run(&suite, self.repeat.into(), &overrides, &lines) => comparison,
             // Dropping the evaluation removes its copy.
             _ = tokio::signal::ctrl_c() => bail!("interrupted; nothing was promoted"),
         }
@@ -50,7 +65,7 @@ impl Args {
 /// Evaluates the candidate of that name, or else the skill in use, and changes nothing.
 pub(super) async fn eval(args: &Args, harness: &Harness, json: bool) -> Result<Exit> {
     let (workspace, name) = (harness.workspace(), &args.name);
-    let candidates = Shelf::Candidates.read(workspace);
+    let candidates = SkillFolder::Candidates.read(workspace);
     let known = candidates.skills().chain(workspace.skills.skills());
     let entry = candidates.find(name).or_else(|| workspace.skills.find(name));
     let entry = entry.ok_or_else(|| skills::no_such("skill", name, known))?;
@@ -72,7 +87,7 @@ pub(super) async fn eval(args: &Args, harness: &Harness, json: bool) -> Result<E
 
 pub(super) async fn promote(args: &Args, harness: &Harness, json: bool) -> Result<Exit> {
     let (workspace, name) = (harness.workspace(), &args.name);
-    if Shelf::Candidates.read(workspace).find(name).is_none()
+    if SkillFolder::Candidates.read(workspace).find(name).is_none()
         && workspace.skills.find(name).is_some()
     {
         return Err(usage(format!(
@@ -119,7 +134,7 @@ fn show(comparison: &Comparison, json: bool) -> Vec<String> {
     let objections = comparison.objections();
     if !json {
         for report in [&comparison.without, &comparison.with] {
-            output::print(&format!("{}:\n{}\n\n", report.label, eval::table(report).trim_end()));
+            output::print(&format!("{}:\n{}\n\n", report.label, table(report).trim_end()));
         }
         output::print(&format!("{}.", comparison.summary()));
         objections.iter().for_each(|it| output::print(&format!("  - {}", inert_line(it))));
@@ -146,8 +161,8 @@ fn ask(
         ));
         return Ok(Exit::Waiting);
     };
-    let choice = if yes { Choice::Once } else { Choice::No(None) };
-    skills::answer(workspace, id, &Answer { choice, by: this_user("terminal") })?;
+    let answer = if yes { Answer::Approve } else { Answer::Deny(None) };
+skills::answer(workspace, id, &answer, &this_user("terminal"))?;
     if !yes {
         bail!("`{name}` was not approved, and stays a candidate");
     }
@@ -165,7 +180,7 @@ fn install(
     let Some(by) = record.approver(candidate) else {
         bail!("the approval of `{name}` no longer holds; promote it again");
     };
-    let path = candidate.install(workspace)?;
+    let path = Record::promote(workspace, candidate)?;
     let path = path.to_string_lossy();
     (result["path"], result["approved_by"]) = (json!(path), json!(by));
     if !json {

@@ -1,27 +1,30 @@
 //! The folders in which skills are kept.
 
+
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{Entry, Library};
 use crate::workspace::Workspace;
+use super::library::{Entry, Library};
+
+
 
 /// Its name begins with a dot, so nothing in it loads.
 const RETIRED: &str = ".retired";
 
 /// Where a skill is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Shelf {
+pub(crate) enum SkillFolder {
     /// In `context.skills_dir`, from which runs get theirs.
     InUse,
     /// Under `.paddock/`, where neither a run nor a plugin looks.
     Candidates,
 }
 
-impl Shelf {
+impl SkillFolder {
     /// The folder, from the workspace.
     pub(crate) fn folder(self, workspace: &Workspace) -> PathBuf {
         let configured = workspace.config.context.skills_dir.as_deref();
@@ -31,7 +34,7 @@ impl Shelf {
         }
     }
 
-    /// What is on it now.
+    /// What is in it now.
     pub(crate) fn read(self, workspace: &Workspace) -> Library {
         Library::read(workspace, &self.folder(workspace))
     }
@@ -69,7 +72,7 @@ impl Shelf {
 
 impl Entry {
     /// The last part of its path.
-    pub(super) fn file_name(&self) -> &Path {
+    pub(crate) fn file_name(&self) -> &Path {
         Path::new(self.path.file_name().unwrap_or_default())
     }
 }

@@ -1,17 +1,25 @@
 //! Reads a folder of skills. One that is broken is named, and keeps no other from loading.
 
+
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use paddock_agent::skill::{Skill, quote_description, split_front_matter};
 
-use super::{SUITE_FILE, prompt};
-use crate::catalog::Tool;
+use crate::disk;
 use crate::config::{Document, did_you_mean};
 use crate::text::without_bom;
-use crate::workspace::{Workspace, disk};
+use crate::workspace::Workspace;
+use super::prompt;
 
+
+
+
+
+/// The cases that come with a skill, in its folder.
+pub(crate) const SUITE_FILE: &str = "suite.yaml";
 /// The YAML form's file, in a skill that is a folder.
 pub(crate) const YAML_FILE: &str = "skill.yaml";
 const MARKDOWN_FILE: &str = "SKILL.md";
@@ -71,12 +79,11 @@ impl Library {
         self.entries.iter().find(|entry| entry.skill.name == name)
     }
 
-    /// What the operator should know: the faults, and names that match none of `tools`.
-    pub(crate) fn notices(&self, tools: &[Tool]) -> Vec<String> {
-        let offered: Vec<&str> = tools.iter().map(Tool::name).collect();
+    /// What the operator should know: the faults, and names that match none of the `offered` tools.
+    pub(crate) fn notices(&self, offered: &[&str]) -> Vec<String> {
         let mut notices = self.faults.clone();
         for Entry { skill, file, .. } in &self.entries {
-            let allowed = skill.narrows_to(&offered).unwrap_or_default();
+            let allowed = skill.narrows_to(offered).unwrap_or_default();
             let named = skill.context_template.tool_order.iter().chain(&allowed);
             notices.extend(named.filter(|name| !offered.contains(&name.as_str())).map(|name| {
                 let hint = did_you_mean(name, offered.iter().copied());

@@ -1,4 +1,4 @@
-//! Both ends of the talk with the compiler's process.
+//! The compiler's child process, and the parent's side of it.
 //!
 //! They share a scratch folder, so that nothing the child's program prints can be taken for code.
 
@@ -74,6 +74,11 @@ pub(super) async fn run(
     tokio::fs::read(folder.join(ARTIFACT)).await.map_err(|error| {
         LoadError::host(format!("the compiler {} left no code: {error}", program.display()))
     })
+}
+
+/// Whether a sandbox started this process as its compiler.
+pub fn is_compile_child() -> bool {
+    env::var_os(JOB_VARIABLE).is_some()
 }
 
 /// The `main` of a [`Compiler::Child`](super::Compiler::Child). It limits the calling process for

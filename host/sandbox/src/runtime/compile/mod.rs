@@ -11,7 +11,7 @@ use wasmtime::component::Component;
 use super::cache::Cache;
 use super::{Compiler, LoadError, Options, Source, blocking, engines};
 
-pub use child::compile_child_main;
+pub use child::{compile_child_main, is_compile_child};
 pub(super) use outline::Outline;
 
 /// Turns a file into an artifact: its [`Outline`] and native code.

@@ -1,8 +1,10 @@
 //! `/v1/runs`
 
 mod start;
-mod story;
+mod timeline;
 mod view;
+
+
 
 use std::time::Duration;
 
@@ -11,13 +13,13 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use paddock_agent::run::{Ending, Event};
+use paddock_store::{Cancellation, Filter, Role, Summary, RunStatus};
 use serde::Deserialize;
 use tokio::time::{Instant, timeout_at};
 use utoipa::IntoParams;
-use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
+use utoipa_axum::router::OpenApiRouter;
 
-pub(super) use self::view::{RunView, is_over, notice};
 use self::view::{is_under_way, reply};
 use super::app::App;
 use super::auth::Caller;
@@ -25,8 +27,12 @@ use super::error::ApiError;
 use super::extract::{Path, Query};
 use super::health::accepting;
 use super::paging::{Page, Window};
-use super::streams::Vigil;
-use crate::store::{Cancellation, Filter, Role, STATUSES, Summary};
+use super::subscription::Subscription;
+
+
+
+
+pub(super) use self::view::{RunView, notice};
 
 const MAX_WAIT_SECONDS: u64 = 600;
 
@@ -36,8 +42,8 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(show_run))
         .routes(routes!(cancel_run))
         .routes(routes!(resume_run))
-        .routes(routes!(story::show_timeline))
-        .routes(routes!(story::show_request))
+        .routes(routes!(timeline::show_timeline))
+        .routes(routes!(timeline::show_request))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -57,7 +63,7 @@ struct Listing {
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct Patience {
+struct WaitQuery {
     /// Hold the reply until the run ends or waits for a person, for at most this many seconds.
     wait: Option<u64>,
 }
@@ -74,12 +80,10 @@ async fn list_runs(
     caller: Caller,
     Query(Listing { status, session, limit, cursor }): Query<Listing>,
 ) -> Result<Json<Page<Summary>>, ApiError> {
-    if status.as_deref().is_some_and(|status| !STATUSES.contains(&status)) {
-        return Err(ApiError::invalid(format!("`status` must be one of {}", STATUSES.join(", "))));
-    }
-    let window = Window::new(limit, cursor.as_deref())?;
+    let status = status.map(|name| RunStatus::from_name(&name).ok_or_else(unknown_status)).transpose()?;
+let window = Window::new(limit, cursor.as_deref())?;
     let filter = Filter {
-        status: status.as_deref(),
+        status,
         session: session.as_deref(),
         starter: caller.confined_to(),
         before: window.from,
@@ -88,18 +92,23 @@ async fn list_runs(
     Ok(Json(window.page(app.store().list(&filter).await?, |run| run.cursor)))
 }
 
+fn unknown_status() -> ApiError {
+let names: Vec<_> = RunStatus::ALL.iter().map(|status| status.name()).collect();
+ApiError::invalid(format!("`status` must be one of {}", names.join(", ")))
+}
+
 /// Show a run
 #[utoipa::path(
-    get, path = "/v1/runs/{id}", tag = "runs", params(("id" = String, Path), Patience),
+    get, path = "/v1/runs/{id}", tag = "runs", params(("id" = String, Path), WaitQuery),
     responses((status = OK, body = RunView, description = "The run")),
 )]
 async fn show_run(
     State(app): State<App>,
     caller: Caller,
     Path(id): Path<String>,
-    Query(patience): Query<Patience>,
+    Query(wait): Query<WaitQuery>,
 ) -> Result<Response, ApiError> {
-    let summary = patience.hold(&app, &caller)?.until_stopped(&id).await?;
+    let summary = wait.hold(&app, &caller)?.until_stopped(&id).await?;
     reply(&app, StatusCode::OK, &summary).await
 }
 
@@ -116,11 +125,11 @@ async fn cancel_run(
     Path(id): Path<String>,
 ) -> Result<Response, ApiError> {
     check_steerable(&app, &caller, &id).await?;
-    let cancellation = app.store().cancel(&id).await?;
+    let cancellation = app.harness().cancel(&id).await?;
     let summary = app.summary_for(&caller, &id).await?;
     if cancellation == Cancellation::Done {
         app.observe(&app.run_at(&summary).await?, &Event::Stopped(Ending::Cancelled));
-    } else if cancellation == Cancellation::TooLate && summary.status != "cancelled" {
+    } else if cancellation == Cancellation::TooLate && summary.status != RunStatus::Cancelled {
         let status = summary.status;
         return Err(ApiError::conflict(format!(
             "run {id} has ended with the status {status}, so there is nothing to cancel"
@@ -147,8 +156,7 @@ async fn resume_run(
     let queued = app.store().requeue(&id, &accepting(&app).await?.fingerprint).await?;
     let summary = app.summary_for(&caller, &id).await?;
     if !queued {
-        let cure = match summary.status.as_str() {
-            "finished" => "to say more, start a run in the same session".to_owned(),
+        let cure = match summary.status { RunStatus::Finished => "to say more, start a run in the same session".to_owned(),
             _ => view::notice(&summary).unwrap_or_else(|| "it goes on by itself".to_owned()),
         };
         return Err(ApiError::conflict(format!("run {id} is {}; {cure}", summary.status)));
@@ -170,36 +178,36 @@ async fn check_steerable(app: &App, caller: &Caller, id: &str) -> Result<(), Api
 }
 
 /// A request that may be held.
-struct Held<'a> {
+struct LongPoll<'a> {
     app: &'a App,
     caller: &'a Caller,
-    until: Option<(Vigil, Instant)>,
+    until: Option<(Subscription, Instant)>,
 }
 
-impl Patience {
-    fn hold<'a>(&self, app: &'a App, caller: &'a Caller) -> Result<Held<'a>, ApiError> {
+impl WaitQuery {
+    fn hold<'a>(&self, app: &'a App, caller: &'a Caller) -> Result<LongPoll<'a>, ApiError> {
         let until = match self.wait {
             None | Some(0) => None,
             Some(seconds @ ..=MAX_WAIT_SECONDS) => {
-                Some((Vigil::begin(app, caller)?, Instant::now() + Duration::from_secs(seconds)))
+                Some((Subscription::begin(app, caller)?, Instant::now() + Duration::from_secs(seconds)))
             }
             Some(_) => Err(ApiError::invalid(format!(
                 "`wait` must be at most {MAX_WAIT_SECONDS}; ask again, or follow the run's events"
             )))?,
         };
-        Ok(Held { app, caller, until })
+        Ok(LongPoll { app, caller, until })
     }
 }
 
-impl Held<'_> {
+impl LongPoll<'_> {
     async fn until_stopped(mut self, id: &str) -> Result<Summary, ApiError> {
         loop {
             let summary = self.app.summary_for(self.caller, id).await?;
-            let Some((vigil, deadline)) = self.until.as_mut().filter(|_| is_under_way(&summary))
+            let Some((subscription, deadline)) = self.until.as_mut().filter(|_| is_under_way(&summary))
             else {
                 return Ok(summary);
             };
-            if timeout_at(*deadline, vigil.next_change()).await != Ok(true) {
+            if timeout_at(*deadline, subscription.next_change()).await != Ok(true) {
                 self.until = None;
             }
         }

@@ -1,30 +1,40 @@
 //! `POST /v1/runs`
 
+
+
+
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use axum::extract::State;
-use axum::http::header::LOCATION;
 use axum::http::{HeaderMap, StatusCode};
+use axum::http::header::LOCATION;
 use axum::response::{IntoResponse, Response};
 use paddock_agent::run::Start;
+use paddock_harness::{Harness, Error, Task};
+use paddock_harness::config::MemoryKind;
+use paddock_store::{Enqueued, Idempotency, Role, Submission, hash_of};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::Patience;
+use crate::http::app::App;
+use crate::http::auth::Caller;
+use crate::http::error::ApiError;
+use crate::http::extract::{Body, Query};
+use crate::http::health::accepting;
+use crate::http::setup::Setup;
+use super::WaitQuery;
 use super::view::{RunView, reply};
-use crate::config::MemoryKind;
-use crate::harness::Harness;
-use crate::route;
-use crate::serve::app::App;
-use crate::serve::auth::Caller;
-use crate::serve::error::ApiError;
-use crate::serve::extract::{Body, Query};
-use crate::serve::health::accepting;
-use crate::serve::setup::Setup;
-use crate::skills::Selection;
-use crate::store::{Enqueued, Idempotency, Role, Session, Submission, hash_of};
+
+
+
+
+
+
+
+
 
 /// Of a session's name and of an idempotency key, in bytes.
 const MAX_NAME: usize = 255;
@@ -55,7 +65,7 @@ pub(super) struct NewRun {
     post, path = "/v1/runs", tag = "runs", request_body = NewRun,
     params(
         ("Idempotency-Key" = Option<String>, Header, description = "Makes it safe to send again"),
-        Patience,
+        WaitQuery,
     ),
     responses(
         (status = ACCEPTED, body = RunView, description = "The new run"),
@@ -66,16 +76,16 @@ pub(super) async fn start_run(
     State(app): State<App>,
     caller: Caller,
     headers: HeaderMap,
-    Query(patience): Query<Patience>,
+    Query(wait): Query<WaitQuery>,
     body: Result<Body<NewRun>, ApiError>,
 ) -> Result<Response, ApiError> {
     caller.require(&[Role::Run], "start a run")?;
-    let Body(wish) = body?;
-    wish.check().map_err(ApiError::invalid)?;
+    let Body(request) = body?;
+    request.check().map_err(ApiError::invalid)?;
     let key = idempotency_key(&headers)?;
     // Whatever can be refused is refused before the run exists.
-    let held = patience.hold(&app, &caller)?;
-    let (status, id) = submit(&app, &caller, wish, key).await?;
+    let held = wait.hold(&app, &caller)?;
+    let (status, id) = submit(&app, &caller, request, key).await?;
     let reply = reply(&app, status, &held.until_stopped(&id).await?).await?;
     Ok(([(LOCATION, format!("/v1/runs/{id}"))], reply).into_response())
 }
@@ -83,18 +93,18 @@ pub(super) async fn start_run(
 async fn submit(
     app: &App,
     caller: &Caller,
-    wish: NewRun,
+    request: NewRun,
     key: Option<&str>,
 ) -> Result<(StatusCode, String), ApiError> {
     let Setup { harness, fingerprint } = accepting(app).await?;
-    let (digest, max_queued) = (hash_of(json!(wish)), harness.workspace().config.serve.max_queued);
+    let (digest, max_queued) = (hash_of(json!(request)), harness.workspace().config.serve.max_queued);
     let idempotency = key.map(|key| Idempotency { key, body: &digest });
     let submission =
         Submission { starter: &caller.name, fingerprint: &fingerprint, idempotency, max_queued };
     // A request that was taken once must not be refused for what has changed since.
     let enqueued = match app.store().repeated(submission).await? {
         Some(earlier) => earlier,
-        None => app.store().enqueue(wish.into_start(app, &harness).await?, submission).await?,
+        None => app.store().enqueue(request.into_start(&harness).await?, submission).await?,
     };
     match enqueued {
         Enqueued::New(id) => Ok((StatusCode::ACCEPTED, id)),
@@ -142,30 +152,17 @@ impl NewRun {
         }
     }
 
-    async fn into_start(self, app: &App, harness: &Harness) -> Result<Start, ApiError> {
-        // These faults are the operator's, and no change to the request would help.
-        let unfit = |error: anyhow::Error| {
-            crate::serve::error::complain(format!("{error:#}"));
-            ApiError::unavailable("the server cannot set up its agent; its log says what to mend")
-        };
-        let harness = harness.for_session(self.session.as_deref()).await.map_err(unfit)?;
-        let version = harness.version();
-        let agent = app.agents.of(&harness, version.clone()).map_err(unfit)?;
-        let memory = &harness.workspace().config.memory;
-        let earlier = match (&self.session, memory.kind) {
-            (None, _) => Session::default(),
-            (Some(name), MemoryKind::Sqlite) => {
-                app.store().session(name, memory.max_conversation_turns).await?
-            }
-            (Some(_), MemoryKind::InMemory) => Err(ApiError::invalid(
-                "with `memory.type: in-memory` the server keeps no sessions; leave out `session`",
-            ))?,
-        };
-        let skills = self.skills.map(Selection::exactly).unwrap_or_default();
-        let mut start = harness.task_with(&skills, &agent, &self.task, earlier).await?;
-        (start.session, start.vars, start.release) = (self.session, self.vars, version);
-        let route = route::Flags { workflow: self.workflow, plan: self.plan };
-        route.steer(&harness, &mut start).await?;
-        Ok(start)
+async fn into_start(self, harness: &Harness) -> Result<Start, ApiError> {
+    if self.session.is_some() && harness.workspace().config.memory.kind == MemoryKind::InMemory {
+        return Err(ApiError::invalid("with `memory.type: in-memory` the server keeps no sessions; leave out `session`"));
     }
+    let Self { task, session, vars, workflow, plan, skills } = self;
+    let task = Task::new(task).with_session(session).with_vars(vars).with_skills(skills).with_steps(workflow, plan);
+    match harness.prepare(task).await {
+        Ok(prepared) => Ok(prepared.start),
+        // These are the operator's to fix, and no change to the request would help.
+        Err(error @ (Error::Config(_) | Error::Failed(_))) => Err(ApiError::unavailable("the server cannot set up its agent; see the server's log").caused_by(error)),
+        Err(error) => Err(error.into()),
+    }
+}
 }

@@ -1,15 +1,19 @@
 //! What a run did, step by step.
 
+
+
 use axum::Json;
 use axum::extract::State;
 use paddock_agent::Store;
+use paddock_harness::view::timeline;
 use serde_json::{Value, json};
 
-use crate::serve::app::App;
-use crate::serve::auth::Caller;
-use crate::serve::error::ApiError;
-use crate::serve::extract::Path;
-use crate::view::timeline;
+use crate::http::app::App;
+use crate::http::auth::Caller;
+use crate::http::error::ApiError;
+use crate::http::extract::Path;
+
+
 
 /// Show a run's steps, calls, asks and children
 #[utoipa::path(
@@ -23,7 +27,7 @@ pub(super) async fn show_timeline(
 ) -> Result<Json<Value>, ApiError> {
     let summary = app.summary_for(&caller, &id).await?;
     let mut timeline = timeline::to_json(&app.run_at(&summary).await?);
-    timeline["status"] = summary.status.into();
+    timeline["status"] = summary.status.name().into();
     Ok(Json(timeline))
 }
 

@@ -1,0 +1,60 @@
+//! The answers to an ask, and the trait of whoever gives them while a run goes on.
+
+use async_trait::async_trait;
+use paddock_agent::run::{self, Choice};
+
+use super::view::ApprovalView;
+
+/// A person's decision on an ask.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Answer {
+    /// Yes, to exactly what the ask shows.
+    Approve,
+    /// Yes, and to the ask's scopes for the rest of the run.
+    ApproveForRun,
+    /// Yes, and to the ask's scopes from now on.
+    ApproveAlways,
+    /// No, with any reason for the model to read.
+    Deny(Option<String>),
+}
+
+impl Answer {
+    /// The form that a run stores, which says who decided.
+    pub(crate) fn by(self, by: String) -> run::Answer {
+        let choice = match self {
+            Self::Approve => Choice::Once,
+            Self::ApproveForRun => Choice::Run,
+            Self::ApproveAlways => Choice::Always,
+            Self::Deny(reason) => Choice::No(reason.filter(|it| !it.trim().is_empty())),
+        };
+        run::Answer { choice, by }
+    }
+}
+
+/// Answers asks as they come, so that a run need not stop for them. Implement it with
+/// `#[async_trait]`.
+///
+/// If the config has an `approvals.command`, that is asked first.
+#[async_trait]
+pub trait Approver: Send + Sync {
+    /// Decides on `ask`. With `None` the run stops and waits for [`answer`](crate::Harness::answer).
+    ///
+    /// The future is dropped if the run is cancelled.
+    async fn answer(&self, ask: &ApprovalView) -> Option<Answer>;
+
+    /// Who decides, for the record.
+    fn name(&self) -> String {
+        this_user("application")
+    }
+}
+
+/// The account that this process runs as, and the way by which it answers.
+pub fn this_user(through: &str) -> String {
+    let name = ["USER", "LOGNAME"].into_iter().find_map(|variable| std::env::var(variable).ok());
+    let uid = rustix::process::getuid().as_raw();
+    name.map_or_else(
+        || format!("uid {uid} ({through})"),
+        |name| format!("{name}, uid {uid} ({through})"),
+    )
+}

@@ -1,0 +1,79 @@
+//! Runs an authorized call of a tool that is written in Rust.
+//!
+//! One that may have an effect is recorded as a request to `rust:NAME` before it starts. A crash
+//! then leaves the same unknown effect as a request with no reply, and the call is not repeated.
+
+use paddock_agent::run::{Event, Outcome, Received, Sending};
+use paddock_agent::{Durability, Halt, StoreError};
+use paddock_store::call_hash;
+use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
+use url::Url;
+
+use super::cache;
+use super::context::CallContext;
+use super::inputs::Inputs;
+use crate::rust_tool::{RustCall, RustTool, ToolError};
+
+pub(super) async fn execute(context: &CallContext, tool: &RustTool, inputs: &Inputs) -> Result<(), StoreError> {
+    let outcome = match tool.call(context.args.clone()) {
+        Err(cause) => Ok(Outcome::Failed(format!("the arguments do not fit: {cause}"))),
+        Ok(call) if tool.info.read_only => read(context, call, inputs).await,
+        Ok(call) => act(context, call).await,
+    };
+    match outcome {
+        Ok(outcome) => context.observe(outcome),
+        Err(halt) => context.record_halt(halt)?,
+    }
+    Ok(())
+}
+
+/// The call changes nothing, so it may be dropped at any point.
+async fn read(context: &CallContext, call: RustCall, inputs: &Inputs) -> Result<Outcome, Halt> {
+    let running = finish(context, AbortOnDropHandle::new(tokio::spawn(call)));
+    let ended = context.cancel.run_until_cancelled(running).await.ok_or(Halt::Waiting)?;
+    let outcome = ended.unwrap_or_else(Outcome::Failed);
+    if let Outcome::Ok(output) = &outcome {
+        cache::keep(context, inputs, output, context.taint()).await?;
+    }
+    Ok(outcome)
+}
+
+/// The call is never dropped, not even after its timeout, since it may be halfway through an effect.
+async fn act(context: &CallContext, call: RustCall) -> Result<Outcome, Halt> {
+    let CallContext { recorder, id, args, cancel, .. } = context;
+    if context.read(|call| call.effects().next().is_some()) {
+        return Ok(Outcome::Unknown("the call has run, and its result was lost".to_owned()));
+    }
+    if cancel.is_cancelled() {
+        return Err(Halt::Waiting);
+    }
+    let name = context.tool().name();
+    let url = Url::parse(&format!("rust:{name}"));
+    let url = url.map_err(|cause| Halt::Ended(Outcome::Failed(cause.to_string())))?;
+    let (method, digest) = ("CALL".to_owned(), call_hash(name, args));
+    recorder.record(Event::Sending(*id, Sending { ordinal: 0, method, url, digest, effect: true }));
+    recorder.save(Durability::Power).await?;
+
+    let outcome = finish(context, tokio::spawn(call)).await.map_err(|why| Halt::Ended(Outcome::Unknown(why)))?;
+    let status = if matches!(outcome, Outcome::Ok(_)) { 200 } else { 500 };
+    recorder.record(Event::Received(*id, Received::Reply { status, blob: recorder.attach(Vec::new()) }));
+    Ok(outcome)
+}
+
+/// What the call returned, or else why it did not return.
+async fn finish<E>(
+    context: &CallContext,
+    task: impl Future<Output = Result<Result<String, ToolError>, E>>,
+) -> Result<Outcome, String> {
+    let tool = context.tool();
+    let ended = timeout(tool.timeout, task).await;
+    let ended = ended.map_err(|_| format!("the tool took over {} s", tool.timeout.as_secs_f64()))?;
+    let returned = ended.map_err(|_| "the tool panicked".to_owned())?.map_err(|error| error.to_string());
+    let (Ok(text) | Err(text)) = &returned;
+    let limit = tool.plugin.limits.output_kb;
+    if text.len() > limit as usize * 1024 {
+        return Ok(Outcome::Failed(format!("the tool ran, but its result is over {limit} KiB")));
+    }
+    Ok(returned.map_or_else(Outcome::Failed, Outcome::Ok))
+}

@@ -1,0 +1,51 @@
+//! What the policy is told of a call.
+
+use paddock_agent::run::{Call, CallId, Run};
+use paddock_policy::{Action, Caller, PastCall, Policy, Situation};
+use serde_json::Value;
+
+use crate::catalog::{Catalog, Tool};
+
+/// What the policy knows when it judges an action of `call`, remembered answers aside.
+pub(super) fn situation<'a>(
+    run: &'a Run,
+    call: CallId,
+    tool: &'a Tool,
+    args: &'a Value,
+    earlier_calls: &'a [PastCall],
+) -> Situation<'a> {
+    let approved = run.approvals_of(call).filter(|approval| approval.granted()).any(|approval| {
+        approval.ask.attempt().is_some_and(|it| {
+            it.action == Action::Call && it.digest == tool.plugin.digest && it.args == *args
+        })
+    });
+    Situation {
+        caller: Caller {
+            plugin: &tool.plugin.name,
+            digest: &tool.plugin.digest,
+            tool: tool.name(),
+            args,
+            schema: tool.signature.schema(),
+            read_only: tool.read_only,
+            approved,
+        },
+        marks: &run.marks,
+        vars: &run.start.vars,
+        calls: earlier_calls,
+        user_words: &run.start.user_words,
+        remembered: &[],
+    }
+}
+
+/// Puts a past call before today's policy, as things stood in `run`. `None` if its tool is gone
+/// or no longer takes its arguments.
+pub fn revisit<T>(
+    catalog: &Catalog,
+    run: &Run,
+    call: &Call,
+    judge: impl FnOnce(&Policy, &Situation<'_>) -> T,
+) -> Option<T> {
+    let tool = catalog.tool(&call.name)?;
+    let (args, earlier) = (tool.signature.check(call.args()?).ok()?, run.calls_before(call.id));
+    Some(judge(&catalog.policy, &situation(run, call.id, tool, &args, &earlier)))
+}

@@ -1,0 +1,120 @@
+//! What a run is asked to do.
+
+use std::collections::BTreeMap;
+
+use paddock_agent::run::Goal;
+use paddock_policy::Marks;
+use serde_json::Value;
+
+/// `--model` and `--base-url`, under the names of the settings that they stand in for.
+pub type Overrides = BTreeMap<String, String>;
+
+/// What a run is to do. It has the options of `paddock run`.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Task {
+    pub(super) goal: Goal,
+    pub(super) steps: Steps,
+    pub(super) session: Option<String>,
+    pub(super) vars: BTreeMap<String, String>,
+    pub(super) skills: Option<Vec<String>>,
+    pub(super) overrides: Overrides,
+    pub(super) kind: Option<&'static str>,
+    pub(super) marks: Marks,
+}
+
+/// Who decides on the steps of a task.
+#[derive(Clone, Debug, Default)]
+pub(super) enum Steps {
+    /// The model, as it goes.
+    #[default]
+    Free,
+    /// The workflow of this name.
+    Workflow(String),
+    /// The model, beforehand.
+    Plan,
+}
+
+impl Task {
+    /// A task for the model, in a person's own words. Rules trust them more than a tool's output,
+    /// so do not put a stranger's text here.
+    pub fn new(words: impl Into<String>) -> Self {
+        Self { goal: Goal::Task(words.into()), ..Self::default() }
+    }
+
+    /// One call through the gate, without a model. Of the options, it takes only [`Self::var`].
+    pub fn call(tool: impl Into<String>, args: Value) -> Self {
+        Self { goal: Goal::Call { tool: tool.into(), args }, ..Self::default() }
+    }
+
+    /// Makes it the next turn of the conversation `name`, or the first.
+    pub fn session(self, name: impl Into<String>) -> Self {
+        Self { session: Some(name.into()), ..self }
+    }
+
+    /// Sets a value that rules read as `run.vars.NAME`, and that the model cannot touch.
+    pub fn var(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.vars.insert(name.into(), value.into());
+        self
+    }
+
+    /// Follows the stages in `workflows/NAME.yaml`, in place of any [`Self::plan`].
+    pub fn workflow(self, name: impl Into<String>) -> Self {
+        Self { steps: Steps::Workflow(name.into()), ..self }
+    }
+
+    /// Has the model split it into subtasks first, in place of any [`Self::workflow`].
+    pub fn plan(self) -> Self {
+        Self { steps: Steps::Plan, ..self }
+    }
+
+    /// Uses exactly these skills, and not those that its words match.
+    pub fn skills(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { skills: Some(names.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// Asks this model, in place of `model.model_name`. `local` is the embedded one.
+    pub fn model(mut self, name: impl Into<String>) -> Self {
+        self.overrides.insert("model_name".to_owned(), name.into());
+        self
+    }
+
+    /// Asks this server, in place of `model.base_url`.
+    pub fn base_url(mut self, url: impl Into<String>) -> Self {
+        self.overrides.insert("base_url".to_owned(), url.into());
+        self
+    }
+}
+
+/// For front ends, whose options come as data.
+#[doc(hidden)]
+impl Task {
+    pub fn with_session(self, session: Option<String>) -> Self {
+        Self { session, ..self }
+    }
+
+    pub fn with_vars(self, vars: BTreeMap<String, String>) -> Self {
+        Self { vars, ..self }
+    }
+
+    pub fn with_skills(self, skills: Option<Vec<String>>) -> Self {
+        Self { skills, ..self }
+    }
+
+    pub fn with_overrides(self, overrides: Overrides) -> Self {
+        Self { overrides, ..self }
+    }
+
+    pub fn with_steps(self, workflow: Option<String>, plan: bool) -> Self {
+        match workflow {
+            Some(name) => self.workflow(name),
+            None if plan => self.plan(),
+            None => self,
+        }
+    }
+
+    /// For a call that comes from a client: the `kind` of its run, and the marks that it starts with.
+    pub fn with_origin(self, kind: &'static str, marks: Marks) -> Self {
+        Self { kind: Some(kind), marks, ..self }
+    }
+}

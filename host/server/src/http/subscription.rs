@@ -1,0 +1,55 @@
+//! Waiting for the store to change, on behalf of a stream or a held request.
+
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until};
+
+use super::app::App;
+use super::auth::Caller;
+use super::error::ApiError;
+use super::quota::StreamSlot;
+
+/// Each open stream makes all look this much less often, which bounds the load on the store.
+const PAUSE_PER_STREAM: Duration = Duration::from_micros(500);
+/// How soon a stream notices that its token has been revoked.
+const TOKEN_CHECK: Duration = Duration::from_secs(2);
+
+/// One caller's watch on the store. It counts as one of their streams.
+pub(super) struct Subscription {
+    pub app: App,
+    pub caller: Caller,
+    changes: watch::Receiver<u64>,
+    woken: Instant,
+    token_checked: Instant,
+    _slot: StreamSlot,
+}
+
+impl Subscription {
+    pub(super) fn begin(app: &App, caller: &Caller) -> Result<Self, ApiError> {
+        let _slot = app.quotas.stream(&caller.name, app.setting(|it| it.max_streams))?;
+        let (changes, now) = (app.store().changes(), Instant::now());
+        let (app, caller) = (app.clone(), caller.clone());
+        Ok(Self { app, caller, changes, woken: now, token_checked: now, _slot })
+    }
+
+    /// Waits until the store may have changed. False: the server closes, or the token is revoked.
+    pub(super) async fn next_change(&mut self) -> bool {
+        let pause = PAUSE_PER_STREAM.mul_f64(self.app.load().streams as f64);
+        let changed = async {
+            sleep_until(self.woken + pause).await;
+            self.changes.changed().await.is_ok()
+        };
+        let changed = self.app.closing.run_until_cancelled(changed).await == Some(true);
+        self.woken = Instant::now();
+        changed && self.token_holds().await
+    }
+
+    async fn token_holds(&mut self) -> bool {
+        if self.token_checked.elapsed() < TOKEN_CHECK {
+            return true;
+        }
+        self.token_checked = Instant::now();
+        self.caller.is_still_valid(&self.app).await
+    }
+}
