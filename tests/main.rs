@@ -11,6 +11,7 @@ mod embedded;
 mod evals;
 mod fixtures;
 mod install;
+mod library;
 mod limits;
 mod mcp;
 mod model_server;

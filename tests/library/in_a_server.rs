@@ -12,14 +12,20 @@ async fn the_apps_own_tool_waits_for_its_own_approval_route() {
     let url = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener, app).into_future());
     let client = paddock_sandbox::net::client_builder().no_proxy().build().unwrap();
-    let post = async |path: &str, body: Value| client.post(format!("{url}{path}")).json(&body).send().await.unwrap();
+    let post = async |path: &str, body: Value| {
+        client.post(format!("{url}{path}")).json(&body).send().await.unwrap()
+    };
 
-    let run: Value = post("/runs", json!({ "task": "A table for four" })).await.json().await.unwrap();
+    let run: Value =
+        post("/runs", json!({ "task": "A table for four" })).await.json().await.unwrap();
     assert_eq!(run["status"], "waiting");
     let ask = format!("/approvals/{}", run["approvals"][0].as_str().unwrap());
 
     let run: Value = post(&ask, json!({ "approve": true })).await.json().await.unwrap();
-    assert_eq!((&run["final_answer"], &run["tool_calls"][0]["status"]), (&json!("Booked."), &json!("ok")));
+    assert_eq!(
+        (&run["final_answer"], &run["tool_calls"][0]["status"]),
+        (&json!("Booked."), &json!("ok"))
+    );
     assert_eq!(post(&ask, json!({ "approve": true })).await.status(), 409);
     assert_eq!(post("/approvals/none-1", json!({ "approve": true })).await.status(), 404);
     assert_eq!(post("/runs", json!({ "task": " " })).await.status(), 400);

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use paddock_harness::{Answer, ApprovalView, Approver, CallStatus, Cancellation, Error, Event, Level, Reporter, RunStatus, Task, Unanswerable};
+use paddock_harness::{
+    Answer, ApprovalView, Approver, CallStatus, Cancellation, Error, Event, Level, Reporter,
+    RunStatus, Task, Unanswerable,
+};
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::Notify;
@@ -29,10 +32,16 @@ async fn a_write_waits_lands_when_approved_and_can_be_undone() {
     assert!(waiting[0].diff().unwrap().contains("+new"));
     harness.answer(id, Answer::Approve).await.unwrap();
     let again = harness.answer(id, Answer::Deny(None)).await;
-    assert!(matches!(again, Err(Error::Unanswerable(Unanswerable::Decided { approved: true, .. }))));
+    assert!(matches!(
+        again,
+        Err(Error::Unanswerable(Unanswerable::Decided { approved: true, .. }))
+    ));
 
     let report = harness.resume(&report.run_id).await.unwrap();
-    assert_eq!((report.final_answer.as_deref(), &*workspace.read("notes/a.md")), (Some("Done."), "new"));
+    assert_eq!(
+        (report.final_answer.as_deref(), &*workspace.read("notes/a.md")),
+        (Some("Done."), "new")
+    );
     assert_eq!(harness.undo(&report.run_id).await.unwrap().restored.len(), 1);
     assert_eq!(workspace.read("notes/a.md"), "old");
 }
@@ -44,7 +53,10 @@ async fn the_command_line_can_answer_what_an_embedder_started() {
     let report = harness.run(Task::new("Write")).await.unwrap();
     workspace.run(["approvals", "deny", &report.approvals[0].id]).succeeds();
     let report = harness.resume(&report.run_id).await.unwrap();
-    assert_eq!((statuses(&report), &*workspace.read("notes/a.md")), (vec![CallStatus::Denied], "old"));
+    assert_eq!(
+        (statuses(&report), &*workspace.read("notes/a.md")),
+        (vec![CallStatus::Denied], "old")
+    );
 }
 
 struct Always(Answer);
@@ -74,7 +86,11 @@ async fn an_approver_decides_at_once_and_a_subscriber_sees_who_did() {
         assert!(events.iter().all(|it| it.run_id == report.run_id));
         assert!(matches!(events[0].event, Event::Started(_)));
         assert!(matches!(events.last().unwrap().event, Event::Stopped(_)));
-        assert!(events.iter().any(|it| matches!(&it.event, Event::Answered(_, answer) if answer.by == "the test")));
+        assert!(
+            events.iter().any(
+                |it| matches!(&it.event, Event::Answered(_, answer) if answer.by == "the test")
+            )
+        );
     }
 }
 
@@ -124,7 +140,9 @@ async fn errors_say_whose_mistake_it_is() {
     let workspace = writer();
     let harness = builder(&workspace).open().await.unwrap();
     let call = Task::call("read_file", json!({})).plan();
-    for task in [Task::new(" "), Task::new("Go").workflow("none"), Task::new("Go").skills(["none"]), call] {
+    for task in
+        [Task::new(" "), Task::new("Go").workflow("none"), Task::new("Go").skills(["none"]), call]
+    {
         assert!(matches!(harness.run(task).await, Err(Error::Invalid(_))));
     }
     // An id is never taken for the start of another, nor for the latest run.

@@ -18,13 +18,18 @@ struct Payment {
 }
 
 /// A tool that adds up what it pays, and then does `after`.
-fn pay<F: Future<Output = ()> + Send + 'static>(after: impl Fn() -> F + Send + Sync + 'static) -> (RustTool, Arc<AtomicU32>) {
+fn pay<F: Future<Output = ()> + Send + 'static>(
+    after: impl Fn() -> F + Send + Sync + 'static,
+) -> (RustTool, Arc<AtomicU32>) {
     let paid = Arc::new(AtomicU32::new(0));
     let total = paid.clone();
     let tool = RustTool::new("pay", "Pays.", move |Payment { amount }| {
         total.fetch_add(amount, SeqCst);
         let after = after();
-        async move { after.await; Ok("paid".to_owned()) }
+        async move {
+            after.await;
+            Ok("paid".to_owned())
+        }
     });
     (tool, paid)
 }
@@ -35,7 +40,8 @@ async fn call(harness: &Harness, amount: impl serde::Serialize) -> Report {
 
 #[tokio::test]
 async fn it_asks_by_default_and_runs_once_after_a_yes() {
-    let (workspace, (tool, paid)) = (scripted("", "[{ tool: pay, args: { amount: 5 } }, Done.]"), pay(async || {}));
+    let (workspace, (tool, paid)) =
+        (scripted("", "[{ tool: pay, args: { amount: 5 } }, Done.]"), pay(async || {}));
     let harness = builder(&workspace).tool(tool).open().await.unwrap();
     let report = harness.run(Task::new("Pay")).await.unwrap();
     assert_eq!((report.status, paid.load(SeqCst)), (RunStatus::Waiting, 0));
@@ -62,13 +68,23 @@ async fn rules_and_its_schema_come_before_it() {
 #[tokio::test]
 async fn its_result_marks_the_run_unless_it_says_otherwise() {
     let script = "[{ tool: pay, args: { amount: 1 } }, { tool: calculate, args: { expression: '1' } }, Done.]";
-    let promises: [fn(RustTool) -> RustTool; 3] = [|tool| tool, RustTool::public, RustTool::trusted];
+    let promises: [fn(RustTool) -> RustTool; 3] =
+        [|tool| tool, RustTool::public, RustTool::trusted];
     for (mark, expected) in [("private", [true, false, true]), ("untrusted", [true, true, false])] {
-        let config = format!("plugins: {{ calc: }}\nrules: [{{ action: call, tool: calculate, when: run.{mark}, then: deny }}]");
+        let config = format!(
+            "plugins: {{ calc: }}\nrules: [{{ action: call, tool: calculate, when: run.{mark}, then: deny }}]"
+        );
         for (promise, is_marked) in promises.into_iter().zip(expected) {
             let workspace = scripted(&config, script);
             let tool = promise(pay(async || {}).0.read_only());
-            let report = builder(&workspace).tool(tool).open().await.unwrap().run(Task::new("Go")).await.unwrap();
+            let report = builder(&workspace)
+                .tool(tool)
+                .open()
+                .await
+                .unwrap()
+                .run(Task::new("Go"))
+                .await
+                .unwrap();
             let second = if is_marked { CallStatus::Denied } else { CallStatus::Ok };
             assert_eq!(statuses(&report), [CallStatus::Ok, second], "{mark}");
         }
@@ -91,7 +107,10 @@ async fn a_panic_or_a_timeout_is_an_unknown_effect_that_is_not_repeated_unasked(
 fn a_call_that_a_crash_cut_off_does_not_run_again() {
     let (workspace, began) = (scripted(UNASKED, "[]"), Arc::new(Notify::new()));
     let signal = began.clone();
-    let (tool, paid) = pay(move || { signal.notify_one(); std::future::pending() });
+    let (tool, paid) = pay(move || {
+        signal.notify_one();
+        std::future::pending()
+    });
     let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
 
     // Dropping the runtime drops the run where it is.
@@ -109,7 +128,8 @@ fn a_call_that_a_crash_cut_off_does_not_run_again() {
 
 #[tokio::test]
 async fn a_read_only_tool_asks_nobody_and_can_be_cached() {
-    let (workspace, (tool, runs)) = (scripted("tools: [{ name: pay, cache_seconds: 600 }]", "[]"), pay(async || {}));
+    let (workspace, (tool, runs)) =
+        (scripted("tools: [{ name: pay, cache_seconds: 600 }]", "[]"), pay(async || {}));
     let harness = builder(&workspace).tool(tool.read_only()).open().await.unwrap();
     for _ in 0..2 {
         assert_eq!(call(&harness, 1).await.final_answer.as_deref(), Some("paid"));
@@ -126,8 +146,11 @@ async fn a_name_that_is_taken_and_grants_that_nothing_enforces_are_refused() {
         ("plugins: { (rust): { read: ['**'] } }", &["pay"], "take no grants"),
     ] {
         let workspace = scripted(config, "[]");
-        let builder = names.iter().fold(builder(&workspace), |builder, name| builder.tool(named(name)));
-        let Err(Error::Config(message)) = builder.open().await else { panic!("{config} was taken") };
+        let builder =
+            names.iter().fold(builder(&workspace), |builder, name| builder.tool(named(name)));
+        let Err(Error::Config(message)) = builder.open().await else {
+            panic!("{config} was taken")
+        };
         assert!(message.contains(cause), "{message}");
     }
 }

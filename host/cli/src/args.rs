@@ -27,7 +27,10 @@ impl Global {
     /// The config alone.
     pub(crate) fn workspace(&self) -> Result<Workspace> {
         let config = self.config.clone().map(ConfigPath::File).unwrap_or_default();
-        Workspace::open(&config, Environment { reporter: Arc::new(Terminal::default()), cache_dir: None })
+        Workspace::open(
+            &config,
+            Environment { reporter: Arc::new(Terminal::default()), cache_dir: None },
+        )
     }
 
     /// The config and the store, for commands that must work while a plugin is broken.

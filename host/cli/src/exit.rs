@@ -1,11 +1,8 @@
 //! How a command ends.
 
-
 use std::process::ExitCode;
 
 use paddock_harness::error::is_usage;
-
-
 
 /// The exit statuses that scripts rely on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,14 +32,11 @@ impl From<Exit> for ExitCode {
     }
 }
 
-
-
 #[cfg(test)]
 mod tests {
     use paddock_harness::error::{UsageError, usage};
 
     use super::*;
-
 
     #[test]
     fn a_usage_error_exits_2_however_it_is_wrapped() {

@@ -1,9 +1,7 @@
 //! JSON logs, one object a line.
 
-
-
-use std::io;
 use std::fs::OpenOptions;
+use std::io;
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::Arc;
 
@@ -14,10 +12,6 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::writer::BoxMakeWriter;
 use tracing_subscriber::prelude::*;
-
-
-
-
 
 /// Logs to `observability.log_file`, or to stderr if only a level is set. With neither, nowhere.
 pub(crate) fn start(workspace: &Workspace) -> Result<()> {

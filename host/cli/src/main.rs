@@ -11,22 +11,18 @@ mod reporter;
 mod terminal_run;
 mod view;
 
-
 use std::env;
 use std::process::ExitCode;
 
 use clap::Parser;
 use paddock_harness::Error;
-use serde_json::{json, Value};
+use serde_json::{Value, json};
 use tokio::runtime::Builder;
 
 use crate::commands::Cli;
 use crate::exit::Exit;
 
-
-
 fn main() -> ExitCode {
-    
     let exit = match Cli::try_parse() {
         Ok(cli) => {
             let json = cli.global.json;
@@ -53,9 +49,11 @@ fn report(error: &anyhow::Error, json: bool) -> Exit {
     output::error(&message);
     if json {
         let mut failure = failure(&message);
-if let Some(Error::Interrupted { run_id, .. }) = error.downcast_ref() { failure["run_id"] = json!(run_id); }
-output::print_json(&failure);
-}
+        if let Some(Error::Interrupted { run_id, .. }) = error.downcast_ref() {
+            failure["run_id"] = json!(run_id);
+        }
+        output::print_json(&failure);
+    }
     Exit::of(error)
 }
 
@@ -71,4 +69,6 @@ fn report_usage(error: &clap::Error) -> Exit {
     Exit::Usage
 }
 
-fn failure(message: &str) -> Value { json!({ "status": "failed", "error": message }) }
+fn failure(message: &str) -> Value {
+    json!({ "status": "failed", "error": message })
+}

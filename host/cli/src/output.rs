@@ -1,8 +1,5 @@
 //! Results go to stdout, and everything else to stderr. Each function ends its line.
 
-
-
-
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -13,11 +10,6 @@ use paddock_harness::disk;
 use paddock_harness::text::{inert, inert_json};
 use parking_lot::Mutex;
 use serde::Serialize;
-
-
-
-
-
 
 static LOST: AtomicBool = AtomicBool::new(false);
 /// The notes that wait while a [`NoteHold`] lives.
@@ -80,7 +72,6 @@ impl Drop for NoteHold {
     }
 }
 
-
 fn to_stderr(text: &str) {
     // There is nowhere left to report a failure of stderr.
     let _ = write_line(io::stderr().lock(), text);
@@ -122,7 +113,9 @@ pub(crate) fn confirm(question: &str) -> Option<bool> {
 }
 
 /// Reads all of stdin, within the limit of one message to a server.
-pub(crate) fn read_stdin() -> io::Result<String> { disk::text_of(io::stdin(), 16 << 20) }
+pub(crate) fn read_stdin() -> io::Result<String> {
+    disk::text_of(io::stdin(), 16 << 20)
+}
 
 fn write_line(mut stream: impl Write, text: &str) -> io::Result<()> {
     // One write, since stderr has no buffer and other processes may share it.

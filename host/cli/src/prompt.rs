@@ -1,21 +1,18 @@
 //! The prompt at a terminal.
 
-
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use console::style;
-use paddock_harness::{Answer, Approver, ApprovalView};
 use paddock_harness::approval::this_user;
+use paddock_harness::{Answer, ApprovalView, Approver};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::termios::{QueueSelector, tcflush};
 
 use crate::output::NoteHold;
 use crate::view::diff::ASK_STYLE;
-
-
 
 /// The person at the terminal.
 pub(crate) struct Prompt;
@@ -29,9 +26,13 @@ impl Prompt {
 
 #[async_trait]
 impl Approver for Prompt {
-    async fn answer(&self, view: &ApprovalView) -> Option<Answer> { ask(view).await }
+    async fn answer(&self, view: &ApprovalView) -> Option<Answer> {
+        ask(view).await
+    }
 
-    fn name(&self) -> String { this_user("terminal") }
+    fn name(&self) -> String {
+        this_user("terminal")
+    }
 }
 
 /// Asks until the reply is one of those on offer. `None` leaves the ask for later.
@@ -55,7 +56,10 @@ async fn ask(view: &ApprovalView) -> Option<Answer> {
                 hold.note(
                     "  Type one of the letters. Words after `n` go to the model as your reason.",
                 );
-                continue; } }); }
+                continue;
+            }
+        });
+    }
 }
 
 /// Reads only once a line is there, so that a cancelled prompt leaves no thread to swallow the next.

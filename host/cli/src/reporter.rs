@@ -33,7 +33,9 @@ impl Reporter for Terminal {
         Box::new(Bar(match steps {
             None => output::progress(activity),
             Some(..MIN_SHOWN_STEPS) => ProgressBar::hidden(),
-            Some(steps) => bar(steps as u64, STEPS_BAR).with_message(inert_line(activity).into_owned()),
+            Some(steps) => {
+                bar(steps as u64, STEPS_BAR).with_message(inert_line(activity).into_owned())
+            }
         }))
     }
 
@@ -70,7 +72,8 @@ fn begin_stage(Preparation { model, stage, total, .. }: Preparation<'_>) -> Prog
         ),
         _ => format!("Quantising {model} into the cache, once."),
     });
-    bar(total, BYTES_BAR) }
+    bar(total, BYTES_BAR)
+}
 
 /// A bar that shows only at a terminal, and goes when it is dropped.
 fn bar(length: u64, template: &str) -> ProgressBar {

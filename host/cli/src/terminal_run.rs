@@ -1,31 +1,21 @@
 //! A run that a terminal command drives: its steps are shown, and Ctrl-C stops it cleanly.
 
-
-
-
 use std::pin::pin;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use paddock_agent::run::Run;
-use paddock_harness::{Harness, Error};
 use paddock_harness::approval::Approvers;
-use paddock_harness::harness::{RunHooks, Driver, Overrides, Prepared};
+use paddock_harness::harness::{Driver, Overrides, Prepared, RunHooks};
+use paddock_harness::{Error, Harness};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::output;
 use crate::exit::Exit;
+use crate::output;
 use crate::prompt::Prompt;
-use crate::view::report;
 use crate::view::progress::Progress;
-
-
-
-
-
-
-
+use crate::view::report;
 
 /// A run that has stopped.
 pub(crate) struct Stopped {
@@ -49,11 +39,20 @@ pub(crate) async fn start(harness: &Harness, task: Prepared, stream: bool) -> Re
 }
 
 /// The same, for a run that has stopped or was interrupted.
-pub(crate) async fn resume(harness: &Harness, root: Run, overrides: &Overrides, stream: bool) -> Result<Stopped> {
+pub(crate) async fn resume(
+    harness: &Harness,
+    root: Run,
+    overrides: &Overrides,
+    stream: bool,
+) -> Result<Stopped> {
     drive(harness, stream, |hooks| harness.take_up(root, overrides, hooks)).await
 }
 
-async fn drive(harness: &Harness, stream: bool, take: impl AsyncFnOnce(RunHooks) -> Result<Driver, Error>) -> Result<Stopped> {
+async fn drive(
+    harness: &Harness,
+    stream: bool,
+    take: impl AsyncFnOnce(RunHooks) -> Result<Driver, Error>,
+) -> Result<Stopped> {
     let progress = Arc::new(Progress::new(stream));
     let (steps, words) = (Arc::clone(&progress), Arc::clone(&progress));
     let cancel = CancellationToken::new();

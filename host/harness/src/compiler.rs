@@ -1,7 +1,7 @@
 //! Compiles plugins in a child process, which is a second copy of the running program.
 
-use std::process::{self, ExitCode};
 use std::env;
+use std::process::{self, ExitCode};
 
 use anyhow::{Context, Result, ensure};
 use paddock_sandbox::runtime::{Compiler, compile_child_main, is_compile_child};

@@ -9,12 +9,12 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 /// Whether nothing is at `path`, not even a link that leads nowhere.
-pub(crate) fn is_absent(path: &Path) -> bool {
+pub fn is_absent(path: &Path) -> bool {
     path.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound)
 }
 
 /// Reads a regular UTF-8 file of at most `limit` bytes.
-pub(crate) fn read_text(path: &Path, limit: u64) -> io::Result<String> {
+pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
     // Opening a FIFO would wait for ever.
     if !path.metadata()?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
@@ -22,9 +22,8 @@ pub(crate) fn read_text(path: &Path, limit: u64) -> io::Result<String> {
     text_of(File::open(path)?, limit)
 }
 
-
 /// Reads all of `source` as UTF-8, unless it has more than `limit` bytes.
-pub(crate) fn text_of(source: impl Read, limit: u64) -> io::Result<String> {
+pub fn text_of(source: impl Read, limit: u64) -> io::Result<String> {
     let mut bytes = Vec::new();
     if source.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
         let (count, unit) =
@@ -35,7 +34,7 @@ pub(crate) fn text_of(source: impl Read, limit: u64) -> io::Result<String> {
 }
 
 /// Writes `path` by rename, so that a reader finds the old content or the new. Its mode survives.
-pub(crate) fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     let mut file = tempfile::Builder::new()
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(path.parent().unwrap_or(path))?;
@@ -49,13 +48,13 @@ pub(crate) fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
 }
 
 /// Like [`replace`], but a link stays and the file that it leads to is written.
-pub(crate) fn replace_through(path: &Path, content: &[u8]) -> io::Result<()> {
+pub fn replace_through(path: &Path, content: &[u8]) -> io::Result<()> {
     replace(path.canonicalize().as_deref().unwrap_or(path), content)
 }
 
 /// What `stat` says of a file. It differs after a write, even one that puts the old time back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Stamp {
+pub struct Stamp {
     file: (u64, u64),
     bytes: u64,
     changed: (i64, i64),
@@ -66,7 +65,7 @@ impl Stamp {
     const TICK: Duration = Duration::from_secs(2);
 
     /// The stamp of what `path` leads to, if anything.
-    pub(crate) fn of(path: &Path) -> Option<Self> {
+    pub fn of(path: &Path) -> Option<Self> {
         let stat = fs::metadata(path).ok()?;
         let changed = (stat.ctime(), stat.ctime_nsec());
         Some(Self { file: (stat.dev(), stat.ino()), bytes: stat.len(), changed })

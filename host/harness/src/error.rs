@@ -105,5 +105,8 @@ pub fn is_usage(error: &anyhow::Error) -> bool {
     // `is` sees into contexts and `chain` into sources; neither sees both.
     error.is::<UsageError>()
         || error.chain().any(|cause| cause.is::<UsageError>())
-        || matches!(error.downcast_ref(), Some(Error::Invalid(_) | Error::Config(_) | Error::NotFound(_)))
+        || matches!(
+            error.downcast_ref(),
+            Some(Error::Invalid(_) | Error::Config(_) | Error::NotFound(_))
+        )
 }

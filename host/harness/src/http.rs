@@ -5,11 +5,11 @@ use reqwest::ClientBuilder;
 use url::{Host, Url};
 
 /// A client for `url`. A proxy is never asked for this machine.
-pub(crate) fn client(url: &Url) -> ClientBuilder {
+pub fn client(url: &Url) -> ClientBuilder {
     if is_loopback(url) { client_builder().no_proxy() } else { client_builder() }
 }
 
-pub(crate) fn is_loopback(url: &Url) -> bool {
+pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
         Some(Host::Ipv4(address)) => address.is_loopback(),

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 /// `text` with escapes, controls and bidirectional marks spelt out. Lines and tabs are kept.
-pub(crate) fn inert(text: &str) -> Cow<'_, str> {
+pub fn inert(text: &str) -> Cow<'_, str> {
     rewrite(text, is_active, |c, rest, out| {
         // On its own a carriage return overwrites the line; before a line feed it is only CRLF.
         if !(c == '\r' && rest.starts_with('\n')) {
@@ -14,12 +14,12 @@ pub(crate) fn inert(text: &str) -> Cow<'_, str> {
 }
 
 /// Like [`inert`], on one line, so that `text` cannot pose as a line of ours.
-pub(crate) fn inert_line(text: &str) -> Cow<'_, str> {
+pub fn inert_line(text: &str) -> Cow<'_, str> {
     rewrite(text, |c| is_active(c) || c.is_control(), |c, _, out| out.extend(c.escape_default()))
 }
 
 /// Like [`inert`], with each line indented and ended, so that `text` cannot pose as a heading.
-pub(crate) fn inert_block(text: &str, indent: usize) -> String {
+pub fn inert_block(text: &str, indent: usize) -> String {
     inert(text)
         .lines()
         .map(|line| format!("{:indent$}{line}", "").trim_end().to_owned() + "\n")
@@ -27,7 +27,7 @@ pub(crate) fn inert_block(text: &str, indent: usize) -> String {
 }
 
 /// The same JSON value, with `\u` escapes for the active characters that JSON lets through raw.
-pub(crate) fn inert_json(json: &str) -> Cow<'_, str> {
+pub fn inert_json(json: &str) -> Cow<'_, str> {
     rewrite(json, is_active, |c, _, out| {
         for unit in c.encode_utf16(&mut [0; 2]) {
             let _ = write!(out, "\\u{unit:04x}");
@@ -36,12 +36,12 @@ pub(crate) fn inert_json(json: &str) -> Cow<'_, str> {
 }
 
 /// `text` without the byte-order mark that some editors put first.
-pub(crate) fn without_bom(text: &str) -> &str {
+pub fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
 }
 
 /// Such as `1 step` or `2 steps`.
-pub(crate) fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 

@@ -1,7 +1,5 @@
 //! Reads a workflow from its file.
 
-
-
 use std::fs;
 use std::path::Path;
 
@@ -9,15 +7,11 @@ use anyhow::Result;
 use paddock_agent::Offer;
 use paddock_agent::workflow::{Flaw, Route, Workflow};
 
-use crate::disk;
 use crate::catalog::Catalog;
 use crate::config::{Document, Problem, Step, did_you_mean};
+use crate::disk;
 use crate::error::usage;
 use crate::workspace::WORKFLOWS_DIR;
-
-
-
-
 
 const EXTENSIONS: [&str; 2] = ["yaml", "yml"];
 
@@ -52,7 +46,9 @@ fn find(folder: &Path, name: &str) -> Result<String> {
             });
             Err(usage(format!("there is no workflow `{name}`; {hint}")))
         }
-        _ => Err(usage(format!("{WORKFLOWS_DIR}/ has both {name}.yaml and {name}.yml; remove one"))),
+        _ => {
+            Err(usage(format!("{WORKFLOWS_DIR}/ has both {name}.yaml and {name}.yml; remove one")))
+        }
     }
 }
 

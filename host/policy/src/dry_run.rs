@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::imagined::{EarlierCall, Imagined, UserWords, unknown};
 use crate::rule::check_argument;
-use crate::step::{Kind, Write};
+use crate::step::Kind;
 use crate::{Caller, Explanation, Marks, PastCall, Policy, Situation};
 
 /// A tool on offer, so that an imagined action is judged as a real one would be.

@@ -1,23 +1,12 @@
 //! Keeps up with the config and the plugins while a server runs.
 
-
-
-
-
 use std::path::Path;
 use std::time::Duration;
 
-use paddock_harness::{Harness, Level};
 use paddock_harness::disk::Stamp;
+use paddock_harness::{Harness, Level};
 use tokio::sync::{Mutex, watch};
 use tokio::time::sleep;
-
-
-
-
-
-
-
 
 /// How soon an idle server notices a change.
 const POLL: Duration = Duration::from_secs(1);
@@ -106,9 +95,10 @@ impl Live {
         let (is_new, fault) = (refreshed == Ok(true), refreshed.err());
         let as_before = fault == self.state.borrow().fault;
         let reporter = harness.workspace().reporter();
-match &fault {
+        match &fault {
             _ if as_before => {}
-            Some(fault) => reporter.message(Level::Error, &format!("{fault}\nNo tool runs until this is fixed.")),
+            Some(fault) => reporter
+                .message(Level::Error, &format!("{fault}\nNo tool runs until this is fixed.")),
             None => reporter.note("The config loads again."),
         }
         if is_new || !as_before {

@@ -1,14 +1,10 @@
 //! Makes bearer tokens. The store holds only their hashes.
 
-
-
 use anyhow::Result;
 use paddock_harness::error::usage;
 use paddock_store::{Database, Role};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
-
-
 
 /// Lets a secret scanner, and a person, tell what it is.
 const PREFIX: &str = "pdk_";
@@ -20,9 +16,9 @@ const FIRST_RUNNER: &str = "first-runner";
 #[derive(Serialize)]
 pub struct FirstTokens {
     /// The token that answers asks.
-pub approve: String,
+    pub approve: String,
     /// The token that starts runs.
-pub run: String,
+    pub run: String,
 }
 
 /// Makes a token and returns its secret, which cannot be had again.

@@ -1,20 +1,21 @@
 //! Appends a batch of events, and keeps all that is derived from them in step.
 
 use jiff::Timestamp;
-use paddock_agent::{Batch, Blob, Durability, StoreError};
 use paddock_agent::run::{Event, Goal, Record, Run, Status};
+use paddock_agent::{Batch, Blob, Durability, StoreError};
 
-use crate::jobs;
 use crate::asks::Asks;
 use crate::database::{Database, LARGE};
+use crate::error::Result;
 use crate::events::{place, stored};
 use crate::fence::Writer;
 use crate::gate_state::GateUpdates;
 use crate::hash::call_hash;
+use crate::jobs;
 use crate::refusals::Refusals;
 use crate::releases::TallyUpdate;
 use crate::sessions::SessionColumns;
-use crate::sql::{Mode, Tx, self};
+use crate::sql::{Mode, Tx};
 use crate::status::RunStatus;
 use crate::value::{Param, Row, to_json};
 
@@ -63,10 +64,10 @@ impl Database {
         let append = Append::new(batch.run, batch.records, batch.blobs);
         let append = append.map_err(|fault| self.explain(fault))?;
         let mode = match batch.durability {
-    Durability::Process if append.bytes() >= LARGE => Mode::BulkWrite,
-    durability => Mode::Write(durability),
-};
-let appended = self.run(mode, move |tx| append.write(tx, writer.as_ref())).await;
+            Durability::Process if append.bytes() >= LARGE => Mode::BulkWrite,
+            durability => Mode::Write(durability),
+        };
+        let appended = self.run(mode, move |tx| append.write(tx, writer.as_ref())).await;
         crate::failpoint::pass();
         appended
     }
@@ -132,11 +133,11 @@ impl Append {
     }
 
     fn bytes(&self) -> usize {
-    let blobs = self.blobs.iter().map(|blob| blob.bytes.len());
-    self.records.iter().map(String::len).chain(blobs).sum()
-}
+        let blobs = self.blobs.iter().map(|blob| blob.bytes.len());
+        self.records.iter().map(String::len).chain(blobs).sum()
+    }
 
-/// The id and the columns that any batch may change, as `?1` to `?9`.
+    /// The id and the columns that any batch may change, as `?1` to `?9`.
     fn progress(&self) -> [&dyn Param; 9] {
         let SessionColumns { answer, memory, private, untrusted } = &self.session_columns;
         let Self { id, updated, steps, tokens, cost, .. } = self;
@@ -149,7 +150,12 @@ impl Append {
     }
 
     /// Returns the run's key, unless it exists already.
-    fn insert(&self, tx: &dyn Tx, fixed: &FixedColumns, owner: Option<&str>) -> Result<Option<i64>> {
+    fn insert(
+        &self,
+        tx: &dyn Tx,
+        fixed: &FixedColumns,
+        owner: Option<&str>,
+    ) -> Result<Option<i64>> {
         let sql = format!(
             "INSERT INTO runs (id, updated, steps, tokens, cost, answer, memory, private, untrusted,
                  events, status, owner, parent, kind, session, version, goal, call, started, lease)

@@ -6,14 +6,16 @@ use jiff::{SignedDuration, Timestamp};
 use paddock_agent::StoreError;
 use paddock_agent::run::{Ending, Event, Record, Run};
 
-use crate::jobs;
 use crate::database::{Database, later};
-use crate::sql::{Tx, self};
+use crate::error::Result;
+use crate::jobs;
+use crate::sql::Tx;
 use crate::value::Row;
 
 /// An ask that is this process's to announce.
 #[derive(Clone, Debug)]
 pub struct Announcement {
+    /// The ask's id.
     pub id: String,
     /// How often that has been tried, this time included.
     pub attempts: u32,
@@ -97,6 +99,7 @@ impl Database {
         self.select(sql, &[&after.unwrap_or_default(), &Timestamp::now(), &limit], read).await
     }
 
+    /// How many asks wait for a person.
     pub async fn open_ask_count(&self) -> Result<usize, StoreError> {
         let sql = "SELECT count(*) FROM asks WHERE expires > ?1";
         self.read(move |tx| tx.count(sql, &[&Timestamp::now()])).await

@@ -19,7 +19,6 @@ pub(crate) enum Fault {
     Refused(#[from] StoreError),
 }
 
-
 impl Fault {
     /// Attributes damage to the run that was being read, so that no other run fails with it.
     pub(crate) fn in_run(self, run: &str) -> Self {

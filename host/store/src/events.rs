@@ -1,13 +1,13 @@
 //! Reads the record of a run.
 
 use async_trait::async_trait;
-use paddock_agent::{Batch, Store, StoreError};
 use paddock_agent::run::Record;
+use paddock_agent::{Batch, Store, StoreError};
 use sha2::{Digest, Sha256};
 
 use crate::database::Database;
-use crate::error::Fault;
-use crate::sql::{Mode, Tx, self};
+use crate::error::{Fault, Result};
+use crate::sql::{Mode, Tx};
 use crate::value::{Row, from_json};
 
 /// How many places in `events` each run has.
@@ -31,16 +31,18 @@ impl Store for Database {
         self.records_after(run, 0, usize::MAX).await
     }
 
-async fn blob(&self, run: &str, name: &str) -> Result<Vec<u8>, StoreError> {
-    let (run, name) = (run.to_owned(), name.to_owned());
-    self.run(Mode::Bulk, move |tx| {
-        let sql = "SELECT bytes FROM blobs JOIN runs ON run = key WHERE id = ?1 AND name = ?2";
-        let found = tx.find(sql, &[&run, &name], |row| Ok(row.take::<Vec<u8>>().ok()))?.flatten();
-        let missing = || Fault::Damaged(format!("it lacks the content {name:.12}")).in_run(&run);
-        found.filter(|bytes| hex::encode(Sha256::digest(bytes)) == name).ok_or_else(missing)
-    })
-    .await
-}
+    async fn blob(&self, run: &str, name: &str) -> Result<Vec<u8>, StoreError> {
+        let (run, name) = (run.to_owned(), name.to_owned());
+        self.run(Mode::Bulk, move |tx| {
+            let sql = "SELECT bytes FROM blobs JOIN runs ON run = key WHERE id = ?1 AND name = ?2";
+            let found =
+                tx.find(sql, &[&run, &name], |row| Ok(row.take::<Vec<u8>>().ok()))?.flatten();
+            let missing =
+                || Fault::Damaged(format!("it lacks the content {name:.12}")).in_run(&run);
+            found.filter(|bytes| hex::encode(Sha256::digest(bytes)) == name).ok_or_else(missing)
+        })
+        .await
+    }
 }
 
 impl Database {
@@ -52,8 +54,8 @@ impl Database {
         limit: usize,
     ) -> Result<Vec<Record>, StoreError> {
         let (id, run) = (run.to_owned(), run.to_owned());
-let texts = self.read(move |tx| stored(tx, &id, after, limit)).await?;
-self.compute(texts.iter().map(String::len).sum(), move || parse(&run, &texts)).await
+        let texts = self.read(move |tx| stored(tx, &id, after, limit)).await?;
+        self.compute(texts.iter().map(String::len).sum(), move || parse(&run, &texts)).await
     }
 }
 
@@ -66,7 +68,9 @@ pub(crate) fn stored(tx: &dyn Tx, run: &str, after: u64, limit: usize) -> Result
     };
     let end = events.min(after.saturating_add(limit as u64));
     let sql = "SELECT record FROM events WHERE place >= ?1 AND place < ?2 ORDER BY place";
-    let texts = tx.select(sql, &[&place(key, after), &place(key, end)], Row::take).map_err(|fault| fault.in_run(run))?;
+    let texts = tx
+        .select(sql, &[&place(key, after), &place(key, end)], Row::take)
+        .map_err(|fault| fault.in_run(run))?;
     // A run that has lost an event may have lost the record of an effect.
     if texts.len() as u64 != end - after {
         return Err(Fault::Damaged("it lacks some of its events".to_owned()).in_run(run));

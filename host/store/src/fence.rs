@@ -27,7 +27,7 @@ pub(crate) fn is_held(tx: &dyn Tx, row: &mut Row) -> Result<bool> {
 pub(crate) struct Writer {
     pub name: String,
     /// True for a new lease, which may take a tree that nobody holds.
-pub may_take: bool,
+    pub may_take: bool,
 }
 
 impl Writer {
@@ -51,7 +51,6 @@ impl Writer {
         }
     }
 }
-
 
 /// Whether a live process drives the unfinished tree `root`. That stays so for the transaction.
 pub(crate) fn is_held_now(tx: &dyn Tx, root: &str) -> Result<Option<bool>> {

@@ -24,7 +24,6 @@ pub(crate) fn newer_format(store: &dyn Display, found: usize) -> StoreError {
     ))
 }
 
-
 #[cfg(test)]
 mod tests {
     use super::*;

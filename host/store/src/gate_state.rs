@@ -8,9 +8,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::database::Database;
+use crate::error::Result;
 use crate::fence::{holder, is_held};
 use crate::hash::call_hash;
-use crate::sql::{Tx, self};
+use crate::sql::Tx;
 use crate::value::{Row, to_json};
 
 /// A remembered answer, as `approvals remembered` lists it.
@@ -20,9 +21,12 @@ pub struct RememberedAnswer {
     pub id: String,
     /// The one run that it holds for, unless it holds always.
     pub run_id: Option<String>,
+    /// What it covers.
     #[serde(flatten)]
     pub entry: Remembered,
+    /// Who gave it.
     pub by: String,
+    /// When they did.
     pub at: Timestamp,
 }
 
@@ -175,10 +179,7 @@ impl Database {
     }
 
     /// The cached result under `key`, unless it has expired.
-    pub async fn result<T: DeserializeOwned>(
-        &self,
-        key: &str,
-    ) -> Result<Option<T>, StoreError> {
+    pub async fn result<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, StoreError> {
         let sql = "SELECT entry FROM results WHERE key = ?1 AND expires > ?2";
         Ok(self.select(sql, &[&key, &Timestamp::now()], Row::json).await?.pop())
     }

@@ -12,4 +12,3 @@ pub fn hash_of(mut value: serde_json::Value) -> String {
 pub fn call_hash(tool: &str, args: &serde_json::Value) -> String {
     hash_of(serde_json::json!([tool, args]))
 }
-

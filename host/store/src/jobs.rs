@@ -37,4 +37,3 @@ pub(crate) fn follow(tx: &dyn Tx, root: &str, status: Status) -> Result<()> {
     }
     tx.execute("DELETE FROM jobs WHERE run = ?1", &[&root]).map(drop)
 }
-

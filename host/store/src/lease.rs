@@ -1,32 +1,26 @@
 //! Taking, renewing and releasing the lease on a tree of runs. [`crate::fence`] checks it.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use paddock_agent::{Batch, Durability, Store, StoreError};
 use paddock_agent::run::{Event, Record, Status};
+use paddock_agent::{Batch, Durability, Store, StoreError};
 use tokio_util::sync::CancellationToken;
 
-use crate::jobs;
 use crate::database::{Backend, Database, later};
+use crate::error::Result;
 use crate::fence::Writer;
-use crate::sql::{Mode, Tx, self};
+use crate::jobs;
+use crate::sql::{Mode, Tx};
 use crate::status::RunStatus;
 use crate::value::Row;
 
 /// How long a job rests after a worker let go of it without stopping it.
 const RETRY_DELAY: Duration = Duration::from_secs(2);
-
-
-
-
-
-
 
 /// The store, for whoever drives one tree. The lease is renewed until this is dropped.
 pub(crate) struct LeasedStore {
@@ -42,7 +36,7 @@ pub(crate) struct LeasedStore {
 impl LeasedStore {
     pub(crate) fn new(database: &Database) -> Self {
         let cancel = CancellationToken::new();
-let name = database.0.process.add_lease(cancel.clone());
+        let name = database.0.process.add_lease(cancel.clone());
         Self { database: database.clone(), name, cancel, began: false.into(), holds: false.into() }
     }
 }
@@ -93,7 +87,7 @@ impl Drop for LeasedStore {
         let let_go = move |tx: &dyn Tx| release(tx, &name, later(RETRY_DELAY));
         let is_released = matches!(&database.0.backend, Backend::Sqlite(sqlite)
             if matches!(sqlite.try_inline(Mode::Write(Durability::Process), &let_go), Some(Ok(()))));
-if !is_released && let Ok(runtime) = tokio::runtime::Handle::try_current() {
+        if !is_released && let Ok(runtime) = tokio::runtime::Handle::try_current() {
             runtime.spawn(async move { database.write(let_go).await });
         }
     }
@@ -117,7 +111,6 @@ impl Database {
     pub async fn is_live(&self, run: &str) -> Result<bool, StoreError> {
         Ok(self.summary(run).await?.is_some_and(|run| run.status == RunStatus::Running))
     }
-
 
     /// Extends the leases of this process. Only PostgreSQL's run out.
     pub(crate) async fn renew(self) -> Result<(), StoreError> {

@@ -51,4 +51,3 @@ pub use self::sqlite::release_reserve;
 pub use self::status::RunStatus;
 pub use self::tokens::{Role, Token};
 pub use self::worker::Claim;
-

@@ -41,9 +41,11 @@ impl Database {
         if let Backend::Postgres(_) = self.0.backend {
             return self.check_ready().await;
         }
-        self.run(Mode::Bulk, |tx| match tx.find("PRAGMA quick_check(1)", &[], Row::take::<String>)? {
-            Some(finding) if finding != "ok" => Err(Fault::Damaged(finding)),
-            _ => Ok(()),
+        self.run(Mode::Bulk, |tx| {
+            match tx.find("PRAGMA quick_check(1)", &[], Row::take::<String>)? {
+                Some(finding) if finding != "ok" => Err(Fault::Damaged(finding)),
+                _ => Ok(()),
+            }
         })
         .await
     }
@@ -58,7 +60,8 @@ impl Database {
         }
         // An expired result is never served, and goes with the next that is cached.
         let write = |tx: &dyn Tx| {
-            let filler = hex::encode(Vec::from_iter(rand::random_iter::<u8>().take(PROBE_BYTES / 2)));
+            let filler =
+                hex::encode(Vec::from_iter(rand::random_iter::<u8>().take(PROBE_BYTES / 2)));
             let sql = "INSERT INTO results VALUES ('probe', 0, ?1)
                        ON CONFLICT (key) DO UPDATE SET entry = ?1";
             tx.execute(sql, &[&filler]).map(drop)

@@ -8,8 +8,9 @@ use paddock_agent::StoreError;
 use tokio::time::sleep;
 
 use crate::database::{Backend, Database};
+use crate::error::Result;
 use crate::events::{PLACES, place};
-use crate::sql::{Mode, Tx, self};
+use crate::sql::{Mode, Tx};
 use crate::value::Row;
 
 /// How long one step should keep other writers waiting.
@@ -35,7 +36,8 @@ impl Database {
         let (mut runs, mut after) = (0, 0);
         loop {
             self.shrink(&mut pages).await?;
-            let remove = |most| self.run(Mode::BulkWrite, move |tx| prune_some(tx, cutoff, after, most));
+            let remove =
+                |most| self.run(Mode::BulkWrite, move |tx| prune_some(tx, cutoff, after, most));
             let keys = trees.step(remove).await?;
             let Some(last) = keys.last() else { break };
             (runs, after) = (runs + keys.len(), *last);

@@ -3,20 +3,20 @@
 //! Each is a *job* until it ends. A job is ready when it is due and nobody has it.
 
 use jiff::Timestamp;
+use paddock_agent::run::{Ending, Event, Record, Run, Start};
 use paddock_agent::{Durability, Recorder, StoreError};
-use paddock_agent::run::{Ending, Event, Record, Run, Start, Status};
 use serde_json::json;
 
-use crate::jobs;
 use crate::append::Append;
 use crate::damage::{stop, withdraw_asks};
 use crate::database::Database;
-use crate::events::stored;
-use crate::fence::{holder, is_held, is_held_now};
+use crate::error::Result;
+use crate::fence::is_held_now;
 use crate::hash::hash_of;
-use crate::sql::{Mode, Tx, self};
+use crate::jobs;
+use crate::sql::{Mode, Tx};
 use crate::status::RunStatus;
-use crate::value::{Row, from_json};
+use crate::value::Row;
 
 /// Who asks for a run, and on what terms.
 #[derive(Clone, Copy, Debug)]
@@ -25,13 +25,16 @@ pub struct Submission<'a> {
     pub starter: &'a str,
     /// The plugins and policy that a worker must have.
     pub fingerprint: &'a str,
+    /// Set if the request may be sent again.
     pub idempotency: Option<Idempotency<'a>>,
+    /// The most runs that may wait for a worker.
     pub max_queued: usize,
 }
 
 /// What makes two requests of one token the same request.
 #[derive(Clone, Copy, Debug)]
 pub struct Idempotency<'a> {
+    /// The client's own name for the request.
     pub key: &'a str,
     /// A digest of what was asked for.
     pub body: &'a str,
@@ -48,6 +51,7 @@ pub enum Enqueued {
     KeyReused,
     /// Someone else began its session.
     ForeignSession,
+    /// Too many runs wait for a worker.
     QueueFull,
 }
 
@@ -130,7 +134,8 @@ impl Database {
         let (run, fingerprint) = (run.to_owned(), fingerprint.to_owned());
         let queued = self.write(move |tx| {
             let started = "SELECT count(*) FROM runs WHERE id = ?1 AND starter IS NOT NULL";
-let is_free = is_held_now(tx, &run)? == Some(false) && tx.count(started, &[&run])? == 1
+            let is_free = is_held_now(tx, &run)? == Some(false)
+                && tx.count(started, &[&run])? == 1
                 && tx.count("SELECT count(*) FROM jobs WHERE run = ?1", &[&run])? == 0;
             if is_free {
                 disown(tx, &run)?;
@@ -142,7 +147,7 @@ let is_free = is_held_now(tx, &run)? == Some(false) && tx.count(started, &[&run]
     }
 
     /// Ends a tree and withdraws its asks: at once if nobody drives it, or else, if it is a job, by
-/// telling its worker. Any other tree that a live process drives is a conflict.
+    /// telling its worker. Any other tree that a live process drives is a conflict.
     pub async fn cancel(&self, run: &str) -> Result<Cancellation, StoreError> {
         let id = run.to_owned();
         let ask = move |tx: &dyn Tx| {
@@ -150,17 +155,21 @@ let is_free = is_held_now(tx, &run)? == Some(false) && tx.count(started, &[&run]
             // It is due too, in case its worker dies or stops to wait before it has seen this.
             let sql = "UPDATE jobs SET cancelled = 1, due = 0 WHERE run = ?1";
             let is_job = tx.execute(sql, &[&id])? > 0;
-let sql = "SELECT status, starter IS NULL FROM runs WHERE id = ?1";
-let (status, is_direct) = tx.find(sql, &[&id], |row| Ok((row.take()?, row.take()?)))?.unwrap_or((RunStatus::Finished, false));
-match held {
-    Some(true) if is_job => return Ok(Cancellation::Asked),
-    Some(true) => return Err(StoreError::Conflict.into()),
-    Some(false) if is_job || !status.is_over() => stop(tx, &id, Ending::Cancelled)?,
-    // Its own process has stopped it, which leaves its asks open.
-    Some(false) if is_direct && status == RunStatus::Cancelled => withdraw_asks(tx, &id)?,
-    _ => return Ok(Cancellation::TooLate),
-}
-Ok(Cancellation::Done)
+            let sql = "SELECT status, starter IS NULL FROM runs WHERE id = ?1";
+            let (status, is_direct) = tx
+                .find(sql, &[&id], |row| Ok((row.take()?, row.take()?)))?
+                .unwrap_or((RunStatus::Finished, false));
+            match held {
+                Some(true) if is_job => return Ok(Cancellation::Asked),
+                Some(true) => return Err(StoreError::Conflict.into()),
+                Some(false) if is_job || !status.is_over() => stop(tx, &id, Ending::Cancelled)?,
+                // Its own process has stopped it, which leaves its asks open.
+                Some(false) if is_direct && status == RunStatus::Cancelled => {
+                    withdraw_asks(tx, &id)?
+                }
+                _ => return Ok(Cancellation::TooLate),
+            }
+            Ok(Cancellation::Done)
         };
         self.run(Mode::Write(Durability::Power), ask).await.inspect(|_| self.0.process.notify())
     }
@@ -169,7 +178,6 @@ Ok(Cancellation::Done)
     pub async fn queue_length(&self) -> Result<usize, StoreError> {
         self.read(queued).await
     }
-
 }
 
 fn queued(tx: &dyn Tx) -> Result<usize> {
@@ -186,8 +194,6 @@ fn repeat(tx: &dyn Tx, key: &str, body: &str) -> Result<Option<Enqueued>> {
     })
 }
 
-
-
 fn disown(tx: &dyn Tx, run: &str) -> Result<()> {
     tx.execute("UPDATE runs SET owner = NULL, lease = NULL WHERE id = ?1", &[&run]).map(drop)
 }
@@ -196,6 +202,3 @@ fn add(tx: &dyn Tx, run: &str, fingerprint: &str) -> Result<()> {
     tx.execute("INSERT INTO jobs (run, fingerprint) VALUES (?1, ?2)", &[&run, &fingerprint])?;
     jobs::put_back(tx, run, Timestamp::now())
 }
-
-
-

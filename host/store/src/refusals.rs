@@ -8,9 +8,9 @@ use paddock_agent::run::{Access, Event, Record, Run};
 use paddock_policy::Verdict;
 
 use crate::database::Database;
-use crate::error::Fault;
+use crate::error::Result;
 use crate::events::{PLACES, place};
-use crate::sql::{Tx, self};
+use crate::sql::Tx;
 use crate::value::Row;
 
 /// How many refusals of one batch are indexed. All are in the record.
@@ -19,9 +19,13 @@ const MAX_PER_BATCH: usize = 20;
 /// Something that a call tried and was denied.
 #[derive(Clone, Debug)]
 pub struct Refusal {
+    /// The run that was refused.
     pub run_id: String,
+    /// The tool that tried.
     pub tool: String,
+    /// When it tried.
     pub at: Timestamp,
+    /// What it tried, and the decision.
     pub access: Access,
 }
 
@@ -78,7 +82,7 @@ impl Database {
             let mut all = Vec::new();
             for source in &sources {
                 // A damaged run keeps no other refusal from being shown.
-all.extend(tx.rows(&sql, &[source, &limit])?.iter_mut().filter_map(read));
+                all.extend(tx.rows(&sql, &[source, &limit])?.iter_mut().filter_map(read));
             }
             all.sort_by_key(|refusal| Reverse(refusal.at));
             all.truncate(limit);
@@ -89,7 +93,8 @@ all.extend(tx.rows(&sql, &[source, &limit])?.iter_mut().filter_map(read));
 }
 
 fn read(row: &mut Row) -> Option<Refusal> {
-    let (run_id, tool, Record { at, event }) = (row.take().ok()?, row.take().ok()?, row.json().ok()?);
+    let (run_id, tool, Record { at, event }) =
+        (row.take().ok()?, row.take().ok()?, row.json().ok()?);
     let Event::Judged(_, access) = event else { return None };
     Some(Refusal { run_id, tool, at, access })
 }

@@ -7,25 +7,34 @@ use paddock_agent::run::{Call, Outcome, Run, Status, Step};
 use serde::{Deserialize, Serialize};
 
 use crate::database::Database;
-use crate::sql::{Tx, self};
+use crate::error::Result;
+use crate::sql::Tx;
 use crate::value::{Row, to_json};
 
 /// How the runs of one version went. A workflow or a plan counts as one, with all its parts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Tally {
+    /// All that started.
     pub runs: u32,
+    /// Those that have their answer.
     pub finished: u32,
+    /// Those that an error ended.
     pub failed: u32,
     /// Those that a limit ended.
     pub limited: u32,
+    /// Those that someone stopped.
     pub cancelled: u32,
+    /// Those that wait for a person.
     pub waiting: u32,
     /// Calls that failed, or that the model got wrong.
     pub tool_errors: u32,
+    /// Replies of the model.
     pub steps: u32,
     /// Steps whose request lost a step or part of a result, or whose reply was cut off.
     pub truncations: u32,
+    /// Tokens sent and received.
     pub tokens: f64,
+    /// Their cost, where prices are known.
     pub cost: Option<f64>,
 }
 
@@ -114,10 +123,7 @@ impl TallyUpdate {
 
 impl Database {
     /// The version of the latest turn of a conversation.
-    pub async fn release_of_session(
-        &self,
-        name: &str,
-    ) -> Result<Option<String>, StoreError> {
+    pub async fn release_of_session(&self, name: &str) -> Result<Option<String>, StoreError> {
         let sql = "SELECT version FROM runs WHERE session = ?1 AND version IS NOT NULL
                    ORDER BY key DESC LIMIT 1";
         Ok(self.select(sql, &[&name], Row::take).await?.pop())
@@ -130,10 +136,7 @@ impl Database {
     }
 
     /// The figures of the versions that were used last, the latest first.
-    pub async fn latest_tallies(
-        &self,
-        limit: usize,
-    ) -> Result<Vec<(String, Tally)>, StoreError> {
+    pub async fn latest_tallies(&self, limit: usize) -> Result<Vec<(String, Tally)>, StoreError> {
         let sql = "SELECT version, tally FROM tallies ORDER BY latest DESC LIMIT ?1";
         self.select(sql, &[&limit], |row| Ok((row.take()?, row.json()?))).await
     }

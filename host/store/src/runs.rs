@@ -5,8 +5,9 @@ use paddock_agent::StoreError;
 use serde::Serialize;
 
 use crate::database::Database;
+use crate::error::Result;
 use crate::fence::{holder, is_held};
-use crate::sql::{Conditions, Tx, self};
+use crate::sql::{Conditions, Tx};
 use crate::status::RunStatus;
 use crate::value::Row;
 use crate::worker::fingerprints;
@@ -18,22 +19,33 @@ const USUAL_SAMPLE: (usize, usize) = (3, 100);
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 #[schema(as = RunLine)]
 pub struct Summary {
+    /// The run's id.
     pub run_id: String,
     /// A run's status; or `queued` if it waits for a worker, or `interrupted` if its process died.
-#[schema(value_type = String)]
-pub status: RunStatus,
+    #[schema(value_type = String)]
+    pub status: RunStatus,
+    /// The conversation that it belongs to.
     pub session: Option<String>,
+    /// What it is to do.
     pub task: String,
+    /// The time of its first event.
     #[schema(value_type = String, format = DateTime)]
     pub started: Timestamp,
+    /// The time of its latest event.
     #[schema(value_type = String, format = DateTime)]
     pub updated: Timestamp,
+    /// Replies of the model.
     pub steps: i64,
+    /// Tokens sent and received.
     pub tokens: i64,
+    /// Their cost, where prices are known.
     pub cost: Option<f64>,
+    /// The run at the top of its tree, if it is a child.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<String>,
+    /// The hash of its prompts, skills and settings.
     pub release: Option<String>,
+    /// How many events it has.
     #[serde(skip)]
     pub events: u64,
     /// The token that started its tree.
@@ -45,9 +57,9 @@ pub status: RunStatus,
     /// Whether it is ready, and no live worker has the plugins and policy that it was queued under.
     pub held_up: bool,
     /// Whether the inbox holds an ask of its tree.
-#[serde(skip)]
-has_asks: bool,
-/// The next page comes before this.
+    #[serde(skip)]
+    has_asks: bool,
+    /// The next page comes before this.
     #[serde(skip)]
     pub cursor: i64,
 }
@@ -55,17 +67,23 @@ has_asks: bool,
 impl Summary {
     /// Whether it was cancelled from outside, or set aside. Its asks then wait again only once it is resumed.
     pub fn has_withdrawn_its_asks(&self) -> bool {
-        self.status.is_over() && !self.has_asks || self.starter.is_some() && self.status == RunStatus::Cancelled
+        self.status.is_over() && !self.has_asks
+            || self.starter.is_some() && self.status == RunStatus::Cancelled
     }
 }
 
 /// Which runs to list.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Filter<'a> {
+    /// Only those with this status.
     pub status: Option<RunStatus>,
+    /// Only the turns of this conversation.
     pub session: Option<&'a str>,
+    /// Only those that this token started.
     pub starter: Option<&'a str>,
+    /// Only those before this [`Summary::cursor`].
     pub before: Option<i64>,
+    /// At most this many.
     pub limit: usize,
 }
 
@@ -107,7 +125,8 @@ impl Database {
 
     async fn page(&self, filter: Filter<'_>) -> Result<Vec<Summary>, StoreError> {
         let Filter { status, session, starter, before, limit } = filter;
-        let status = status.map(|it| if it == RunStatus::Interrupted { RunStatus::Running } else { it });
+        let status =
+            status.map(|it| if it == RunStatus::Interrupted { RunStatus::Running } else { it });
         // Spelled out, so that the index of the unfinished runs is seen to apply.
         let roots = match status {
             None | Some(RunStatus::Finished) => "own.parent IS NULL",
@@ -131,11 +150,7 @@ impl Database {
     }
 
     /// The waiting runs of `kind` that make the call with this hash, oldest first.
-    pub async fn waiting_calls(
-        &self,
-        kind: &str,
-        call: &str,
-    ) -> Result<Vec<String>, StoreError> {
+    pub async fn waiting_calls(&self, kind: &str, call: &str) -> Result<Vec<String>, StoreError> {
         let sql = "SELECT id FROM runs WHERE status = 'waiting' AND call = ?1 AND kind = ?2
                    ORDER BY key";
         self.select(sql, &[&call, &kind], Row::take).await
@@ -172,7 +187,11 @@ fn summaries<'a>(
         let (due, needs): (Option<Timestamp>, Option<String>) = (row.take()?, row.take()?);
         let is_ready = !held && due.is_some_and(|due| due <= now);
         Ok(Summary {
-            status: if status == RunStatus::Running && !held { RunStatus::Interrupted } else { status },
+            status: if status == RunStatus::Running && !held {
+                RunStatus::Interrupted
+            } else {
+                status
+            },
             is_ready,
             held_up: is_ready && needs.is_some_and(|needs| !served.contains(&needs)),
             run_id: row.take()?,
@@ -188,7 +207,7 @@ fn summaries<'a>(
             events: row.take()?,
             starter: row.take()?,
             has_asks: row.take()?,
-cursor: row.take()?,
+            cursor: row.take()?,
         })
     })
 }

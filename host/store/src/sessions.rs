@@ -1,7 +1,7 @@
 //! Conversations: runs that inherit from the ones before them.
 
 use paddock_agent::StoreError;
-use paddock_agent::run::{PastTurn, Run, self};
+use paddock_agent::run::{self, PastTurn, Run};
 use paddock_policy::Marks;
 use serde::{Deserialize, Serialize};
 
@@ -25,7 +25,9 @@ pub struct Session {
 /// A conversation's summary, and how many of its latest turns come after that.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Memory {
+    /// What stands for the earlier turns.
     pub summary: Option<run::Summary>,
+    /// How many turns it does not cover.
     pub open_turns: usize,
 }
 
@@ -47,7 +49,7 @@ impl Session {
         self.memory = if turns > 0 { Memory::of(run) } else { Memory::default() };
         self.marks.absorb(&run.marks);
         // A run that was resumed is added a second time.
-self.replies = self.replies.max(run.start.earlier_replies + run.replies());
+        self.replies = self.replies.max(run.start.earlier_replies + run.replies());
     }
 }
 

@@ -7,7 +7,6 @@ use crate::value::{Param, Row};
 
 pub(crate) type Params<'a> = &'a [&'a dyn Param];
 
-
 /// The pieces of SQL in which the back ends differ.
 pub(crate) struct Dialect {
     /// Keeps the selected rows from other writers until the transaction ends.

@@ -7,13 +7,12 @@ use paddock_agent::{Durability, StoreError};
 use serde::{Deserialize, Serialize};
 
 use crate::database::Database;
-use crate::sql::{Mode, Tx, self};
+use crate::error::Result;
+use crate::sql::{Mode, Tx};
 use crate::value::{Row, to_json};
 
 /// What a token may do.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize,  utoipa::ToSchema,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     /// Start runs, and see and cancel its own
@@ -35,8 +34,11 @@ impl fmt::Display for Role {
 pub struct Token {
     /// Runs belong to this, so no later token may have it.
     pub name: String,
+    /// What it may do.
     pub role: Role,
+    /// When it was made.
     pub created: Timestamp,
+    /// When it stopped working, if it has.
     pub revoked: Option<Timestamp>,
 }
 
@@ -100,7 +102,8 @@ impl Database {
     pub async fn revoke_token(&self, name: &str) -> Result<bool, StoreError> {
         let (name, now) = (name.to_owned(), Timestamp::now());
         let sql = "UPDATE tokens SET revoked = ?2 WHERE name = ?1 AND revoked IS NULL";
-        self.run(Mode::Write(Durability::Power), move |tx| Ok(tx.execute(sql, &[&name, &now])? > 0)).await
+        self.run(Mode::Write(Durability::Power), move |tx| Ok(tx.execute(sql, &[&name, &now])? > 0))
+            .await
     }
 }
 

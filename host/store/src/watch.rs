@@ -1,10 +1,10 @@
 //! Learns of what other processes write, and does a worker's upkeep, in the background.
 
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use paddock_agent::StoreError;
-use tokio::sync::watch::{Receiver, Sender};
+use tokio::sync::watch::Receiver;
 
 use crate::database::{Backend, Database};
 use crate::value::Row;
@@ -13,9 +13,6 @@ use crate::value::Row;
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// How often it is searched for what only time brings about.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
-
-
-
 
 impl Database {
     /// Wakes its holder soon after any process has written, which makes the number grow, and at
@@ -27,15 +24,15 @@ impl Database {
 
     pub(crate) fn start_polling(&self) {
         self.0.process.polling.call_once(|| {
-// So that `prune` knows that it is not alone. A failure shows at the first write.
-let _ = self.announce_process();
+            // So that `prune` knows that it is not alone. A failure shows at the first write.
+            let _ = self.announce_process();
             self.every(POLL_INTERVAL, Self::poll);
             self.every(SWEEP_INTERVAL, Self::sweep);
             self.every(SWEEP_INTERVAL, async |database: Self| {
                 database.0.process.changes.send_modify(|_| {});
-if let Backend::Sqlite(sqlite) = &database.0.backend {
-    sqlite.keep_reserve();
-}
+                if let Backend::Sqlite(sqlite) = &database.0.backend {
+                    sqlite.keep_reserve();
+                }
                 Ok(())
             });
         });
@@ -65,11 +62,10 @@ if let Backend::Sqlite(sqlite) = &database.0.backend {
         let process = &self.0.process;
         let revision = self.read(|tx| tx.find(tx.dialect().revision, &[], Row::take)).await?;
         if *process.revision.lock() != revision {
-process.notify();
+            process.notify();
             self.forward_cancellations().await?;
             *process.revision.lock() = revision;
         }
         Ok(())
     }
 }
-

@@ -4,15 +4,16 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use jiff::Timestamp;
-use paddock_agent::{Observer, Recorder, StoreError, load};
 use paddock_agent::run::{Ending, Run};
+use paddock_agent::{Observer, Recorder, StoreError, load};
 use tokio_util::sync::CancellationToken;
 
 use crate::damage::stop;
 use crate::database::Database;
+use crate::error::Result;
 use crate::fence::{Writer, holder, is_held};
 use crate::lease::{LeasedStore, release};
-use crate::sql::{Dialect, Tx, self};
+use crate::sql::{Dialect, Tx};
 use crate::value::Row;
 
 /// A run that is this process's to drive. If this or its recorder is dropped before the run has
@@ -34,7 +35,7 @@ impl Claim {
 
 impl Database {
     /// Takes the job that has been ready for longest, of those that were queued under `fingerprint`.
-/// One whose record is damaged is set aside, and is the error.
+    /// One whose record is damaged is set aside, and is the error.
     pub async fn claim(&self, fingerprint: &str) -> Result<Option<Claim>, StoreError> {
         self.register_worker(fingerprint).await?;
         let lease = LeasedStore::new(self);
@@ -47,18 +48,23 @@ impl Database {
             lease.cancel.cancel();
         }
         let loaded = load(self, &id).await;
-if let Err(damage @ StoreError::Damaged { .. }) = &loaded {
-    let writer = Writer { name: lease.name.clone(), may_take: false };
-    let ending = Ending::Failed { error: damage.to_string(), fallback: None };
-    self.write(move |tx| writer.fence(tx, &id).and_then(|()| stop(tx, &id, ending.clone()))).await?;
-}
-Ok(Some(Claim { run: loaded?, cancel: lease.cancel.clone(), lease }))
+        if let Err(damage @ StoreError::Damaged { .. }) = &loaded {
+            let writer = Writer { name: lease.name.clone(), may_take: false };
+            let ending = Ending::Failed { error: damage.to_string(), fallback: None };
+            self.write(move |tx| {
+                writer.fence(tx, &id).and_then(|()| stop(tx, &id, ending.clone()))
+            })
+            .await?;
+        }
+        Ok(Some(Claim { run: loaded?, cancel: lease.cancel.clone(), lease }))
     }
 
     /// Makes this process a worker for the jobs that were queued under `fingerprint`.
     pub async fn register_worker(&self, fingerprint: &str) -> Result<(), StoreError> {
         self.announce_process()?;
-        if self.0.process.fingerprint.lock().replace(fingerprint.to_owned()).as_deref() != Some(fingerprint) {
+        if self.0.process.fingerprint.lock().replace(fingerprint.to_owned()).as_deref()
+            != Some(fingerprint)
+        {
             self.start_polling();
             self.heartbeat().await?;
             self.clone().sweep().await?;
@@ -114,9 +120,8 @@ Ok(Some(Claim { run: loaded?, cancel: lease.cancel.clone(), lease }))
             let (holder, now) = (holder(tx, "it"), Timestamp::now());
             let read = |row: &mut Row| Ok((row.take::<String>()?, is_held(tx, row)?));
             let this = &database.0.process;
-            let was_dropped = |name: &str| {
-                name.starts_with(&this.name) && !this.leases.lock().contains_key(name)
-            };
+            let was_dropped =
+                |name: &str| name.starts_with(&this.name) && !this.leases.lock().contains_key(name);
             let leased = format!("SELECT owner, {holder} FROM runs it WHERE lease IS NOT NULL");
             for (name, held) in tx.select(&leased, &[], read)? {
                 if held && !was_dropped(&name) {

@@ -18,7 +18,7 @@ fn beside_a_server_the_store_shrinks_and_hardly_grows_on_the_way() {
     let Stage { workspace, .. } = &Stage::new(None);
     let server = Server::start(workspace);
     let asking = play(json!([refund()]));
-    for task in [["Go."; 16], [&asking; 16]].concat() {
+    for task in [["Go."; 16], [asking.as_str(); 16]].concat() {
         pad(workspace, &text(&server.runner.run(json!({ "task": task }))["run_id"]), 2 * MIB);
     }
     let before = size(workspace);

@@ -80,9 +80,11 @@ impl Agent {
     }
 
     /// Whether any of its models plays a script, whose replies come in one order.
-pub fn is_scripted(&self) -> bool { self.models.iter().any(Model::is_script) }
+    pub fn is_scripted(&self) -> bool {
+        self.models.iter().any(Model::is_script)
+    }
 
-/// Gets its first model ready, so that a download does not count as a run's working time.
+    /// Gets its first model ready, so that a download does not count as a run's working time.
     /// With a fallback, a failure is left for the run to meet and recover from.
     pub async fn prepare(&self) -> Result<(), ModelError> {
         match self.models.as_slice() {

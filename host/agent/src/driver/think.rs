@@ -32,8 +32,12 @@ impl<'a> Drive<'a> {
             }
             let Err(error) = self.attempt(model, &request).await? else { return Ok(()) };
             failures += 1;
+            let has_fallback = recorder.read(|run| run.model + 1 < self.agent.models.len());
             let recovery = self.with_context(|context| recovery(&context, &error, failures));
-            let recovery = recovery.flatten().ok_or_else(|| failed(&error))?;
+            let recovery = recovery
+                .flatten()
+                .or(has_fallback.then_some(Recovery::Fallback))
+                .ok_or_else(|| failed(&error))?;
             recorder.record(Event::Faltered { error: error.to_string(), recovery });
             match recovery {
                 Recovery::Retry { after_ms } => {
@@ -108,9 +112,10 @@ fn query(run: &Run) -> String {
     unfounded.map_or(task.clone(), |step| format!("{task}\n{}", step.reply.text))
 }
 
+/// What to try next with the same model, if anything.
 fn recovery(context: &Context<'_>, error: &ModelError, failures: u32) -> Option<Recovery> {
     let has_thinking = || context.run.steps.iter().any(|step| step.reply.binding.is_some());
-    let with_this_model = match error.next() {
+    match error.next() {
         _ if error.refused_thinking && has_thinking() => Some(Recovery::DropThinking),
         Next::Retry => context.model.retry_delay(error, failures).map(|delay| Recovery::Retry {
             after_ms: delay.as_millis().try_into().unwrap_or(u64::MAX),
@@ -121,9 +126,7 @@ fn recovery(context: &Context<'_>, error: &ModelError, failures: u32) -> Option<
             (sent > fixed).then(|| Recovery::Shrink { ceiling: fixed + (sent - fixed) / 2 })
         }
         Next::GiveUp => None,
-    };
-    with_this_model
-        .or((context.run.model + 1 < context.agent.models.len()).then_some(Recovery::Fallback))
+    }
 }
 
 /// Some servers cut a prompt, or drop its tools, and still answer 200. Only their count shows it.

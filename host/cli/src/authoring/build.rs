@@ -1,11 +1,8 @@
 //! `paddock plugin build`.
 
-
-
-
-use std::{fs, io};
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::{fs, io};
 
 use anyhow::{Context, Result};
 use paddock_harness::catalog::check_name;
@@ -17,16 +14,10 @@ use paddock_harness::workspace::Workspace;
 use paddock_sandbox::runtime::{Sandbox, Source};
 use serde::Serialize;
 
-use crate::output;
+use super::{Language, toolchain};
 use crate::args::Global;
 use crate::exit::Exit;
-use super::{Language, toolchain};
-
-
-
-
-
-
+use crate::output;
 
 /// The options of `plugin build`.
 #[derive(Debug, clap::Args)]

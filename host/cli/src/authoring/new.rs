@@ -1,24 +1,17 @@
 //! `paddock plugin new`.
 
-
-
-use std::{fs, io};
 use std::path::Path;
+use std::{fs, io};
 
 use anyhow::{Context, Result};
 use paddock_harness::catalog::check_name;
 use paddock_harness::error::usage;
-use paddock_harness::workspace::Workspace;
 use serde_json::json;
 
-use crate::output;
+use super::{Language, template};
 use crate::args::Global;
 use crate::exit::Exit;
-use super::{Language, template};
-
-
-
-
+use crate::output;
 
 /// Leaves room for the rest of a tool's name.
 const MAX_NAME: usize = 48;

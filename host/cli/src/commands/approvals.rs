@@ -1,32 +1,21 @@
 //! `paddock approvals`
 
-
-
-
-
-use anyhow::{Context, Result, anyhow};
-use jiff::Timestamp;
-use paddock_agent::{amend, load};
-use paddock_agent::run::{Approval, Ask, Choice, Event, Run};
-use paddock_harness::{skills, ApprovalView, Unanswerable, Answer, Error};
+use anyhow::{Result, anyhow};
+use paddock_agent::run::Run;
 use paddock_harness::approval::this_user;
 use paddock_harness::error::usage;
 use paddock_harness::runs::{Runs, StoredAsk};
 use paddock_harness::text::inert_line;
-use paddock_harness::workspace::Workspace;
+use paddock_harness::{Answer, ApprovalView, Error, Unanswerable, skills};
 use paddock_server::mcp;
 use paddock_store::Database;
 use serde_json::json;
 
-use crate::output;
+use super::skills::approval;
 use crate::args::Global;
 use crate::exit::Exit;
+use crate::output;
 use crate::view::diff::ASK_STYLE;
-use super::skills::approval;
-
-
-
-
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -70,7 +59,9 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let (runs, json) = (global.runs().await?, global.json);
     match args.command {
         Command::List => list(&runs, json).await?,
-        Command::Show { id } if skills::is_request(&id) => approval::show(&runs.workspace, &id, json)?,
+        Command::Show { id } if skills::is_request(&id) => {
+            approval::show(&runs.workspace, &id, json)?
+        }
         Command::Show { id } => show(&runs, &id, json).await?,
         Command::Approve { id, remember } => {
             let choice = match remember {
@@ -80,9 +71,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
             };
             answer(&runs, &id, choice, json).await?;
         }
-        Command::Deny { id, reason } => {
-            answer(&runs, &id, Answer::Deny(reason), json).await?
-        }
+        Command::Deny { id, reason } => answer(&runs, &id, Answer::Deny(reason), json).await?,
         Command::Remembered => remembered(&runs.store, json).await?,
         Command::Revoke { id } => revoke(&runs.store, &id, json).await?,
     }
@@ -90,7 +79,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
 }
 
 async fn list(runs: &Runs, json: bool) -> Result<()> {
-let (waiting, promotions) = (runs.waiting().await?, skills::waiting(&runs.workspace));
+    let (waiting, promotions) = (runs.waiting().await?, skills::waiting(&runs.workspace));
     if json {
         let all =
             waiting.iter().map(|it| json!(it)).chain(promotions.iter().map(|it| it.to_json()));
@@ -107,21 +96,28 @@ let (waiting, promotions) = (runs.waiting().await?, skills::waiting(&runs.worksp
 async fn show(runs: &Runs, id: &str, json: bool) -> Result<()> {
     let ask = runs.ask(id).await.map_err(with_cure)?;
     let view = runs.view(&ask.run, &ask.approval.ask).await?;
-    if json { output::print_json(&view) } else { output::print(&describe(&view)) }
+    if json {
+        output::print_json(&view)
+    } else {
+        output::print(&describe(&view))
+    }
     Ok(())
 }
 
-fn describe(view: &ApprovalView) -> String { format!("{}  {}\n  Expires: {:.0}", view.id, view.styled(ASK_STYLE), view.expires) }
+fn describe(view: &ApprovalView) -> String {
+    format!("{}  {}\n  Expires: {:.0}", view.id, view.styled(ASK_STYLE), view.expires)
+}
 
 async fn answer(runs: &Runs, id: &str, answer: Answer, json: bool) -> Result<()> {
-let by = this_user("command line");
-if skills::is_request(id) { return approval::answer(&runs.workspace, id, &answer, &by, json); }
-let (StoredAsk { approval, run, root }, _) = runs.answer(id, answer, by.clone()).await.map_err(with_cure)?;
-let status = if approval.granted() { "approved" } else { "denied" };
+    let by = this_user("command line");
+    if skills::is_request(id) {
+        return approval::answer(&runs.workspace, id, &answer, &by, json);
+    }
+    let (StoredAsk { approval, run, root }, _) =
+        runs.answer(id, answer, by.clone()).await.map_err(with_cure)?;
+    let status = if approval.granted() { "approved" } else { "denied" };
     if json {
-        output::print_json(
-            &json!({ "id": id, "run_id": run.id, "status": status, "by": by }),
-        );
+        output::print_json(&json!({ "id": id, "run_id": run.id, "status": status, "by": by }));
     } else {
         output::print(&format!("{status} {id}"));
     }
@@ -141,7 +137,9 @@ fn with_cure(error: Error) -> anyhow::Error {
     match error {
         Error::NotFound(what) => usage(format!("{what}; `paddock approvals list` shows them")),
         Error::Unanswerable(why) => match why {
-            Unanswerable::Expired(..) => anyhow!("{why}; resume the run, and it goes on without this"),
+            Unanswerable::Expired(..) => {
+                anyhow!("{why}; resume the run, and it goes on without this")
+            }
             Unanswerable::Cancelled(_) => anyhow!("{why}; resume the run first"),
             Unanswerable::Moot(_) => anyhow!("{why}; see `paddock approvals list`"),
             Unanswerable::AskedEveryTime(_) => usage(format!("{why}; leave out --remember")),
@@ -150,7 +148,6 @@ fn with_cure(error: Error) -> anyhow::Error {
         other => other.into(),
     }
 }
-
 
 async fn remembered(store: &Database, json: bool) -> Result<()> {
     let answers = store.remembered_answers().await?;

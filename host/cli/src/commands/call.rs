@@ -1,25 +1,15 @@
 //! `paddock call`
 
-
-
-
-
 use anyhow::Result;
-use paddock_agent::too_deep;
-use paddock_agent::run::{Goal, Start};
-use paddock_harness::{disk, Harness, Task};
+use paddock_harness::Task;
 use paddock_harness::error::usage;
 use paddock_harness::text::without_bom;
 use serde_json::Value;
 
-use crate::{output, terminal_run};
+use super::options::Vars;
 use crate::args::Global;
 use crate::exit::Exit;
-use super::options::Vars;
-
-
-
-
+use crate::{output, terminal_run};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -43,7 +33,7 @@ pub(crate) async fn run(Args { tool, arguments, vars }: Args, global: &Global) -
             r#"the arguments are not JSON ({cause}); write them as '{{"name": "value"}}'"#
         ))
     })?;
-    
+
     let harness = global.harness().await?;
     if let Some(why) =
         harness.catalog().unavailable(&tool).filter(|why| !harness.catalog().notices.contains(why))
@@ -51,5 +41,5 @@ pub(crate) async fn run(Args { tool, arguments, vars }: Args, global: &Global) -
         output::warn(&why);
     }
     let call = harness.prepare(Task::call(tool, args).with_vars(vars.to_map())).await?;
-Ok(terminal_run::start(&harness, call, false).await?.report(global.json))
+    Ok(terminal_run::start(&harness, call, false).await?.report(global.json))
 }

@@ -1,29 +1,20 @@
 //! `paddock chat`
 
-
-
 use std::io::{self, IsTerminal};
 
 use anyhow::Result;
-use paddock_harness::Harness;
 use paddock_harness::config::MemoryKind;
 use paddock_harness::error::usage;
-use paddock_harness::harness::Overrides;
 use paddock_harness::text::inert_line;
-use paddock_store::Session;
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::spawn_blocking;
 
-use crate::output;
+use super::run::Conversation;
 use crate::args::Global;
 use crate::exit::Exit;
-use super::run::Conversation;
-
-
-
-
+use crate::output;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -79,7 +70,7 @@ pub(crate) async fn run(Args { mut conversation }: Args, global: &Global) -> Res
             if harness.refresh().await? {
                 output::note("Picked up a change to the config, the plugins or the skills.");
             }
-            conversation.turn(&harness, task,  false).await
+            conversation.turn(&harness, task, false).await
         };
         // No turn runs on a config that is broken: the old one may be looser than what was meant.
         last = turn.await.unwrap_or_else(|error| {

@@ -1,16 +1,14 @@
 //! `paddock completions`
 
-
 use anyhow::Result;
 use clap::CommandFactory;
 use clap_complete::Shell;
 use serde_json::json;
 
-use crate::output;
+use super::Cli;
 use crate::args::Global;
 use crate::exit::Exit;
-use super::Cli;
-
+use crate::output;
 
 /// The options of `completions`.
 #[derive(Debug, clap::Args)]

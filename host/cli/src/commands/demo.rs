@@ -1,29 +1,19 @@
 //! `paddock demo`
 
-
-
-
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use console::style;
-use paddock_agent::{Agent, amend};
-use paddock_agent::run::{Choice, Event, Run, Status};
-use paddock_harness::{Harness, Report, Answer, Task};
+use paddock_agent::run::{Run, Status};
 use paddock_harness::harness::Overrides;
 use paddock_harness::workspace::CONFIG_FILE;
+use paddock_harness::{Answer, Harness, Report, Task};
 
-use crate::{output, terminal_run};
 use crate::args::Global;
 use crate::exit::Exit;
 use crate::view::report;
-
-
-
-
-
-
+use crate::{output, terminal_run};
 
 const FILES: [(&str, &[u8]); 5] = [
     (CONFIG_FILE, include_bytes!("../../assets/demo/paddock.yaml")),
@@ -54,7 +44,9 @@ pub(crate) async fn run(Args {}: Args, global: &Global) -> Result<Exit> {
         "The model's replies are scripted, so this needs no key.\n\
          The sandbox, the gate and the store are the real ones, in a temporary folder.",
     );
-    let harness = Global { config: Some(folder.path().join(CONFIG_FILE)), json: global.json }.harness().await?;
+    let harness = Global { config: Some(folder.path().join(CONFIG_FILE)), json: global.json }
+        .harness()
+        .await?;
 
     let mut runs = Vec::new();
     for (number, (title, task)) in (1..).zip(SCENES) {
@@ -78,9 +70,9 @@ fn unpack(root: &Path) -> std::io::Result<()> {
     FILES.iter().try_for_each(|(path, bytes)| fs::write(root.join(path), bytes))
 }
 
-async fn play(harness: &Harness,  task: &str) -> Result<Run> {
+async fn play(harness: &Harness, task: &str) -> Result<Run> {
     let task = harness.prepare(Task::new(task).session("demo")).await?;
-let run = terminal_run::start(harness, task, false).await?.run;
+    let run = terminal_run::start(harness, task, false).await?.run;
     let Some(waiting) = run.open_approvals().next().filter(|_| run.status() == Status::Waiting)
     else {
         return Ok(run);
@@ -90,7 +82,7 @@ let run = terminal_run::start(harness, task, false).await?.run;
         waiting.ask.reason
     ));
     let no = Answer::Deny(Some("nobody was there".to_owned()));
-harness.answer_as("the demo", &waiting.ask.id, no).await?;
-let run = harness.runs().load(&run.id).await?;
-Ok(terminal_run::resume(harness, run, &Overrides::new(), false).await?.run)
+    harness.answer_as("the demo", &waiting.ask.id, no).await?;
+    let run = harness.runs().load(&run.id).await?;
+    Ok(terminal_run::resume(harness, run, &Overrides::new(), false).await?.run)
 }

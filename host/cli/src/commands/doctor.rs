@@ -1,35 +1,23 @@
 //! `paddock doctor`
 
-
-
-
-
 use std::env;
 use std::sync::Arc;
 
 use anyhow::Result;
 use console::style;
 use paddock_agent::model::Model;
-use paddock_agent::run::{CallStatus, Goal, Run, Start};
-use paddock_harness::{Harness, Task};
+use paddock_agent::run::{CallStatus, Run};
 use paddock_harness::harness::Overrides;
-use paddock_harness::text::{inert, counted};
+use paddock_harness::text::{counted, inert};
 use paddock_harness::workspace::{CONFIG_FILE, Workspace};
+use paddock_harness::{Harness, Task};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::{output, terminal_run};
+use super::options::ModelFlags;
 use crate::args::Global;
 use crate::exit::Exit;
-use super::options::ModelFlags;
-
-
-
-
-
-
-
-
+use crate::{output, terminal_run};
 
 /// The trial runs in a folder of its own with this config, so it can touch nothing of the user's.
 const TRIAL_CONFIG: &str = "plugins: { calc: }\nloop: { max_iterations: 1 }\n";
@@ -165,7 +153,7 @@ async fn trial(model: Model) -> Result<Run> {
     let harness = Global { config: Some(config), json: true }.harness().await?;
     let agent = harness.agent_on(vec![model])?;
     let task = harness.prepare_with(Task::new(TRIAL_TASK.trim()), Some(agent)).await?;
-Ok(terminal_run::start(&harness, task, false).await?.run)
+    Ok(terminal_run::start(&harness, task, false).await?.run)
 }
 
 fn verdict(run: &Run, native: bool) -> Result<String, String> {

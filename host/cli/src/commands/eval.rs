@@ -1,37 +1,23 @@
 //! `paddock eval`
 
-
-
-
-
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use paddock_agent::eval::{Case, Regression, Report, ReportError, Suite};
 use paddock_agent::run::{Goal, Status};
-use paddock_harness::{disk, Harness};
 use paddock_harness::config::did_you_mean;
+use paddock_harness::disk;
 use paddock_harness::error::usage;
 use paddock_harness::eval::{self, Options};
-use paddock_harness::harness::Overrides;
 use paddock_harness::text::{inert, inert_line, without_bom};
-use paddock_harness::workspace::Workspace;
 use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::output;
+use super::options::ModelFlags;
 use crate::args::Global;
 use crate::exit::Exit;
+use crate::output;
 use crate::view::eval::{TrialLines, table};
-use super::options::ModelFlags;
-
-
-
-
-
-
-
-
 
 const MAX_BASELINE_BYTES: u64 = 256 << 20;
 
@@ -135,7 +121,8 @@ impl Args {
             label: &path.file_stem().unwrap_or_default().to_string_lossy(),
             repeat: self.repeat.into(),
             overrides: self.model.overrides(),
-            live: self.live, observer: &TrialLines::default(),
+            live: self.live,
+            observer: &TrialLines::default(),
             ..Options::default()
         };
         eval::run(&harness, &suite, &options).await
@@ -199,7 +186,7 @@ fn print_regressions(regressions: &[Regression]) {
 
 async fn print_case(name: &str, global: &Global) -> Result<Exit> {
     let runs = global.runs().await?;
-let run = runs.load(&runs.find(name).await?).await?;
+    let run = runs.load(&runs.find(name).await?).await?;
     let stopped = !matches!(run.status(), Status::Running | Status::Cancelled);
     if !(stopped && matches!(run.start.goal, Goal::Task(_)) && !run.steps.is_empty()) {
         let rule = "only a task that a model worked on and that has stopped can become a case";

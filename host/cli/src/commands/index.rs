@@ -1,23 +1,17 @@
 //! `paddock index`
 
-
-
 use std::sync::Arc;
 
 use anyhow::Result;
 use paddock_harness::catalog::Catalog;
 use paddock_harness::error::usage;
 use paddock_harness::index::{Index, Refreshed};
-use paddock_harness::text::{inert_line, counted};
-use paddock_harness::workspace::{self, Workspace};
+use paddock_harness::text::{counted, inert_line};
+use paddock_harness::workspace::Workspace;
 
-use crate::output;
 use crate::args::Global;
 use crate::exit::Exit;
-
-
-
-
+use crate::output;
 
 const MAX_WARNINGS: usize = 10;
 

@@ -1,6 +1,5 @@
 //! `paddock init`
 
-
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -11,11 +10,9 @@ use paddock_harness::text::inert_line;
 use paddock_harness::workspace::CONFIG_FILE;
 use serde_json::json;
 
-use crate::output;
 use crate::args::Global;
 use crate::exit::Exit;
-
-
+use crate::output;
 
 const CONFIG: &str = include_str!("../../assets/starter/paddock.yaml");
 /// The name that the first line of [`CONFIG`] gives to editors.

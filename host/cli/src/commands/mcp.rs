@@ -1,27 +1,18 @@
 //! `paddock mcp`
 
-
-
-
-
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use paddock_agent::Observer;
-use paddock_harness::Harness;
-use paddock_harness::text::{inert_line, counted};
+use paddock_harness::text::{counted, inert_line};
 use paddock_server::mcp;
 use tokio_util::sync::CancellationToken;
 
-use crate::output;
 use crate::args::Global;
 use crate::exit::Exit;
+use crate::output;
 use crate::terminal_run::on_signals;
 use crate::view::progress::Progress;
-
-
-
-
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {}
@@ -34,8 +25,8 @@ pub(crate) async fn run(Args {}: Args, global: &Global) -> Result<Exit> {
     output::note(&inert_line(&greeting));
 
     let progress = Progress::new(false);
-let observer: Observer = Arc::new(move |run, event| progress.show(run, event));
-let closing = CancellationToken::new();
+    let observer: Observer = Arc::new(move |run, event| progress.show(run, event));
+    let closing = CancellationToken::new();
     let interrupted = on_signals(&closing)?;
     tokio::select! {
         served = mcp::serve(harness, observer, closing.clone()) => served.map(|()| Exit::Done),

@@ -24,12 +24,10 @@ mod skills;
 mod tokens;
 mod tools;
 
-
-use clap::{Subcommand, Parser};
+use clap::{Parser, Subcommand};
 
 use crate::args::Global;
 use crate::exit::Exit;
-
 
 /// Runs an LLM agent whose tools are sandboxed WebAssembly components.
 #[derive(Debug, Parser)]
@@ -40,7 +38,6 @@ pub(crate) struct Cli {
     #[command(subcommand)]
     pub command: Command,
 }
-
 
 const EXIT_STATUS: &str = "Exit status: 0 done, 1 failed, 2 bad usage or config, \
     3 waiting for a person, 4 a limit ended the run.";

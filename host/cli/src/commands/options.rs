@@ -1,10 +1,8 @@
 //! Flags that several commands share.
 
-
 use std::collections::BTreeMap;
 
 use paddock_harness::harness::Overrides;
-
 
 /// Which model to ask.
 #[derive(Debug, clap::Args)]
@@ -19,9 +17,10 @@ pub(crate) struct ModelFlags {
 
 impl ModelFlags {
     /// The flags that were given.
-pub(crate) fn overrides(&self) -> Overrides {
-let flags = [("model_name", &self.model), ("base_url", &self.base_url)].into_iter();
-flags.filter_map(|(setting, flag)| Some((setting.to_owned(), flag.clone()?))).collect() }
+    pub(crate) fn overrides(&self) -> Overrides {
+        let flags = [("model_name", &self.model), ("base_url", &self.base_url)].into_iter();
+        flags.filter_map(|(setting, flag)| Some((setting.to_owned(), flag.clone()?))).collect()
+    }
 }
 
 /// Values for rules.

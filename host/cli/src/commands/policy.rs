@@ -1,8 +1,5 @@
 //! `paddock policy`
 
-
-
-
 use anyhow::Result;
 use paddock_agent::Store;
 use paddock_agent::run::{Access, Deed, Event, Run};
@@ -10,18 +7,16 @@ use paddock_harness::Harness;
 use paddock_harness::catalog::Catalog;
 use paddock_harness::error::usage;
 use paddock_harness::gate::revisit;
-use paddock_harness::text::{inert, inert_line, counted};
-use paddock_policy::{Action, Decision, Explanation, Imagined, KnownTool, Policy, Verdict, suggest};
+use paddock_harness::text::{counted, inert, inert_line};
+use paddock_policy::{
+    Action, Decision, Explanation, Imagined, KnownTool, Policy, Verdict, suggest,
+};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::output;
 use crate::args::Global;
 use crate::exit::Exit;
-use crate::view::tree;
-
-
-
+use crate::output;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -68,7 +63,9 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
         Command::Suggest { run } => {
             let harness = global.harness().await?;
             let runs = harness.runs();
-least_grants(&harness.catalog().policy, &runs.load(&runs.find(&run).await?).await?,
+            least_grants(
+                &harness.catalog().policy,
+                &runs.load(&runs.find(&run).await?).await?,
                 global.json,
             );
         }
@@ -164,7 +161,8 @@ async fn recall(harness: &Harness, name: &str, only: Option<usize>, json: bool) 
 
 fn least_grants(policy: &Policy, run: &Run, json: bool) {
     let (mut used, mut listed) = (Vec::new(), Vec::new());
-    for (run, call, beginning) in run.tree_calls()
+    for (run, call, beginning) in run
+        .tree_calls()
         .into_iter()
         .filter_map(|(run, call)| Some((run, call, call.beginning.as_ref()?)))
     {

@@ -1,8 +1,5 @@
 //! `paddock release`
 
-
-
-
 use anyhow::Result;
 use paddock_harness::Harness;
 use paddock_harness::error::usage;
@@ -11,13 +8,10 @@ use paddock_harness::text::inert_line;
 use paddock_harness::workspace::Workspace;
 use serde_json::json;
 
-use crate::output;
 use crate::args::Global;
 use crate::exit::Exit;
+use crate::output;
 use crate::view::releases;
-
-
-
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {

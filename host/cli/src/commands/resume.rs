@@ -1,20 +1,13 @@
 //! `paddock resume`
 
-
-
-
 use anyhow::Result;
-use paddock_agent::run::{Goal, Status};
-use paddock_harness::Harness;
+use paddock_agent::run::Status;
 
-use crate::terminal_run;
+use super::options::ModelFlags;
 use crate::args::Global;
 use crate::exit::Exit;
+use crate::terminal_run;
 use crate::view::report;
-use super::options::ModelFlags;
-
-
-
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -27,10 +20,11 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let harness = global.harness().await?;
     let runs = harness.runs();
-let run = runs.load_root(&runs.find(&args.run).await?).await?;
+    let run = runs.load_root(&runs.find(&args.run).await?).await?;
     if run.status() == Status::Finished {
         return Ok(report::print(&run, global.json, false));
     }
-    let stopped = terminal_run::resume(&harness, run, &args.model.overrides(), !global.json).await?;
-Ok(stopped.report(global.json))
+    let stopped =
+        terminal_run::resume(&harness, run, &args.model.overrides(), !global.json).await?;
+    Ok(stopped.report(global.json))
 }

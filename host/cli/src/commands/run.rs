@@ -1,23 +1,15 @@
 //! `paddock run`
 
-
-
-
-
 use anyhow::Result;
-use paddock_harness::{Harness, Task};
 use paddock_harness::config::MemoryKind;
 use paddock_harness::error::usage;
 use paddock_harness::text::without_bom;
+use paddock_harness::{Harness, Task};
 
-use crate::{output, terminal_run};
+use super::options::{ModelFlags, Vars};
 use crate::args::Global;
 use crate::exit::Exit;
-use super::options::{ModelFlags, Vars};
-
-
-
-
+use crate::{output, terminal_run};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -36,19 +28,19 @@ pub(crate) struct Conversation {
     #[command(flatten)]
     pub model: ModelFlags,
     /// Use this skill, and not those that the task matches; may be given again
-#[arg(long = "skill", value_name = "NAME")]
-skills: Vec<String>,
-/// Use no skill
-#[arg(long, conflicts_with = "skills")]
-no_skills: bool,
-#[command(flatten)]
-vars: Vars,
-/// Follow the stages in workflows/NAME.yaml
-#[arg(long, value_name = "NAME", conflicts_with = "plan")]
-workflow: Option<String>,
-/// Have the model split the task into subtasks first
-#[arg(long)]
-plan: bool,
+    #[arg(long = "skill", value_name = "NAME")]
+    skills: Vec<String>,
+    /// Use no skill
+    #[arg(long, conflicts_with = "skills")]
+    no_skills: bool,
+    #[command(flatten)]
+    vars: Vars,
+    /// Follow the stages in workflows/NAME.yaml
+    #[arg(long, value_name = "NAME", conflicts_with = "plan")]
+    workflow: Option<String>,
+    /// Have the model split the task into subtasks first
+    #[arg(long)]
+    plan: bool,
 }
 
 pub(crate) async fn run(Args { task, conversation }: Args, global: &Global) -> Result<Exit> {
@@ -73,14 +65,14 @@ pub(crate) async fn run(Args { task, conversation }: Args, global: &Global) -> R
 }
 
 impl Conversation {
-/// Runs one turn, and prints its result.
-pub(crate) async fn turn(&self, harness: &Harness, words: &str, json: bool) -> Result<Exit> {
-    let task = Task::new(words)
-        .with_session(self.session.clone())
-        .with_vars(self.vars.to_map())
-        .with_skills((self.no_skills || !self.skills.is_empty()).then(|| self.skills.clone()))
-        .with_steps(self.workflow.clone(), self.plan)
-        .with_overrides(self.model.overrides());
-    Ok(terminal_run::start(harness, harness.prepare(task).await?, !json).await?.report(json))
-}
+    /// Runs one turn, and prints its result.
+    pub(crate) async fn turn(&self, harness: &Harness, words: &str, json: bool) -> Result<Exit> {
+        let task = Task::new(words)
+            .with_session(self.session.clone())
+            .with_vars(self.vars.to_map())
+            .with_skills((self.no_skills || !self.skills.is_empty()).then(|| self.skills.clone()))
+            .with_steps(self.workflow.clone(), self.plan)
+            .with_overrides(self.model.overrides());
+        Ok(terminal_run::start(harness, harness.prepare(task).await?, !json).await?.report(json))
+    }
 }

@@ -1,10 +1,9 @@
 //! `paddock schema`
 
-
 use paddock_harness::config;
 
-use crate::output;
 use crate::exit::Exit;
+use crate::output;
 
 /// Prints the config's JSON Schema. It reads no workspace.
 pub(crate) fn run() -> Exit {

@@ -1,8 +1,7 @@
 //! `paddock search`
 
-
-use std::io;
 use std::collections::HashSet;
+use std::io;
 
 use anyhow::{Context, Result};
 use clap::builder::RangedU64ValueParser;
@@ -12,11 +11,9 @@ use paddock_harness::config::RagConfig;
 use paddock_harness::index::Index;
 use paddock_harness::text::{inert_block, inert_json, inert_line};
 
-use crate::output;
 use crate::args::Global;
 use crate::exit::Exit;
-
-
+use crate::output;
 
 /// The options of `search`.
 #[derive(Debug, clap::Args)]

@@ -1,29 +1,20 @@
 //! `paddock serve`
 
-
-
-
 use std::net::{Ipv4Addr, SocketAddr};
 
 use anyhow::{Result, bail};
 use console::style;
 use paddock_harness::Harness;
-use paddock_harness::text::{inert_line, counted};
-use paddock_server::{Adoption, Server};
+use paddock_harness::text::{counted, inert_line};
 use paddock_server::tokens::{self, FirstTokens};
+use paddock_server::{Adoption, Server};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use crate::output;
 use crate::args::Global;
 use crate::exit::Exit;
+use crate::output;
 use crate::terminal_run::on_signals;
-
-
-
-
-
-
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {

@@ -1,8 +1,5 @@
 //! `paddock tokens`
 
-
-
-
 use anyhow::Result;
 use paddock_harness::config::did_you_mean;
 use paddock_harness::error::usage;
@@ -11,12 +8,9 @@ use paddock_server::tokens;
 use paddock_store::{Database, Role, Token};
 use serde_json::json;
 
-use crate::output;
 use crate::args::Global;
 use crate::exit::Exit;
-
-
-
+use crate::output;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -32,7 +26,7 @@ enum Command {
         name: String,
         /// What it may do
         #[arg(long)]
-role: RoleArg,
+        role: RoleArg,
     },
     /// List the tokens, without their secrets
     List,
@@ -52,7 +46,11 @@ enum RoleArg {
 
 impl From<RoleArg> for Role {
     fn from(role: RoleArg) -> Self {
-        match role { RoleArg::Run => Self::Run, RoleArg::Approve => Self::Approve, RoleArg::Read => Self::Read }
+        match role {
+            RoleArg::Run => Self::Run,
+            RoleArg::Approve => Self::Approve,
+            RoleArg::Read => Self::Read,
+        }
     }
 }
 

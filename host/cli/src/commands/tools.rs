@@ -1,18 +1,14 @@
 //! `paddock tools`
 
-
 use std::sync::Arc;
 
 use anyhow::Result;
 use paddock_harness::catalog::Catalog;
 use paddock_harness::view::tool::ToolLine;
-use paddock_harness::workspace::{self, Workspace};
 
-use crate::output;
 use crate::args::Global;
 use crate::exit::Exit;
-
-
+use crate::output;
 
 /// The options of `tools`.
 #[derive(Debug, clap::Args)]

@@ -1,7 +1,5 @@
 //! A report for people.
 
-
-
 use console::style;
 use indicatif::ProgressBar;
 use paddock_agent::eval::{CaseReport, Report, Totals};
@@ -9,10 +7,8 @@ use paddock_harness::eval::TrialObserver;
 use paddock_harness::text::inert_line;
 use parking_lot::Mutex;
 
-use crate::output;
 use super::{figure, glimpse};
-
-
+use crate::output;
 
 /// How much of a failure, a call or an answer is shown.
 const SHOWN_CHARACTERS: usize = 300;

@@ -8,15 +8,10 @@ pub(crate) mod report;
 pub(crate) mod trace;
 pub(crate) mod tree;
 
-
-
 use std::time::Duration;
 
 use paddock_agent::run::Run;
-use paddock_harness::text::{inert_line, counted};
-
-
-
+use paddock_harness::text::{counted, inert_line};
 
 /// The start of `text`, on one line and safe for a terminal.
 pub(crate) fn glimpse(text: &str, characters: usize) -> String {
@@ -25,9 +20,6 @@ pub(crate) fn glimpse(text: &str, characters: usize) -> String {
     let more = words.chars().nth(characters).is_some() || start.len() < text.trim().len();
     format!("{}{}", inert_line(&format!("{words:.characters$}")), if more { "…" } else { "" })
 }
-
-
-
 
 /// Such as `12 ms` or `3.4 s`.
 pub(crate) fn duration(took: Duration) -> String {
@@ -41,7 +33,6 @@ pub(crate) fn duration(took: Duration) -> String {
 pub(crate) fn figure(value: Option<f64>, digits: usize, unit: &str) -> String {
     value.map_or_else(|| "-".to_owned(), |value| format!("{value:.digits$}{unit}"))
 }
-
 
 /// One line of a run's id, status and totals.
 pub(crate) fn totals(run: &Run) -> String {

@@ -1,9 +1,5 @@
 //! A run's steps as they happen.
 
-
-
-
-
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -17,16 +13,8 @@ use paddock_harness::view::call::{arguments, refusal};
 use paddock_policy::{Action, Verdict};
 use parking_lot::Mutex;
 
-use crate::output;
 use super::{glimpse, tree};
-
-
-
-
-
-
-
-
+use crate::output;
 
 /// How many refusals of one call are shown as they happen. `runs show` has the rest.
 const REFUSALS_SHOWN: usize = 5;

@@ -1,23 +1,13 @@
 //! What `run`, `resume` and `call` say when a run has stopped.
 
-
-
-
 use console::style;
 use paddock_agent::run::{CallStatus, Goal, Run, Status};
 use paddock_harness::Report;
 use paddock_harness::text::{inert, inert_line};
 
-use crate::output;
-use crate::exit::Exit;
 use super::totals;
-
-
-
-
-
-
-
+use crate::exit::Exit;
+use crate::output;
 
 /// Prints the result of `run`, and what to do next. `streamed`: its last reply is on the screen.
 pub(crate) fn print(run: &Run, json: bool, streamed: bool) -> Exit {
@@ -64,4 +54,3 @@ fn advise(run: &Run) {
         output::note(&style(totals(run)).dim().for_stderr().to_string());
     }
 }
-

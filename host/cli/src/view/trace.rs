@@ -1,7 +1,5 @@
 //! The timeline of a run, step by step.
 
-
-
 use std::fmt::{self, Display, Formatter};
 
 use console::style;
@@ -11,11 +9,7 @@ use paddock_harness::text::inert_line;
 use paddock_harness::view::call::{arguments, between, call_status};
 use paddock_harness::view::touched::Touched;
 
-use super::{duration, glimpse, tree, totals};
-
-
-
-
+use super::{duration, glimpse, totals, tree};
 
 /// How many paths of one sort are named, and how much of a text is shown, unless all is asked for.
 const BRIEF: (usize, usize) = (5, 300);
@@ -44,7 +38,9 @@ impl Display for Trace<'_> {
             fact.map_or(Ok(()), |fact| writeln!(f, "{label:8} {}", self.text(&fact)))?;
         }
         tree::draw(f, run)?;
-for child in run.tree().skip(1).filter(|_| self.full) { write!(f, "\n{}", Trace { run: child, full: true })?; }
+        for child in run.tree().skip(1).filter(|_| self.full) {
+            write!(f, "\n{}", Trace { run: child, full: true })?;
+        }
         for (number, step) in (1..).zip(&run.steps) {
             self.step(f, number, step)?;
         }

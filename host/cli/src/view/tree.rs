@@ -1,25 +1,17 @@
 //! A workflow or a plan, as it goes and afterwards.
 
-
-
 use std::fmt::{self, Formatter};
 
 use console::style;
 use paddock_agent::run::Run;
 use paddock_agent::workflow::{Check, Child, Job, Move, Role, Tree, Verdict};
-use paddock_harness::view::call::arguments;
+use paddock_harness::view::call::{arguments, call_status};
 use paddock_harness::view::timeline::{job_reason, job_status, workflow_name};
 
+use super::{glimpse, totals};
 use crate::output;
-use super::{totals, glimpse};
-use super::report::status;
-
-
-
-
 
 const WIDTH: usize = 160;
-
 
 /// What starts each line about a child, such as `[stage locate] `. Empty for any other run.
 pub(crate) fn tag(run: &Run) -> String {
@@ -57,7 +49,7 @@ pub(crate) fn announce(root: &Run, next: &Move) {
     }
 }
 
-/// Draws the tree under `root`, if there is one. 
+/// Draws the tree under `root`, if there is one.
 pub(super) fn draw(f: &mut Formatter<'_>, root: &Run) -> fmt::Result {
     let Some(tree) = Tree::of(root) else { return Ok(()) };
     let own = |role| Branch::new(tree.title(role), runs(tree, role));
@@ -65,8 +57,9 @@ pub(super) fn draw(f: &mut Formatter<'_>, root: &Run) -> fmt::Result {
         tree.jobs().iter().zip(tree.job_statuses()).enumerate().map(|(index, (job, status))| {
             let (role, mut below) = (Role::Worker(index), vec![Branch::leaf(terms(job))]);
             below.extend(runs(tree, role));
-            let why =
-                job_reason(&status).map(|it| format!(": {}", glimpse(it, WIDTH))).unwrap_or_default();
+            let why = job_reason(&status)
+                .map(|it| format!(": {}", glimpse(it, WIDTH)))
+                .unwrap_or_default();
             Branch::new(
                 format!("{}: {}{why}", glimpse(&tree.title(role), WIDTH), job_status(&status)),
                 below,
@@ -74,8 +67,8 @@ pub(super) fn draw(f: &mut Formatter<'_>, root: &Run) -> fmt::Result {
         });
     let all = [own(Role::Planner)].into_iter().chain(jobs).chain([own(Role::Summary)]);
     let branches: Vec<_> = all.filter(|branch| !branch.below.is_empty()).collect();
-    let heading =
-        workflow_name(tree.route).map_or("plan".to_owned(), |it| format!("workflow {}", glimpse(it, WIDTH)));
+    let heading = workflow_name(tree.route)
+        .map_or("plan".to_owned(), |it| format!("workflow {}", glimpse(it, WIDTH)));
     writeln!(f, "\n{}", style(heading).bold())?;
     Branch::draw(f, &branches, "")?;
     if let Some(answer) = root.answer() {
@@ -147,7 +140,3 @@ fn judged(verdict: &Verdict, width: usize) -> String {
         _ => "set aside when the run was resumed".to_owned(),
     }
 }
-
-
-
-

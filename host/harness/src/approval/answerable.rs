@@ -1,14 +1,10 @@
 //! Whether an ask can still be answered, from whichever front end.
 
-
-
 use jiff::Timestamp;
 use paddock_agent::run::{Answer, Approval, Ask, Choice};
 use paddock_store::Summary;
 
 use crate::error::Unanswerable;
-
-
 
 /// `root` is the run at the top of the tree that asks.
 pub(crate) fn check_answerable(
@@ -19,7 +15,6 @@ pub(crate) fn check_answerable(
     let Ask { id, expires, scopes, .. } = &approval.ask;
     let id = id.clone();
     if let Some((Answer { by, .. }, at)) = approval.answer.clone() {
-        
         Err(Unanswerable::Decided { id, approved: approval.granted(), by, at })
     } else if approval.expired(Timestamp::now()) {
         Err(Unanswerable::Expired(id, *expires))

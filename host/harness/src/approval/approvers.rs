@@ -42,7 +42,9 @@ impl paddock_agent::Approver for Approvers {
             match command::ask(program, &self.workspace.root, timeout, &view).await {
                 Ok(Some(answer)) => return Some(answer),
                 Ok(None) => {}
-                Err(error) => reporter.warn(&format!("`approvals.command` gave no answer: {error:#}")),
+                Err(error) => {
+                    reporter.warn(&format!("`approvals.command` gave no answer: {error:#}"))
+                }
             }
         }
         let approver = self.front_end.as_ref()?;

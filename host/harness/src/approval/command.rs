@@ -1,6 +1,5 @@
 //! `approvals.command`: the operator's own program as the one who answers.
 
-
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
@@ -12,10 +11,8 @@ use serde::Deserialize;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
-use crate::config::CommandLine;
 use super::view::ApprovalView;
-
-
+use crate::config::CommandLine;
 
 const MAX_REPLY_BYTES: u64 = 64 << 10;
 const EXAMPLE: &str = r#"{"decision": "approve"}, with "deny" or "wait" as the other decisions"#;

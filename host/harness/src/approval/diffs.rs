@@ -30,7 +30,10 @@ impl StagedDiff {
             data.map(|data| Arc::new(Self { text: data.to_string(), data }))
         });
         let computed = computed.await.map_err(|cause| StoreError::Backend(cause.to_string()))?;
-        computed.map_err(|cause| StoreError::Damaged { run: run.to_owned(), cause: format!("a staged diff cannot be read: {cause}") })
+        computed.map_err(|cause| StoreError::Damaged {
+            run: run.to_owned(),
+            cause: format!("a staged diff cannot be read: {cause}"),
+        })
     }
 }
 
@@ -38,7 +41,12 @@ impl StagedDiff {
 pub(crate) struct Diffs(Cache<String, Arc<StagedDiff>, TextSize>);
 
 impl Diffs {
-    pub(super) async fn get(&self, store: &dyn Store, run: &str, blob: &str) -> Result<Arc<StagedDiff>, StoreError> {
+    pub(super) async fn get(
+        &self,
+        store: &dyn Store,
+        run: &str,
+        blob: &str,
+    ) -> Result<Arc<StagedDiff>, StoreError> {
         let compute = async { StagedDiff::of(run, store.blob(run, blob).await?).await };
         self.0.get_or_insert_async(blob, compute).await
     }

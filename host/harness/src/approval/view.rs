@@ -1,26 +1,20 @@
 //! An ask with all that a person needs to answer it. Every way of asking shows this one form.
 
-
-
 use std::fmt::{self, Write};
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
-use paddock_agent::{Recorder, Store, StoreError};
 use paddock_agent::run::{Ask, Run};
+use paddock_agent::{Recorder, Store, StoreError};
 use paddock_policy::{Action, Change, Request};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use super::diffs::{Diffs, StagedDiff};
 use crate::diff::FileDiff;
 use crate::text::{inert, inert_json, inert_line};
-use super::diffs::{Diffs, StagedDiff};
-
-
-
-
 
 /// An ask with all that a person needs to answer it, as `paddock approvals show --json` prints it.
 ///
@@ -98,21 +92,28 @@ pub struct Style {
 
 impl ApprovalView {
     /// For an ask of a stored run.
-    pub(crate) async fn of(store: &dyn Store, diffs: &Diffs, run: &Run, ask: &Ask) -> Result<Self, StoreError> {
-    let Some(blob) = staged_blob(run, ask) else { return Ok(Self::new(&run.id, ask, None)) };
-    Ok(Self::new(&run.id, ask, Some(diffs.get(store, &run.id, &blob).await?)))
-}
+    pub(crate) async fn of(
+        store: &dyn Store,
+        diffs: &Diffs,
+        run: &Run,
+        ask: &Ask,
+    ) -> Result<Self, StoreError> {
+        let Some(blob) = staged_blob(run, ask) else { return Ok(Self::new(&run.id, ask, None)) };
+        Ok(Self::new(&run.id, ask, Some(diffs.get(store, &run.id, &blob).await?)))
+    }
 
-/// For an ask of a run that this process drives.
-#[doc(hidden)]
-pub async fn of_live(recorder: &Recorder, ask: &Ask) -> Result<Self, StoreError> {
-    let id = recorder.id();
-    let Some(blob) = recorder.read(|run| staged_blob(run, ask)) else { return Ok(Self::new(id, ask, None)) };
-    Ok(Self::new(id, ask, Some(StagedDiff::of(id, recorder.blob(&blob).await?).await?)))
-}
+    /// For an ask of a run that this process drives.
+    #[doc(hidden)]
+    pub async fn of_live(recorder: &Recorder, ask: &Ask) -> Result<Self, StoreError> {
+        let id = recorder.id();
+        let Some(blob) = recorder.read(|run| staged_blob(run, ask)) else {
+            return Ok(Self::new(id, ask, None));
+        };
+        Ok(Self::new(id, ask, Some(StagedDiff::of(id, recorder.blob(&blob).await?).await?)))
+    }
 
-fn new(run_id: &str, ask: &Ask, diff: Option<Arc<StagedDiff>>) -> Self {
-let attempt = ask.attempt();
+    fn new(run_id: &str, ask: &Ask, diff: Option<Arc<StagedDiff>>) -> Self {
+        let attempt = ask.attempt();
         let mut view = Self {
             id: ask.id.clone(),
             run_id: run_id.to_owned(),
@@ -125,7 +126,8 @@ let attempt = ask.attempt();
             path: None,
             request: None,
             changes: Vec::new(),
-            diff, files: None,
+            diff,
+            files: None,
             scopes: ask.scopes.iter().map(ToString::to_string).collect(),
             private: ask.private,
             expires: ask.expires,
@@ -143,14 +145,19 @@ let attempt = ask.attempt();
                 (view.action, view.request) = ("http", Some(request.into()))
             }
         }
-        view }
+        view
+    }
 
-/// The changes that it wants to make, as a diff.
-pub fn diff(&self) -> Option<&str> { self.diff.as_ref().map(|diff| diff.text.as_str()) }
+    /// The changes that it wants to make, as a diff.
+    pub fn diff(&self) -> Option<&str> {
+        self.diff.as_ref().map(|diff| diff.text.as_str())
+    }
 
-/// With `files` in its JSON, in place of `diff`.
-#[doc(hidden)]
-pub fn with_diff_as_data(self) -> Self { Self { files: self.diff, diff: None, ..self } }
+    /// With `files` in its JSON, in place of `diff`.
+    #[doc(hidden)]
+    pub fn with_diff_as_data(self) -> Self {
+        Self { files: self.diff, diff: None, ..self }
+    }
 
     /// What is wanted, on one line.
     pub fn headline(&self) -> String {
@@ -174,16 +181,20 @@ pub fn with_diff_as_data(self) -> Self { Self { files: self.diff, diff: None, ..
             (Some(request), ..) => request.to_string(),
             (_, Some(diff), _) => (style.diff)(&inert(&diff.text)),
             (.., Some(args)) => inert_json(&format!("{args:#}")).into_owned(),
-            _ => String::new(), } }
+            _ => String::new(),
+        }
+    }
 
-/// Safe for a terminal. The details have a margin, so that nothing in them can pose as our words.
-/// After long ones the headline comes again, so that it cannot be scrolled out of sight.
-#[doc(hidden)]
-pub fn styled(&self, style: Style) -> impl fmt::Display { fmt::from_fn(move |f| self.write(f, style)) }
+    /// Safe for a terminal. The details have a margin, so that nothing in them can pose as our words.
+    /// After long ones the headline comes again, so that it cannot be scrolled out of sight.
+    #[doc(hidden)]
+    pub fn styled(&self, style: Style) -> impl fmt::Display {
+        fmt::from_fn(move |f| self.write(f, style))
+    }
 
-fn write(&self, f: &mut fmt::Formatter<'_>, style: Style) -> fmt::Result {
-const SCREENFUL: usize = 1000;
-let headline = (style.headline)(&self.headline());
+    fn write(&self, f: &mut fmt::Formatter<'_>, style: Style) -> fmt::Result {
+        const SCREENFUL: usize = 1000;
+        let headline = (style.headline)(&self.headline());
         writeln!(f, "{headline}")?;
         let details = self.details(style);
         details.lines().try_for_each(|line| writeln!(f, "  │ {line}"))?;
@@ -200,11 +211,24 @@ let headline = (style.headline)(&self.headline());
 }
 
 impl fmt::Display for ApprovalView {
-fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result { self.write(f, Style { headline: str::to_owned, diff: str::to_owned }) } }
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write(f, Style { headline: str::to_owned, diff: str::to_owned })
+    }
+}
 
-fn as_text<S: Serializer>(diff: &Option<Arc<StagedDiff>>, serializer: S) -> Result<S::Ok, S::Error> { diff.as_ref().map(|diff| &diff.text).serialize(serializer) }
+fn as_text<S: Serializer>(
+    diff: &Option<Arc<StagedDiff>>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    diff.as_ref().map(|diff| &diff.text).serialize(serializer)
+}
 
-fn as_data<S: Serializer>(diff: &Option<Arc<StagedDiff>>, serializer: S) -> Result<S::Ok, S::Error> { diff.as_ref().map(|diff| &diff.data.files).serialize(serializer) }
+fn as_data<S: Serializer>(
+    diff: &Option<Arc<StagedDiff>>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    diff.as_ref().map(|diff| &diff.data.files).serialize(serializer)
+}
 
 fn staged_blob(run: &Run, ask: &Ask) -> Option<String> {
     let attempt = ask.attempt().filter(|it| matches!(it.action, Action::Write { .. }))?;

@@ -1,21 +1,18 @@
 //! Which plugin gets a tool name that several have.
 
-
 use std::collections::BTreeMap;
 
-use crate::config::Config;
-use crate::lock::Pins;
 use super::found::Found;
 use super::names::offered_name;
-
-
+use crate::config::Config;
+use crate::lock::Pins;
 
 /// How good a claim to a name is, from the best down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
     /// A standard plugin, or the embedder's Rust tools.
-BuiltIn,
-/// The lock says that the plugin had the name before.
+    BuiltIn,
+    /// The lock says that the plugin had the name before.
     Holder,
     Newcomer,
 }
@@ -26,7 +23,7 @@ BuiltIn,
 /// no other plugin can then step in under the rules that were written for it. Equal claims leave
 /// a name to nobody, or a file could take one just by sorting first.
 #[derive(Debug)]
-pub(crate) struct Claims(BTreeMap<String, Vec<(Rank, String)>>);
+pub struct Claims(BTreeMap<String, Vec<(Rank, String)>>);
 
 impl Claims {
     pub(super) fn new(config: &Config, plugins: &[Found], pins: &Pins) -> Self {
@@ -77,5 +74,3 @@ impl Claims {
         }
     }
 }
-
-

@@ -1,6 +1,5 @@
 //! One plugin that the workspace has or had, and whether it may run.
 
-
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -8,17 +7,15 @@ use paddock_sandbox::runtime::{LoadError, Manifest, Sandbox, Source};
 use paddock_store::hash_of;
 use serde_json::{Value, json};
 
+use super::names::offered_name;
 use crate::config::Config;
 use crate::lock::{Pin, own_name};
-use crate::rust_tool::{RustTools, RUST_PLUGIN};
+use crate::rust_tool::{RUST_PLUGIN, RustTools};
 use crate::workspace::Workspace;
-use super::names::offered_name;
-
-
 
 /// A standard plugin that is on, a file in `plugins/`, or a pin whose file has gone.
 #[derive(Debug)]
-pub(crate) struct Found {
+pub struct Found {
     /// Its standard name or file stem.
     pub name: String,
     /// Where its bytes are.
@@ -31,18 +28,18 @@ pub(crate) struct Found {
 
 /// Where a plugin's bytes are.
 #[derive(Clone, Debug)]
-pub(crate) enum Place {
+pub enum Place {
     /// In the binary.
     Standard(&'static [u8]),
     /// On the disk.
-File(PathBuf),
-/// Nowhere: it is the embedder's own code.
-Rust(RustTools),
+    File(PathBuf),
+    /// Nowhere: it is the embedder's own code.
+    Rust(RustTools),
 }
 
 /// What is in a [`Place`].
 #[derive(Debug)]
-pub(crate) enum Content {
+pub enum Content {
     /// A plugin.
     Plugin(Described),
     /// Something that cannot be used, and why.
@@ -53,7 +50,7 @@ pub(crate) enum Content {
 
 /// A plugin's identity and its own account of itself.
 #[derive(Clone, Debug)]
-pub(crate) struct Described {
+pub struct Described {
     /// The SHA-256 of its bytes.
     pub digest: String,
     /// Its tools, wants and imports.
@@ -62,14 +59,17 @@ pub(crate) struct Described {
 
 impl Described {
     /// Asks `source` to describe itself, with no access, unless the answer is cached.
-    pub(crate) async fn of(
+    pub async fn of(
         name: &str,
-        source: &Source, sandbox: &Sandbox, workspace: &Workspace,
+        source: &Source,
+        sandbox: &Sandbox,
+        workspace: &Workspace,
     ) -> Result<Self, LoadError> {
         let manifest = match sandbox.cached_manifest(source.digest()) {
             Some(manifest) => manifest,
             None => {
-                let _progress = workspace.reporter().begin(&format!("compiling {name} (first use only)"), None);
+                let _progress =
+                    workspace.reporter().begin(&format!("compiling {name} (first use only)"), None);
                 sandbox.load(source).await?.manifest().clone()
             }
         };
@@ -77,16 +77,19 @@ impl Described {
     }
 
     /// The pin that would accept it as the plugin `name`.
-    pub(crate) fn pin(&self, name: &str) -> Pin {
+    pub fn pin(&self, name: &str) -> Pin {
         Pin::new(name, &self.digest, &self.manifest)
     }
 }
 
 impl Place {
     /// Describes the plugin that is here now.
-    pub(crate) async fn describe(
+    pub async fn describe(
         &self,
-        name: &str, sandbox: &Sandbox, workspace: &Workspace) -> Result<Described, LoadError> {
+        name: &str,
+        sandbox: &Sandbox,
+        workspace: &Workspace,
+    ) -> Result<Described, LoadError> {
         Described::of(name, &self.source()?, sandbox, workspace).await
     }
 
@@ -95,7 +98,7 @@ impl Place {
         match self {
             Self::Standard(code) => Source::new(*code),
             Self::File(path) => Source::read(path),
-Self::Rust(_) => Err(LoadError::Invalid("a Rust tool is no component".to_owned())),
+            Self::Rust(_) => Err(LoadError::Invalid("a Rust tool is no component".to_owned())),
         }
     }
 }
@@ -106,22 +109,24 @@ impl Found {
     }
 
     /// The embedder's tools, as one plugin. Its digest covers what they say of themselves.
-pub(super) fn of_rust_tools(tools: &RustTools) -> Result<Self, LoadError> {
-    let manifest = Manifest::with_tools(tools.iter().map(|tool| tool.info.clone()).collect())?;
-    let described = Described { digest: hash_of(json!(manifest.tools)), manifest };
-    Ok(Self::new(RUST_PLUGIN, Place::Rust(tools.clone()), Content::Plugin(described)))
-}
+    pub(super) fn of_rust_tools(tools: &RustTools) -> Result<Self, LoadError> {
+        let manifest = Manifest::with_tools(tools.iter().map(|tool| tool.info.clone()).collect())?;
+        let described = Described { digest: hash_of(json!(manifest.tools)), manifest };
+        Ok(Self::new(RUST_PLUGIN, Place::Rust(tools.clone()), Content::Plugin(described)))
+    }
 
-/// Whether it is part of the binary, and so needs no pin.
-pub(super) fn is_built_in(&self) -> bool { !matches!(self.place, Place::File(_)) }
+    /// Whether it is part of the binary, and so needs no pin.
+    pub(super) fn is_built_in(&self) -> bool {
+        !matches!(self.place, Place::File(_))
+    }
 
-/// Whether it is one of Paddock's own.
+    /// Whether it is one of Paddock's own.
     pub(crate) fn is_standard(&self) -> bool {
         matches!(self.place, Place::Standard(_))
     }
 
     /// What it says of itself, accepted or not.
-    pub(crate) fn described(&self) -> Option<&Described> {
+    pub fn described(&self) -> Option<&Described> {
         match &self.content {
             Content::Plugin(described) => Some(described),
             Content::Broken(_) | Content::Missing => None,
@@ -131,7 +136,8 @@ pub(super) fn is_built_in(&self) -> bool { !matches!(self.place, Place::File(_))
     /// What it says of itself, if it may run.
     pub(crate) fn accepted(&self) -> Option<&Described> {
         self.described().filter(|Described { digest, manifest }| {
-            self.is_built_in() || self.pin.as_ref().is_some_and(|pin| pin.admits(&self.name, digest, manifest))
+            self.is_built_in()
+                || self.pin.as_ref().is_some_and(|pin| pin.admits(&self.name, digest, manifest))
         })
     }
 
@@ -144,7 +150,7 @@ pub(super) fn is_built_in(&self) -> bool { !matches!(self.place, Place::File(_))
     }
 
     /// Why it may not run, and the cure.
-    pub(crate) fn trouble(&self) -> Option<String> {
+    pub fn trouble(&self) -> Option<String> {
         let name = &self.name;
         let file = format!("plugins/{name}.wasm");
         Some(match &self.content {
@@ -171,10 +177,9 @@ pub(super) fn is_built_in(&self) -> bool { !matches!(self.place, Place::File(_))
     }
 
     /// The tools in its file or its pin: the name that each is offered under, and its own.
-    pub(crate) fn tool_names(&self, config: &Config) -> BTreeMap<String, &str> {
+    pub fn tool_names(&self, config: &Config) -> BTreeMap<String, &str> {
         let pinned = self.pin.iter().flat_map(|pin| pin.tools.keys().map(String::as_str));
         let own_names = self.described_tools().chain(pinned);
         own_names.map(|own| (offered_name(config, &self.name, own), own)).collect()
     }
 }
-

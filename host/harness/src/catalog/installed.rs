@@ -1,7 +1,5 @@
 //! A plugin that may run, with all that its calls need.
 
-
-
 use std::{env, fmt};
 
 use anyhow::{Context, Result, ensure};
@@ -11,19 +9,15 @@ use paddock_sandbox::net::Secret;
 use paddock_sandbox::runtime::{Plugin, Sandbox};
 use tokio::sync::OnceCell;
 
+use super::found::{Found, Place};
 use crate::config::SecretConfig;
 use crate::error::usage;
 use crate::rust_tool::RustTool;
 use crate::workspace::Workspace;
-use super::found::{Found, Place};
-
-
-
-
 
 /// One accepted version of a plugin. It outlives a reload, so a call under way keeps its version.
 #[derive(Clone)]
-pub(crate) struct Installed {
+pub struct Installed {
     /// Its standard name or file stem.
     pub name: String,
     /// The SHA-256 of the only bytes that [`Self::code`] gives.
@@ -63,13 +57,13 @@ impl Installed {
     }
 
     /// Its tool `export`, if that is written in Rust.
-pub(crate) fn rust_tool(&self, export: &str) -> Option<&RustTool> {
-    let Place::Rust(tools) = &self.place else { return None };
-    tools.iter().find(|tool| tool.info.name == export)
-}
+    pub(crate) fn rust_tool(&self, export: &str) -> Option<&RustTool> {
+        let Place::Rust(tools) = &self.place else { return None };
+        tools.iter().find(|tool| tool.info.name == export)
+    }
 
-/// The compiled plugin, loaded on first use.
-    pub(crate) async fn code(&self) -> Result<Plugin> {
+    /// The compiled plugin, loaded on first use.
+    pub async fn code(&self) -> Result<Plugin> {
         let code = self.code.get_or_try_init(|| self.load()).await;
         code.cloned().with_context(|| format!("cannot load the plugin `{}`", self.name))
     }
@@ -84,7 +78,7 @@ pub(crate) fn rust_tool(&self, export: &str) -> Option<&RustTool> {
     }
 
     /// Its credentials, read from the host's environment.
-    pub(crate) fn secrets(&self) -> Result<Vec<Secret>> {
+    pub fn secrets(&self) -> Result<Vec<Secret>> {
         let read = |entry: &SecretConfig| {
             let (plugin, variable) = (&self.name, &entry.env);
             let value = env::var(variable).ok().filter(|value| !value.trim().is_empty());

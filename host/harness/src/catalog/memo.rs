@@ -1,7 +1,5 @@
 //! What one start learns of the plugins' files and the next need not find out again.
 
-
-
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -9,13 +7,9 @@ use anyhow::Result;
 use paddock_sandbox::runtime::{LoadError, Sandbox, Source};
 use serde::{Deserialize, Serialize};
 
-use crate::disk::{Stamp, self};
-use crate::workspace::Workspace;
 use super::found::{Content, Described, Place};
-
-
-
-
+use crate::disk::{self, Stamp};
+use crate::workspace::Workspace;
 
 /// The version is in the name, so that a newer format is left alone.
 const FILE: &str = "plugins-1.json";

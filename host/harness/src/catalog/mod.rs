@@ -15,8 +15,6 @@ mod survey;
 mod tests;
 mod tool;
 
-
-
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::sync::Arc;
@@ -26,30 +24,32 @@ use paddock_agent::tool::Signature;
 use paddock_policy::Policy;
 use paddock_sandbox::runtime::{Manifest, Sandbox, ToolInfo};
 
+use self::tool::Settings;
 use crate::config::Config;
 use crate::disk::Stamp;
 use crate::error::usage;
 use crate::lock::own_name;
-use crate::rust_tool::{RustTools, RUST_PLUGIN};
+use crate::rust_tool::{RUST_PLUGIN, RustTools};
 use crate::workspace::Workspace;
 use crate::workspace::skills::SkillFolder;
-use self::tool::Settings;
 
-
-
-
-pub(crate) use self::found::{Content, Described, Found, Place};
+pub use self::found::Content;
+pub use self::found::Described;
+pub use self::found::Found;
+pub use self::found::Place;
 pub(crate) use self::installed::Installed;
 pub(crate) use self::names::offered_name;
 pub(crate) use self::references::presumed_tools;
-pub(crate) use self::scan::dropped_in_names;
-pub(crate) use self::standard::{STANDARD, check_name, standard};
-pub(crate) use self::survey::Survey;
-pub(crate) use self::tool::Tool;
+pub use self::scan::dropped_in_names;
+pub use self::standard::STANDARD;
+pub use self::standard::check_name;
+pub use self::standard::standard;
+pub use self::survey::Survey;
+pub use self::tool::Tool;
 
 /// The tools and the policy of a workspace at one moment.
 #[derive(Clone, Debug)]
-pub(crate) struct Catalog {
+pub struct Catalog {
     /// What it was loaded from.
     pub workspace: Arc<Workspace>,
     /// The grants and rules.
@@ -65,14 +65,19 @@ pub(crate) struct Catalog {
 
 impl Catalog {
     /// Finds the plugins, pins new ones and checks the config's names. Loads no cached code.
-    pub(crate) async fn load(workspace: Arc<Workspace>, sandbox: &Sandbox) -> Result<Self> {
-Self::load_with(workspace, sandbox, &RustTools::default()).await }
+    pub async fn load(workspace: Arc<Workspace>, sandbox: &Sandbox) -> Result<Self> {
+        Self::load_with(workspace, sandbox, &RustTools::default()).await
+    }
 
-/// The same, with the embedder's tools.
-pub(crate) async fn load_with(workspace: Arc<Workspace>, sandbox: &Sandbox, rust_tools: &RustTools) -> Result<Self> {
-let tree = workspace.tree()?;
+    /// The same, with the embedder's tools.
+    pub(crate) async fn load_with(
+        workspace: Arc<Workspace>,
+        sandbox: &Sandbox,
+        rust_tools: &RustTools,
+    ) -> Result<Self> {
+        let tree = workspace.tree()?;
         let survey = Survey::take_with(&workspace, sandbox, rust_tools).await?;
-check_rust_tools(&workspace.config, &survey, rust_tools)?;
+        check_rust_tools(&workspace.config, &survey, rust_tools)?;
         let findings = references::check(&workspace.config, &survey);
         workspace.document.refuse(&findings.errors)?;
 
@@ -109,20 +114,22 @@ check_rust_tools(&workspace.config, &survey, rust_tools)?;
     }
 
     /// The tool that is offered as `name`.
-    pub(crate) fn tool(&self, name: &str) -> Option<&Tool> {
+    pub fn tool(&self, name: &str) -> Option<&Tool> {
         self.tools.iter().find(|tool| tool.name() == name)
     }
 
     /// The names of the tools on offer.
-pub(crate) fn tool_names(&self) -> Vec<&str> { self.tools.iter().map(Tool::name).collect() }
+    pub fn tool_names(&self) -> Vec<&str> {
+        self.tools.iter().map(Tool::name).collect()
+    }
 
-/// Why `name`, which some plugin has, is not offered.
-    pub(crate) fn unavailable(&self, name: &str) -> Option<String> {
+    /// Why `name`, which some plugin has, is not offered.
+    pub fn unavailable(&self, name: &str) -> Option<String> {
         self.unavailable.get(name).filter(|_| self.tool(name).is_none()).cloned()
     }
 
     /// Whether the config, the lock, a plugin's file or a skill has changed since.
-    pub(crate) fn is_stale(&self) -> bool {
+    pub fn is_stale(&self) -> bool {
         self.controls_changed()
             || !scan::list(&self.workspace).is_ok_and(|listing| listing == self.survey.listing)
             || SkillFolder::InUse.read(&self.workspace) != *self.workspace.skills
@@ -130,7 +137,7 @@ pub(crate) fn tool_names(&self) -> Vec<&str> { self.tools.iter().map(Tool::name)
 
     /// Whether a change since can bear on a call of `tool`. Names are held by pins, so another
     /// plugin's file cannot, and this takes as long with a hundred plugins as with one.
-    pub(crate) fn is_stale_for(&self, tool: &str) -> bool {
+    pub fn is_stale_for(&self, tool: &str) -> bool {
         let Some(Tool { plugin, .. }) = self.tool(tool) else { return self.is_stale() };
         let changed = |then| Stamp::of(&self.workspace.plugin_path(&plugin.name)) != then;
         self.controls_changed()
@@ -146,7 +153,9 @@ pub(crate) fn tool_names(&self) -> Vec<&str> { self.tools.iter().map(Tool::name)
 /// Refuses grants that nothing could enforce, and Rust tools that could not be offered.
 fn check_rust_tools(config: &Config, survey: &Survey, tools: &RustTools) -> Result<()> {
     if config.plugins.contains_key(RUST_PLUGIN) {
-        return Err(usage(format!("Rust tools are not sandboxed, so they take no grants; remove `{RUST_PLUGIN}` from `plugins`")));
+        return Err(usage(format!(
+            "Rust tools are not sandboxed, so they take no grants; remove `{RUST_PLUGIN}` from `plugins`"
+        )));
     }
     for ToolInfo { name, description, input_schema, .. } in tools.iter().map(|tool| &tool.info) {
         let refuse = |why: &dyn Display| usage(format!("cannot add the Rust tool `{name}`: {why}"));
@@ -206,8 +215,8 @@ impl<'a> Offers<'a> {
             }
             let settings = Settings::new(self.config, &self.survey.claims, &name, own);
             // No sandbox shows what a Rust tool is about to do, so the call itself is asked about.
-let acts_unseen = plugin.rust_tool(&info.name).is_some() && !info.read_only;
-if settings.requires_approval().unwrap_or(acts_unseen) {
+            let acts_unseen = plugin.rust_tool(&info.name).is_some() && !info.read_only;
+            if settings.requires_approval().unwrap_or(acts_unseen) {
                 self.policy.approval_tools.insert(name.clone());
             }
             if let Some(why) = settings.disabled() {

@@ -1,13 +1,11 @@
 //! The files in `plugins/`.
 
-
-use std::fs;
 use std::collections::BTreeMap;
+use std::fs;
 use std::io::{self, ErrorKind};
 
 use crate::disk::Stamp;
 use crate::workspace::Workspace;
-
 
 /// Each `plugins/NAME.wasm` by name. A link that leads nowhere has no stamp.
 pub(super) type Listing = BTreeMap<String, Option<Stamp>>;
@@ -34,6 +32,6 @@ pub(super) fn list(workspace: &Workspace) -> io::Result<Listing> {
 }
 
 /// The stems of the files in `plugins/`, whether or not they load.
-pub(crate) fn dropped_in_names(workspace: &Workspace) -> Vec<String> {
+pub fn dropped_in_names(workspace: &Workspace) -> Vec<String> {
     list(workspace).unwrap_or_default().into_keys().collect()
 }

@@ -1,10 +1,9 @@
 //! The plugins inside the binary, and the names that are left for all others.
 
-
 use crate::error::UsageError;
 
 /// Each standard plugin's name and code.
-pub(crate) static STANDARD: [(&str, &[u8]); 4] = [
+pub static STANDARD: [(&str, &[u8]); 4] = [
     ("calc", include_bytes!("../../assets/plugins/calc.wasm")),
     ("fetch", include_bytes!("../../assets/plugins/fetch.wasm")),
     ("files", include_bytes!("../../assets/plugins/files.wasm")),
@@ -14,7 +13,7 @@ pub(crate) static STANDARD: [(&str, &[u8]); 4] = [
 const MAX_NAME_CHARS: usize = 64;
 
 /// The code of the standard plugin `name`.
-pub(crate) fn standard(name: &str) -> Option<&'static [u8]> {
+pub fn standard(name: &str) -> Option<&'static [u8]> {
     STANDARD.iter().find_map(|&(known, code)| (known == name).then_some(code))
 }
 
@@ -24,7 +23,7 @@ pub(super) fn is_reserved(name: &str) -> bool {
 }
 
 /// Refuses a name that a dropped-in plugin cannot have. One that passes is a safe file name.
-pub(crate) fn check_name(name: &str) -> Result<(), UsageError> {
+pub fn check_name(name: &str) -> Result<(), UsageError> {
     let usable = name.starts_with(|c: char| c.is_alphanumeric() || c == '_')
         && name.chars().count() <= MAX_NAME_CHARS
         && !name.contains(['/', '\\', ':'])

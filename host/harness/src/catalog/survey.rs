@@ -1,34 +1,25 @@
 //! Finds the workspace's plugins, pins the new ones and settles who has which tool name.
 
-
-
-
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use paddock_sandbox::runtime::Sandbox;
 
+use super::claims::Claims;
+use super::found::{Content, Found, Place};
+use super::memo::Describer;
+use super::scan::{self, Listing};
+use super::standard::{STANDARD, check_name};
 use crate::config::Config;
 use crate::disk::Stamp;
 use crate::error::usage;
 use crate::lock::{Lock, Pins};
 use crate::rust_tool::RustTools;
 use crate::workspace::Workspace;
-use super::claims::Claims;
-use super::found::{Content, Found, Place};
-use super::memo::Describer;
-use super::scan::{self, Listing};
-use super::standard::{STANDARD, check_name};
-
-
-
-
-
-
 
 /// Every plugin and its state. Unlike a catalog, it does not mind what the config names.
 #[derive(Debug)]
-pub(crate) struct Survey {
+pub struct Survey {
     /// The standard plugins that are on, then all others by name.
     pub plugins: Vec<Found>,
     /// Files whose names no plugin can have, each with the reason.
@@ -41,11 +32,16 @@ pub(crate) struct Survey {
 
 impl Survey {
     /// Describes each plugin, compiling only those that were never seen before.
-    pub(crate) async fn take(workspace: &Workspace, sandbox: &Sandbox) -> Result<Self> {
-Self::take_with(workspace, sandbox, &RustTools::default()).await }
+    pub async fn take(workspace: &Workspace, sandbox: &Sandbox) -> Result<Self> {
+        Self::take_with(workspace, sandbox, &RustTools::default()).await
+    }
 
-/// The same, with the embedder's tools. They leave no trace in the lock.
-pub(super) async fn take_with(workspace: &Workspace, sandbox: &Sandbox, rust_tools: &RustTools) -> Result<Self> {
+    /// The same, with the embedder's tools. They leave no trace in the lock.
+    pub(super) async fn take_with(
+        workspace: &Workspace,
+        sandbox: &Sandbox,
+        rust_tools: &RustTools,
+    ) -> Result<Self> {
         let lock = Lock::read(workspace)?;
         let listing = scan::list(workspace).context("cannot list the plugins folder")?;
         let misnamed: BTreeMap<_, _> = listing
@@ -81,20 +77,21 @@ pub(super) async fn take_with(workspace: &Workspace, sandbox: &Sandbox, rust_too
             plugin.pin = lock.pins.get(&plugin.name).cloned();
         }
         if !rust_tools.is_empty() {
-    let found = Found::of_rust_tools(rust_tools);
-    plugins.push(found.map_err(|cause| usage(format!("cannot add the Rust tools: {cause}")))?);
-}
-let claims = Claims::new(&workspace.config, &plugins, &lock.pins);
+            let found = Found::of_rust_tools(rust_tools);
+            plugins
+                .push(found.map_err(|cause| usage(format!("cannot add the Rust tools: {cause}")))?);
+        }
+        let claims = Claims::new(&workspace.config, &plugins, &lock.pins);
         Ok(Self { plugins, misnamed, claims, listing, lock_stamp: lock.stamp })
     }
 
     /// The plugin called `name`.
-    pub(crate) fn plugin(&self, name: &str) -> Option<&Found> {
+    pub fn plugin(&self, name: &str) -> Option<&Found> {
         self.plugins.iter().find(|plugin| plugin.name == name)
     }
 
     /// Why `plugin`, or some of its tools, cannot be offered.
-    pub(crate) fn troubles(&self, config: &Config, plugin: &Found) -> Vec<String> {
+    pub fn troubles(&self, config: &Config, plugin: &Found) -> Vec<String> {
         if let Some(trouble) = plugin.trouble() {
             return vec![trouble];
         }
@@ -132,7 +129,8 @@ fn settle(workspace: &Workspace, lock: Lock, plugins: &mut [Found]) -> Lock {
     if pins == lock.pins {
         return lock;
     }
-    let updated = workspace.exclusive().and_then(|exclusive| Lock::update(workspace, &exclusive, update));
+    let updated =
+        workspace.exclusive().and_then(|exclusive| Lock::update(workspace, &exclusive, update));
     updated.unwrap_or_else(|error| {
         let new = |plugin: &Found| !plugin.is_standard() && !lock.pins.contains_key(&plugin.name);
         for plugin in

@@ -31,7 +31,9 @@ impl Fixture {
     }
 
     async fn load(&self) -> Catalog {
-        let workspace = Workspace::open(&ConfigPath::InFolder(self.folder.path().into()), Default::default()).unwrap();
+        let workspace =
+            Workspace::open(&ConfigPath::InFolder(self.folder.path().into()), Default::default())
+                .unwrap();
         Catalog::load(Arc::new(workspace), &self.sandbox).await.unwrap()
     }
 }

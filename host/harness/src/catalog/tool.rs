@@ -1,27 +1,21 @@
 //! A tool as the config has shaped it.
 
-
-
 use std::sync::Arc;
 use std::time::Duration;
 
 use paddock_agent::tool::{Signature, SignatureError, normalize_name};
 use paddock_sandbox::runtime::ToolInfo;
 
-use crate::config::{Config, Switch, ToolConfig};
-use crate::rust_tool::RustTool;
 use super::claims::Claims;
 use super::installed::Installed;
-
-
-
-
+use crate::config::{Config, Switch, ToolConfig};
+use crate::rust_tool::RustTool;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A tool on offer.
 #[derive(Clone, Debug)]
-pub(crate) struct Tool {
+pub struct Tool {
     /// Its name, description and schema, as the model and the rules know them.
     pub signature: Signature,
     /// The plugin's own name for it.
@@ -40,11 +34,14 @@ pub(crate) struct Tool {
 
 impl Tool {
     /// The name that it is offered under.
-    pub(crate) fn name(&self) -> &str {
-        &self.signature.spec().name }
+    pub fn name(&self) -> &str {
+        &self.signature.spec().name
+    }
 
-/// Its code, if that is the embedder's own.
-pub(crate) fn in_rust(&self) -> Option<&RustTool> { self.plugin.rust_tool(&self.export) }
+    /// Its code, if that is the embedder's own.
+    pub(crate) fn in_rust(&self) -> Option<&RustTool> {
+        self.plugin.rust_tool(&self.export)
+    }
 }
 
 /// What `tools` says of one tool.
@@ -85,7 +82,7 @@ impl<'a> Settings<'a> {
     }
 
     /// The config's `requires_human_approval`, if it sets one.
-pub(super) fn requires_approval(&self) -> Option<bool> {
+    pub(super) fn requires_approval(&self) -> Option<bool> {
         self.restricting.iter().flatten().find_map(|entry| entry.requires_human_approval)
     }
 

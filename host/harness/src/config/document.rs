@@ -1,18 +1,14 @@
 //! The config as text: parsing it, and pointing at a line of it.
 
-
-
 use paddock_policy::nearest;
 use serde::de::DeserializeOwned;
-use serde_saphyr::{Budget, Error, MessageFormatter, UserMessageFormatter};
 use serde_saphyr::budget::BudgetBreach;
+use serde_saphyr::{Budget, Error, MessageFormatter, UserMessageFormatter};
 
+use super::outline::{Node, Problem, first_tag};
+use super::{Config, check};
 use crate::error::UsageError;
 use crate::text::{inert_line, without_bom};
-use super::{Config, check};
-use super::outline::{Node, first_tag, Problem};
-
-
 
 const MAX_DEPTH: usize = 32;
 const MAX_ALIASES: usize = 1000;
@@ -22,13 +18,12 @@ const MAX_REPORTED: usize = 10;
 
 /// The text of a config, exactly as it was saved.
 #[derive(Clone, Debug)]
-pub(crate) struct Document {
+pub struct Document {
     /// What errors call it.
     pub name: String,
     /// With its byte-order mark, if it has one.
     pub text: String,
 }
-
 
 impl Document {
     /// The largest config, in bytes.
@@ -166,9 +161,6 @@ fn lookalike(line: &str) -> Option<String> {
 }
 
 /// "did you mean `x`?", if any of `known` is near `name`.
-pub(crate) fn did_you_mean<'a>(
-    name: &str,
-    known: impl IntoIterator<Item = &'a str>,
-) -> Option<String> {
+pub fn did_you_mean<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
     nearest(name, known).first().map(|best| format!("did you mean `{best}`?"))
 }

@@ -13,7 +13,7 @@ use crate::text::inert_json;
 /// The text is written in a way that cannot be changed safely, as with anchors.
 #[derive(Debug, thiserror::Error)]
 #[error("{0} is written in a way that cannot be edited safely, as with anchors or aliases")]
-pub(crate) struct EditError(String);
+pub struct EditError(String);
 
 type Splice = (Range<usize>, String);
 

@@ -10,7 +10,6 @@ mod schema;
 mod sections;
 mod serve;
 
-
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -22,20 +21,25 @@ use paddock_store::StoreUrl;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
-
-pub(crate) use self::document::{Document, did_you_mean};
-pub(crate) use self::edit::{EditError, block};
-pub(crate) use self::outline::{Problem, Step};
-pub(crate) use self::plugin::{PluginConfig, SecretConfig, ToolConfig};
-pub(crate) use self::rag::RagConfig;
-pub(crate) use self::schema::schema;
-pub(crate) use self::sections::*;
-pub(crate) use self::serve::{ServeConfig, WebhookConfig};
+pub(crate) use self::document::Document;
+pub use self::document::did_you_mean;
+pub(crate) use self::edit::EditError;
+pub(crate) use self::edit::block;
+pub(crate) use self::outline::Problem;
+pub use self::outline::Step;
+pub(crate) use self::plugin::PluginConfig;
+pub(crate) use self::plugin::SecretConfig;
+pub(crate) use self::plugin::ToolConfig;
+pub use self::rag::RagConfig;
+pub use self::schema::schema;
+pub use self::sections::*;
+pub use self::serve::ServeConfig;
+pub use self::serve::WebhookConfig;
 
 /// Everything that the operator can set. Paths are relative to the workspace.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Config {
+pub struct Config {
     /// A name for people.
     pub project: Option<String>,
     /// The model and its fallbacks.
@@ -91,13 +95,13 @@ pub(crate) struct Config {
 
 impl Config {
     /// The entry under `plugins` for `name`, or one that grants nothing.
-    pub(crate) fn plugin(&self, name: &str) -> &PluginConfig {
+    pub fn plugin(&self, name: &str) -> &PluginConfig {
         static NO_GRANTS: LazyLock<PluginConfig> = LazyLock::new(PluginConfig::default);
         self.plugins.get(name).unwrap_or(&NO_GRANTS)
     }
 
     /// The entry under `tools` for the tool offered as `name`.
-    pub(crate) fn tool(&self, name: &str) -> Option<&ToolConfig> {
+    pub fn tool(&self, name: &str) -> Option<&ToolConfig> {
         self.tools.iter().find(|tool| tool.name == name)
     }
 }

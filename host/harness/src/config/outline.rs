@@ -6,7 +6,7 @@ use serde_saphyr::granit_parser::{Event, Parser, Span, StructureStyle};
 
 /// One move on the way from the top of the config to a value.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Step {
+pub enum Step {
     /// Into a mapping.
     Key(String),
     /// Into a list.

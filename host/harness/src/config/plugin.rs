@@ -14,7 +14,7 @@ use super::or_default;
 /// `plugins.NAME:`
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct PluginConfig {
+pub struct PluginConfig {
     /// What it may read.
     #[serde(deserialize_with = "or_default")]
     pub read: Vec<PathPattern>,
@@ -106,7 +106,7 @@ impl PluginConfig {
 /// One entry of `plugins.NAME.secrets`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct SecretConfig {
+pub struct SecretConfig {
     /// The host's variable that holds the value.
     pub env: String,
     /// The only origin that gets it.
@@ -140,7 +140,7 @@ impl SecretConfig {
 /// One entry of `tools`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct ToolConfig {
+pub struct ToolConfig {
     /// The name that the tool is offered under, prefix included.
     pub name: String,
     /// `false` removes the tool.

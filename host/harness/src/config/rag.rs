@@ -11,7 +11,7 @@ use super::or_default;
 /// `context.rag:`
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct RagConfig {
+pub struct RagConfig {
     /// The folders and files that are indexed, as guests name them.
     #[serde(deserialize_with = "or_default")]
     pub sources: Vec<GuestPath>,
@@ -39,7 +39,7 @@ impl Default for RagConfig {
 
 impl RagConfig {
     /// The most passages that one search gives.
-    pub(crate) const MAX_PASSAGES: usize = 100;
+    pub const MAX_PASSAGES: usize = 100;
 
     pub(super) fn check(&self, mut section: Section<'_>) {
         section.range("top_k", Some(self.top_k), 0..=Self::MAX_PASSAGES);

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Config;
 
 /// The keys, types and meanings of [`Config`], in the draft that most editors read.
-pub(crate) fn schema() -> Schema {
+pub fn schema() -> Schema {
     SchemaSettings::draft07()
         .with(|settings| settings.inline_subschemas = true)
         .with_transform(RecursiveTransform(allow_blank_section))

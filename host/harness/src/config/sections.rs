@@ -13,7 +13,7 @@ use tracing::level_filters::LevelFilter;
 /// `context:`
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct ContextConfig {
+pub struct ContextConfig {
     /// Less the reserve, the hard limit of every request.
     pub max_context_tokens: Option<u32>,
     /// What is kept free for the reply.
@@ -38,7 +38,7 @@ pub(crate) struct ContextConfig {
 /// `context.long_results`
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum LongResults {
+pub enum LongResults {
     /// It keeps its head and tail.
     #[default]
     Cut,
@@ -50,7 +50,7 @@ pub(crate) enum LongResults {
 /// `memory:`
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct MemoryConfig {
+pub struct MemoryConfig {
     /// Whether a conversation outlives the process.
     #[serde(rename = "type")]
     pub kind: MemoryKind,
@@ -67,7 +67,7 @@ impl Default for MemoryConfig {
 /// `memory.type`
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum MemoryKind {
+pub enum MemoryKind {
     /// In the workspace's store.
     Sqlite,
     /// A conversation ends with the process.
@@ -77,7 +77,7 @@ pub(crate) enum MemoryKind {
 /// `loop:`
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct LoopConfig {
+pub struct LoopConfig {
     /// Steps in a run.
     pub max_iterations: u32,
     /// Tokens in a run, sent and received.
@@ -105,7 +105,7 @@ impl Default for LoopConfig {
 /// `observability:`
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct ObservabilityConfig {
+pub struct ObservabilityConfig {
     /// The least severe level that is logged.
     pub log_level: Option<LogLevel>,
     /// Where the JSON lines go.
@@ -116,7 +116,7 @@ pub(crate) struct ObservabilityConfig {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(extend("examples" = ["OFF", "ERROR", "WARN", "INFO", "DEBUG", "TRACE"]))]
-pub(crate) struct LogLevel(#[schemars(with = "String")] LevelFilter);
+pub struct LogLevel(#[schemars(with = "String")] LevelFilter);
 
 impl TryFrom<String> for LogLevel {
     type Error = String;
@@ -143,7 +143,7 @@ impl From<LogLevel> for LevelFilter {
 /// `on` or `off`. YAML 1.1 tools rewrite those as booleans.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Switch {
+pub enum Switch {
     /// `on`
     #[default]
     #[serde(alias = "true")]
@@ -156,7 +156,7 @@ pub(crate) enum Switch {
 /// `approvals:`
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct ApprovalsConfig {
+pub struct ApprovalsConfig {
     /// The operator's own program that answers asks.
     #[schemars(schema_with = "line_or_words")]
     pub command: Option<CommandLine>,
@@ -174,7 +174,7 @@ impl Default for ApprovalsConfig {
 
 /// A program and its arguments, from a list or from words with spaces between. No shell reads it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct CommandLine {
+pub struct CommandLine {
     /// A path from the workspace, or a bare name to find on `PATH`.
     pub program: String,
     /// Passed as they are.
@@ -227,7 +227,7 @@ impl<'de> Visitor<'de> for CommandVisitor {
 /// `mcp:`
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct McpConfig {
+pub struct McpConfig {
     /// Each call starts as if private data had been read.
     pub assume_private: bool,
     /// Each call starts as if untrusted text had been seen.

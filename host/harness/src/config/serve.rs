@@ -9,7 +9,7 @@ use super::check::{Section, is_variable};
 /// How `paddock serve` listens, what it refuses, and whom it tells.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct ServeConfig {
+pub struct ServeConfig {
     /// The address and port, unless `--listen` gives them.
     pub listen: String,
     /// The names by which clients reach it, besides `localhost` and its own addresses.
@@ -56,7 +56,7 @@ impl Default for ServeConfig {
 /// `serve.webhook:`
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct WebhookConfig {
+pub struct WebhookConfig {
     /// Where announcements are posted.
     #[schemars(with = "String")]
     pub url: Url,
@@ -66,7 +66,7 @@ pub(crate) struct WebhookConfig {
 
 impl ServeConfig {
     /// Whether `host` is among [`Self::hosts`].
-    pub(crate) fn names(&self, host: &Host) -> bool {
+    pub fn names(&self, host: &Host) -> bool {
         self.hosts.iter().any(|name| Host::parse(name).as_ref() == Ok(host))
     }
 

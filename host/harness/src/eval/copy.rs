@@ -3,7 +3,6 @@
 //! Each file lies at its real absolute path below a temporary folder. Mounts and links therefore
 //! overlap as they really do, and the policy judges a file under the same names.
 
-
 use std::collections::BTreeMap;
 use std::fs::{self, File, Permissions};
 use std::io::Write;
@@ -20,8 +19,6 @@ use crate::catalog::Catalog;
 use crate::error::usage;
 use crate::release::Instructions;
 use crate::workspace::Workspace;
-
-
 
 const MAX_ENTRIES: usize = 20_000;
 const MAX_BYTES: u64 = 256 << 20;

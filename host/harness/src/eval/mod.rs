@@ -5,21 +5,20 @@ mod skill;
 mod suite;
 mod trial;
 
-
-
 use anyhow::{Context, Result};
 use paddock_agent::eval::{CaseReport, Report, Suite};
 use paddock_agent::run::Start;
 
+use self::copy::Original;
+use self::trial::TrialRunner;
 use crate::error::usage;
 use crate::harness::{Harness, Overrides};
 use crate::text::inert_line;
-use self::copy::Original;
-use self::trial::TrialRunner;
 
-
-pub(crate) use self::suite::{load, to_yaml};
-pub(crate) use self::skill::{Comparison, SkillEval};
+pub use self::skill::Comparison;
+pub use self::skill::SkillEval;
+pub use self::suite::load;
+pub use self::suite::to_yaml;
 
 /// Follows the trials of a suite. `place` is such as `[2/10] refund`, and is inert.
 pub trait TrialObserver: Sync {
@@ -30,7 +29,7 @@ pub trait TrialObserver: Sync {
 impl TrialObserver for () {}
 
 /// How a suite is run.
-pub(crate) struct Options<'a> {
+pub struct Options<'a> {
     /// What the report calls it.
     pub label: &'a str,
     /// How often each case runs.
@@ -39,10 +38,10 @@ pub(crate) struct Options<'a> {
     pub overrides: Overrides,
     /// Asks the model even where a case has replies of its own.
     pub live: bool,
-    
+
     /// Is told as each trial begins and ends.
-pub observer: &'a dyn TrialObserver,
-/// Changes the start of each run.
+    pub observer: &'a dyn TrialObserver,
+    /// Changes the start of each run.
     pub adjust: &'a (dyn Fn(&mut Start) + Sync),
 }
 
@@ -54,7 +53,7 @@ impl Default for Options<'_> {
 }
 
 /// Runs every case of `suite` with the plugins, policy and instructions of `harness`.
-pub(crate) async fn run(harness: &Harness, suite: &Suite, options: &Options<'_>) -> Result<Report> {
+pub async fn run(harness: &Harness, suite: &Suite, options: &Options<'_>) -> Result<Report> {
     // A suite that was made in code has not been through `load`.
     if let Some(problem) = suite::problems(suite, harness.catalog()).first() {
         return Err(usage(&problem.message));
@@ -69,7 +68,7 @@ pub(crate) async fn run(harness: &Harness, suite: &Suite, options: &Options<'_>)
             let place = format!("[{number}/{all}] {}", inert_line(&case.name));
             options.observer.began(&place);
             let trial = runner.trial(case).await;
-            
+
             let trial = trial.with_context(|| format!("cannot run the case `{}`", case.name))?;
             options.observer.ended(&place, trial.passed());
             trials.push(trial);

@@ -1,31 +1,25 @@
 //! Runs the same cases with a skill and without it.
 
-
-
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use paddock_agent::load;
 use paddock_agent::eval::{Case, Regression, Report, Suite};
+use paddock_agent::load;
 use paddock_agent::run::{Briefing, Run, Start};
 use paddock_agent::skill::{self, Episode, Skill};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::{Options, TrialObserver, suite};
 use crate::harness::{Harness, Overrides};
 use crate::skills::{Record, episodes};
 use crate::text::counted;
-use super::{Options, TrialObserver, suite};
-
-
-
-
 
 /// The most recorded runs that serve as cases.
 const MAX_HELD_OUT: usize = 20;
 
 /// One skill against the workspace as it is without it.
-pub(crate) struct SkillEval<'a> {
+pub struct SkillEval<'a> {
     harness: &'a Harness,
     skill: &'a Skill,
     with: Vec<&'a Skill>,
@@ -34,7 +28,7 @@ pub(crate) struct SkillEval<'a> {
 
 /// How a skill fared.
 #[derive(Serialize)]
-pub(crate) struct Comparison {
+pub struct Comparison {
     /// The results with it.
     pub with: Report,
     /// The results without it.
@@ -47,7 +41,7 @@ pub(crate) struct Comparison {
 
 impl<'a> SkillEval<'a> {
     /// A candidate is measured against the version of it that is in use, if there is one.
-    pub(crate) fn new(harness: &'a Harness, skill: &'a Skill) -> Self {
+    pub fn new(harness: &'a Harness, skill: &'a Skill) -> Self {
         let in_use = || harness.workspace().skills.skills();
         let with = in_use().filter(|other| other.name != skill.name).chain([skill]).collect();
         let without = in_use().filter(|other| !std::ptr::eq(*other, skill)).collect();
@@ -56,7 +50,7 @@ impl<'a> SkillEval<'a> {
 
     /// The cases of `file`, or else recorded runs, less those that the skill was mined from and
     /// those on which it has no bearing.
-    pub(crate) async fn cases(&self, file: Option<&Path>) -> Result<Suite> {
+    pub async fn cases(&self, file: Option<&Path>) -> Result<Suite> {
         let name = &self.skill.name;
         let record = Record::read(self.harness.workspace(), name)?;
         let mut suite = match file {
@@ -65,7 +59,10 @@ impl<'a> SkillEval<'a> {
         };
         let mut leave_out = |why: &str, unfit: &dyn Fn(&str) -> bool| {
             for case in suite.cases.extract_if(.., |case| unfit(&case.task)) {
-                self.harness.workspace().reporter().warn(&format!("the case `{}` is left out: {why}", case.name));
+                self.harness
+                    .workspace()
+                    .reporter()
+                    .warn(&format!("the case `{}` is left out: {why}", case.name));
             }
         };
         leave_out("the skill was mined from its task", &|task| record.has_task(task));
@@ -80,26 +77,26 @@ impl<'a> SkillEval<'a> {
     }
 
     /// Runs `suite` both ways. Only the model can show a skill's effect, so `replies` do not count.
-    pub(crate) async fn run(
+    pub async fn run(
         &self,
         suite: &Suite,
         repeat: usize,
-        overrides: &Overrides, observer: &dyn TrialObserver) -> Result<Comparison> {
+        overrides: &Overrides,
+        observer: &dyn TrialObserver,
+    ) -> Result<Comparison> {
         let offered = self.harness.catalog().tool_names();
         let side = async |label: &str, skills: &[&'a Skill]| {
-            self.harness.workspace().reporter().note(&format!("{}, {label}:", counted(suite.cases.len(), "case")));
+            self.harness
+                .workspace()
+                .reporter()
+                .note(&format!("{}, {label}:", counted(suite.cases.len(), "case")));
             let adjust = |start: &mut Start| {
                 start.briefing = Briefing::default();
                 skill::brief(start, &self.loaded(&start.goal.to_string(), skills), &offered);
             };
             let overrides = overrides.clone();
-            let options = Options {
-                label,
-                repeat,
-                overrides,
-                live: true,
-                observer, adjust: &adjust
-            };
+            let options =
+                Options { label, repeat, overrides, live: true, observer, adjust: &adjust };
             super::run(self.harness, suite, &options).await
         };
         let without = side("without the skill", &self.without).await?;
@@ -163,7 +160,7 @@ impl<'a> SkillEval<'a> {
 
 impl Comparison {
     /// Each reason not to promote the skill.
-    pub(crate) fn objections(&self) -> Vec<String> {
+    pub fn objections(&self) -> Vec<String> {
         let (rate, threshold) = (self.with.pass_rate(), self.threshold);
         let below = (rate < threshold)
             .then(|| format!("its pass rate of {rate:.2} is below the threshold of {threshold}"));
@@ -174,7 +171,7 @@ impl Comparison {
     }
 
     /// The result in one line.
-    pub(crate) fn summary(&self) -> String {
+    pub fn summary(&self) -> String {
         let (with, without) = (&self.with.totals, &self.without.totals);
         format!(
             "{} of {} passed with the skill and {} without; the threshold is {}",

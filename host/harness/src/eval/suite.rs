@@ -1,7 +1,5 @@
 //! Reads, checks and writes suites.
 
-
-
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -9,18 +7,14 @@ use anyhow::Result;
 use paddock_agent::eval::{Case, Suite};
 use paddock_policy::GuestPath;
 
-use crate::{disk, workflow};
 use crate::catalog::{Catalog, Tool};
 use crate::config::{Document, Problem, did_you_mean};
 use crate::error::usage;
 use crate::workspace::{CONFIG_FILE, Workspace};
-
-
-
-
+use crate::{disk, workflow};
 
 /// Reads the suite at `path`, and refuses it with the line of each mistake.
-pub(crate) fn load(path: &Path, catalog: &Catalog) -> Result<Suite> {
+pub fn load(path: &Path, catalog: &Catalog) -> Result<Suite> {
     let name = path.display().to_string();
     let text = disk::read_text(path, Document::MAX_BYTES)
         .map_err(|cause| usage(format!("cannot read the suite {name}: {cause}")))?;
@@ -31,7 +25,7 @@ pub(crate) fn load(path: &Path, catalog: &Catalog) -> Result<Suite> {
 }
 
 /// `suite` as [`load`] reads it.
-pub(crate) fn to_yaml(suite: &Suite) -> Result<String> {
+pub fn to_yaml(suite: &Suite) -> Result<String> {
     Ok(serde_saphyr::to_string(suite)?)
 }
 
@@ -45,8 +39,10 @@ pub(super) fn problems(suite: &Suite, catalog: &Catalog) -> Vec<Problem> {
         let taken = !names.insert(case.name.clone());
         let flaw = (case.flaw())
             .or_else(|| taken.then(|| "an earlier case has the same name".to_owned()))
-            .or_else(|| workflow::read(catalog, case.workflow.as_ref()?).err().map(|it| it.to_string()))
-.or_else(|| case.tools().find_map(|tool| unknown_tool(tool, catalog)))
+            .or_else(|| {
+                workflow::read(catalog, case.workflow.as_ref()?).err().map(|it| it.to_string())
+            })
+            .or_else(|| case.tools().find_map(|tool| unknown_tool(tool, catalog)))
             .or_else(|| case.files.keys().find_map(|path| off_limits(path, &catalog.workspace)))?;
         let message = format!("the case `{}`: {flaw}", case.name);
         Some(Problem { path: vec!["cases".into(), index.into()], message })

@@ -1,10 +1,8 @@
 //! One run of one case.
 
-
-
-use std::{env, fs};
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::{env, fs};
 
 use anyhow::{Context, Result};
 use paddock_agent::eval::{Case, FileState, Trial};
@@ -13,14 +11,10 @@ use paddock_agent::run::Run;
 use paddock_policy::Rule;
 use serde_json::json;
 
-use crate::error::usage;
-use crate::harness::{RunHooks, Harness, Task};
 use super::Options;
 use super::copy::{Original, TempWorkspace};
-
-
-
-
+use crate::error::usage;
+use crate::harness::{Harness, RunHooks, Task};
 
 /// What the trials of a suite have in common.
 pub(super) struct TrialRunner<'a> {
@@ -38,7 +32,7 @@ impl TrialRunner<'_> {
             copy.write(path, text)
                 .map_err(|cause| usage(format!("cannot write {path}: {cause}")))?;
         }
-        
+
         let mut files: BTreeMap<_, _> = (case.expect.files.keys())
             .map(|path| (path.clone(), FileState { before: copy.read(path), after: None }))
             .collect();
@@ -53,15 +47,17 @@ impl TrialRunner<'_> {
             Arc::make_mut(&mut catalog.policy).rules.push(no_side_effects()?);
         }
         let harness = self.harness.moved_to(catalog).await?;
-let task = Task::new(&case.task).with_vars(case.vars.clone()).with_steps(case.workflow.clone(), case.plan);
-let agent = harness.agent_on(self.models(case, copy)?)?;
-let mut prepared = harness.prepare_with(task, Some(agent)).await?;
-(self.options.adjust)(&mut prepared.start);
+        let task = Task::new(&case.task)
+            .with_vars(case.vars.clone())
+            .with_steps(case.workflow.clone(), case.plan);
+        let agent = harness.agent_on(self.models(case, copy)?)?;
+        let mut prepared = harness.prepare_with(task, Some(agent)).await?;
+        (self.options.adjust)(&mut prepared.start);
 
-let hooks = RunHooks { approver: Arc::new(case.approvals.clone()), ..harness.hooks() };
-let driver = prepared.begin(hooks).await?;
-driver.drive().await?;
-Ok(driver.recorder.read(Run::clone))
+        let hooks = RunHooks { approver: Arc::new(case.approvals.clone()), ..harness.hooks() };
+        let driver = prepared.begin(hooks).await?;
+        driver.drive().await?;
+        Ok(driver.recorder.read(Run::clone))
     }
 
     /// The workspace's models, or the case's replies with the first one's window and prices.

@@ -1,6 +1,5 @@
 //! The opt-in result cache. A hit is judged and marked as if the call had run.
 
-
 use jiff::Timestamp;
 use paddock_agent::StoreError;
 use paddock_agent::run::{Access, Deed, Outcome};
@@ -11,7 +10,6 @@ use serde_json::json;
 
 use super::context::CallContext;
 use super::inputs::{self, Fingerprints, Inputs};
-
 
 #[derive(Serialize, Deserialize)]
 struct Entry {

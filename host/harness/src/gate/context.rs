@@ -1,30 +1,27 @@
 //! One call: how policy judges its actions, how a person is asked, and how it is recorded.
 
-
-
-
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use paddock_agent::{Admission, Approver, Consent, Question, Recorder, StoreError, obtain_consent, Halt};
-use paddock_agent::run::{Access, Attempt, Call, CallId, Choice, Deed, Event, Outcome, Received, Subject, Beginning};
-use paddock_policy::{Action, Basis, Decision, Marks, PastCall, Policy, Remembered, Situation, Verdict, Request};
+use paddock_agent::run::{
+    Access, Attempt, Beginning, Call, CallId, Choice, Deed, Event, Outcome, Received, Subject,
+};
+use paddock_agent::{
+    Admission, Approver, Consent, Halt, Question, Recorder, StoreError, obtain_consent,
+};
+use paddock_policy::{
+    Action, Basis, Decision, Marks, PastCall, Policy, Remembered, Request, Situation, Verdict,
+};
 use paddock_sandbox::runtime::Clock;
 use paddock_store::{call_hash, hash_of};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use crate::catalog::Tool;
 use super::Services;
 use super::pausing::PausingApprover;
 use super::situation::situation;
-
-
-
-
-
-
+use crate::catalog::Tool;
 
 /// A call of a known tool, and all that is needed to judge and record it.
 pub(super) struct CallContext {
@@ -39,7 +36,6 @@ pub(super) struct CallContext {
     /// What is on record already. A guest may try the same path any number of times.
     noted: Mutex<HashSet<(Deed, Verdict)>>,
 }
-
 
 impl CallContext {
     pub(super) fn new(
@@ -98,30 +94,46 @@ impl CallContext {
     }
 
     /// Judges `action`, records the decision, and asks a person if it must.
-pub(super) async fn authorize(&self, action: &Action) -> Result<(), Halt> {
-    self.authorize_with(action, 0, &*self.approver).await
-}
-
-/// The same, for an action of a running instance. `ordinal` tells equal requests apart.
-pub(super) async fn authorize_running(&self, action: &Action, ordinal: u32, clock: &Clock) -> Result<(), Halt> {
-    self.authorize_with(action, ordinal, &PausingApprover { approver: &*self.approver, clock }).await
-}
-
-async fn authorize_with(&self, action: &Action, ordinal: u32, approver: &dyn Approver) -> Result<(), Halt> {
-    let decision = self.judge(action).await?;
-    self.note(Deed::Action(action.clone()), &decision);
-    match (decision.verdict, self.declined(action, ordinal)) {
-        (Verdict::Deny, _) => Err(Halt::Ended(Outcome::Denied(decision.reason))),
-        (_, Some(declined)) => Err(Halt::Ended(declined)),
-        (Verdict::Allow, None) => Ok(()),
-        (Verdict::Ask, None) => self.ask(action, ordinal, decision, approver).await,
+    pub(super) async fn authorize(&self, action: &Action) -> Result<(), Halt> {
+        self.authorize_with(action, 0, &*self.approver).await
     }
-}
 
-/// Puts the question that the call will raise when its turn comes, if it will raise one.
+    /// The same, for an action of a running instance. `ordinal` tells equal requests apart.
+    pub(super) async fn authorize_running(
+        &self,
+        action: &Action,
+        ordinal: u32,
+        clock: &Clock,
+    ) -> Result<(), Halt> {
+        self.authorize_with(action, ordinal, &PausingApprover { approver: &*self.approver, clock })
+            .await
+    }
+
+    async fn authorize_with(
+        &self,
+        action: &Action,
+        ordinal: u32,
+        approver: &dyn Approver,
+    ) -> Result<(), Halt> {
+        let decision = self.judge(action).await?;
+        self.note(Deed::Action(action.clone()), &decision);
+        match (decision.verdict, self.declined(action, ordinal)) {
+            (Verdict::Deny, _) => Err(Halt::Ended(Outcome::Denied(decision.reason))),
+            (_, Some(declined)) => Err(Halt::Ended(declined)),
+            (Verdict::Allow, None) => Ok(()),
+            (Verdict::Ask, None) => self.ask(action, ordinal, decision, approver).await,
+        }
+    }
+
+    /// Puts the question that the call will raise when its turn comes, if it will raise one.
     pub(super) async fn ask_ahead(&self) -> Result<(), StoreError> {
         let decision = self.judge(&Action::Call).await?;
-        if decision.verdict == Verdict::Ask && let Err(Halt::Store(error)) = self.ask(&Action::Call, 0, decision, &*self.approver).await { return Err(error); }
+        if decision.verdict == Verdict::Ask
+            && let Err(Halt::Store(error)) =
+                self.ask(&Action::Call, 0, decision, &*self.approver).await
+        {
+            return Err(error);
+        }
         Ok(())
     }
 
@@ -184,7 +196,9 @@ async fn authorize_with(&self, action: &Action, ordinal: u32, approver: &dyn App
         &self,
         action: &Action,
         ordinal: u32,
-        decision: Decision, approver: &dyn Approver) -> Result<(), Halt> {
+        decision: Decision,
+        approver: &dyn Approver,
+    ) -> Result<(), Halt> {
         let question = Question {
             subject: self.subject(action, ordinal, decision.basis == Basis::UnknownEffect),
             reason: decision.reason,
@@ -192,11 +206,11 @@ async fn authorize_with(&self, action: &Action, ordinal: u32, approver: &dyn App
         };
         let asking = obtain_consent(&self.recorder, approver, question);
         match self.cancel.run_until_cancelled(asking).await.transpose()? {
-Some(Consent::Given) => Ok(()),
-Some(Consent::Declined(reason)) => Err(Halt::Ended(Outcome::Declined(reason))),
-Some(Consent::Expired) => Err(Halt::Ended(Outcome::Expired)),
-Some(Consent::Pending) | None => Err(Halt::Waiting),
-}
+            Some(Consent::Given) => Ok(()),
+            Some(Consent::Declined(reason)) => Err(Halt::Ended(Outcome::Declined(reason))),
+            Some(Consent::Expired) => Err(Halt::Ended(Outcome::Expired)),
+            Some(Consent::Pending) | None => Err(Halt::Waiting),
+        }
     }
 
     fn subject(&self, action: &Action, ordinal: u32, in_doubt: bool) -> Subject {
@@ -239,14 +253,16 @@ Some(Consent::Pending) | None => Err(Halt::Waiting),
     /// words that the plugin chose or fetched, be they only a URL or a path.
     pub(super) fn taint(&self) -> Marks {
         if let Some(tool) = self.tool().in_rust() {
-    let has_run = self.read(|call| call.beginning.is_some());
-    let name = self.tool().name();
-    return Marks {
-        private: (has_run && !tool.is_public).then(|| format!("called the Rust tool {name}")),
-        untrusted: (has_run && !tool.is_trusted).then(|| format!("seen text from the Rust tool {name}")),
-    };
-}
-let trusted = self.policy().grants(self.plugin()).trusted;
+            let has_run = self.read(|call| call.beginning.is_some());
+            let name = self.tool().name();
+            return Marks {
+                private: (has_run && !tool.is_public)
+                    .then(|| format!("called the Rust tool {name}")),
+                untrusted: (has_run && !tool.is_trusted)
+                    .then(|| format!("seen text from the Rust tool {name}")),
+            };
+        }
+        let trusted = self.policy().grants(self.plugin()).trusted;
         let untrusted = self.read(|call| {
             let answered = call
                 .exchanges
@@ -275,29 +291,27 @@ let trusted = self.policy().grants(self.plugin()).trusted;
         self.recorder.record(Event::Began(self.id, beginning));
     }
 
-/// Ends the call.
-pub(super) fn observe(&self, outcome: Outcome) {
+    /// Ends the call.
+    pub(super) fn observe(&self, outcome: Outcome) {
         self.mark(&self.taint());
         self.recorder.record(Event::Observed(self.id, outcome));
     }
 
-/// Records what a halt means for the call. One that waits has no outcome yet.
-pub(super) fn record_halt(&self, halt: Halt) -> Result<(), StoreError> {
-    match halt {
-        Halt::Ended(outcome) => self.observe(outcome),
-        Halt::Store(error) => return Err(error),
-        _ => {}
+    /// Records what a halt means for the call. One that waits has no outcome yet.
+    pub(super) fn record_halt(&self, halt: Halt) -> Result<(), StoreError> {
+        match halt {
+            Halt::Ended(outcome) => self.observe(outcome),
+            Halt::Store(error) => return Err(error),
+            _ => {}
+        }
+        Ok(())
     }
-    Ok(())
-}
 
-/// The error for a part of this run's record that cannot be read.
-pub(super) fn damaged(&self, cause: String) -> StoreError {
-    StoreError::Damaged { run: self.recorder.id().to_owned(), cause }
+    /// The error for a part of this run's record that cannot be read.
+    pub(super) fn damaged(&self, cause: String) -> StoreError {
+        StoreError::Damaged { run: self.recorder.id().to_owned(), cause }
+    }
 }
-}
-
-
 
 /// The hash by which a request is known again.
 pub(super) fn request_digest(request: &Request) -> String {

@@ -1,12 +1,9 @@
 //! A call's requests: each is on record before it leaves, and a restart is answered from that.
 
-
-
-
 use std::sync::atomic::Ordering::Relaxed;
 
-use paddock_agent::{Durability, Halt};
 use paddock_agent::run::{Call, Deed, Event, Exchange, Outcome, Received, Sending};
+use paddock_agent::{Durability, Halt};
 use paddock_policy::{Action, Decision, MissingGrant, Request};
 use paddock_sandbox::RequestRuling;
 use paddock_sandbox::net::{Response, SendError};
@@ -14,12 +11,6 @@ use serde_json::json;
 
 use super::context::request_digest;
 use super::guard::CallGuard;
-
-
-
-
-
-
 
 impl CallGuard {
     pub(super) async fn pass(&self, request: &Request) -> Result<RequestRuling, Halt> {
@@ -164,7 +155,6 @@ pub(super) fn met_passing_fault(call: &Call) -> bool {
         None => false,
     }
 }
-
 
 pub(super) fn unanswered(sent: &Sending) -> Outcome {
     Outcome::Unknown(format!("{sent} was sent and got no reply"))

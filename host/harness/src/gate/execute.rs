@@ -1,24 +1,18 @@
 //! Runs an authorized call in a fresh instance, and sees it through to its outcome.
 
-
-
 use std::sync::Arc;
 use std::time::Duration;
 
-use paddock_agent::{StoreError, Halt};
 use paddock_agent::run::Outcome;
+use paddock_agent::{Halt, StoreError};
 use paddock_policy::Marks;
 use paddock_sandbox::runtime::{self, Clock, Failure, Success};
 use sha2::{Digest, Sha256};
 
-use super::{cache, egress, land, rust_call};
 use super::context::CallContext;
 use super::guard::CallGuard;
 use super::inputs::Inputs;
-
-
-
-
+use super::{cache, egress, land, rust_call};
 
 /// The pauses before a read-only call is tried again after a passing fault.
 const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
@@ -31,13 +25,17 @@ pub(super) async fn execute(context: &Arc<CallContext>) -> Result<(), StoreError
         return Ok(());
     }
     let inputs = &Arc::new(Inputs::for_call(context));
-if let Some(tool) = context.tool().in_rust() { return rust_call::execute(context, tool, inputs).await; }
+    if let Some(tool) = context.tool().in_rust() {
+        return rust_call::execute(context, tool, inputs).await;
+    }
     let mut pauses = RETRY_PAUSES.into_iter();
     loop {
-        let guard = Arc::new(CallGuard::new(Arc::clone(context), Arc::clone(inputs), clock(context)));
+        let guard =
+            Arc::new(CallGuard::new(Arc::clone(context), Arc::clone(inputs), clock(context)));
         let result = match try_once(&guard).await {
             Ok(result) => result,
-            Err(halt) => return context.record_halt(halt), };
+            Err(halt) => return context.record_halt(halt),
+        };
         if result.is_err()
             && context.tool().read_only
             && context.read(egress::met_passing_fault)
@@ -90,8 +88,12 @@ async fn try_once(guard: &Arc<CallGuard>) -> Result<Result<Success, Failure>, Ha
 async fn prepare(guard: &Arc<CallGuard>) -> anyhow::Result<(runtime::Plugin, runtime::Call)> {
     let context = &guard.context;
     let (tool, plugin) = (context.tool(), &context.tool().plugin);
-    let mut call =
-        runtime::Call::new(tool.export.clone(), context.args.clone(), Arc::clone(guard) as _, guard.clock.clone());
+    let mut call = runtime::Call::new(
+        tool.export.clone(),
+        context.args.clone(),
+        Arc::clone(guard) as _,
+        guard.clock.clone(),
+    );
     let seed = context.read(|call| call.beginning.as_ref().map(|it| Sha256::digest(&it.seed)));
     call.seed = seed.map_or_else(rand::random, Into::into);
     call.limits = plugin.limits;
@@ -114,7 +116,7 @@ async fn conclude(
         }
         Ok(Success { output, .. }) => {
             if guard.is_cacheable() {
-                let marks = Marks { private: watch.private_cause(), ..context.taint() };
+                let marks = Marks { private: guard.private_cause(), ..context.taint() };
                 cache::keep(context, inputs, &output, marks).await?;
             }
             Outcome::Ok(output)

@@ -1,33 +1,26 @@
 //! Judges each read, listing, search and request of one running instance.
 
-
-
-
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 use std::task::Poll;
 
 use async_trait::async_trait;
-use paddock_agent::{StoreError, Halt};
 use paddock_agent::run::{Deed, Outcome};
-use paddock_policy::{Action, Change, ChangeKind, Decision, GuestPath, Marks, Request, Verdict, Visibility};
-use paddock_sandbox::{Access, Entry, Guard, Refusal, RequestRuling, Ruling, Search};
+use paddock_agent::{Halt, StoreError};
+use paddock_policy::{
+    Action, Change, ChangeKind, Decision, GuestPath, Marks, Request, Verdict, Visibility,
+};
 use paddock_sandbox::net::{Response, SendError};
 use paddock_sandbox::runtime::Clock;
+use paddock_sandbox::{Access, Entry, Guard, Refusal, RequestRuling, Ruling, Search};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::STATE;
 use super::context::CallContext;
 use super::inputs::Inputs;
-
-
-
-
-
-
 
 /// The most files and folders that one call may read, which bounds its record.
 const MAX_ACCESSES: usize = 100_000;
@@ -50,8 +43,6 @@ pub(super) struct CallGuard {
     private: Mutex<Option<String>>,
     halt: Mutex<Option<Halt>>,
 }
-
-
 
 impl CallGuard {
     pub(super) fn new(context: Arc<CallContext>, inputs: Arc<Inputs>, clock: Clock) -> Self {
@@ -96,7 +87,8 @@ impl CallGuard {
     pub(super) async fn inherit_from_state(&self) -> Result<(), StoreError> {
         if self.used_state.load(Relaxed) {
             let plugin = self.context.plugin();
-            let Marks { private, untrusted } = self.context.services.store.state_marks(plugin).await?;
+            let Marks { private, untrusted } =
+                self.context.services.store.state_marks(plugin).await?;
             let through = |cause: String| {
                 format!("read the state of {plugin}, saved by a run that had {cause}")
             };
@@ -106,24 +98,24 @@ impl CallGuard {
         Ok(())
     }
 
-/// Whether the guest may go on with `action`. Its clock stands still while the host decides.
-pub(super) async fn allows(&self, action: &Action, ordinal: u32) -> Result<bool, Halt> {
-    let mut authorizing = pin!(self.context.authorize_running(action, ordinal, &self.clock));
-    // Most decisions need no I/O, and those leave the clock alone.
-    let authorized = match futures::poll!(&mut authorizing) {
-        Poll::Ready(authorized) => authorized,
-        Poll::Pending => {
-            let _paused = self.clock.pause_for_host();
-            authorizing.await
+    /// Whether the guest may go on with `action`. Its clock stands still while the host decides.
+    pub(super) async fn allows(&self, action: &Action, ordinal: u32) -> Result<bool, Halt> {
+        let mut authorizing = pin!(self.context.authorize_running(action, ordinal, &self.clock));
+        // Most decisions need no I/O, and those leave the clock alone.
+        let authorized = match futures::poll!(&mut authorizing) {
+            Poll::Ready(authorized) => authorized,
+            Poll::Pending => {
+                let _paused = self.clock.pause_for_host();
+                authorizing.await
+            }
+        };
+        match authorized {
+            Ok(()) => Ok(true),
+            // The guest gets an error, and may carry on without it.
+            Err(Halt::Ended(_)) => Ok(false),
+            Err(halt) => Err(halt),
         }
-    };
-    match authorized {
-        Ok(()) => Ok(true),
-        // The guest gets an error, and may carry on without it.
-        Err(Halt::Ended(_)) => Ok(false),
-        Err(halt) => Err(halt),
     }
-}
 
     /// Keeps the reason for a halt, and gives the sandbox `halted` in its place.
     fn or_halt<T>(&self, result: Result<T, Halt>, halted: T) -> T {
@@ -175,7 +167,8 @@ impl Guard for CallGuard {
         let policy = self.context.policy();
         if !policy.rules.is_empty() {
             let denied = |path: &GuestPath| {
-                self.context.decide(&Action::Read { path: path.clone() }, &[]).verdict == Verdict::Deny
+                self.context.decide(&Action::Read { path: path.clone() }, &[]).verdict
+                    == Verdict::Deny
             };
             entries.retain(|entry| entry.folder || !denied(&entry.path));
         }

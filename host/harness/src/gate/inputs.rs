@@ -1,7 +1,5 @@
 //! The files that a call looked at, to tell later whether its result still holds.
 
-
-
 use std::collections::{BTreeMap, BTreeSet};
 
 use paddock_agent::run::{Event, Goal};
@@ -10,10 +8,6 @@ use paddock_sandbox::files::Tree;
 use parking_lot::Mutex;
 
 use super::context::CallContext;
-
-
-
-
 
 /// How many paths of a call are watched while its result is in the context.
 const ON_RECORD: usize = 64;

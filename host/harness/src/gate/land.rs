@@ -1,18 +1,15 @@
 //! Judges what a call staged, and commits it.
 
-
 use std::sync::Arc;
 
-use paddock_agent::{Durability, StoreError, Halt};
 use paddock_agent::run::{Event, Outcome, Staged};
+use paddock_agent::{Durability, StoreError};
 use paddock_policy::Action;
 use paddock_sandbox::files::{ChangeSet, CommitError};
 
 use super::STATE;
 use super::context::CallContext;
 use super::edits::Edits;
-
-
 
 /// Puts a successful call's changes on record, so that they need no instance to wait or land.
 pub(super) async fn stage(
@@ -36,7 +33,11 @@ pub(super) async fn resume(context: &CallContext) -> Result<(), StoreError> {
 
 async fn land(context: &CallContext, staged: Staged, changes: ChangeSet) -> Result<(), StoreError> {
     if !context.read(|call| call.landing) {
-        if let Err(halt) = context.authorize(&Action::Write { changes: staged.changes.clone() }).await { return context.record_halt(halt); }
+        if let Err(halt) =
+            context.authorize(&Action::Write { changes: staged.changes.clone() }).await
+        {
+            return context.record_halt(halt);
+        }
         if staged.changes.iter().any(|change| change.path.segments().next() == Some(STATE)) {
             context.mark(&context.taint());
             let marks = context.recorder.read(|run| run.marks.clone());

@@ -8,37 +8,29 @@ mod context;
 mod edits;
 mod egress;
 mod execute;
+mod guard;
 mod inputs;
-mod retrieval;
-mod rust_call;
 mod land;
 mod pausing;
+mod retrieval;
+mod rust_call;
 mod situation;
-mod guard;
-
-
-
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use paddock_agent::{Admission, Approver, Gate, Offer, Recorder, StoreError, Validator, Halt};
 use paddock_agent::run::{Beginning, Call, Outcome};
+use paddock_agent::{Admission, Approver, Gate, Halt, Offer, Recorder, StoreError, Validator};
 use paddock_policy::{Action, GuestPath};
 use paddock_sandbox::files::Journal;
 use paddock_store::Database;
 use parking_lot::Mutex;
 
+use self::context::CallContext;
 use crate::catalog::{Catalog, Tool};
 use crate::index::Index;
-use self::context::CallContext;
 
-
-
-
-
-
-pub(crate) use self::situation::revisit;
+pub use self::situation::revisit;
 
 /// The guest path of a plugin's private folder.
 const STATE: &str = ".state";
@@ -55,7 +47,8 @@ pub(crate) struct Services {
 impl Services {
     /// Opens the store, the journal and the index of the workspace that `catalog` is of.
     pub(crate) async fn open(catalog: Catalog) -> anyhow::Result<Self> {
-        let (store, journal) = (catalog.workspace.open_store().await?, catalog.workspace.journal()?);
+        let (store, journal) =
+            (catalog.workspace.open_store().await?, catalog.workspace.journal()?);
         let index = Index::open(&catalog)?.map(Arc::new);
         Ok(Self { catalog: catalog.into(), index, store, journal: journal.into() })
     }
@@ -89,14 +82,14 @@ impl Gate for SandboxGate {
         self.services.catalog.tool(name).map(offer)
     }
 
-async fn authorize(&self, call: Admission<'_>) -> Result<(), Halt> {
-    let context = self.context(call).ok_or(Halt::Waiting)?;
-    let authorized = begin(&context).await;
-    if let Err(Halt::Ended(outcome)) = &authorized {
-        context.observe(outcome.clone());
+    async fn authorize(&self, call: Admission<'_>) -> Result<(), Halt> {
+        let context = self.context(call).ok_or(Halt::Waiting)?;
+        let authorized = begin(&context).await;
+        if let Err(Halt::Ended(outcome)) = &authorized {
+            context.observe(outcome.clone());
+        }
+        authorized
     }
-    authorized
-}
 
     async fn foresee(&self, call: Admission<'_>) -> Result<(), StoreError> {
         match self.context(call) {
@@ -115,7 +108,8 @@ async fn authorize(&self, call: Admission<'_>) -> Result<(), Halt> {
         let reader = |name: &str| self.services.catalog.tool(name).filter(|tool| tool.read_only);
         let Some((earlier, later)) = reader(earlier).zip(reader(later)) else { return false };
         let grants = |tool: &Tool| policy.plugins.get(&tool.plugin.name);
-        let reads_private = earlier.in_rust().is_some() || grants(earlier).is_some_and(|it| !it.read.is_empty() || !it.write.is_empty());
+        let reads_private = earlier.in_rust().is_some()
+            || grants(earlier).is_some_and(|it| !it.read.is_empty() || !it.write.is_empty());
         let has_network = grants(later).is_some_and(|it| !it.http.is_empty());
         // Whether a request asks must not depend on a race with another plugin's read.
         earlier.plugin.name == later.plugin.name || !(reads_private && has_network)
@@ -139,7 +133,8 @@ async fn authorize(&self, call: Admission<'_>) -> Result<(), Halt> {
 
 /// Records that a call starts, or starts again, if policy and its earlier attempts allow that.
 async fn begin(context: &CallContext) -> Result<(), Halt> {
-    let (earlier, landing, lost) = context.read(|call| (call.beginning.clone(), call.landing, call.unanswered_effect().cloned()));
+    let (earlier, landing, lost) = context
+        .read(|call| (call.beginning.clone(), call.landing, call.unanswered_effect().cloned()));
     if landing {
         // It was allowed, and may be on disk already. All that is left is to find out.
         return Ok(());
@@ -166,4 +161,3 @@ fn offer(tool: &Tool) -> Offer<'_> {
     offer.polled = tool.polled;
     offer
 }
-

@@ -1,21 +1,21 @@
 //! The index, as runs and plugins reach it. A passage is a read of its file.
 
-
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use paddock_agent::{Recorder, Halt};
 use paddock_agent::knowledge::Passage;
 use paddock_agent::run::{Event, Reference, Run};
-use paddock_policy::{Action, Basis, Caller, Decision, Grants, GuestPath, Marks, PathPattern, Policy, Situation, Verdict, Visibility};
+use paddock_agent::{Halt, Recorder};
+use paddock_policy::{
+    Action, Basis, Caller, Decision, Grants, GuestPath, Marks, PathPattern, Policy, Situation,
+    Verdict, Visibility,
+};
 use paddock_sandbox::{Excerpt, Ruling, Search};
 use serde_json::json;
 
+use super::guard::CallGuard;
 use crate::catalog::Catalog;
 use crate::index::{Found, Index};
-use super::guard::CallGuard;
-
-
 
 /// The name under which rules meet the host's own retrieval. No plugin can have it.
 const RETRIEVAL: &str = "(retrieval)";
@@ -78,7 +78,7 @@ async fn look_up(
     for skipped in refreshed.skipped.iter().take(SKIPS_NAMED) {
         warn(recorder, format!("{} is not indexed: {}", skipped.path, skipped.reason));
     }
-    
+
     // Another run, or a tool of this one, may have been the first to refresh the index.
     let (is_stale, edited) = outdated(index, recorder).await?;
     if !is_new && !is_stale && edited.is_empty() && refreshed.updated + refreshed.removed == 0 {
@@ -131,7 +131,6 @@ fn differ(a: &Reference, b: &Reference) -> bool {
     !a.passages.iter().map(content).eq(b.passages.iter().map(content))
 }
 
-
 /// Compares the passages of a run with the index. Gives whether its latest search found text that
 /// the index no longer has, and the files that someone else has changed since the model saw them.
 async fn outdated(index: &Index, recorder: &Recorder) -> Result<(bool, Vec<GuestPath>)> {
@@ -141,8 +140,10 @@ async fn outdated(index: &Index, recorder: &Recorder) -> Result<(bool, Vec<Guest
         let seen = run.seen_versions().map(|(path, version)| (path.clone(), version.to_owned()));
         (found.map(|it| (it.path.clone(), it.version.clone())).collect(), seen.collect())
     });
-    let today = index.versions(found.iter().chain(&seen).map(|(path, _)| path.clone()).collect()).await?;
-    let differs = |(path, then): &(GuestPath, String)| today.get(path).map_or("", String::as_str) != then;
+    let today =
+        index.versions(found.iter().chain(&seen).map(|(path, _)| path.clone()).collect()).await?;
+    let differs =
+        |(path, then): &(GuestPath, String)| today.get(path).map_or("", String::as_str) != then;
     let edited: BTreeSet<_> = seen.into_iter().filter(differs).map(|(path, _)| path).collect();
     Ok((found.iter().any(differs), edited.into_iter().collect()))
 }
@@ -212,12 +213,13 @@ impl CallGuard {
         };
         let allow = |path: &GuestPath| {
             context.policy().visibility(context.plugin(), path) == Visibility::Granted
-                && context.decide(&Action::Read { path: path.clone() }, &[]).verdict != Verdict::Deny
+                && context.decide(&Action::Read { path: path.clone() }, &[]).verdict
+                    != Verdict::Deny
         };
         let found = async {
             // Indexing, and waiting behind other searches, may take longer than any call may.
-let _paused = is_first.then(|| self.clock.pause_for_host());
-if is_first {
+            let _paused = is_first.then(|| self.clock.pause_for_host());
+            if is_first {
                 index.refresh().await?;
             }
             index.search(query, limit, &allow).await

@@ -6,8 +6,8 @@
 use paddock_agent::run::{Event, Outcome, Received, Sending};
 use paddock_agent::{Durability, Halt, StoreError};
 use paddock_store::call_hash;
+use tokio::task::JoinSet;
 use tokio::time::timeout;
-use tokio_util::task::AbortOnDropHandle;
 use url::Url;
 
 use super::cache;
@@ -15,7 +15,11 @@ use super::context::CallContext;
 use super::inputs::Inputs;
 use crate::rust_tool::{RustCall, RustTool, ToolError};
 
-pub(super) async fn execute(context: &CallContext, tool: &RustTool, inputs: &Inputs) -> Result<(), StoreError> {
+pub(super) async fn execute(
+    context: &CallContext,
+    tool: &RustTool,
+    inputs: &Inputs,
+) -> Result<(), StoreError> {
     let outcome = match tool.call(context.args.clone()) {
         Err(cause) => Ok(Outcome::Failed(format!("the arguments do not fit: {cause}"))),
         Ok(call) if tool.info.read_only => read(context, call, inputs).await,
@@ -30,7 +34,10 @@ pub(super) async fn execute(context: &CallContext, tool: &RustTool, inputs: &Inp
 
 /// The call changes nothing, so it may be dropped at any point.
 async fn read(context: &CallContext, call: RustCall, inputs: &Inputs) -> Result<Outcome, Halt> {
-    let running = finish(context, AbortOnDropHandle::new(tokio::spawn(call)));
+    // A task of its own keeps a panic from the run. Dropping the set aborts it.
+    let mut task = JoinSet::new();
+    task.spawn(call);
+    let running = finish(context, async { task.join_next().await?.ok() });
     let ended = context.cancel.run_until_cancelled(running).await.ok_or(Halt::Waiting)?;
     let outcome = ended.unwrap_or_else(Outcome::Failed);
     if let Outcome::Ok(output) = &outcome {
@@ -55,21 +62,27 @@ async fn act(context: &CallContext, call: RustCall) -> Result<Outcome, Halt> {
     recorder.record(Event::Sending(*id, Sending { ordinal: 0, method, url, digest, effect: true }));
     recorder.save(Durability::Power).await?;
 
-    let outcome = finish(context, tokio::spawn(call)).await.map_err(|why| Halt::Ended(Outcome::Unknown(why)))?;
+    let outcome = finish(context, async { tokio::spawn(call).await.ok() })
+        .await
+        .map_err(|why| Halt::Ended(Outcome::Unknown(why)))?;
     let status = if matches!(outcome, Outcome::Ok(_)) { 200 } else { 500 };
-    recorder.record(Event::Received(*id, Received::Reply { status, blob: recorder.attach(Vec::new()) }));
+    recorder.record(Event::Received(
+        *id,
+        Received::Reply { status, blob: recorder.attach(Vec::new()) },
+    ));
     Ok(outcome)
 }
 
-/// What the call returned, or else why it did not return.
-async fn finish<E>(
+/// What the call returned, or else why it did not return. `task` gives `None` after a panic.
+async fn finish(
     context: &CallContext,
-    task: impl Future<Output = Result<Result<String, ToolError>, E>>,
+    task: impl Future<Output = Option<Result<String, ToolError>>>,
 ) -> Result<Outcome, String> {
     let tool = context.tool();
     let ended = timeout(tool.timeout, task).await;
-    let ended = ended.map_err(|_| format!("the tool took over {} s", tool.timeout.as_secs_f64()))?;
-    let returned = ended.map_err(|_| "the tool panicked".to_owned())?.map_err(|error| error.to_string());
+    let ended =
+        ended.map_err(|_| format!("the tool took over {} s", tool.timeout.as_secs_f64()))?;
+    let returned = ended.ok_or("the tool panicked")?.map_err(|error| error.to_string());
     let (Ok(text) | Err(text)) = &returned;
     let limit = tool.plugin.limits.output_kb;
     if text.len() > limit as usize * 1024 {

@@ -29,7 +29,9 @@ impl ActiveRun {
         let run = Self { id, task };
         match is_saved.await {
             Ok(()) => Ok(run),
-            Err(closed) => Err(run.wait().await.err().unwrap_or_else(|| Error::Failed(closed.to_string()))),
+            Err(closed) => {
+                Err(run.wait().await.err().unwrap_or_else(|| Error::Failed(closed.to_string())))
+            }
         }
     }
 
@@ -41,6 +43,7 @@ impl ActiveRun {
     /// Waits until the run ends, or stops to wait for a person.
     pub async fn wait(self) -> Result<Report, Error> {
         let Self { id, task } = self;
-        task.await.map_err(|cause| Error::Failed(format!("run {id} broke off ({cause}); resume it")))?
+        task.await
+            .map_err(|cause| Error::Failed(format!("run {id} broke off ({cause}); resume it")))?
     }
 }

@@ -46,8 +46,13 @@ impl Harness {
     }
 
     /// The agent of this harness, whose [version](Self::version) the caller has read.
-    pub(super) fn agent(&self, version: Option<String>, overrides: &Overrides) -> Result<Arc<Agent>> {
-        let make = || self.agent_on(self.models(overrides, &|name| env::var(name).ok())?).map(Arc::new);
+    pub(super) fn agent(
+        &self,
+        version: Option<String>,
+        overrides: &Overrides,
+    ) -> Result<Arc<Agent>> {
+        let make =
+            || self.agent_on(self.models(overrides, &|name| env::var(name).ok())?).map(Arc::new);
         let Some(version) = version else { return make() };
         let workspace = self.workspace();
         let models = workspace.config.model.flatten();
@@ -70,7 +75,7 @@ impl Harness {
 
     /// The configured model and its fallbacks. `env` supplies keys and the usual variables.
     #[doc(hidden)]
-pub fn models(
+    pub fn models(
         &self,
         overrides: &Overrides,
         env: &dyn Fn(&str) -> Option<String>,
@@ -80,15 +85,15 @@ pub fn models(
         let config = config.with_flags(flag("model_name"), flag("base_url"), env);
         let mut models = Model::chain(&config, &self.workspace().root, env).map_err(usage)?;
         for model in &mut models {
-let reporter = Arc::clone(self.workspace().reporter());
-model.watch_preparation(move |progress| reporter.model_progress(progress));
-}
+            let reporter = Arc::clone(self.workspace().reporter());
+            model.watch_preparation(move |progress| reporter.model_progress(progress));
+        }
         Ok(models)
     }
 
     /// The agent that the config describes, on the given models.
     #[doc(hidden)]
-pub fn agent_on(&self, models: Vec<Model>) -> Result<Agent> {
+    pub fn agent_on(&self, models: Vec<Model>) -> Result<Agent> {
         let workspace = self.workspace();
         let (context, limits) = (&workspace.config.context, &workspace.config.r#loop);
         let unpriced =

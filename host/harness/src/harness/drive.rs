@@ -1,25 +1,24 @@
 //! Carries a run on until it stops, whether it is new, resumed or claimed from the queue.
 
-
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use paddock_agent::{Agent, Approver, Durability, Gate, Observer, Recorder, StoreError, drive_call};
 use paddock_agent::run::{Ending, Event, Goal, Run, Start};
 use paddock_agent::workflow::{ChildDeps, Tree};
+use paddock_agent::{
+    Agent, Approver, Durability, Gate, Observer, Recorder, StoreError, drive_call,
+};
 use paddock_store::{Claim, failpoint};
 use tokio_util::sync::CancellationToken;
 
-use crate::approval::Approvers;
-use crate::config::MemoryKind;
-use crate::error::Error;
-use crate::gate::SandboxGate;
 use super::Harness;
 use super::driving::Listed;
 use super::prepare::Prepared;
 use super::task::Overrides;
-
-
+use crate::approval::Approvers;
+use crate::config::MemoryKind;
+use crate::error::Error;
+use crate::gate::SandboxGate;
 
 /// The most subtasks that run together.
 const AT_ONCE: NonZeroUsize = NonZeroUsize::new(4).unwrap();
@@ -40,7 +39,7 @@ pub struct Driver {
     agent: Option<Arc<Agent>>,
     hooks: RunHooks,
     pub recorder: Arc<Recorder>,
-_listed: Listed,
+    _listed: Listed,
 }
 
 impl Prepared {
@@ -67,7 +66,12 @@ impl Harness {
 
     /// Takes up `root`, which has stopped or was interrupted, unless another process has it.
     /// `overrides` go on top of those that it was started with.
-    pub async fn take_up(&self, root: Run, overrides: &Overrides, hooks: RunHooks) -> Result<Driver, Error> {
+    pub async fn take_up(
+        &self,
+        root: Run,
+        overrides: &Overrides,
+        hooks: RunHooks,
+    ) -> Result<Driver, Error> {
         let (harness, agent) = self.equip(&root.start, overrides).map_err(Error::of_workspace)?;
         prepare_model(agent.as_deref(), &hooks).await?;
         let recorder = Recorder::resume(self.store().leased(), root, self.observer(&hooks)).await?;
@@ -85,7 +89,11 @@ impl Harness {
     }
 
     /// The harness on the release of a run that has begun, and its agent if it has a model.
-    fn equip(&self, start: &Start, overrides: &Overrides) -> anyhow::Result<(Self, Option<Arc<Agent>>)> {
+    fn equip(
+        &self,
+        start: &Start,
+        overrides: &Overrides,
+    ) -> anyhow::Result<(Self, Option<Arc<Agent>>)> {
         if let Goal::Call { .. } = start.goal {
             return Ok((self.clone(), None));
         }
@@ -106,9 +114,15 @@ impl Harness {
 }
 
 impl Driver {
-fn new(harness: Harness, agent: Option<Arc<Agent>>, hooks: RunHooks, recorder: Arc<Recorder>) -> Self {
-let _listed = harness.shared.driving.list(recorder.id(), &hooks.cancel);
-Self { harness, agent, hooks, recorder, _listed } }
+    fn new(
+        harness: Harness,
+        agent: Option<Arc<Agent>>,
+        hooks: RunHooks,
+        recorder: Arc<Recorder>,
+    ) -> Self {
+        let _listed = harness.shared.driving.list(recorder.id(), &hooks.cancel);
+        Self { harness, agent, hooks, recorder, _listed }
+    }
 
     /// Carries the run on until it ends or waits. Its state is then in [`Self::recorder`].
     pub async fn drive(&self) -> Result<(), Error> {
@@ -123,23 +137,28 @@ Self { harness, agent, hooks, recorder, _listed } }
     }
 
     async fn run_loop(&self) -> Result<(), StoreError> {
-        let Self { harness, recorder, hooks: RunHooks { approver, listener, cancel, .. }, .. } = self;
+        let Self { harness, recorder, hooks: RunHooks { approver, listener, cancel, .. }, .. } =
+            self;
         let gate = || SandboxGate::new(harness.services.clone(), Arc::clone(approver));
         let Some(agent) = &self.agent else { return drive_call(recorder, &gate(), cancel).await };
         if recorder.read(|run| Tree::of(run).is_none()) {
             return agent.drive(recorder, &gate(), &**approver, &**listener, cancel).await;
         }
         // A script plays its replies in one order.
-        
-        let at_once = if  agent.is_scripted() { NonZeroUsize::MIN } else { AT_ONCE };
+
+        let at_once = if agent.is_scripted() { NonZeroUsize::MIN } else { AT_ONCE };
         let gate = || Box::new(gate()) as Box<dyn Gate>;
-        ChildDeps { agent, gate: &gate, approver: &**approver, at_once }.drive(recorder, cancel).await
+        ChildDeps { agent, gate: &gate, approver: &**approver, at_once }
+            .drive(recorder, cancel)
+            .await
     }
 
     /// Adds the run to its conversation, where the store is not to keep that.
     fn remember(&self, run: &Run) {
         let memory = &self.harness.workspace().config.memory;
-        if let Some(name) = run.start.session.as_ref().filter(|_| memory.kind == MemoryKind::InMemory) {
+        if let Some(name) =
+            run.start.session.as_ref().filter(|_| memory.kind == MemoryKind::InMemory)
+        {
             let mut sessions = self.harness.shared.sessions.lock();
             sessions.entry(name.clone()).or_default().add(run, memory.max_conversation_turns);
         }

@@ -25,7 +25,9 @@ pub(super) struct Listed {
 impl Driving {
     pub(super) fn list(&self, id: &str, cancel: &CancellationToken) -> Listed {
         let stopped = CancellationToken::new();
-        self.0.lock().insert(id.to_owned(), Signals { cancel: cancel.clone(), stopped: stopped.clone() });
+        self.0
+            .lock()
+            .insert(id.to_owned(), Signals { cancel: cancel.clone(), stopped: stopped.clone() });
         Listed { driving: self.clone(), id: id.to_owned(), stopped }
     }
 

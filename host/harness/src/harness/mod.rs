@@ -12,19 +12,19 @@ mod prepare;
 mod release;
 mod task;
 
-
-
-use std::fmt;
 use std::collections::HashMap;
+use std::fmt;
 use std::sync::Arc;
 
 use paddock_agent::StoreError;
 use paddock_agent::run::{Event, Run, Status};
 use paddock_sandbox::runtime::Sandbox;
-use paddock_store::{Database, Session, Cancellation};
+use paddock_store::{Cancellation, Database, Session};
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
+use self::agents::AgentCache;
+use self::driving::Driving;
 use crate::approval::{Answer, ApprovalView, Approver, Diffs, this_user};
 use crate::catalog::Catalog;
 use crate::error::Error;
@@ -34,11 +34,6 @@ use crate::runs::{Runs, Undone, no_such_run};
 use crate::rust_tool::RustTools;
 use crate::view::report::Report;
 use crate::workspace::Workspace;
-use self::agents::AgentCache;
-use self::driving::Driving;
-
-
-
 
 pub use self::active::ActiveRun;
 pub use self::builder::Builder;
@@ -108,7 +103,10 @@ impl Harness {
         if run.status() == Status::Finished {
             return Ok(Report::of(&run));
         }
-        ActiveRun::spawn(self.take_up(run, &Overrides::new(), self.hooks()).await?).await?.wait().await
+        ActiveRun::spawn(self.take_up(run, &Overrides::new(), self.hooks()).await?)
+            .await?
+            .wait()
+            .await
     }
 
     /// How a run stands, whichever process has it.
@@ -188,7 +186,11 @@ impl Harness {
     /// The same tools and release over another workspace, with no approver, subscriber or session.
     pub(crate) async fn moved_to(&self, catalog: Catalog) -> anyhow::Result<Self> {
         let shared = Shared::new(self.shared.sandbox.clone(), self.shared.rust_tools.clone(), None);
-        Ok(Self { services: Services::open(catalog).await?, release: self.release.clone(), shared: shared.into() })
+        Ok(Self {
+            services: Services::open(catalog).await?,
+            release: self.release.clone(),
+            shared: shared.into(),
+        })
     }
 }
 

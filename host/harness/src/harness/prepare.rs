@@ -39,7 +39,8 @@ impl Harness {
             (start.vars, start.marks) = (task.vars, task.marks);
             return Ok(Prepared { start, harness: self.clone(), agent: None });
         }
-        let harness = self.for_session(task.session.as_deref()).await.map_err(Error::of_workspace)?;
+        let harness =
+            self.for_session(task.session.as_deref()).await.map_err(Error::of_workspace)?;
         let version = harness.version();
         let agent = match agent {
             Some(agent) => agent.into(),
@@ -52,13 +53,16 @@ impl Harness {
 
     async fn start_of(&self, task: Task, agent: &Agent) -> anyhow::Result<Start> {
         let Task { goal, steps, session, vars, skills, overrides, .. } = task;
-        let Session { mut turns, memory, marks, replies } = self.earlier_turns(session.as_deref()).await?;
+        let Session { mut turns, memory, marks, replies } =
+            self.earlier_turns(session.as_deref()).await?;
         let (words, project) = (goal.to_string(), self.workspace().config.project.as_deref());
         // A later turn carries the earlier ones, so it is compared with turns that carry as many.
-        let kind = format!("task {} {} {}", project.unwrap_or_default(), agent.model_name(), turns.len());
+        let kind =
+            format!("task {} {} {}", project.unwrap_or_default(), agent.model_name(), turns.len());
 
         let mut start = Start::new(goal, kind);
-        start.user_words = turns.iter().map(|turn| turn.task.clone()).chain([words.clone()]).collect();
+        start.user_words =
+            turns.iter().map(|turn| turn.task.clone()).chain([words.clone()]).collect();
         turns.drain(..turns.len().saturating_sub(memory.open_turns));
         (start.history, start.summary) = (turns, memory.summary);
         (start.marks, start.earlier_replies) = (marks, replies);
@@ -70,7 +74,9 @@ impl Harness {
         let route = match steps {
             Steps::Free => None,
             Steps::Plan => Some((Route::Plan, "plan".to_owned())),
-            Steps::Workflow(name) => Some((workflow::read(self.catalog(), &name)?, format!("workflow {name}"))),
+            Steps::Workflow(name) => {
+                Some((workflow::read(self.catalog(), &name)?, format!("workflow {name}")))
+            }
         };
         if let Some((route, kind)) = route {
             start.goal = Goal::Route { task: words, route };
@@ -85,18 +91,29 @@ impl Harness {
         let memory = &self.workspace().config.memory;
         match memory.kind {
             MemoryKind::Sqlite => self.store().session(name, memory.max_conversation_turns).await,
-            MemoryKind::InMemory => Ok(self.shared.sessions.lock().get(name).cloned().unwrap_or_default()),
+            MemoryKind::InMemory => {
+                Ok(self.shared.sessions.lock().get(name).cloned().unwrap_or_default())
+            }
         }
     }
 }
 
 impl Task {
     fn check(&self) -> Result<(), &'static str> {
-        let needs_model = self.session.is_some() || self.skills.is_some() || !self.overrides.is_empty() || !matches!(self.steps, Steps::Free);
+        let needs_model = self.session.is_some()
+            || self.skills.is_some()
+            || !self.overrides.is_empty()
+            || !matches!(self.steps, Steps::Free);
         match &self.goal {
-            Goal::Task(words) if words.trim().is_empty() => Err("the task is empty; say what the agent is to do"),
-            Goal::Call { args, .. } if too_deep(args) => Err("the arguments are nested more than 64 levels deep"),
-            Goal::Call { .. } if needs_model => Err("a call has no model, so it takes no session, skill, workflow or plan; use a task"),
+            Goal::Task(words) if words.trim().is_empty() => {
+                Err("the task is empty; say what the agent is to do")
+            }
+            Goal::Call { args, .. } if too_deep(args) => {
+                Err("the arguments are nested more than 64 levels deep")
+            }
+            Goal::Call { .. } if needs_model => Err(
+                "a call has no model, so it takes no session, skill, workflow or plan; use a task",
+            ),
             _ => Ok(()),
         }
     }

@@ -1,15 +1,12 @@
 //! Gives each run a harness on its release.
 
-
 use std::sync::Arc;
 
 use anyhow::Result;
 use paddock_agent::run::Start;
 
-use crate::release::{Canary, Release, Rollout, working_version};
 use super::Harness;
-
-
+use crate::release::{Canary, Release, Rollout, working_version};
 
 impl Harness {
     /// The harness for a new run in `session`: on the canary, the active release, or neither.
@@ -24,21 +21,23 @@ impl Harness {
 
     /// The harness to resume or replay a run with: on its own release, if its version is one.
     #[doc(hidden)]
-pub fn for_run(&self, start: &Start) -> Result<Self> {
+    pub fn for_run(&self, start: &Start) -> Result<Self> {
         let rollout = Rollout::read(self.workspace())?;
         self.on(start.release.as_deref().filter(|hash| rollout.listed(hash).is_some()))
     }
 
     /// The harness on the release that the operator means.
     #[doc(hidden)]
-pub fn for_release(&self, word: &str) -> Result<Self> {
+    pub fn for_release(&self, word: &str) -> Result<Self> {
         self.on(Some(&Rollout::read(self.workspace())?.find(word)?))
     }
 
     /// The hash of its release, or else of the working files. A run does not fail for want of it.
     pub(crate) fn version(&self) -> Option<String> {
         self.release.clone().or_else(|| {
-            let warn = |cause: &_| self.workspace().reporter().warn(&format!("no version is recorded: {cause:#}"));
+            let warn = |cause: &_| {
+                self.workspace().reporter().warn(&format!("no version is recorded: {cause:#}"))
+            };
             working_version(self.catalog()).inspect_err(warn).ok()
         })
     }

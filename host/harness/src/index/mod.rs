@@ -8,9 +8,8 @@ mod semantic;
 mod sources;
 mod vectors;
 
-
-use std::fmt;
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 use std::thread::available_parallelism;
 use std::time::Instant;
@@ -24,18 +23,17 @@ use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
 use tokio::sync::{Mutex, Semaphore};
 use tokio::task::spawn_blocking;
 
-use crate::blocking;
-use crate::catalog::Catalog;
-use crate::config::RagConfig;
-use crate::reporter::Reporter;
 use self::database::Database;
 use self::hits::Hit;
 use self::lexical::Query;
 use self::semantic::{Embeddings, Rerank};
 use self::sources::Sources;
+use crate::blocking;
+use crate::catalog::Catalog;
+use crate::config::RagConfig;
+use crate::reporter::Reporter;
 
-
-pub(crate) use self::refresh::Refreshed;
+pub use self::refresh::Refreshed;
 
 /// What follows in a longer query is not searched for.
 const MAX_QUERY_BYTES: usize = 8 << 10;
@@ -43,16 +41,16 @@ const MAX_QUERY_BYTES: usize = 8 << 10;
 const FUSED_RANKS: usize = 50;
 
 /// Which files the one who asks may know about.
-pub(crate) type Allow<'a> = &'a (dyn Fn(&GuestPath) -> bool + Sync);
+pub type Allow<'a> = &'a (dyn Fn(&GuestPath) -> bool + Sync);
 
 /// Searches the sources. Any number of threads and processes may share them.
-pub(crate) struct Index {
+pub struct Index {
     corpus: Arc<Corpus>,
     max_chars: usize,
     embeddings: Option<Embeddings>,
     rerank: Option<Rerank>,
-/// The latest refresh, and when it began.
-refreshed: Mutex<Option<(Instant, Refreshed)>>,
+    /// The latest refresh, and when it began.
+    refreshed: Mutex<Option<(Instant, Refreshed)>>,
 }
 
 /// The files, and where their chunks are kept.
@@ -60,9 +58,9 @@ struct Corpus {
     sources: Sources,
     tree: Tree,
     database: Database,
-reporter: Arc<dyn Reporter>,
-/// One permit for each core, so that a crowd of searches leaves time for other work.
-readers: Semaphore,
+    reporter: Arc<dyn Reporter>,
+    /// One permit for each core, so that a crowd of searches leaves time for other work.
+    readers: Semaphore,
 }
 
 impl Corpus {
@@ -75,7 +73,7 @@ impl Corpus {
 
 /// The result of a search.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Found {
+pub struct Found {
     /// Best first, each within `max_section_chars`.
     pub passages: Vec<Passage>,
     /// Why the search was simpler than the config asks for.
@@ -84,7 +82,7 @@ pub(crate) struct Found {
 
 impl Index {
     /// The workspace's index, if it has sources. Nothing is read yet.
-    pub(crate) fn open(catalog: &Catalog) -> Result<Option<Self>> {
+    pub fn open(catalog: &Catalog) -> Result<Option<Self>> {
         let Catalog { workspace, policy, .. } = catalog;
         let config = &workspace.config.context.rag;
         if config.sources.is_empty() {
@@ -94,8 +92,8 @@ impl Index {
             sources: Sources { roots: config.sources.clone(), policy: Arc::clone(policy) },
             tree: workspace.tree()?,
             database: Database::new(&workspace.state_dir()?),
-reporter: Arc::clone(workspace.reporter()),
-readers: Semaphore::new(available_parallelism().map_or(1, usize::from)),
+            reporter: Arc::clone(workspace.reporter()),
+            readers: Semaphore::new(available_parallelism().map_or(1, usize::from)),
         });
         let cache = workspace.environment.cache_dir()?.join("models");
         let places = Places { root: workspace.root.clone(), cache, http: client_builder };
@@ -105,26 +103,26 @@ readers: Semaphore::new(available_parallelism().map_or(1, usize::from)),
             max_chars: config.max_section_chars,
             embeddings: embedder.map(Embeddings::new),
             rerank: config.rerank.as_ref().map(|config| Rerank::new(config, &places)),
-refreshed: Mutex::default(),
+            refreshed: Mutex::default(),
         }))
     }
 
     /// Takes in what has changed. When nothing has, it costs one `stat` a file and writes nothing.
-/// Callers that come while one refresh is under way share the next.
-pub(crate) async fn refresh(&self) -> Result<Refreshed> {
-    let asked = Instant::now();
-    let mut latest = self.refreshed.lock().await;
-    if let Some((_, report)) = latest.as_ref().filter(|(began, _)| *began > asked) {
-        return Ok(report.clone());
+    /// Callers that come while one refresh is under way share the next.
+    pub async fn refresh(&self) -> Result<Refreshed> {
+        let asked = Instant::now();
+        let mut latest = self.refreshed.lock().await;
+        if let Some((_, report)) = latest.as_ref().filter(|(began, _)| *began > asked) {
+            return Ok(report.clone());
+        }
+        let began = Instant::now();
+        let report = self.update(Corpus::refresh).await?;
+        *latest = Some((began, report.clone()));
+        Ok(report)
     }
-    let began = Instant::now();
-    let report = self.update(Corpus::refresh).await?;
-    *latest = Some((began, report.clone()));
-    Ok(report)
-}
 
     /// Throws the index away, whatever its format, and makes it again.
-    pub(crate) async fn rebuild(&self) -> Result<Refreshed> {
+    pub async fn rebuild(&self) -> Result<Refreshed> {
         self.update(Corpus::rebuild).await
     }
 
@@ -138,7 +136,7 @@ pub(crate) async fn refresh(&self) -> Result<Refreshed> {
     }
 
     /// The best `limit` passages of the files that are allowed, as of the last refresh.
-    pub(crate) async fn search(&self, text: &str, limit: usize, allow: Allow<'_>) -> Result<Found> {
+    pub async fn search(&self, text: &str, limit: usize, allow: Allow<'_>) -> Result<Found> {
         let text = &text[..text.floor_char_boundary(MAX_QUERY_BYTES)];
         let limit = limit.min(RagConfig::MAX_PASSAGES);
         let Some(query) = Query::new(text).filter(|_| limit > 0) else {
@@ -151,7 +149,7 @@ pub(crate) async fn refresh(&self) -> Result<Refreshed> {
 
         let mut notices = Vec::new();
         let by_words = || self.corpus.database.read(|index| query.search(index, depth, &allow));
-let mut hits = self.corpus.off_thread(by_words).await?;
+        let mut hits = self.corpus.off_thread(by_words).await?;
         if let Some(embeddings) = &self.embeddings {
             match embeddings.search(&self.corpus, text, depth, &allow).await? {
                 Ok(near) => hits = hits::fuse([hits, near]),
@@ -178,7 +176,8 @@ let mut hits = self.corpus.off_thread(by_words).await?;
     }
 
     /// Each folder that holds indexed files which are allowed, with their number, by name.
-    pub(crate) async fn overview(&self, allow: Allow<'_>) -> Result<Vec<(GuestPath, usize)>> { let count = |index: &Connection| {
+    pub async fn overview(&self, allow: Allow<'_>) -> Result<Vec<(GuestPath, usize)>> {
+        let count = |index: &Connection| {
             let mut select = index.prepare("SELECT path FROM files WHERE problem IS NULL")?;
             let mut folders = BTreeMap::new();
             for path in select.query_map([], |row| row.get::<_, String>(0))? {
@@ -187,25 +186,32 @@ let mut hits = self.corpus.off_thread(by_words).await?;
                     *folders.entry(path.parent().unwrap_or_default()).or_default() += 1;
                 }
             }
-            Ok(folders.into_iter().collect()) };
-self.corpus.off_thread(|| self.corpus.database.read(count)).await
+            Ok(folders.into_iter().collect())
+        };
+        self.corpus.off_thread(|| self.corpus.database.read(count)).await
     }
 
-/// The version of each of `paths` that is indexed.
-pub(crate) async fn versions(&self, mut paths: Vec<GuestPath>) -> Result<BTreeMap<GuestPath, String>> {
-    paths.retain(|path| self.corpus.sources.admit(path));
-    if paths.is_empty() { return Ok(BTreeMap::new()); }
-    let find = |index: &Connection| {
-        let mut select = index.prepare("SELECT version FROM files WHERE path = ? AND problem IS NULL")?;
-        let mut versions = BTreeMap::new();
-        for path in paths {
-            let version = select.query_row([path.as_str()], |row| row.get(0)).optional()?;
-            versions.extend(version.map(|version| (path, version)));
+    /// The version of each of `paths` that is indexed.
+    pub(crate) async fn versions(
+        &self,
+        mut paths: Vec<GuestPath>,
+    ) -> Result<BTreeMap<GuestPath, String>> {
+        paths.retain(|path| self.corpus.sources.admit(path));
+        if paths.is_empty() {
+            return Ok(BTreeMap::new());
         }
-        Ok(versions)
-    };
-    self.corpus.off_thread(|| self.corpus.database.read(find)).await
-}
+        let find = |index: &Connection| {
+            let mut select =
+                index.prepare("SELECT version FROM files WHERE path = ? AND problem IS NULL")?;
+            let mut versions = BTreeMap::new();
+            for path in paths {
+                let version = select.query_row([path.as_str()], |row| row.get(0)).optional()?;
+                versions.extend(version.map(|version| (path, version)));
+            }
+            Ok(versions)
+        };
+        self.corpus.off_thread(|| self.corpus.database.read(find)).await
+    }
 }
 
 impl fmt::Debug for Index {
@@ -218,4 +224,3 @@ impl fmt::Debug for Index {
 fn write(connection: &mut Connection) -> rusqlite::Result<Transaction<'_>> {
     connection.transaction_with_behavior(TransactionBehavior::Immediate)
 }
-

@@ -1,6 +1,5 @@
 //! Bringing the index into line with the disk.
 
-
 use std::collections::{HashMap, HashSet};
 use std::io::ErrorKind;
 
@@ -13,11 +12,9 @@ use paddock_sandbox::files::{FileInfo, Reader};
 use rusqlite::{Connection, params};
 use serde::Serialize;
 
-use crate::reporter::Reporter;
-use super::{Corpus, database};
 use super::sources::{Listing, Skipped};
-
-
+use super::{Corpus, database};
+use crate::reporter::Reporter;
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 /// An interrupted refresh keeps every batch that it finished.
@@ -29,7 +26,7 @@ const TICK_SECONDS: i64 = 2;
 
 /// What a refresh found and did.
 #[derive(Clone, Debug, Default, Serialize)]
-pub(crate) struct Refreshed {
+pub struct Refreshed {
     /// Files in the index now.
     pub files: usize,
     /// Files that were new or had new content.
@@ -74,11 +71,18 @@ impl Corpus {
         let write_lock = self.database.write_lock()?;
         let mut reader = Reader::new(&self.tree);
         let listing = self.sources.list(&mut reader)?;
-        update(&mut write_lock.connect()?, &mut reader, listing, &*self.reporter).with_context(|| self.database.cure())
+        update(&mut write_lock.connect()?, &mut reader, listing, &*self.reporter)
+            .with_context(|| self.database.cure())
     }
 }
 
-fn update(connection: &mut Connection, reader: &mut Reader, listing: Listing, reporter: &dyn Reporter) -> Result<Refreshed> { let known = known_files(connection)?;
+fn update(
+    connection: &mut Connection,
+    reader: &mut Reader,
+    listing: Listing,
+    reporter: &dyn Reporter,
+) -> Result<Refreshed> {
+    let known = known_files(connection)?;
     let removed = remove_unlisted(connection, &listing, &known)?;
     let stale: Vec<_> = stale(&listing, &known).collect();
     let (bar, tokenizer) = (reporter.begin("Indexing", Some(stale.len())), Tokenizer::default());

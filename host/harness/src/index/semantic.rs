@@ -1,20 +1,14 @@
 //! Searching by meaning. A model that fails costs a notice, never the search.
 
-
-
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use paddock_agent::knowledge::{Embedder, Passage, Places, RerankConfig, Reranker, Unavailable};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use rusqlite::Connection;
 
-use super::{Allow, Corpus, vectors};
 use super::hits::{self, Hit};
-
-
-
-
+use super::{Allow, Corpus, vectors};
 
 const TEXTS_PER_REQUEST: usize = 32;
 /// How long a model that failed is left alone, so that not every step of a run waits for it.
@@ -42,27 +36,35 @@ impl Embeddings {
     /// Gives a vector to each chunk that has none.
     pub(super) async fn catch_up(&self, corpus: &Corpus) -> Result<OrNotice<()>> {
         let missing = || corpus.database.read(|index| vectors::missing(index, &self.model));
-let missing = corpus.off_thread(missing).await?;
+        let missing = corpus.off_thread(missing).await?;
         let mut bar = None;
         for batch in missing.chunks(TEXTS_PER_REQUEST) {
-            let mut chunks = corpus.off_thread(|| corpus.database.read(|index| vectors::pending(index, batch))).await?;
+            let mut chunks = corpus
+                .off_thread(|| corpus.database.read(|index| vectors::pending(index, batch)))
+                .await?;
             chunks.retain(|chunk| corpus.sources.admit(&chunk.path));
             if chunks.is_empty() {
                 continue;
             }
             let texts: Vec<_> = chunks.iter().map(|it| titled(&it.heading, &it.text)).collect();
             let embedding = self.embedder.passages(&texts);
-            let vectors =
-                match self.health.attempt(corpus, self.embedder.pending_download(), embedding).await {
-                    Ok(vectors) => vectors,
-                    Err(notice) => return Ok(Err(notice)),
-                };
+            let vectors = match self
+                .health
+                .attempt(corpus, self.embedder.pending_download(), embedding)
+                .await
+            {
+                Ok(vectors) => vectors,
+                Err(notice) => return Ok(Err(notice)),
+            };
             let store = || match corpus.database.connect()? {
- Some(mut connection) => vectors::store(&mut connection, &self.model, &chunks, vectors),
- None => Ok(()),
-};
-corpus.off_thread(store).await?;
-            bar.get_or_insert_with(|| corpus.reporter.begin("Embedding", Some(missing.len()))).advance(batch.len());
+                Some(mut connection) => {
+                    vectors::store(&mut connection, &self.model, &chunks, vectors)
+                }
+                None => Ok(()),
+            };
+            corpus.off_thread(store).await?;
+            bar.get_or_insert_with(|| corpus.reporter.begin("Embedding", Some(missing.len())))
+                .advance(batch.len());
         }
         Ok(Ok(()))
     }
@@ -82,16 +84,18 @@ corpus.off_thread(store).await?;
                 None => self.embedder.query(query).await,
             }
         };
-        let vector = match self.health.attempt(corpus, self.embedder.pending_download(), embedding).await {
-            Ok(vector) => vector,
-            Err(notice) => return Ok(Err(notice)),
-        };
+        let vector =
+            match self.health.attempt(corpus, self.embedder.pending_download(), embedding).await {
+                Ok(vector) => vector,
+                Err(notice) => return Ok(Err(notice)),
+            };
         let mut resized = false;
         let nearest = |index: &Connection| {
             let ranking = vectors::rank(index, &self.model, &vector)?;
             resized = ranking.is_none();
-            hits::best(index, ranking.unwrap_or_default(), limit, allow) };
-let hits = corpus.off_thread(|| corpus.database.read(nearest)).await?;
+            hits::best(index, ranking.unwrap_or_default(), limit, allow)
+        };
+        let hits = corpus.off_thread(|| corpus.database.read(nearest)).await?;
         *self.last.lock() = Some((query.to_owned(), vector));
         Ok(if resized { Err(self.health.notice(RESIZED)) } else { Ok(hits) })
     }
@@ -116,7 +120,12 @@ impl Rerank {
     }
 
     /// Scores `passages` anew, and puts the best first.
-    pub(super) async fn sort(&self, corpus: &Corpus, query: &str, passages: &mut [Passage]) -> OrNotice<()> {
+    pub(super) async fn sort(
+        &self,
+        corpus: &Corpus,
+        query: &str,
+        passages: &mut [Passage],
+    ) -> OrNotice<()> {
         let texts: Vec<_> = passages.iter().map(|it| titled(&it.heading, &it.text)).collect();
         let question = (query.to_owned(), texts.clone());
         let known = self.last.lock().clone().filter(|(last, _)| *last == question);
@@ -147,14 +156,17 @@ impl Health {
 
     /// Does `work` unless the model failed a moment ago. `download` names what that must fetch first.
     async fn attempt<T>(
-        &self, corpus: &Corpus, download: Option<&str>,
+        &self,
+        corpus: &Corpus,
+        download: Option<&str>,
         work: impl Future<Output = Result<T, Unavailable>>,
     ) -> OrNotice<T> {
         let failure = self.failure.lock().clone();
         if let Some((_, notice)) = failure.filter(|(when, _)| when.elapsed() < BACKOFF) {
             return Err(notice);
         }
-        let _progress = download.map(|name| corpus.reporter.begin(&format!("Downloading {name}"), None));
+        let _progress =
+            download.map(|name| corpus.reporter.begin(&format!("Downloading {name}"), None));
         work.await.map_err(|cause| {
             let notice = self.notice(&cause.to_string());
             *self.failure.lock() = Some((Instant::now(), notice.clone()));

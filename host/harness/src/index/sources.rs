@@ -18,7 +18,7 @@ const NOT_TEXT: &str = "it is a source, but is not named as Markdown or plain te
 
 /// Something that looks as if it belonged in the index, and is not there.
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Skipped {
+pub struct Skipped {
     /// The file or folder.
     pub path: GuestPath,
     /// Cause and cure.

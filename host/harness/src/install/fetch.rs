@@ -1,7 +1,5 @@
 //! Getting a plugin's bytes from wherever the operator points.
 
-
-
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -12,15 +10,11 @@ use paddock_sandbox::runtime::Source;
 use reqwest::redirect::{Attempt, Policy};
 use url::Url;
 
+use super::oci;
+use super::transfer::{TIMEOUT, gather};
 use crate::error::usage;
 use crate::http::{self, is_loopback};
 use crate::reporter::Reporter;
-use super::oci;
-use super::transfer::{TIMEOUT, gather};
-
-
-
-
 
 /// How long a whole download may take.
 const DEADLINE: Duration = Duration::from_secs(15 * 60);
@@ -28,7 +22,7 @@ const MAX_REDIRECTS: usize = 10;
 
 /// Where a plugin comes from.
 #[derive(Debug)]
-pub(crate) enum Location {
+pub enum Location {
     /// A file on this machine.
     Path(PathBuf),
     /// A download.
@@ -39,7 +33,7 @@ pub(crate) enum Location {
 
 impl Location {
     /// Reads what the operator typed. A mistyped path is never taken for a registry's name.
-    pub(crate) fn parse(text: &str) -> Result<Self> {
+    pub fn parse(text: &str) -> Result<Self> {
         let reference = |text: &str| {
             let reference = text.parse().map(Self::Oci);
             reference.map_err(|error| usage(format!("`{text}` is no OCI reference: {error}")))
@@ -62,7 +56,7 @@ impl Location {
     }
 
     /// The name that the plugin gets unless the operator picks one.
-    pub(crate) fn name(&self) -> String {
+    pub fn name(&self) -> String {
         let file = match self {
             Self::Path(path) => path.file_name().unwrap_or_default().to_string_lossy(),
             Self::Url(url) => url.path().rsplit('/').next().unwrap_or_default().into(),
@@ -72,7 +66,7 @@ impl Location {
     }
 
     /// What the lock may say of it: no local path, and no part of a URL that may hold a token.
-    pub(crate) fn public_form(&self) -> Option<String> {
+    pub fn public_form(&self) -> Option<String> {
         match self {
             Self::Path(_) => None,
             Self::Url(url) => Some(format!("{}{}", url.origin().ascii_serialization(), url.path())),
@@ -81,7 +75,7 @@ impl Location {
     }
 
     /// The bytes, in memory alone.
-    pub(crate) async fn fetch(&self, reporter: &dyn Reporter) -> Result<Source> {
+    pub async fn fetch(&self, reporter: &dyn Reporter) -> Result<Source> {
         let transfer = match self {
             Self::Path(path) => {
                 return Source::read(path)
@@ -137,7 +131,6 @@ async fn download(url: &Url) -> Result<Vec<u8>> {
     gather(announced, reply.bytes_stream().map(|chunk| chunk.map_err(reqwest::Error::without_url)))
         .await
 }
-
 
 #[cfg(test)]
 mod tests {

@@ -6,28 +6,23 @@ mod offer;
 mod remove;
 mod transfer;
 
-
-
 use std::fs::{self, File};
 
 use anyhow::{Context, Result};
 use paddock_sandbox::runtime::{Manifest, Sandbox, Source};
 
-use crate::disk;
 use crate::catalog::{Described, Survey, check_name};
 use crate::config::Document;
+use crate::disk;
 use crate::lock::{Lock, Pin};
 use crate::workspace::Workspace;
 
-
-
-
-pub(crate) use self::fetch::Location;
-pub(crate) use self::offer::Offer;
-pub(crate) use self::remove::remove;
+pub use self::fetch::Location;
+pub use self::offer::Offer;
+pub use self::remove::remove;
 
 /// Makes `source` the accepted `plugins/NAME.wasm`. One that does not load changes nothing.
-pub(crate) async fn install(
+pub async fn install(
     workspace: &Workspace,
     sandbox: &Sandbox,
     name: &str,
@@ -41,7 +36,7 @@ pub(crate) async fn install(
 }
 
 /// Writes the file of the plugin `name`, and its pin.
-pub(crate) fn place(
+pub fn place(
     workspace: &Workspace,
     exclusive: &File,
     name: &str,
@@ -58,7 +53,7 @@ pub(crate) fn place(
 }
 
 /// Makes `new` the accepted version of the plugin `name`, which keeps the tool names that it held.
-pub(crate) fn pin(workspace: &Workspace, exclusive: &File, name: &str, mut new: Pin) -> Result<()> {
+pub fn pin(workspace: &Workspace, exclusive: &File, name: &str, mut new: Pin) -> Result<()> {
     Lock::update(workspace, exclusive, |pins| {
         new.holds = pins.remove(name).map(|old| old.holds).unwrap_or_default();
         pins.insert(name.to_owned(), new);
@@ -67,7 +62,7 @@ pub(crate) fn pin(workspace: &Workspace, exclusive: &File, name: &str, mut new: 
 }
 
 /// Lets a newly pinned plugin take the tool names that are free, and warns of those that are not.
-pub(crate) async fn settle(workspace: &Workspace, sandbox: &Sandbox, name: &str) -> Result<()> {
+pub async fn settle(workspace: &Workspace, sandbox: &Sandbox, name: &str) -> Result<()> {
     let survey = Survey::take(workspace, sandbox).await?;
     let troubles = survey.plugin(name).map(|found| survey.troubles(&workspace.config, found));
     troubles.iter().flatten().for_each(|trouble| workspace.reporter().warn(trouble));
@@ -75,7 +70,7 @@ pub(crate) async fn settle(workspace: &Workspace, sandbox: &Sandbox, name: &str)
 }
 
 /// Writes an edited config, unless someone has saved the file since `workspace` read it.
-pub(crate) fn save_config(workspace: &Workspace, _exclusive: &File, edited: &Document) -> Result<()> {
+pub fn save_config(workspace: &Workspace, _exclusive: &File, edited: &Document) -> Result<()> {
     if edited.text == workspace.document.text {
         return Ok(());
     }

@@ -1,16 +1,14 @@
 //! Pulling a plugin from an OCI registry.
 
-
 use anyhow::{Result, bail};
-use oci_client::{Client, Reference};
 use oci_client::client::{ClientConfig, ClientProtocol};
 use oci_client::manifest::WASM_LAYER_MEDIA_TYPE;
 use oci_client::secrets::RegistryAuth;
+use oci_client::{Client, Reference};
 use url::Url;
 
-use crate::http::is_loopback;
 use super::transfer::{TIMEOUT, gather};
-
+use crate::http::is_loopback;
 
 /// What `wkg`, the older Wasm tools and `oras` call a layer that is a Wasm file.
 const WASM_TYPES: [&str; 3] = [

@@ -10,7 +10,7 @@ use crate::text::inert_line;
 
 /// What the operator may choose to add under `plugins.NAME`.
 #[derive(Debug, Default, Serialize)]
-pub(crate) struct Offer {
+pub struct Offer {
     /// Entries that can be written as they are.
     grants: Map<String, Value>,
     /// A line for each want that needs the operator's own choice, or cannot be met.
@@ -19,7 +19,7 @@ pub(crate) struct Offer {
 
 impl Offer {
     /// Covers those of `wants` that `granted` does not.
-    pub(crate) fn new(wants: &[Want], granted: &PluginConfig) -> Self {
+    pub fn new(wants: &[Want], granted: &PluginConfig) -> Self {
         let mut offer = Self::default();
         for want in wants.iter().filter(|want| !granted.meets(want)) {
             if let Err(why) = offer.add(want) {
@@ -63,21 +63,17 @@ impl Offer {
     }
 
     /// Whether there is nothing that a yes would add.
-    pub(crate) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.grants.is_empty()
     }
 
     /// The grants as YAML to paste.
-    pub(crate) fn yaml(&self, plugin: &str) -> String {
+    pub fn yaml(&self, plugin: &str) -> String {
         config::block(&json!({ "plugins": { plugin: self.grants } }), 0).trim_start().to_owned()
     }
 
     /// `document` with the grants in it.
-    pub(crate) fn applied_to(
-        &self,
-        document: &Document,
-        plugin: &str,
-    ) -> Result<Document, EditError> {
+    pub fn applied_to(&self, document: &Document, plugin: &str) -> Result<Document, EditError> {
         let mut edited = document.clone();
         edited.merge(&["plugins", plugin], &self.grants.clone().into())?;
         Ok(edited)

@@ -13,11 +13,7 @@ use crate::lock::Lock;
 use crate::workspace::Workspace;
 
 /// Removes the file, pin and state of `plugin`. Returns the text that left the config.
-pub(crate) fn remove(
-    workspace: &Workspace,
-    survey: &Survey,
-    plugin: &Found,
-) -> Result<Vec<String>> {
+pub fn remove(workspace: &Workspace, survey: &Survey, plugin: &Found) -> Result<Vec<String>> {
     let name = &plugin.name;
     let mut edited = workspace.document.clone();
     let mut removed = Vec::new();

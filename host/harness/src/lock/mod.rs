@@ -4,8 +4,6 @@
 
 mod pin;
 
-
-
 use std::collections::BTreeMap;
 use std::fs::File;
 
@@ -15,12 +13,10 @@ use serde::{Deserialize, Serialize};
 use crate::disk::{self, Stamp};
 use crate::error::usage;
 use crate::text::{inert_json, without_bom};
-use crate::workspace::{Workspace, LOCK_FILE};
+use crate::workspace::{LOCK_FILE, Workspace};
 
-
-
-
-pub(crate) use self::pin::{Pin, own_name};
+pub use self::pin::Pin;
+pub(crate) use self::pin::own_name;
 
 const VERSION: u64 = 1;
 const MAX_BYTES: u64 = 64 << 20;
@@ -30,7 +26,7 @@ pub(crate) type Pins = BTreeMap<String, Pin>;
 
 /// The lock, as it was at one moment.
 #[derive(Debug, Default)]
-pub(crate) struct Lock {
+pub struct Lock {
     /// What it holds.
     pub pins: Pins,
     /// The file that held it.
@@ -51,7 +47,7 @@ struct Versioned {
 
 impl Lock {
     /// Reads the lock. A missing one is empty; a damaged or newer one is an error.
-    pub(crate) fn read(workspace: &Workspace) -> Result<Self> {
+    pub fn read(workspace: &Workspace) -> Result<Self> {
         let path = workspace.lock_path();
         if disk::is_absent(&path) {
             return Ok(Self::default());
@@ -75,7 +71,7 @@ impl Lock {
 
     /// Applies `change` to the newest pins and saves them. `_exclusive` is the proof that no
     /// other process is doing the same: see [`Workspace::exclusive`].
-    pub(crate) fn update(
+    pub fn update(
         workspace: &Workspace,
         _exclusive: &File,
         change: impl FnOnce(&mut Pins),

@@ -1,18 +1,15 @@
 //! What the lock remembers of one plugin, and how a later version differs from that.
 
-
 use std::collections::{BTreeMap, BTreeSet};
 
 use paddock_sandbox::runtime::{Manifest, ToolInfo, Want};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-
-
 /// One accepted version of a plugin.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Pin {
+pub struct Pin {
     /// The file's digest.
     pub sha256: String,
     /// The URL or reference that `plugin add` took it from.
@@ -30,7 +27,7 @@ pub(crate) struct Pin {
 /// One tool of a [`Pin`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct PinnedTool {
+pub struct PinnedTool {
     description: String,
     read_only: bool,
     schema_sha256: String,
@@ -38,7 +35,7 @@ pub(crate) struct PinnedTool {
 
 impl Pin {
     /// Pins the plugin `name`, as yet holding no names.
-    pub(crate) fn new(name: &str, digest: &str, manifest: &Manifest) -> Self {
+    pub fn new(name: &str, digest: &str, manifest: &Manifest) -> Self {
         let tool = |tool| (own_name(name, manifest, tool).to_owned(), PinnedTool::new(tool));
         Self {
             sha256: digest.to_owned(),
@@ -59,7 +56,7 @@ impl Pin {
     }
 
     /// One line for each way in which `manifest` differs. The plugin's text in them is not inert.
-    pub(crate) fn changes(&self, name: &str, digest: &str, manifest: &Manifest) -> Vec<String> {
+    pub fn changes(&self, name: &str, digest: &str, manifest: &Manifest) -> Vec<String> {
         let new = Self::new(name, digest, manifest);
         let mut lines = Vec::new();
         compare("sha256", &self.sha256, &new.sha256, &mut lines);

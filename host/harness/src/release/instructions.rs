@@ -1,9 +1,8 @@
 //! The prompts, examples, skills and workflows of a workspace, in memory.
 
-
-use std::fs;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
@@ -13,8 +12,6 @@ use sha2::{Digest, Sha256};
 use crate::error::usage;
 use crate::workspace::Workspace;
 use crate::workspace::instructions::name_in_snapshot;
-
-
 
 const MAX_ENTRIES: usize = 10_000;
 const MAX_BYTES: u64 = 64 << 20;

@@ -1,7 +1,5 @@
 //! What a release is made of. Its hash names the release.
 
-
-
 use std::collections::BTreeMap;
 
 use anyhow::Result;
@@ -9,14 +7,10 @@ use paddock_store::hash_of;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::catalog::{Catalog, Tool};
-use crate::config::{ContextConfig, RagConfig};
 use super::FORMAT;
 use super::instructions::Instructions;
-
-
-
-
+use crate::catalog::{Catalog, Tool};
+use crate::config::{ContextConfig, RagConfig};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Manifest {

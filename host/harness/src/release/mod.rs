@@ -9,22 +9,22 @@ mod rollout;
 
 pub mod status;
 
-
-use std::{fs, io};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::disk;
-use crate::catalog::Catalog;
-use crate::workspace::Workspace;
 use self::manifest::Manifest;
-
+use crate::catalog::Catalog;
+use crate::disk;
+use crate::workspace::Workspace;
 
 pub(crate) use self::instructions::Instructions;
-pub(crate) use self::rollout::{Canary, Listed, Rollout};
+pub use self::rollout::Canary;
+pub use self::rollout::Listed;
+pub use self::rollout::Rollout;
 
 /// Of manifests and of the rollout.
 const FORMAT: u64 = 1;
@@ -33,15 +33,16 @@ const FILES: &str = "files";
 const MAX_JSON_BYTES: u64 = 64 << 20;
 
 /// A release that has been checked against its hash.
-pub(crate) struct Release {
+pub struct Release {
     pub hash: String,
     manifest: Manifest,
     /// Today's workspace, with the release's instructions and settings.
-    pub(crate) workspace: Workspace, }
+    pub(crate) workspace: Workspace,
+}
 
 impl Release {
     /// Freezes the working files. If they are a release already, that is it, repaired if need be.
-    pub(crate) fn create(catalog: &Catalog, name: Option<&str>) -> Result<Self> {
+    pub fn create(catalog: &Catalog, name: Option<&str>) -> Result<Self> {
         let workspace = &catalog.workspace;
         let instructions = Instructions::read(workspace)?;
         let manifest = Manifest::new(catalog, &instructions)?;
@@ -60,7 +61,7 @@ impl Release {
     }
 
     /// Reads the release `hash`, and refuses it if any byte has changed.
-    pub(crate) fn open(today: &Workspace, hash: &str) -> Result<Self> {
+    pub fn open(today: &Workspace, hash: &str) -> Result<Self> {
         let read = || -> Result<Self> {
             let place = folder(today).join(hash);
             let manifest: Manifest = read_versioned(&place.join(MANIFEST))?;
@@ -82,7 +83,7 @@ impl Release {
     }
 
     /// Says how today's tools differ from those that it was made with, if they do.
-    pub(crate) fn drift(&self, catalog: &Catalog) -> Option<String> {
+    pub fn drift(&self, catalog: &Catalog) -> Option<String> {
         let changes = self.manifest.tool_changes(catalog);
         (!changes.is_empty()).then(|| {
             let (name, changes) = (short(&self.hash), changes.join(", "));
@@ -92,12 +93,12 @@ impl Release {
 }
 
 /// The start of a hash, by which people know a release.
-pub(crate) fn short(hash: &str) -> &str {
+pub fn short(hash: &str) -> &str {
     hash.get(..12).unwrap_or(hash)
 }
 
 /// The hash that the working files would have as a release.
-pub(crate) fn working_version(catalog: &Catalog) -> Result<String> {
+pub fn working_version(catalog: &Catalog) -> Result<String> {
     Ok(Manifest::new(catalog, &Instructions::read(&catalog.workspace)?)?.hash())
 }
 

@@ -1,6 +1,5 @@
 //! Which releases there are, and which are in use. It is read anew for every run.
 
-
 use std::fs::{self, File};
 
 use anyhow::{Context, Result};
@@ -8,13 +7,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::disk;
+use super::{FORMAT, Newer, folder, read_versioned, short};
 use crate::config::did_you_mean;
+use crate::disk;
 use crate::error::usage;
 use crate::workspace::Workspace;
-use super::{FORMAT, Newer, folder, read_versioned, short};
-
-
 
 const FILE: &str = "rollout.json";
 /// The fewest characters of a hash that name a release.
@@ -22,7 +19,7 @@ const MIN_PREFIX: usize = 4;
 
 /// The releases of a workspace.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Rollout {
+pub struct Rollout {
     format: u64,
     /// Oldest first.
     pub releases: Vec<Listed>,
@@ -33,7 +30,7 @@ pub(crate) struct Rollout {
 
 /// A release as people know it.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Listed {
+pub struct Listed {
     pub hash: String,
     pub name: Option<String>,
     pub created: Timestamp,
@@ -41,7 +38,7 @@ pub(crate) struct Listed {
 
 /// A release that is on trial.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Canary {
+pub struct Canary {
     pub hash: String,
     /// Its share of new sessions.
     pub percent: u8,
@@ -49,7 +46,7 @@ pub(crate) struct Canary {
 
 impl Rollout {
     /// As it stands now.
-    pub(crate) fn read(workspace: &Workspace) -> Result<Self> {
+    pub fn read(workspace: &Workspace) -> Result<Self> {
         let path = folder(workspace).join(FILE);
         if disk::is_absent(&path) {
             return Ok(Self { format: FORMAT, ..Self::default() });
@@ -64,7 +61,7 @@ impl Rollout {
     }
 
     /// Applies `change` in turn with other processes. Nothing is saved if it fails.
-    pub(crate) fn update<T>(
+    pub fn update<T>(
         workspace: &Workspace,
         change: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
@@ -83,7 +80,7 @@ impl Rollout {
     }
 
     /// The release of every session that is not on the canary. `None`: the working files.
-    pub(crate) fn active(&self) -> Option<&str> {
+    pub fn active(&self) -> Option<&str> {
         self.promoted.last().map(String::as_str)
     }
 
@@ -115,7 +112,7 @@ impl Rollout {
     }
 
     /// The hash of the release that the operator means: a name, the start of a hash, or `last`.
-    pub(crate) fn find(&self, word: &str) -> Result<String> {
+    pub fn find(&self, word: &str) -> Result<String> {
         let named = match word {
             "last" => self.releases.last(),
             _ => self.releases.iter().find(|release| release.name.as_deref() == Some(word)),

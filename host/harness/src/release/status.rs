@@ -1,16 +1,12 @@
 //! The versions in use, side by side.
 
-
-
 use anyhow::Result;
-use paddock_store::{Tally, Database};
+use paddock_store::{Database, Tally};
 use serde::Serialize;
 
-use crate::catalog::Catalog;
-use super::{Release, working_version};
 use super::rollout::Rollout;
-
-
+use super::{Release, working_version};
+use crate::catalog::Catalog;
 
 /// How many versions the overview goes back.
 const OVERVIEW: usize = 20;
@@ -18,7 +14,7 @@ const OVERVIEW: usize = 20;
 /// One version, and how its runs went.
 #[derive(Serialize, utoipa::ToSchema)]
 #[schema(as = Release)]
-pub(crate) struct ReleaseStatus {
+pub struct ReleaseStatus {
     /// `active`, `working` (files, while no release is active), `canary` or `previous`.
     pub role: Option<&'static str>,
     pub hash: String,
@@ -36,7 +32,7 @@ pub(crate) struct ReleaseStatus {
 }
 
 /// What most sessions get, the canary, and the release before the active one.
-pub(crate) async fn in_use(catalog: &Catalog, store: &Database) -> Result<Vec<ReleaseStatus>> {
+pub async fn in_use(catalog: &Catalog, store: &Database) -> Result<Vec<ReleaseStatus>> {
     let rollout = Rollout::read(&catalog.workspace)?;
     let rest = 100_u8.saturating_sub(rollout.canary.as_ref().map_or(0, |canary| canary.percent));
     let mut versions = vec![match rollout.active() {
@@ -65,8 +61,9 @@ pub(crate) async fn in_use(catalog: &Catalog, store: &Database) -> Result<Vec<Re
 }
 
 /// The [`in_use`], and then the other versions that were used last.
-pub(crate) async fn overview(catalog: &Catalog, store: &Database) -> Result<Vec<ReleaseStatus>> {
-    let (mut statuses, rollout) = (in_use(catalog, store).await?, Rollout::read(&catalog.workspace)?);
+pub async fn overview(catalog: &Catalog, store: &Database) -> Result<Vec<ReleaseStatus>> {
+    let (mut statuses, rollout) =
+        (in_use(catalog, store).await?, Rollout::read(&catalog.workspace)?);
     for (hash, tally) in store.latest_tallies(OVERVIEW).await? {
         if statuses.iter().all(|status| status.hash != hash) {
             statuses.push(ReleaseStatus::new(hash, tally, &rollout));
@@ -92,4 +89,3 @@ impl ReleaseStatus {
         }
     }
 }
-

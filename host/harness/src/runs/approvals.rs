@@ -1,15 +1,13 @@
 //! Finding asks and answering them. Every front end answers here.
 
-
 use jiff::Timestamp;
+use paddock_agent::run::{Approval, Ask, Ending, Event, Run};
 use paddock_agent::{Store, amend};
-use paddock_agent::run::{Approval, Ask, Event, Run, Ending};
 use paddock_store::Summary;
 
+use super::Runs;
 use crate::approval::{Answer, ApprovalView, check_answerable};
 use crate::error::{Error, Unanswerable};
-use super::Runs;
-
 
 /// An ask, answered or not, and the runs that it belongs to.
 pub struct StoredAsk {
@@ -56,7 +54,12 @@ impl Runs {
 
     /// Records the answer that `by` gives to the ask `id`. Of two answers at once, one is refused.
     /// Returns the ask as it then stands, and the event that was recorded.
-    pub async fn answer(&self, id: &str, answer: Answer, by: String) -> Result<(StoredAsk, Event), Error> {
+    pub async fn answer(
+        &self,
+        id: &str,
+        answer: Answer,
+        by: String,
+    ) -> Result<(StoredAsk, Event), Error> {
         let StoredAsk { run: before, root, .. } = self.ask(id).await?;
         let answer = answer.by(by);
         let event = Event::Answered(id.to_owned(), answer.clone());

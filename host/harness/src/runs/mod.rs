@@ -9,7 +9,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use paddock_agent::run::{Ending, Event, Record, Run};
 use paddock_agent::workflow::gather;
-use paddock_agent::{Store, StoreError, load};
+use paddock_agent::{StoreError, load};
 use paddock_store::{Database, Filter};
 
 pub use self::approvals::StoredAsk;
@@ -32,26 +32,26 @@ impl Runs {
         Ok(Self { workspace: workspace.into(), store, diffs: Arc::default() })
     }
 
-/// The id of the run that the operator means: a whole id, the start of one, or `last`.
-pub async fn find(&self, name: &str) -> Result<String> {
-    let mut ids = match name {
-        "last" => {
-            let latest = self.store.list(&Filter { limit: 1, ..Filter::default() }).await?;
-            latest.into_iter().map(|run| run.run_id).collect()
-        }
-        "" => Vec::new(),
-        prefix => self.store.ids_starting(prefix).await?,
-    };
-    match (ids.pop(), ids.is_empty()) {
-        (Some(id), true) => Ok(id),
-        (Some(_), false) => {
-            Err(usage(format!("several runs start with `{name}`; give more of the id")))
-        }
-        (None, _) => {
-            Err(usage(format!("there is no run `{name}`; `paddock runs list` shows them")))
+    /// The id of the run that the operator means: a whole id, the start of one, or `last`.
+    pub async fn find(&self, name: &str) -> Result<String> {
+        let mut ids = match name {
+            "last" => {
+                let latest = self.store.list(&Filter { limit: 1, ..Filter::default() }).await?;
+                latest.into_iter().map(|run| run.run_id).collect()
+            }
+            "" => Vec::new(),
+            prefix => self.store.ids_starting(prefix).await?,
+        };
+        match (ids.pop(), ids.is_empty()) {
+            (Some(id), true) => Ok(id),
+            (Some(_), false) => {
+                Err(usage(format!("several runs start with `{name}`; give more of the id")))
+            }
+            (None, _) => {
+                Err(usage(format!("there is no run `{name}`; `paddock runs list` shows them")))
+            }
         }
     }
-}
 
     /// The run with exactly this id, and its children.
     pub async fn load(&self, id: &str) -> Result<Run, Error> {
@@ -92,7 +92,10 @@ pub async fn find(&self, name: &str) -> Result<String> {
 
     /// For work on many runs. If `result` is that one run is damaged, that run is set aside and
     /// named, so that the work can go on with the others.
-    pub async fn unless_damaged<T>(&self, result: Result<T, impl Into<Error>>) -> Result<Option<T>, Error> {
+    pub async fn unless_damaged<T>(
+        &self,
+        result: Result<T, impl Into<Error>>,
+    ) -> Result<Option<T>, Error> {
         let damage = match result.map_err(Into::into) {
             Err(Error::Store(damage)) => damage,
             other => return other.map(Some),

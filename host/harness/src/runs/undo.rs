@@ -51,7 +51,9 @@ impl Runs {
     async fn inverses(&self, calls: &[(&Run, &Call)]) -> Result<Vec<(Tree, ChangeSet)>> {
         let (tree, mut inverses) = (self.workspace.tree()?, Vec::new());
         for (run, call) in calls {
-            let Some((staged, beginning)) = call.landed().zip(call.beginning.as_ref()) else { continue };
+            let Some((staged, beginning)) = call.landed().zip(call.beginning.as_ref()) else {
+                continue;
+            };
             let changes = ChangeSet::from_bytes(&self.store.blob(&run.id, &staged.blob).await?)?;
             let state = self.workspace.state_folder(&beginning.plugin);
             inverses.push((tree.with_state(state), changes.inverse()));
@@ -60,9 +62,15 @@ impl Runs {
     }
 
     /// Lands `inverses` in one commit, and records that `calls` are undone.
-    async fn commit(&self, root: &Run, calls: &[(&Run, &Call)], inverses: Vec<(Tree, ChangeSet)>) -> Result<()> {
+    async fn commit(
+        &self,
+        root: &Run,
+        calls: &[(&Run, &Call)],
+        inverses: Vec<(Tree, ChangeSet)>,
+    ) -> Result<()> {
         let Some(&(owner, latest)) = calls.first() else { return Ok(()) };
-        let (journal, receipt) = (self.workspace.journal()?, format!("{}-undo-{}", owner.id, latest.id));
+        let (journal, receipt) =
+            (self.workspace.journal()?, format!("{}-undo-{}", owner.id, latest.id));
         let committing = spawn_blocking(move || {
             let steps: Vec<_> = inverses.iter().map(|(tree, changes)| (tree, changes)).collect();
             journal.commit(&receipt, &steps).map(|()| (journal, receipt))

@@ -1,7 +1,5 @@
 //! A candidate's exact content: what is evaluated, shown, approved and then put into use.
 
-
-
 use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
 use std::io::Read;
@@ -12,21 +10,17 @@ use paddock_store::hash_of;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use super::no_such;
 use crate::disk;
 use crate::error::usage;
 use crate::workspace::Workspace;
 use crate::workspace::skills::{Entry, SkillFolder};
-use super::no_such;
-
-
-
-
 
 const MAX_FILES: usize = 500;
 const MAX_BYTES: u64 = 16 << 20;
 
 /// A candidate, read into memory at one moment.
-pub(crate) struct Candidate {
+pub struct Candidate {
     /// Its skill.
     pub entry: Entry,
     /// A hash of its files and of the prompt that it names.
@@ -37,7 +31,7 @@ pub(crate) struct Candidate {
 
 impl Candidate {
     /// Reads the candidate called `name`.
-    pub(crate) fn read(workspace: &Workspace, name: &str) -> Result<Self> {
+    pub fn read(workspace: &Workspace, name: &str) -> Result<Self> {
         let library = SkillFolder::Candidates.read(workspace);
         let entry =
             library.find(name).ok_or_else(|| no_such("candidate", name, library.skills()))?;
@@ -61,7 +55,7 @@ impl Candidate {
     }
 
     /// Where it would go, unless something other than an earlier version of it is there.
-    pub(crate) fn destination(&self, workspace: &Workspace) -> Result<PathBuf> {
+    pub fn destination(&self, workspace: &Workspace) -> Result<PathBuf> {
         let path = SkillFolder::InUse.folder(workspace).join(self.entry.file_name());
         let is_earlier = self.earlier(workspace).is_some_and(|earlier| earlier.path == path);
         if is_earlier || disk::is_absent(&workspace.root.join(&path)) {
@@ -80,8 +74,9 @@ impl Candidate {
         );
         let destination = self.destination(workspace)?;
         let cannot_write = || format!("cannot write {}", destination.display());
-        let stage =
-            self.stage(&root.join(SkillFolder::InUse.folder(workspace))).with_context(cannot_write)?;
+        let stage = self
+            .stage(&root.join(SkillFolder::InUse.folder(workspace)))
+            .with_context(cannot_write)?;
         if let Some(earlier) = self.earlier(workspace) {
             SkillFolder::InUse.retire(workspace, &earlier)?;
         }
@@ -89,7 +84,7 @@ impl Candidate {
             .with_context(cannot_write)?;
         let old = root.join(&self.entry.path);
         if old.is_dir() { fs::remove_dir_all(old) } else { fs::remove_file(old) }?;
-        
+
         Ok(destination)
     }
 

@@ -1,10 +1,7 @@
 //! What is known of a candidate beyond its content: where it came from, and who said yes to it.
 
-
-
-
-use std::fmt;
 use std::collections::BTreeSet;
+use std::fmt;
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -16,19 +13,13 @@ use paddock_store::hash_of;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::disk;
+use super::candidate::Candidate;
 use crate::approval::Answer;
+use crate::disk;
 use crate::error::usage;
 use crate::text::{inert_block, inert_line};
 use crate::workspace::Workspace;
 use crate::workspace::skills::SkillFolder;
-use super::candidate::Candidate;
-
-
-
-
-
-
 
 const FORMAT: u64 = 1;
 const MAX_BYTES: u64 = 16 << 20;
@@ -38,7 +29,7 @@ const ID_PREFIX: &str = "skill-";
 /// `.paddock/candidates/NAME.json`
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Record {
+pub struct Record {
     format: u64,
     /// The runs that it was mined from.
     pub runs: Vec<String>,
@@ -50,7 +41,7 @@ pub(crate) struct Record {
 
 /// The question whether one exact version of a candidate is to be promoted.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Request {
+pub struct Request {
     /// What `approvals` knows it by.
     pub id: String,
     skill: String,
@@ -65,7 +56,7 @@ pub(crate) struct Request {
 
 impl Record {
     /// The record of `name`. A candidate that a person wrote starts with an empty one.
-    pub(crate) fn read(workspace: &Workspace, name: &str) -> Result<Self> {
+    pub fn read(workspace: &Workspace, name: &str) -> Result<Self> {
         let path = path(workspace, name);
         if disk::is_absent(&path) {
             return Ok(Self::default());
@@ -79,7 +70,7 @@ impl Record {
     }
 
     /// Changes the record of `name`, while no other process does.
-    pub(crate) fn update<T>(
+    pub fn update<T>(
         workspace: &Workspace,
         name: &str,
         change: impl FnOnce(&mut Self) -> Result<T>,
@@ -94,13 +85,16 @@ impl Record {
     }
 
     /// Puts `candidate` into use, which uses up its approval. Returns where it is now.
-pub(crate) fn promote(workspace: &Workspace, candidate: &Candidate) -> Result<PathBuf> {
-    let destination = candidate.install(workspace)?;
-    Self::update(workspace, &candidate.entry.skill.name, |record| { record.request = None; Ok(destination) })
-}
+    pub fn promote(workspace: &Workspace, candidate: &Candidate) -> Result<PathBuf> {
+        let destination = candidate.install(workspace)?;
+        Self::update(workspace, &candidate.entry.skill.name, |record| {
+            record.request = None;
+            Ok(destination)
+        })
+    }
 
-/// Notes that `task` went into the candidate.
-    pub(crate) fn add_task(&mut self, task: &str) {
+    /// Notes that `task` went into the candidate.
+    pub fn add_task(&mut self, task: &str) {
         self.tasks.insert(hash_of(Episode::essence(task).into()));
     }
 
@@ -110,7 +104,7 @@ pub(crate) fn promote(workspace: &Workspace, candidate: &Candidate) -> Result<Pa
     }
 
     /// Who approved exactly this content, if that still holds.
-    pub(crate) fn approver(&self, candidate: &Candidate) -> Option<&str> {
+    pub fn approver(&self, candidate: &Candidate) -> Option<&str> {
         let holds = |it: &&Request| it.digest == candidate.digest && it.expires > Timestamp::now();
         self.request.as_ref().filter(holds)?.approved_by.as_deref()
     }
@@ -122,11 +116,7 @@ fn path(workspace: &Workspace, name: &str) -> PathBuf {
 
 impl Request {
     /// Asks about `candidate`, which has passed its evaluation for `reason`.
-    pub(crate) fn new(
-        workspace: &Workspace,
-        candidate: &Candidate,
-        reason: String,
-    ) -> Result<Self> {
+    pub fn new(workspace: &Workspace, candidate: &Candidate, reason: String) -> Result<Self> {
         let Candidate { entry, digest, .. } = candidate;
         let files: Vec<_> = candidate.paths().map(|path| path.to_string_lossy()).collect();
         let mut content = format!("{}\n\nFiles: {}", entry.text.trim(), files.join(", "));
@@ -144,7 +134,7 @@ impl Request {
     }
 
     /// The promotion `id`, if it waits.
-    pub(crate) fn find(workspace: &Workspace, id: &str) -> Result<Self> {
+    pub fn find(workspace: &Workspace, id: &str) -> Result<Self> {
         waiting(workspace).into_iter().find(|request| request.id == id).ok_or_else(|| {
             usage(format!(
                 "{id} does not wait: it was answered, it expired, or its skill has changed; see \
@@ -154,7 +144,7 @@ impl Request {
     }
 
     /// Its entry in `approvals list --json`.
-    pub(crate) fn to_json(&self) -> Value {
+    pub fn to_json(&self) -> Value {
         let Self { id, skill, digest, reason, content, expires, .. } = self;
         json!({
             "id": id, "run_id": null, "action": "promote", "tool": null, "reason": reason,
@@ -175,12 +165,12 @@ impl fmt::Display for Request {
 }
 
 /// Whether `id` is that of a promotion, and not of a run's ask.
-pub(crate) fn is_request(id: &str) -> bool {
+pub fn is_request(id: &str) -> bool {
     id.starts_with(ID_PREFIX)
 }
 
 /// The promotions that wait for a person. One whose candidate has changed or gone does not.
-pub(crate) fn waiting(workspace: &Workspace) -> Vec<Request> {
+pub fn waiting(workspace: &Workspace) -> Vec<Request> {
     let folder = workspace.root.join(SkillFolder::Candidates.folder(workspace));
     let files = fs::read_dir(folder).into_iter().flatten().flatten();
     let requests = files.filter_map(|file| {
@@ -195,13 +185,14 @@ pub(crate) fn waiting(workspace: &Workspace) -> Vec<Request> {
 }
 
 /// Answers the promotion `id`, and returns the skill's name.
-pub(crate) fn answer(workspace: &Workspace, id: &str, answer: &Answer, by: &str) -> Result<String> {
+pub fn answer(workspace: &Workspace, id: &str, answer: &Answer, by: &str) -> Result<String> {
     let Request { skill, .. } = Request::find(workspace, id)?;
     Record::update(workspace, &skill, |record| {
         let Some(request) = record.request.take().filter(|it| it.id == id && it.is_open()) else {
             bail!("{id} was answered in the meantime");
         };
-        record.request = match answer { Answer::Approve => Some(Request { approved_by: Some(by.to_owned()), ..request }),
+        record.request = match answer {
+            Answer::Approve => Some(Request { approved_by: Some(by.to_owned()), ..request }),
             Answer::Deny(_) => None,
             _ => return Err(usage("a promotion is asked every time; leave out --remember")),
         };

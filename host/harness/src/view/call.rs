@@ -9,7 +9,7 @@ use paddock_agent::run::{Access, Call, CallStatus, Run};
 use crate::text::inert_line;
 
 /// A call's arguments as the model wrote them.
-pub(crate) fn arguments(call: &Call) -> String {
+pub fn arguments(call: &Call) -> String {
     match &call.arguments {
         Arguments::Json(args) => args.to_string(),
         Arguments::Cut(text) | Arguments::Malformed { text, .. } => text.clone(),
@@ -17,7 +17,7 @@ pub(crate) fn arguments(call: &Call) -> String {
 }
 
 /// A refusal for the operator, with the grant that would have allowed it.
-pub(crate) fn refusal(call: &Call, Access { deed, decision }: &Access) -> String {
+pub fn refusal(call: &Call, Access { deed, decision }: &Access) -> String {
     let mut line = format!("refused: {deed}: {}", decision.reason);
     if let Some((grant, beginning)) = decision.missing_grant.as_ref().zip(call.beginning.as_ref()) {
         line += &format!("; to allow it, add under `plugins.{}`: {grant}", beginning.plugin);
@@ -26,13 +26,13 @@ pub(crate) fn refusal(call: &Call, Access { deed, decision }: &Access) -> String
 }
 
 /// A call's status, where one that was left in the middle of a side effect is `unknown`.
-pub(crate) fn call_status(run: &Run, call: &Call) -> CallStatus {
+pub fn call_status(run: &Run, call: &Call) -> CallStatus {
     let abandoned =
         run.ending.is_some() && call.outcome.is_none() && call.unanswered_effect().is_some();
     if abandoned { CallStatus::Unknown } else { call.status() }
 }
 
 /// The time from `start` to `end`.
-pub(crate) fn between(start: Timestamp, end: Timestamp) -> Duration {
+pub fn between(start: Timestamp, end: Timestamp) -> Duration {
     end.duration_since(start).unsigned_abs()
 }

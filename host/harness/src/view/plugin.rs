@@ -1,6 +1,5 @@
 //! All that a person needs to judge one plugin.
 
-
 use std::fmt;
 
 use paddock_sandbox::runtime::Skipped;
@@ -8,18 +7,16 @@ use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use super::tool::synopsis;
 use crate::catalog::{Described, offered_name};
 use crate::config::Config;
-use crate::lock::{own_name, Pin};
+use crate::lock::{Pin, own_name};
 use crate::text::{inert_block, inert_line};
-use super::tool::synopsis;
-
-
 
 /// How a plugin stands with the workspace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum PluginStatus {
+pub enum PluginStatus {
     /// Part of the binary.
     Standard,
     /// The accepted version.
@@ -36,7 +33,7 @@ pub(crate) enum PluginStatus {
 
 impl PluginStatus {
     /// The status of a dropped-in plugin that loads.
-    pub(crate) fn of(name: &str, described: &Described, pin: Option<&Pin>) -> Self {
+    pub fn of(name: &str, described: &Described, pin: Option<&Pin>) -> Self {
         match pin {
             Some(pin) if pin.admits(name, &described.digest, &described.manifest) => Self::Pinned,
             Some(_) => Self::Changed,
@@ -58,7 +55,7 @@ impl PluginStatus {
 
 /// Its `Display` is inert.
 #[derive(Debug, Serialize)]
-pub(crate) struct PluginReport<'a> {
+pub struct PluginReport<'a> {
     name: &'a str,
     pub status: PluginStatus,
     version: &'a str,
@@ -82,13 +79,13 @@ struct ToolRow<'a> {
 
 #[derive(Debug, Serialize, ToSchema)]
 #[schema(as = Want)]
-pub(crate) struct WantRow {
+pub struct WantRow {
     want: String,
     granted: bool,
 }
 
 impl<'a> PluginReport<'a> {
-    pub(crate) fn new(
+    pub fn new(
         name: &'a str,
         described: &'a Described,
         pin: Option<&Pin>,

@@ -12,7 +12,7 @@ use crate::text::inert_line;
 
 /// Its `Display` is inert.
 #[derive(Debug, Serialize, ToSchema)]
-pub(crate) struct PluginLine<'a> {
+pub struct PluginLine<'a> {
     name: &'a str,
     status: PluginStatus,
     version: Option<&'a str>,
@@ -25,7 +25,7 @@ pub(crate) struct PluginLine<'a> {
 }
 
 impl<'a> PluginLine<'a> {
-    pub(crate) fn new(found: &'a Found, survey: &Survey, config: &Config) -> Self {
+    pub fn new(found: &'a Found, survey: &Survey, config: &Config) -> Self {
         let Found { name, pin, .. } = found;
         let described = found.described();
         Self {

@@ -1,6 +1,5 @@
 //! The timeline of a run as JSON, for scripts and the page.
 
-
 use paddock_agent::observation;
 use paddock_agent::run::{Approval, Call, Event, Outcome, Record, Run, Step};
 use paddock_agent::workflow::{JobStatus, Role, Route, Tree};
@@ -10,9 +9,8 @@ use super::call::{between, call_status};
 use super::report::Report;
 use super::touched::Touched;
 
-
 /// The report of `run`, with everything that `runs show` prints.
-pub(crate) fn to_json(run: &Run) -> Value {
+pub fn to_json(run: &Run) -> Value {
     let call = |call: &Call| {
         json!({
             "id": call.id,
@@ -89,7 +87,7 @@ pub(crate) fn to_json(run: &Run) -> Value {
 }
 
 /// The last request that was sent for step `number`.
-pub(crate) fn request_of(records: &[Record], number: usize) -> Option<Value> {
+pub fn request_of(records: &[Record], number: usize) -> Option<Value> {
     let mut run = Run::default();
     let mut found = false;
     for record in records {
@@ -129,7 +127,7 @@ fn tree_to_json(root: &Run) -> Value {
 }
 
 /// A job's status in one word.
-pub(crate) fn job_status(status: &JobStatus) -> &'static str {
+pub fn job_status(status: &JobStatus) -> &'static str {
     match status {
         JobStatus::Open(_) => "begun",
         JobStatus::Done => "done",
@@ -140,7 +138,7 @@ pub(crate) fn job_status(status: &JobStatus) -> &'static str {
 }
 
 /// Why a job failed, or the id of the job that blocks it.
-pub(crate) fn job_reason(status: &JobStatus) -> Option<&str> {
+pub fn job_reason(status: &JobStatus) -> Option<&str> {
     match status {
         JobStatus::Failed(text) | JobStatus::Blocked(text) => Some(text),
         _ => None,
@@ -148,6 +146,6 @@ pub(crate) fn job_reason(status: &JobStatus) -> Option<&str> {
 }
 
 /// The name of the workflow, unless the route is a plan.
-pub(crate) fn workflow_name(route: &Route) -> Option<&str> {
+pub fn workflow_name(route: &Route) -> Option<&str> {
     if let Route::Workflow { name, .. } = route { Some(name) } else { None }
 }

@@ -12,7 +12,7 @@ use crate::text::{inert_block, inert_line};
 /// Its `Display` is inert.
 #[derive(Serialize, ToSchema)]
 #[schema(as = Tool)]
-pub(crate) struct ToolLine<'a> {
+pub struct ToolLine<'a> {
     name: &'a str,
     plugin: &'a str,
     description: &'a str,
@@ -23,7 +23,7 @@ pub(crate) struct ToolLine<'a> {
 }
 
 impl<'a> ToolLine<'a> {
-    pub(crate) fn new(tool: &'a Tool, catalog: &Catalog) -> Self {
+    pub fn new(tool: &'a Tool, catalog: &Catalog) -> Self {
         Self {
             name: tool.name(),
             plugin: &tool.plugin.name,

@@ -1,15 +1,13 @@
 //! What one call did to files and servers.
 
-
 use paddock_agent::run::{Call, Deed, Exchange, Received};
 use paddock_policy::{Action, Change, ChangeKind, Verdict};
 use serde::Serialize;
 
 use super::call::refusal;
 
-
 #[derive(Default, Serialize)]
-pub(crate) struct Touched {
+pub struct Touched {
     pub listed: Vec<String>,
     pub read: Vec<String>,
     pub sent: Vec<String>,
@@ -20,7 +18,7 @@ pub(crate) struct Touched {
 }
 
 impl Touched {
-    pub(crate) fn by(call: &Call) -> Self {
+    pub fn by(call: &Call) -> Self {
         let mut touched = Self::default();
         for access in &call.accesses {
             match (&access.deed, access.decision.verdict) {

@@ -1,21 +1,15 @@
 //! The few-shot examples in `context.examples_dir`.
 
-
-
-use std::{fs, io};
 use std::path::PathBuf;
+use std::{fs, io};
 
 use anyhow::Result;
 use paddock_agent::Example;
 
+use super::Workspace;
 use crate::disk;
 use crate::error::usage;
 use crate::text::without_bom;
-use super::Workspace;
-
-
-
-
 
 const MAX_EXAMPLES: usize = 1000;
 const MAX_BYTES: u64 = 64 << 10;

@@ -1,10 +1,8 @@
 //! Where the files that instruct the model are: among the working files, or in a snapshot of them.
 
-
 use std::path::{Component, Path, PathBuf};
 
-use super::{Workspace, WORKFLOWS_DIR, skills};
-
+use super::{WORKFLOWS_DIR, Workspace, skills};
 
 /// These hold instructions whatever the config names.
 pub(super) const FOLDERS: [&str; 2] = ["prompts", WORKFLOWS_DIR];

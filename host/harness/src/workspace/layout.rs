@@ -1,21 +1,15 @@
 //! Which host files no plugin may see, and which none may change.
 
-
-
-use std::{env, iter};
 use std::path::{Path, PathBuf};
+use std::{env, iter};
 
 use paddock_agent::model::ModelConfig;
 use paddock_sandbox::files::Layout;
 
-use crate::disk;
-use crate::config::CommandLine;
-use super::{CONFIG_FILE, MISNAMED_CONFIG_FILE, Workspace, instructions};
 use super::skills::SkillFolder;
-
-
-
-
+use super::{CONFIG_FILE, MISNAMED_CONFIG_FILE, Workspace, instructions};
+use crate::config::CommandLine;
+use crate::disk;
 
 /// The layout of `workspace`, given the folder of compiled code.
 pub(super) fn of(workspace: &Workspace, cache: PathBuf) -> Layout {

@@ -6,12 +6,10 @@ pub(crate) mod instructions;
 mod layout;
 pub mod skills;
 
-
-
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf, self};
+use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -20,21 +18,17 @@ use paddock_sandbox::runtime::{Options, Sandbox};
 use paddock_store::Database;
 use sha2::{Digest, Sha256};
 
+pub use self::environment::Environment;
+use self::skills::{Library, SkillFolder};
 use crate::compiler;
 use crate::config::{Config, Document, Problem};
 use crate::disk::{self, Stamp};
 use crate::error::usage;
 use crate::reporter::Reporter;
 use crate::text::without_bom;
-pub use self::environment::Environment;
-use self::skills::{Library, SkillFolder};
-
-
-
-
 
 /// The config's name when `--config` gives none.
-pub(crate) const CONFIG_FILE: &str = "paddock.yaml";
+pub const CONFIG_FILE: &str = "paddock.yaml";
 /// The name of the file in which plugins are pinned.
 pub(crate) const LOCK_FILE: &str = "paddock.lock";
 /// Where a workspace keeps its workflows. No plugin may write there.
@@ -58,12 +52,15 @@ pub enum ConfigPath {
 }
 
 impl Default for ConfigPath {
-/// In the current folder.
-fn default() -> Self { Self::InFolder(PathBuf::new()) } }
+    /// In the current folder.
+    fn default() -> Self {
+        Self::InFolder(PathBuf::new())
+    }
+}
 
 /// A folder and its config, as they were when opened.
 #[derive(Clone, Debug)]
-pub(crate) struct Workspace {
+pub struct Workspace {
     /// The config's folder, with links resolved.
     pub root: PathBuf,
     /// The settings.
@@ -77,19 +74,24 @@ pub(crate) struct Workspace {
     /// The skills among the working files.
     pub skills: Arc<Library>,
     pub(crate) environment: Environment,
-config_digest: String,
- config_stamp: Option<Stamp>,
+    config_digest: String,
+    config_stamp: Option<Stamp>,
 }
 
 impl Workspace {
     /// Reads the config and the skills, and finishes any commit that was interrupted.
-pub fn open(config: &ConfigPath, environment: Environment) -> Result<Self> {
-let path = &match config { ConfigPath::File(file) => file.clone(), ConfigPath::InFolder(folder) => folder.join(CONFIG_FILE) };
-let name = path.display().to_string();
+    pub fn open(config: &ConfigPath, environment: Environment) -> Result<Self> {
+        let path = &match config {
+            ConfigPath::File(file) => file.clone(),
+            ConfigPath::InFolder(folder) => folder.join(CONFIG_FILE),
+        };
+        let name = path.display().to_string();
         let config_stamp = Stamp::of(path);
         let text = match disk::read_text(path, Document::MAX_BYTES) {
             Ok(text) => text,
-            Err(_) if matches!(config, ConfigPath::InFolder(_)) && disk::is_absent(path) => default_config(path)?,
+            Err(_) if matches!(config, ConfigPath::InFolder(_)) && disk::is_absent(path) => {
+                default_config(path)?
+            }
             Err(cause) => return Err(usage(format!("cannot read the config {name}: {cause}"))),
         };
         let config_digest = hex::encode(Sha256::digest(&text));
@@ -99,7 +101,9 @@ let name = path.display().to_string();
         let path = path::absolute(path).context("cannot find the current folder")?;
         let (folder, file) =
             path.parent().zip(path.file_name()).context("the config is no file")?;
-        let root = folder.canonicalize().map_err(|cause| usage(format!("cannot open the workspace {}: {cause}", folder.display())))?;
+        let root = folder.canonicalize().map_err(|cause| {
+            usage(format!("cannot open the workspace {}: {cause}", folder.display()))
+        })?;
         let config_path = root.join(file);
         let snapshot = None;
         let mut workspace = Self {
@@ -108,7 +112,8 @@ let name = path.display().to_string();
             config_path,
             document,
             snapshot,
-            skills: Arc::default(), environment,
+            skills: Arc::default(),
+            environment,
             config_digest,
             config_stamp,
         };
@@ -121,32 +126,34 @@ let name = path.display().to_string();
     }
 
     /// The workspace as its files are now. A config that has gone is an error, since the defaults
-/// may be looser.
-pub fn reopen(&self) -> Result<Self> {
-    let config = match self.config_stamp {
-        Some(_) => ConfigPath::File(self.config_path.clone()),
-        None => ConfigPath::InFolder(self.root.clone()),
-    };
-    Self::open(&config, self.environment.clone())
-}
+    /// may be looser.
+    pub(crate) fn reopen(&self) -> Result<Self> {
+        let config = match self.config_stamp {
+            Some(_) => ConfigPath::File(self.config_path.clone()),
+            None => ConfigPath::InFolder(self.root.clone()),
+        };
+        Self::open(&config, self.environment.clone())
+    }
 
-/// Who is told of warnings and progress.
-pub fn reporter(&self) -> &Arc<dyn Reporter> { &self.environment.reporter }
+    /// Who is told of warnings and progress.
+    pub fn reporter(&self) -> &Arc<dyn Reporter> {
+        &self.environment.reporter
+    }
 
-/// A sandbox that compiles in a child process, and keeps the code in the cache folder.
-pub fn sandbox(&self) -> Result<Sandbox> {
-    Ok(Sandbox::new(Options::new(self.environment.cache_dir()?, compiler::child()?))?)
-}
+    /// A sandbox that compiles in a child process, and keeps the code in the cache folder.
+    pub fn sandbox(&self) -> Result<Sandbox> {
+        Ok(Sandbox::new(Options::new(self.environment.cache_dir()?, compiler::child()?))?)
+    }
 
-/// Opens the store that the config names, or else the workspace's own.
-pub async fn open_store(&self) -> Result<Database> {
-    Ok(match &self.config.store {
-        Some(url) => Database::connect(url, &self.root).await?,
-        None => Database::open(&self.state_dir()?)?,
-    })
-}
+    /// Opens the store that the config names, or else the workspace's own.
+    pub async fn open_store(&self) -> Result<Database> {
+        Ok(match &self.config.store {
+            Some(url) => Database::connect(url, &self.root).await?,
+            None => Database::open(&self.state_dir()?)?,
+        })
+    }
 
-/// The journal of commits, once it has finished or discarded any that was interrupted.
+    /// The journal of commits, once it has finished or discarded any that was interrupted.
     pub(crate) fn journal(&self) -> Result<Journal> {
         Ok(Journal::open(self.state_dir()?.join(JOURNAL_DIR))?)
     }
@@ -157,17 +164,17 @@ pub async fn open_store(&self) -> Result<Database> {
     }
 
     /// Whether the config has been saved, made or removed since it was read.
-    pub(crate) fn config_changed(&self) -> bool {
+    pub fn config_changed(&self) -> bool {
         Stamp::of(&self.config_path) != self.config_stamp
     }
 
     /// Where plugins are dropped in.
-    pub(crate) fn plugins_dir(&self) -> PathBuf {
+    pub fn plugins_dir(&self) -> PathBuf {
         self.root.join("plugins")
     }
 
     /// The file of the dropped-in plugin `name`.
-    pub(crate) fn plugin_path(&self, name: &str) -> PathBuf {
+    pub fn plugin_path(&self, name: &str) -> PathBuf {
         self.plugins_dir().join(format!("{name}.wasm"))
     }
 
@@ -177,7 +184,7 @@ pub async fn open_store(&self) -> Result<Database> {
     }
 
     /// `.paddock/`, whether or not it exists.
-    pub(crate) fn state_path(&self) -> PathBuf {
+    pub fn state_path(&self) -> PathBuf {
         self.root.join(STATE_DIR)
     }
 
@@ -199,7 +206,7 @@ pub async fn open_store(&self) -> Result<Database> {
     }
 
     /// Keeps other processes from changing the plugins, the lock or the config while it lives.
-    pub(crate) fn exclusive(&self) -> Result<File> {
+    pub fn exclusive(&self) -> Result<File> {
         let path = self.state_dir()?.join("plugins.guard");
         File::create(&path)
             .and_then(|guard| guard.lock().map(|()| guard))
@@ -212,7 +219,7 @@ pub async fn open_store(&self) -> Result<Database> {
     }
 
     /// The files as guests see them, with Paddock's own controls out of reach.
-    pub(crate) fn tree(&self) -> Result<Tree> {
+    pub fn tree(&self) -> Result<Tree> {
         Tree::open(layout::of(self, self.environment.cache_dir()?)).map_err(|error| {
             let is_meant = |(name, folder): &(&String, &PathBuf)| match &error {
                 TreeError::MountName(bad) => bad == *name,
@@ -250,5 +257,3 @@ fn default_config(absent: &Path) -> Result<String> {
          rename it, or pass --config {MISNAMED_CONFIG_FILE}"
     )))
 }
-
-

@@ -1,7 +1,7 @@
 //! Why a file operation did not happen, and who is told what.
 
 use std::collections::HashSet;
-use std::hash::RandomState;
+use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::sync::Arc;
 

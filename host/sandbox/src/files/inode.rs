@@ -1,6 +1,7 @@
 //! A file apart from its name: on disk until it is first written, in memory from then on.
 
 use std::fs::File;
+use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use paddock_policy::GuestPath;

@@ -1,8 +1,5 @@
 //! What the handlers and the worker share.
 
-
-
-
 use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -16,17 +13,11 @@ use paddock_harness::harness::Overrides;
 use paddock_store::{Database, Summary};
 use tokio_util::sync::CancellationToken;
 
-use crate::log::Log;
 use super::metrics::Metrics;
 use super::quota::Quotas;
 use super::setup::{Adoption, Setups};
 use super::traces::Traces;
-
-
-
-
-
-
+use crate::log::Log;
 
 /// The state of every route. Cheap to clone.
 #[derive(Clone)]
@@ -73,8 +64,8 @@ impl App {
         Ok(Self(Arc::new(Shared {
             store: harness.store().clone(),
             log: Log::new(&harness),
-setups: Setups::new(harness, adoption),
-            
+            setups: Setups::new(harness, adoption),
+
             quotas: Quotas::default(),
             metrics: Metrics::new(),
             traces: Traces::from_env()?,
@@ -114,16 +105,15 @@ setups: Setups::new(harness, adoption),
         }
     }
 
+    /// The run as it was when `summary` was read, with its children.
+    pub(crate) async fn run_at(&self, summary: &Summary) -> Result<Run, StoreError> {
+        let events = usize::try_from(summary.events).unwrap_or(usize::MAX);
+        Ok(self.harness().runs().show(&summary.run_id, events).await?.0)
+    }
 
-/// The run as it was when `summary` was read, with its children.
-pub(crate) async fn run_at(&self, summary: &Summary) -> Result<Run, StoreError> {
-    let events = usize::try_from(summary.events).unwrap_or(usize::MAX);
-    Ok(self.harness().runs().show(&summary.run_id, events).await?.0)
-}
-
-/// Whether this config can make an agent. If not, the operator is told why.
-pub(super) fn has_model(&self, harness: &Harness) -> bool {
-    let tell = |error| self.log.warn_once(format!("no run can start here: {error:#}"));
-    harness.check_agent(&Overrides::new()).map_err(tell).is_ok()
-}
+    /// Whether this config can make an agent. If not, the operator is told why.
+    pub(super) fn has_model(&self, harness: &Harness) -> bool {
+        let tell = |error| self.log.warn_once(format!("no run can start here: {error:#}"));
+        harness.check_agent(&Overrides::new()).map_err(tell).is_ok()
+    }
 }

@@ -1,21 +1,18 @@
 //! `/v1/approvals`
 
-
-
-
 use axum::Json;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
 use paddock_agent::run::Choice;
-use paddock_harness::{Unanswerable, Answer, ApprovalView, Error};
 use paddock_harness::runs::StoredAsk;
+use paddock_harness::{Answer, ApprovalView, Error, Unanswerable};
 use paddock_store::Role;
 use serde::{Deserialize, Serialize};
 use tokio::task::spawn_blocking;
-use utoipa::{ToSchema, IntoParams};
-use utoipa_axum::routes;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
 use super::app::App;
 use super::auth::{Caller, Reader};
@@ -23,9 +20,6 @@ use super::error::ApiError;
 use super::extract::{Body, Path, Query};
 use super::paging::{Page, Window};
 use super::runs::notice;
-
-
-
 
 const MAX_REASON_CHARS: usize = 2000;
 
@@ -145,16 +139,17 @@ struct ShowQuery {
 async fn list_approvals(
     State(app): State<App>,
     _: Reader,
-    Query(ListQuery { limit, cursor, diff }): Query<ListQuery>) -> Result<Response, ApiError> {
-let window = Window::new(limit, cursor.as_deref())?;
+    Query(ListQuery { limit, cursor, diff }): Query<ListQuery>,
+) -> Result<Response, ApiError> {
+    let window = Window::new(limit, cursor.as_deref())?;
     let asks = app.store().open_asks(window.from, window.reach()).await?;
     let Page { items: asks, next_cursor } = window.page(asks, |(cursor, _)| *cursor);
     let (runs, mut items) = (app.harness().runs(), Vec::new());
-for (_, id) in asks {
-    let ask = runs.unless_damaged(detail(&app, &id).await).await?;
-    items.extend(ask.map(|ask| ask.with_diff(diff)));
-}
-reply(Page { items, next_cursor }).await
+    for (_, id) in asks {
+        let ask = runs.unless_damaged(detail(&app, &id).await).await?;
+        items.extend(ask.map(|ask| ask.with_diff(diff)));
+    }
+    reply(Page { items, next_cursor }).await
 }
 
 /// Show an ask, answered or not
@@ -165,8 +160,10 @@ reply(Page { items, next_cursor }).await
 async fn show_approval(
     State(app): State<App>,
     _: Reader,
-    Path(id): Path<String>, Query(ShowQuery { diff }): Query<ShowQuery>) -> Result<Response, ApiError> {
-reply(detail(&app, &id).await.map_err(refusal)?.with_diff(diff)).await
+    Path(id): Path<String>,
+    Query(ShowQuery { diff }): Query<ShowQuery>,
+) -> Result<Response, ApiError> {
+    reply(detail(&app, &id).await.map_err(refusal)?.with_diff(diff)).await
 }
 
 /// Say yes to exactly what the ask shows
@@ -201,7 +198,6 @@ async fn deny(
     Path(id): Path<String>,
     Body(No { reason }): Body<No>,
 ) -> Result<Response, ApiError> {
-    
     if reason.as_ref().is_some_and(|reason| reason.chars().count() > MAX_REASON_CHARS) {
         let message = format!("`reason` is over {MAX_REASON_CHARS} characters; shorten it");
         return Err(ApiError::invalid(message));
@@ -209,8 +205,12 @@ async fn deny(
     answer(&app, &caller, &id, Answer::Deny(reason)).await
 }
 
-
-async fn answer(app: &App, caller: &Caller, id: &str, answer: Answer) -> Result<Response, ApiError> {
+async fn answer(
+    app: &App,
+    caller: &Caller,
+    id: &str,
+    answer: Answer,
+) -> Result<Response, ApiError> {
     caller.require(&[Role::Approve], "answer an ask")?;
     let by = format!("token {} (API)", caller.name);
     let (ask, event) = app.harness().runs().answer(id, answer, by).await.map_err(refusal)?;
@@ -221,10 +221,18 @@ async fn answer(app: &App, caller: &Caller, id: &str, answer: Answer) -> Result<
 /// Adds the cure to an error about one ask.
 fn refusal(error: Error) -> ApiError {
     match error {
-        Error::NotFound(what) => ApiError::not_found(format!("{what}; GET /v1/approvals lists them")),
-        Error::Unanswerable(why @ Unanswerable::AskedEveryTime(_)) => ApiError::invalid(format!("{why}; leave out `remember`")),
-        Error::Unanswerable(why @ Unanswerable::Cancelled(_)) => ApiError::conflict(format!("{why}; resume the run first")),
-        Error::Unanswerable(why) => ApiError::conflict(format!("{why}; GET /v1/approvals lists what waits")),
+        Error::NotFound(what) => {
+            ApiError::not_found(format!("{what}; GET /v1/approvals lists them"))
+        }
+        Error::Unanswerable(why @ Unanswerable::AskedEveryTime(_)) => {
+            ApiError::invalid(format!("{why}; leave out `remember`"))
+        }
+        Error::Unanswerable(why @ Unanswerable::Cancelled(_)) => {
+            ApiError::conflict(format!("{why}; resume the run first"))
+        }
+        Error::Unanswerable(why) => {
+            ApiError::conflict(format!("{why}; GET /v1/approvals lists what waits"))
+        }
         other => other.into(),
     }
 }
@@ -255,8 +263,15 @@ async fn describe(app: &App, ask: StoredAsk) -> Result<ApprovalDetail, Error> {
         reason: if let Choice::No(reason) = answer.choice { reason } else { None },
     });
     Ok(ApprovalDetail {
-        headline: view.headline(), view, notice: notice(&root), root_run_id: root.run_id, task: root.task,
-        started_by: root.starter, asked: approval.asked, status, decided,
+        headline: view.headline(),
+        view,
+        notice: notice(&root),
+        root_run_id: root.run_id,
+        task: root.task,
+        started_by: root.starter,
+        asked: approval.asked,
+        status,
+        decided,
     })
 }
 

@@ -1,24 +1,20 @@
 //! Who is calling, and what their token's role allows.
 
-
-
 use axum::Json;
 use axum::extract::{FromRequestParts, Request, State};
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use axum::middleware::Next;
 use axum::response::Response;
-use paddock_store::{Role, Token, Summary};
+use paddock_store::{Role, Summary, Token};
 use serde::Serialize;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use crate::tokens;
 use super::app::App;
 use super::error::{ApiError, Code};
-
-
+use crate::tokens;
 
 /// The holder of a valid token that is within its rate.
 #[derive(Clone, Debug, Serialize, ToSchema)]

@@ -1,26 +1,17 @@
 //! The one form of every refusal.
 
-
-
-
 use std::fmt::Display;
 use std::time::Duration;
 
 use axum::Json;
-use axum::http::{HeaderValue, StatusCode};
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use paddock_agent::StoreError;
 use paddock_harness::Error;
 use paddock_harness::error::is_usage;
 use serde::Serialize;
 use utoipa::ToSchema;
-
-
-
-
-
-
 
 /// Why a request was not carried out.
 #[derive(Debug, Serialize, ToSchema)]
@@ -31,8 +22,8 @@ pub(crate) struct ApiError {
     message: String,
     #[serde(skip)]
     retry_after: Option<Duration>,
-#[serde(skip)]
-cause: Option<Cause>,
+    #[serde(skip)]
+    cause: Option<Cause>,
 }
 
 /// What lies behind an error. It may name hosts and paths, so it goes to the log and not to the client.
@@ -109,20 +100,27 @@ impl ApiError {
         Self::new(Code::Unavailable, message).retry_after(Duration::from_secs(1))
     }
 
-    pub(crate) fn caused_by(self, cause: impl Display) -> Self { Self { cause: Some(Cause(format!("{cause:#}"))), ..self } }
+    pub(crate) fn caused_by(self, cause: impl Display) -> Self {
+        Self { cause: Some(Cause(format!("{cause:#}"))), ..self }
+    }
 
-pub(crate) fn internal(cause: impl Display) -> Self { Self::new(Code::Internal, "the server failed; its log has the cause").caused_by(cause) }
+    pub(crate) fn internal(cause: impl Display) -> Self {
+        Self::new(Code::Internal, "the server failed; its log has the cause").caused_by(cause)
+    }
 
-pub(crate) fn retry_after(self, wait: Duration) -> Self {
+    pub(crate) fn retry_after(self, wait: Duration) -> Self {
         Self { retry_after: Some(wait), ..self }
     }
 }
 
 impl IntoResponse for ApiError {
-    fn into_response(mut self) -> Response { let (code, wait, cause) = (self.code, self.retry_after, self.cause.take());
+    fn into_response(mut self) -> Response {
+        let (code, wait, cause) = (self.code, self.retry_after, self.cause.take());
         let mut response = (code.status(), Json(ErrorBody { error: self })).into_response();
-        if let Some(cause) = cause { response.extensions_mut().insert(cause); }
-let headers = response.headers_mut();
+        if let Some(cause) = cause {
+            response.extensions_mut().insert(cause);
+        }
+        let headers = response.headers_mut();
         if let Some(wait) = wait {
             headers.insert(RETRY_AFTER, (wait.as_secs_f64().ceil() as u64).max(1).into());
         }
@@ -133,13 +131,12 @@ let headers = response.headers_mut();
     }
 }
 
-
-
-
 impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
         let refusal = match &error {
-            StoreError::Damaged { run, .. } => Self::conflict(format!("the record of run {run} is damaged; see the server's log")),
+            StoreError::Damaged { run, .. } => {
+                Self::conflict(format!("the record of run {run} is damaged; see the server's log"))
+            }
             _ => Self::unavailable("the store cannot be used; try again, or see the server's log"),
         };
         refusal.caused_by(error)

@@ -3,15 +3,11 @@
 //! It waits for the calls under way. One that was cut off would start again on other code, or be
 //! refused, after it has had effects.
 
-
-
 use std::collections::HashSet;
 
 use paddock_agent::run::{CallId, Event, Run};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
-
-
 
 /// Watches one tree of runs.
 pub(super) struct Handover {
@@ -48,5 +44,4 @@ impl Handover {
             self.stop.cancel();
         }
     }
-
 }

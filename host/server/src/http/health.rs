@@ -46,8 +46,6 @@ pub(super) async fn accepting(app: &App) -> Result<Setup, ApiError> {
     }
     let setup = app.setups.current().await;
     setup.filter(|it| app.has_model(&it.harness)).ok_or_else(|| {
-        ApiError::unavailable(
-            "the server's config or model is not usable; see the server's log",
-        )
+        ApiError::unavailable("the server's config or model is not usable; see the server's log")
     })
 }

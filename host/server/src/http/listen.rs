@@ -1,10 +1,5 @@
 //! Accepts connections, and drops those that are too many or too slow.
 
-
-
-
-
-
 use std::io;
 use std::net::SocketAddr;
 use std::pin::{Pin, pin};
@@ -18,8 +13,8 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use paddock_harness::{Level, Reporter};
 use paddock_harness::error::usage;
+use paddock_harness::{Level, Reporter};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
@@ -30,16 +25,6 @@ use tokio_util::sync::CancellationToken;
 use super::app::App;
 use super::error::ApiError;
 use super::guard::ReachedAt;
-
-
-
-
-
-
-
-
-
-
 
 const BACKLOG: u32 = 4096;
 /// The most that a request's head may be, and that a connection buffers.
@@ -74,7 +59,10 @@ pub(super) fn raise_open_file_limit(reporter: &dyn Reporter) {
     if current.is_some_and(|current| current < wanted)
         && let Err(cause) = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum })
     {
-        reporter.message(Level::Warning, &format!("cannot raise the limit on open files: {cause}; use `ulimit -n`"));
+        reporter.message(
+            Level::Warning,
+            &format!("cannot raise the limit on open files: {cause}; use `ulimit -n`"),
+        );
     }
 }
 
@@ -105,11 +93,17 @@ pub(super) async fn accept(listener: TcpListener, router: Router, app: App) {
         }
     }
     drop(listener);
-    let _ = tokio::time::timeout(GRACE, async { while served.join_next().await.is_some() {} }).await;
+    let _ =
+        tokio::time::timeout(GRACE, async { while served.join_next().await.is_some() {} }).await;
 }
 
 /// A client that breaks off is its own business, so no error is reported.
-async fn serve_connection(stream: TcpStream, router: Router, timeout: Duration, end: CancellationToken) {
+async fn serve_connection(
+    stream: TcpStream,
+    router: Router,
+    timeout: Duration,
+    end: CancellationToken,
+) {
     let Ok(own) = stream.set_nodelay(true).and_then(|()| stream.local_addr()) else { return };
     let router = TowerToHyperService::new(router);
     let service = service_fn(move |mut request: hyper::Request<Incoming>| {
@@ -121,7 +115,10 @@ async fn serve_connection(stream: TcpStream, router: Router, timeout: Duration, 
             .timer(TokioTimer::new())
             .header_read_timeout(timeout)
             .max_buf_size(BUFFER_BYTES)
-            .serve_connection(TokioIo::new(WriteTimeout { stream, timeout, stalled: None }), service)
+            .serve_connection(
+                TokioIo::new(WriteTimeout { stream, timeout, stalled: None }),
+                service
+            )
     );
     if end.run_until_cancelled(connection.as_mut()).await.is_none() {
         connection.as_mut().graceful_shutdown();

@@ -1,6 +1,5 @@
 //! The metrics of this process. Every label comes from a set that the operator controls.
 
-
 use std::fmt;
 use std::sync::atomic::AtomicU64;
 
@@ -13,9 +12,6 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
-
-
-
 
 type Labels = Vec<(&'static str, String)>;
 type Counters = Family<Labels, Counter>;
@@ -40,7 +36,12 @@ pub(super) struct Metrics {
 }
 
 /// The figures that are read when the metrics are asked for.
-pub(super) struct Gauges { pub running: usize, pub streams: usize, pub queued: usize, pub open_asks: usize }
+pub(super) struct Gauges {
+    pub running: usize,
+    pub streams: usize,
+    pub queued: usize,
+    pub open_asks: usize,
+}
 
 impl Metrics {
     pub(super) fn new() -> Self {
@@ -76,21 +77,21 @@ impl Metrics {
     }
 
     pub(super) fn count_request(&self, route: &str, status: &str) {
-self.requests.get_or_create(&labels([("route", route), ("status", status)])).inc();
-}
+        self.requests.get_or_create(&labels([("route", route), ("status", status)])).inc();
+    }
 
-/// All of them as OpenMetrics text.
-pub(super) fn encode(&self, now: Gauges) -> Result<String, fmt::Error> {
-    let set = |gauge: &Gauge, count: usize| gauge.set(count.try_into().unwrap_or(i64::MAX));
-    set(&self.running, now.running);
-    set(&self.streams, now.streams);
-    set(&self.queued, now.queued);
-    set(&self.open_asks, now.open_asks);
-    let mut text = String::new();
-    encode(&mut text, &self.registry).map(|()| text)
-}
+    /// All of them as OpenMetrics text.
+    pub(super) fn encode(&self, now: Gauges) -> Result<String, fmt::Error> {
+        let set = |gauge: &Gauge, count: usize| gauge.set(count.try_into().unwrap_or(i64::MAX));
+        set(&self.running, now.running);
+        set(&self.streams, now.streams);
+        set(&self.queued, now.queued);
+        set(&self.open_asks, now.open_asks);
+        let mut text = String::new();
+        encode(&mut text, &self.registry).map(|()| text)
+    }
 
-pub(super) fn observe(&self, run: &Run, event: &Event) {
+    pub(super) fn observe(&self, run: &Run, event: &Event) {
         let seconds = |from: Timestamp, to: Timestamp| to.duration_since(from).as_secs_f64();
         match event {
             Event::Replied { usage, cost, .. } => {
@@ -137,6 +138,3 @@ fn labels<const N: usize>(pairs: [(&'static str, &str); N]) -> Labels {
     let escaped = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
     pairs.map(|(name, value)| (name, escaped(value))).into()
 }
-
-
-

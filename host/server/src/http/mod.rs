@@ -3,7 +3,6 @@
 //! The two meet only in the store. A request queues a run or records an answer; whichever worker
 //! claims the run next drives it until it ends or has to wait, and then forgets it.
 
-
 mod app;
 mod approvals;
 mod auth;
@@ -29,7 +28,6 @@ mod webhook;
 mod worker;
 mod workspace;
 
-
 use std::net::SocketAddr;
 
 use anyhow::Result;
@@ -39,7 +37,6 @@ use tokio_util::sync::CancellationToken;
 
 use self::app::App;
 use self::webhook::Webhook;
-
 
 pub use self::setup::Adoption;
 
@@ -64,7 +61,7 @@ impl Server {
     }
 
     /// Where it listens.
-pub fn address(&self) -> Result<SocketAddr> {
+    pub fn address(&self) -> Result<SocketAddr> {
         Ok(self.listener.local_addr()?)
     }
 
@@ -79,7 +76,8 @@ pub fn address(&self) -> Result<SocketAddr> {
         });
         // A burst of connections must not hold up claims, so each has a task of its own.
         let http = tokio::spawn(listen::accept(listener, router::of(&app), app.clone()));
-        let background = async { tokio::join!(app.setups.keep_up(&app.log), webhook::deliver(&app)) };
+        let background =
+            async { tokio::join!(app.setups.keep_up(&app.log), webhook::deliver(&app)) };
         tokio::select! {
             worked = tokio::spawn(worker::work(app.clone())) => worked?,
             _ = background => {}

@@ -15,11 +15,18 @@ use super::metrics::Gauges;
 const FORMAT: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /// Counts a request, and logs the cause if it failed.
-pub(super) async fn record_request(State(app): State<App>, request: Request, next: Next) -> Response {
+pub(super) async fn record_request(
+    State(app): State<App>,
+    request: Request,
+    next: Next,
+) -> Response {
     let route = request.extensions().get::<MatchedPath>().cloned();
     let response = next.run(request).await;
-    app.metrics.count_request(route.as_ref().map_or("", MatchedPath::as_str), response.status().as_str());
-    if let Some(Cause(cause)) = response.extensions().get() { app.log.warn_once(cause); }
+    app.metrics
+        .count_request(route.as_ref().map_or("", MatchedPath::as_str), response.status().as_str());
+    if let Some(Cause(cause)) = response.extensions().get() {
+        app.log.warn_once(cause);
+    }
     response
 }
 
@@ -34,7 +41,11 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 )]
 async fn show_metrics(State(app): State<App>, _: Reader) -> Result<Response, ApiError> {
     let Load { running, streams } = app.load();
-let (queued, open_asks) = (app.store().queue_length().await?, app.store().open_ask_count().await?);
-let text = app.metrics.encode(Gauges { running, streams, queued, open_asks }).map_err(ApiError::internal)?;
+    let (queued, open_asks) =
+        (app.store().queue_length().await?, app.store().open_ask_count().await?);
+    let text = app
+        .metrics
+        .encode(Gauges { running, streams, queued, open_asks })
+        .map_err(ApiError::internal)?;
     Ok(([(CONTENT_TYPE, FORMAT)], text).into_response())
 }

@@ -1,20 +1,14 @@
 //! What one token may use of this process: requests in a minute, and open streams.
 
-
-
 use std::collections::HashMap;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
-use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use governor::clock::Clock;
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use parking_lot::Mutex;
 
 use super::error::{ApiError, Code};
-
-
-
-
 
 /// By the token's name. Only a valid token gets an entry.
 #[derive(Default)]

@@ -3,10 +3,6 @@
 //! A run is stamped with a fingerprint of both, and only a worker with the same one claims it.
 //! Once none is left, a worker that saw its files change from it takes the run along.
 
-
-
-
-
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,14 +17,6 @@ use tokio::time::sleep;
 use crate::live::Live;
 use crate::log::Log;
 
-
-
-
-
-
-
-
-
 const HEARTBEAT: Duration = Duration::from_secs(1);
 
 /// Why such a run does not move, and the cure.
@@ -37,7 +25,7 @@ pub(super) const HELD_UP: &str = "started under plugins or a policy that no work
 
 /// Which runs a worker takes over once no other has their plugins and policy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Adoption {
+pub enum Adoption {
     /// Those from before a change that it saw itself.
     Own,
     /// Any.
@@ -64,7 +52,8 @@ struct Seen {
 
 impl Setups {
     pub(super) fn new(harness: Harness, adoption: Adoption) -> Self {
-        let (catalog, fingerprint) = (Arc::clone(harness.catalog()), harness.catalog().fingerprint());
+        let (catalog, fingerprint) =
+            (Arc::clone(harness.catalog()), harness.catalog().fingerprint());
         let seen = Seen { catalog, fingerprint, former: BTreeSet::new() }.into();
         Self { live: Live::new(harness), adoption, seen }
     }
@@ -87,7 +76,9 @@ impl Setups {
         let heartbeats = async {
             let mut orphans = 0;
             loop {
-                self.heartbeat(&mut orphans, log).await.unwrap_or_else(|error| log.warn_once(error));
+                self.heartbeat(&mut orphans, log)
+                    .await
+                    .unwrap_or_else(|error| log.warn_once(error));
                 sleep(HEARTBEAT).await;
             }
         };
@@ -114,9 +105,11 @@ impl Setups {
         }
         let before = std::mem::replace(orphans, left);
         if before == 0 && *orphans > 0 {
-            harness.workspace().reporter().warn(&format!("{} {HELD_UP}", counted(*orphans, "unfinished run")));
+            harness
+                .workspace()
+                .reporter()
+                .warn(&format!("{} {HELD_UP}", counted(*orphans, "unfinished run")));
         }
         Ok(())
     }
-
 }

@@ -1,22 +1,21 @@
 //! Server-sent events. They are read from the store, so any worker can serve any stream.
 
-
 use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::time::Duration;
 
 use axum::extract::State;
 use axum::http::HeaderMap;
-use axum::response::{IntoResponse, Response};
 use axum::response::sse::{Event, KeepAlive, Sse};
+use axum::response::{IntoResponse, Response};
 use futures::{Stream, StreamExt, stream};
 use paddock_agent::StoreError;
 use paddock_agent::run::Record;
 use paddock_store::RunStatus;
 use serde_json::{Value, json};
 use tokio::time::sleep;
-use utoipa_axum::routes;
 use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
 use super::app::App;
 use super::auth::{Caller, Reader};
@@ -25,8 +24,6 @@ use super::extract::Path;
 use super::runs::RunView;
 use super::subscription::Subscription;
 
-
-
 /// How many events are read at once.
 const BATCH: usize = 64;
 const BETWEEN_NOTICES: Duration = Duration::from_millis(250);
@@ -34,8 +31,6 @@ const BETWEEN_NOTICES: Duration = Duration::from_millis(250);
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(follow_run)).routes(routes!(follow_changes))
 }
-
-
 
 /// Follow a run's events
 ///
@@ -64,7 +59,12 @@ async fn follow_run(
     let seen = seen.ok_or_else(|| {
         ApiError::invalid(format!("Last-Event-ID must be an id of this run's, at most {events}"))
     })?;
-    let feed = Feed { subscription: Subscription::begin(&app, &caller)?, id, seen, ready: VecDeque::new() };
+    let feed = Feed {
+        subscription: Subscription::begin(&app, &caller)?,
+        id,
+        seen,
+        ready: VecDeque::new(),
+    };
     Ok(respond(stream::unfold(Some(feed), async |feed| feed?.next().await)))
 }
 
@@ -90,11 +90,11 @@ impl Feed {
             if summary.events > self.seen {
                 let news = app.store().records_after(&self.id, self.seen, BATCH).await;
                 match news {
-// What cannot be read is skipped, so that the stream still comes to its end.
-Err(StoreError::Damaged { .. }) => self.seen = summary.events,
-news => self.ready = news.ok().filter(|news| !news.is_empty())?.into(),
-}
-continue;
+                    // What cannot be read is skipped, so that the stream still comes to its end.
+                    Err(StoreError::Damaged { .. }) => self.seen = summary.events,
+                    news => self.ready = news.ok().filter(|news| !news.is_empty())?.into(),
+                }
+                continue;
             }
             // A child that has stopped short may yet be taken up again by its root.
             let is_last = match &summary.parent {

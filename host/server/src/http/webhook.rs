@@ -2,9 +2,6 @@
 //!
 //! The store's outbox holds each until it is delivered, so delivery is at least once.
 
-
-
-
 use std::env;
 use std::time::Duration;
 
@@ -17,20 +14,14 @@ use paddock_agent::StoreError;
 use paddock_harness::config::WebhookConfig;
 use paddock_harness::error::usage;
 use paddock_store::Announcement;
-use reqwest::{Client, redirect};
 use reqwest::header::CONTENT_TYPE;
+use reqwest::{Client, redirect};
 use serde_json::{Value, json};
 use sha2::Sha256;
 use url::Url;
 
 use super::app::App;
 use super::approvals::{self, ApprovalDetail};
-
-
-
-
-
-
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// How long an announcement is one worker's. It outlasts a try.
@@ -55,7 +46,8 @@ impl Webhook {
                  make one with: export {secret_env}=whsec_$(openssl rand -base64 32)"
                 ))
             })?;
-        let client = paddock_harness::http::client(url).timeout(TIMEOUT).redirect(redirect::Policy::none());
+        let client =
+            paddock_harness::http::client(url).timeout(TIMEOUT).redirect(redirect::Policy::none());
         let client = client.build().context("cannot set up the webhook's client")?;
         Ok(Self { url: url.clone(), key, client })
     }
@@ -79,7 +71,9 @@ impl Webhook {
         let id = &due.id;
         // An ask that cannot be read now comes round again when its hold ends.
         let ask = app.harness().runs().unless_damaged(approvals::detail(app, id).await).await;
-let Ok(Some(ask)) = ask.inspect_err(|error| app.log.warn_once(error)) else { return Ok(()) };
+        let Ok(Some(ask)) = ask.inspect_err(|error| app.log.warn_once(error)) else {
+            return Ok(());
+        };
         let Err(cause) = self.post(id, &payload(&ask)).await else {
             return app.store().announced(id).await;
         };
@@ -113,7 +107,8 @@ pub(super) async fn deliver(app: &App) {
         let wanted = app.setting(|serve| serve.webhook.clone());
         if wanted != settings {
             let made = wanted.as_ref().map(Webhook::new).transpose();
-            webhook = made.map_err(|error| app.log.warn_once(format!("{error:#}"))).unwrap_or_default();
+            webhook =
+                made.map_err(|error| app.log.warn_once(format!("{error:#}"))).unwrap_or_default();
             settings = wanted;
         }
         if let Some(webhook) = &webhook {

@@ -1,17 +1,13 @@
 //! Claims runs from the store and drives each until it stops.
 
-
-
-
-
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use paddock_agent::StoreError;
-use paddock_harness::{Harness, Error};
 use paddock_harness::harness::RunHooks;
 use paddock_harness::text::counted;
+use paddock_harness::{Error, Harness};
 use paddock_store::Claim;
 use tokio::task::{JoinError, JoinSet};
 use tokio::time::timeout;
@@ -20,14 +16,6 @@ use tokio_util::sync::CancellationToken;
 use super::app::App;
 use super::handover::Handover;
 use super::setup::Setup;
-
-
-
-
-
-
-
-
 
 struct Worker {
     app: App,
@@ -49,11 +37,14 @@ pub(super) async fn work(app: App) {
         // A claim that is dropped half made comes back by itself.
         let claimed = app.draining.run_until_cancelled(worker.claim()).await;
         match claimed {
-Some(Ok(true)) => continue,
-Some(Err(damage @ StoreError::Damaged { .. })) => { app.log.warn_once(format!("a run is set aside: {damage}")); continue; }
-Some(Err(error)) => app.log.warn_once(error),
-Some(Ok(false)) | None => {}
-}
+            Some(Ok(true)) => continue,
+            Some(Err(damage @ StoreError::Damaged { .. })) => {
+                app.log.warn_once(format!("a run is set aside: {damage}"));
+                continue;
+            }
+            Some(Err(error)) => app.log.warn_once(error),
+            Some(Ok(false)) | None => {}
+        }
         tokio::select! {
             Ok(()) = changes.changed() => {}
             Some(ended) = worker.runs.join_next() => worker.note(ended),
@@ -137,13 +128,20 @@ async fn supervise(
     }
 }
 
-async fn drive(app: &App, harness: Harness, claim: Claim, handover: Arc<Handover>) -> Result<(), Error> {
+async fn drive(
+    app: &App,
+    harness: Harness,
+    claim: Claim,
+    handover: Arc<Handover>,
+) -> Result<(), Error> {
     let app = app.clone();
     let hooks = RunHooks {
-        observer: Arc::new(move |run, event| { handover.observe(run, event); app.observe(run, event); }),
+        observer: Arc::new(move |run, event| {
+            handover.observe(run, event);
+            app.observe(run, event);
+        }),
         cancel: claim.cancel.clone(),
         ..harness.hooks()
     };
     harness.drive_claim(claim, hooks).await
 }
-

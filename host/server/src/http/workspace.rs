@@ -1,7 +1,5 @@
 //! What this worker has: its tools, its plugins and its releases.
 
-
-
 use axum::Json;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
@@ -12,16 +10,14 @@ use paddock_harness::view::tool::ToolLine;
 use paddock_store::Refusal;
 use serde::Serialize;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
 use super::app::App;
 use super::auth::Reader;
 use super::error::ApiError;
 use super::extract::Query;
 use super::paging::{Listing, Page};
-
-
 
 /// How many of a plugin's refusals are shown.
 const RECENT: usize = 10;
@@ -73,7 +69,7 @@ struct RefusalView {
 impl From<Refusal> for RefusalView {
     fn from(Refusal { run_id, tool, at, access }: Refusal) -> Self {
         let missing_grant = access.decision.missing_grant.map(|grant| grant.to_string());
-        let (tried, reason) = (access.action.to_string(), access.decision.reason.to_string());
+        let (tried, reason) = (access.deed.to_string(), access.decision.reason.to_string());
         Self { run_id, tool, at, tried, reason, missing_grant }
     }
 }

@@ -1,32 +1,25 @@
 //! Puts a call's asks to the operator's program, and then to the person at the client.
 
-
-
-
-
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use paddock_agent::{Approver, Recorder};
 use paddock_agent::run::{Answer, Ask, Choice, Run, Status};
-use paddock_harness::{ApprovalView, Reporter};
+use paddock_agent::{Approver, Recorder};
 use paddock_harness::approval::{Approvers, this_user};
 use paddock_harness::workspace::Workspace;
+use paddock_harness::{ApprovalView, Reporter};
 use paddock_store::hash_of;
-use rmcp::{Peer, RoleServer};
-use rmcp::model::{CallToolRequestParams, CancelledNotificationParam, ClientResult, ElicitRequest, ElicitRequestParams, ElicitResult, ElicitationAction, ElicitationSchema, InputRequest, InputRequiredResult, RequestId, ServerRequest};
+use rmcp::model::{
+    CallToolRequestParams, CancelledNotificationParam, ClientResult, ElicitRequest,
+    ElicitRequestParams, ElicitResult, ElicitationAction, ElicitationSchema, InputRequest,
+    InputRequiredResult, RequestId, ServerRequest,
+};
 use rmcp::service::{PeerRequestOptions, RequestContext};
+use rmcp::{Peer, RoleServer};
 use serde::Deserialize;
 use serde_json::json;
-
-
-
-
-
-
-
 
 /// The key of the one question in a round.
 const QUESTION: &str = "approval";
@@ -48,7 +41,7 @@ impl Seal {
 /// Who can answer the asks of one call.
 pub(super) struct Asker {
     operator: Approvers,
-reporter: Arc<dyn Reporter>,
+    reporter: Arc<dyn Reporter>,
     client: Client,
     seal: Seal,
 }
@@ -85,7 +78,12 @@ impl Asker {
             let result = result.and_then(|result| ElicitResult::deserialize(result).ok());
             Client::ByRound(request.request_state.clone().map(|seal| Reply { seal, result }))
         };
-        Self { operator: Approvers::new(workspace, None), reporter: Arc::clone(workspace.reporter()), client, seal }
+        Self {
+            operator: Approvers::new(workspace, None),
+            reporter: Arc::clone(workspace.reporter()),
+            client,
+            seal,
+        }
     }
 
     /// Whether the call is the client's reply to `ask`.

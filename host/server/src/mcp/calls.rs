@@ -1,28 +1,19 @@
 //! Makes a call as a run: the one that waits for this very call, or else a new one.
 
-
-
-
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 use anyhow::Result;
-use paddock_agent::{Recorder, StoreError, load};
 use paddock_agent::run::{Ask, Event, Run, Status};
-use paddock_harness::{Harness, Error, Task};
-use paddock_harness::harness::{RunHooks, Driver, Overrides};
+use paddock_agent::{Recorder, StoreError, load};
+use paddock_harness::harness::{Driver, Overrides, RunHooks};
+use paddock_harness::{Error, Harness, Task};
 use paddock_policy::Marks;
 use paddock_store::call_hash;
 use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::RUN_KIND;
-
-
-
-
-
-
 
 type CallLock = tokio::sync::Mutex<()>;
 
@@ -55,13 +46,15 @@ impl Calls {
         waiting.retain(|run| run.status() == Status::Waiting);
         waiting.sort_by_key(|run| run.open_approvals().map(|it| !is_answered(&it.ask)).max());
         for run in waiting {
-            if let Some(driver) = take_up(harness, run, hooks).await? { return drive(harness, driver, hooks).await.map(Some); }
+            if let Some(driver) = take_up(harness, run, hooks).await? {
+                return drive(harness, driver, hooks).await.map(Some);
+            }
         }
         drop(held);
 
         let task = Task::call(tool, args).with_origin(RUN_KIND, assumed_marks(harness));
-let driver = harness.prepare(task).await?.begin(hooks.clone()).await?;
-drive(harness, driver, hooks).await.map(Some)
+        let driver = harness.prepare(task).await?.begin(hooks.clone()).await?;
+        drive(harness, driver, hooks).await.map(Some)
     }
 
     fn lock(&self, hash: &str) -> Arc<CallLock> {
@@ -76,26 +69,20 @@ drive(harness, driver, hooks).await.map(Some)
 }
 
 /// Resumes a waiting run, unless another process is first. That is how one yes serves one call.
-async fn take_up(
-    harness: &Harness,
-    run: Run,
-    hooks: &RunHooks) -> Result<Option<Driver>> {
-let driver = match harness.take_up(run, &Overrides::new(), hooks.clone()).await {
-Err(Error::Store(StoreError::Conflict)) => return Ok(None),
-taken => taken?,
-};
+async fn take_up(harness: &Harness, run: Run, hooks: &RunHooks) -> Result<Option<Driver>> {
+    let driver = match harness.take_up(run, &Overrides::new(), hooks.clone()).await {
+        Err(Error::Store(StoreError::Conflict)) => return Ok(None),
+        taken => taken?,
+    };
     // The config may have become stricter while it waited.
-    let (recorder, marks) = (&driver.recorder, assumed_marks(harness)); if recorder.read(|run| run.marks.clone().absorb(&marks)) {
+    let (recorder, marks) = (&driver.recorder, assumed_marks(harness));
+    if recorder.read(|run| run.marks.clone().absorb(&marks)) {
         recorder.record(Event::Marked(marks));
     }
     Ok(Some(driver))
 }
 
-async fn drive(
-    harness: &Harness,
-    mut driver: Driver,
-    hooks: &RunHooks,
-) -> Result<Arc<Recorder>> {
+async fn drive(harness: &Harness, mut driver: Driver, hooks: &RunHooks) -> Result<Arc<Recorder>> {
     // An answer from the command line may come in just as the run stops to wait for it.
     let answered = |run: &Run| {
         let is_free = run.status() == Status::Waiting && run.open_approvals().next().is_none();
@@ -108,7 +95,8 @@ async fn drive(
         driver = resumed;
         driver.drive().await?;
     }
-    Ok(driver.recorder) }
+    Ok(driver.recorder)
+}
 
 /// Each cause completes "this run has …".
 fn assumed_marks(harness: &Harness) -> Marks {

@@ -1,13 +1,11 @@
 //! The catalog as a client sees it.
 
-
 use paddock_harness::catalog::Catalog;
 use paddock_policy::Grants;
 use rmcp::model::{Tool, ToolAnnotations};
 use tokio::sync::watch;
 
 use crate::live::{Live, State};
-
 
 /// The changes to a workspace that a client can see.
 pub(super) struct Changes {

@@ -9,33 +9,27 @@ mod listing;
 mod reply;
 mod stdio;
 
-
-
-
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use paddock_agent::{too_deep, Observer};
-use paddock_harness::{Harness, Level};
+use paddock_agent::{Observer, too_deep};
 use paddock_harness::harness::RunHooks;
-use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use rmcp::model::{CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter};
+use paddock_harness::{Harness, Level};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
+};
 use rmcp::service::{RequestContext, ServerInitializeError, SubscriptionContext};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
 use tokio::sync::RwLock;
 use tokio_util::sync::CancellationToken;
 
-use crate::live::Live;
 use self::asking::{Asker, Seal};
 use self::calls::Calls;
 use self::listing::Changes;
 use self::stdio::Stdio;
-
-
-
-
-
-
+use crate::live::Live;
 
 /// The `kind` of the runs that MCP calls are.
 pub const RUN_KIND: &str = "mcp";
@@ -46,8 +40,8 @@ struct Server {
     live: Live,
     calls: Calls,
     seal: Seal,
-observer: Observer,
-/// Set when the client has gone or a signal has come.
+    observer: Observer,
+    /// Set when the client has gone or a signal has come.
     closing: CancellationToken,
     /// Each call holds a share, so taking all of it waits for them.
     under_way: RwLock<()>,
@@ -58,7 +52,8 @@ observer: Observer,
 pub async fn serve(harness: Harness, observer: Observer, closing: CancellationToken) -> Result<()> {
     let stdio = Stdio::open(closing.clone()).context("cannot use stdin and stdout")?;
     let (live, calls, seal) = (Live::new(harness), Calls::default(), Seal::new());
-    let server = Arc::new(Server { live, calls, seal, observer, closing, under_way: RwLock::default() });
+    let server =
+        Arc::new(Server { live, calls, seal, observer, closing, under_way: RwLock::default() });
     let mut changes = Changes::of(&server.live);
     let service = match Arc::clone(&server).serve(stdio).await {
         Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
@@ -97,7 +92,12 @@ impl Server {
             harness.workspace().reporter().warn(&why);
         }
         let asker = Arc::new(Asker::new(harness.workspace(), &request, context, self.seal));
-        let hooks = RunHooks { approver: asker.clone(), observer: Arc::clone(&self.observer), cancel, ..harness.hooks() };
+        let hooks = RunHooks {
+            approver: asker.clone(),
+            observer: Arc::clone(&self.observer),
+            cancel,
+            ..harness.hooks()
+        };
         let is_answered = |ask: &_| asker.is_reply_to(ask);
         let made = self.calls.make(&harness, &request.name, args, &hooks, is_answered);
         let Some(recorder) = made.await? else { return Ok(reply::cancelled().into()) };

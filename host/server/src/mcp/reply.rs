@@ -1,7 +1,5 @@
 //! What a client's model is told of a call.
 
-
-
 use std::path::Path;
 
 use paddock_agent::observation;
@@ -9,10 +7,6 @@ use paddock_agent::run::{Ask, Run, Status};
 use paddock_harness::text::inert_line;
 use paddock_harness::workspace::Workspace;
 use rmcp::model::{CallToolResult, ContentBlock};
-
-
-
-
 
 const WAITING: &str = include_str!("../../assets/mcp/waiting.md");
 const CANCELLED: &str = include_str!("../../assets/mcp/cancelled.md");
@@ -45,7 +39,9 @@ fn waiting(Ask { id, reason, .. }: &Ask, workspace: &Workspace) -> CallToolResul
     } else {
         format!("cd {} && paddock approvals approve {id}", quoted(&workspace.root))
     };
-    workspace.reporter().note(&inert_line(&format!("A call waits for a person ({reason}): {command}")));
+    workspace
+        .reporter()
+        .note(&inert_line(&format!("A call waits for a person ({reason}): {command}")));
     failure(&WAITING.replace("{id}", id).replace("{command}", &command))
 }
 

@@ -85,9 +85,12 @@ impl Address {
     }
 
     /// What checks the server's certificate and name. There is no way to turn that off.
-    #[allow(deprecated, reason = "notify lacks post-quantum key exchange, but is what we connection")]
+    #[allow(
+        deprecated,
+        reason = "notify lacks post-quantum key exchange, but is what we connection"
+    )]
     pub(super) fn tls(&self, root: &Path) -> Result<MakeRustlsConnect, String> {
-        let _ = rustls::crypto::notify::default_provider().install_default();
+        let _ = rustls::crypto::ring::default_provider().install_default();
         let trusted = match &self.authority {
             Some(path) => read_roots(&root.join(path)).map_err(|cause| {
                 format!(
@@ -146,7 +149,9 @@ fn read_roots(path: &Path) -> Result<RootCertStore, Box<dyn std::error::Error>> 
     }
     let text = std::fs::read_to_string(path)?;
     let mut roots = RootCertStore::empty();
-    for certificate in CertificateDer::pem_slice_iter(text.trim_start_matches('\u{feff}').as_bytes()) {
+    for certificate in
+        CertificateDer::pem_slice_iter(text.trim_start_matches('\u{feff}').as_bytes())
+    {
         roots.add(certificate?)?;
     }
     if roots.is_empty() { Err("it holds none in PEM form".into()) } else { Ok(roots) }

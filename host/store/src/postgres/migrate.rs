@@ -2,11 +2,11 @@
 
 use paddock_agent::StoreError;
 
+use super::connection::Connection;
 use crate::error::Result;
 use crate::format::{MIGRATIONS, newer_format};
 use crate::sql::Tx;
 use crate::value::Row;
-use super::connection::Connection;
 
 /// Of processes that start at once, one does the work and the others wait for it.
 pub(super) fn migrate(connection: &Connection, name: &str) -> Result<()> {

@@ -14,11 +14,12 @@ use paddock_agent::StoreError;
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_postgres::error::SqlState;
 
-use crate::error::Fault;
-use crate::sql::{Mode, Work, self};
-pub use self::address::StoreUrl;
 use self::address::Address;
 use self::connection::Connection;
+use crate::error::{Fault, Result};
+use crate::sql::{Mode, Work};
+
+pub use self::address::StoreUrl;
 
 /// How long a piece of work may take, with all its attempts. It outlasts a server's restart.
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -49,19 +50,27 @@ impl Postgres {
         Ok(postgres)
     }
 
-/// Does `work`, and tries again after a transient fault.
-pub(crate) async fn run<T: Send + 'static>(&self, mode: Mode, work: impl Work<T>) -> Result<T, StoreError> {
-    self.run_within(TIMEOUT, mode, work).await
-}
+    /// Does `work`, and tries again after a transient fault.
+    pub(crate) async fn run<T: Send + 'static>(
+        &self,
+        mode: Mode,
+        work: impl Work<T>,
+    ) -> Result<T, StoreError> {
+        self.run_within(TIMEOUT, mode, work).await
+    }
 
-pub(crate) async fn run_within<T: Send + 'static>(&self, timeout: Duration, mode: Mode, work: impl Work<T>) -> Result<T, StoreError> {
-    let work = move |connection: &Connection| match mode.writes() {
-        true => connection.transact(|| work(connection)),
-        false => work(connection),
-    };
-    self.retry(timeout, work).await
-}
-
+    pub(crate) async fn run_within<T: Send + 'static>(
+        &self,
+        timeout: Duration,
+        mode: Mode,
+        work: impl Work<T>,
+    ) -> Result<T, StoreError> {
+        let work = move |connection: &Connection| match mode.writes() {
+            true => connection.transact(|| work(connection)),
+            false => work(connection),
+        };
+        self.retry(timeout, work).await
+    }
 
     /// It is a task of its own, so that no lock or connection waits for its caller to be polled.
     async fn retry<T: Send + 'static>(

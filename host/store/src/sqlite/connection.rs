@@ -84,8 +84,10 @@ fn column(row: &rusqlite::Row<'_>, at: usize) -> rusqlite::Result<Value<'static>
         ValueRef::Integer(number) => Value::Integer(number),
         ValueRef::Real(number) => Value::Real(number),
         // Text that is no longer UTF-8 is damage to its own row, which whoever reads that reports.
-ValueRef::Text(bytes) => str::from_utf8(bytes).map_or_else(|_| Value::Bytes(bytes.to_vec().into()), |text| Value::Text(text.to_owned().into())),
+        ValueRef::Text(bytes) => str::from_utf8(bytes).map_or_else(
+            |_| Value::Bytes(bytes.to_vec().into()),
+            |text| Value::Text(text.to_owned().into()),
+        ),
         ValueRef::Blob(bytes) => Value::Bytes(bytes.to_vec().into()),
     })
 }
-

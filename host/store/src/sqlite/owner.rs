@@ -33,12 +33,15 @@ impl Owners {
     }
 
     /// Whether no other process that has announced itself is alive.
-pub(crate) fn is_alone(&self) -> bool {
-    let names = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|it| it.file_name());
-    names.filter_map(|it| it.into_string().ok()).all(|it| it == self.this || !self.is_alive(&it))
-}
+    pub(crate) fn is_alone(&self) -> bool {
+        let names =
+            fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|it| it.file_name());
+        names
+            .filter_map(|it| it.into_string().ok())
+            .all(|it| it == self.this || !self.is_alive(&it))
+    }
 
-/// Whether the process `name` is alive. In doubt it is, so that no run is driven twice.
+    /// Whether the process `name` is alive. In doubt it is, so that no run is driven twice.
     pub(super) fn is_alive(&self, name: &str) -> bool {
         if name == self.this {
             return true;

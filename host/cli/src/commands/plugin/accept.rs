@@ -1,17 +1,14 @@
 //! `paddock plugin accept`
 
-
 use anyhow::{Context, Result, bail};
-use paddock_harness::install;
 use paddock_harness::catalog::Survey;
+use paddock_harness::install;
 use paddock_harness::view::plugin::{PluginReport, PluginStatus};
-use paddock_harness::workspace::{self, Workspace};
 
-use crate::output;
+use super::{confirm, dropped_in};
 use crate::args::Global;
 use crate::exit::Exit;
-use super::{confirm, dropped_in};
-
+use crate::output;
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {

@@ -1,24 +1,20 @@
 //! `paddock plugin add`
 
-
-
 use anyhow::{Context, Result, bail, ensure};
-use paddock_harness::disk;
 use paddock_harness::catalog::{Described, check_name};
+use paddock_harness::disk;
 use paddock_harness::error::usage;
 use paddock_harness::install::{self, Location, Offer};
 use paddock_harness::lock::{Lock, Pin};
 use paddock_harness::view::plugin::{PluginReport, PluginStatus};
-use paddock_harness::workspace::{self, Workspace};
+use paddock_harness::workspace::Workspace;
 use paddock_sandbox::runtime::Source;
 use serde::Serialize;
 
-use crate::output;
+use super::confirm;
 use crate::args::Global;
 use crate::exit::Exit;
-use super::confirm;
-
-
+use crate::output;
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {

@@ -1,25 +1,19 @@
 //! `paddock plugin inspect`
 
-
-
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use paddock_harness::disk;
 use paddock_harness::catalog::{Place, STANDARD, check_name, dropped_in_names, standard};
 use paddock_harness::config::Config;
+use paddock_harness::disk;
 use paddock_harness::lock::Lock;
 use paddock_harness::view::plugin::{PluginReport, PluginStatus};
-use paddock_harness::workspace::{self, Workspace};
+use paddock_harness::workspace::Workspace;
 
-use crate::output;
+use super::no_such_plugin;
 use crate::args::Global;
 use crate::exit::Exit;
-use super::no_such_plugin;
-
-
-
-
+use crate::output;
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
@@ -45,10 +39,10 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
             report
         }
         // A stranger's `files.wasm` would never get the grants of the standard plugin.
-        Place::File(_) if check_name(&name).is_err() => {
+        _ if check_name(&name).is_err() => {
             PluginReport::new(&name, &described, None, &Config::default())
         }
-        Place::File(_) => PluginReport::new(&name, &described, lock.pins.get(&name), &workspace.config),
+        _ => PluginReport::new(&name, &described, lock.pins.get(&name), &workspace.config),
     };
     if global.json {
         output::print_json(&report)

@@ -1,15 +1,12 @@
 //! `paddock plugin list`
 
-
 use anyhow::Result;
 use paddock_harness::catalog::Survey;
 use paddock_harness::view::plugin_line::PluginLine;
-use paddock_harness::workspace::{self, Workspace};
 
-use crate::output;
 use crate::args::Global;
 use crate::exit::Exit;
-
+use crate::output;
 
 pub(super) async fn run(global: &Global) -> Result<Exit> {
     let workspace = global.workspace()?;

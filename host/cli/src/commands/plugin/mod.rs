@@ -6,19 +6,15 @@ mod inspect;
 mod list;
 mod remove;
 
-
-
 use anyhow::Result;
 use clap::Subcommand;
 use paddock_harness::catalog::{Found, Survey, standard};
 use paddock_harness::config::did_you_mean;
 use paddock_harness::error::usage;
 
-use crate::authoring;
 use crate::args::Global;
+use crate::authoring;
 use crate::exit::Exit;
-
-
 
 /// The options of `plugin`.
 #[derive(Debug, clap::Args)]

@@ -1,18 +1,15 @@
 //! `paddock plugin remove`
 
-
 use anyhow::Result;
-use paddock_harness::install;
 use paddock_harness::catalog::Survey;
+use paddock_harness::install;
 use paddock_harness::text::inert;
-use paddock_harness::workspace::{self, Workspace};
 use serde_json::json;
 
-use crate::output;
+use super::dropped_in;
 use crate::args::Global;
 use crate::exit::Exit;
-use super::dropped_in;
-
+use crate::output;
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {

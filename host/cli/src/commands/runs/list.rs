@@ -1,22 +1,13 @@
 //! `paddock runs list`
 
-
-
-
-
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use paddock_harness::workspace::Workspace;
-use paddock_store::{Filter, Summary, RunStatus};
+use paddock_store::{Filter, RunStatus, Summary};
 
-use crate::output;
 use crate::args::Global;
 use crate::exit::Exit;
+use crate::output;
 use crate::view::glimpse;
-
-
-
-
 
 /// How many runs a person is shown. A script gets all.
 const SCREENFUL: usize = 30;
@@ -25,7 +16,7 @@ const SCREENFUL: usize = 30;
 pub(super) struct Args {
     /// Only runs with this status
     #[arg(long, value_parser = statuses())]
-status: Option<RunStatus>,
+    status: Option<RunStatus>,
     /// Only the turns of this conversation
     #[arg(long, value_name = "ID")]
     session: Option<String>,
@@ -35,8 +26,8 @@ status: Option<RunStatus>,
 }
 
 fn statuses() -> impl TypedValueParser<Value = RunStatus> {
-let names = PossibleValuesParser::new(RunStatus::ALL.iter().map(|status| status.name()));
-names.try_map(|name| RunStatus::from_name(&name).ok_or("there is no such status"))
+    let names = PossibleValuesParser::new(RunStatus::ALL.iter().map(|status| status.name()));
+    names.try_map(|name| RunStatus::from_name(&name).ok_or("there is no such status"))
 }
 
 pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {

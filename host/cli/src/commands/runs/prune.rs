@@ -1,23 +1,14 @@
 //! `paddock runs prune`
 
-
-
-
-
 use anyhow::Result;
 use jiff::{Span, SpanRelativeTo, Timestamp};
 use paddock_harness::text::counted;
-use paddock_harness::workspace::Workspace;
 use paddock_store::{Pruned, release_reserve};
 use serde_json::json;
 
-use crate::output;
 use crate::args::Global;
 use crate::exit::Exit;
-
-
-
-
+use crate::output;
 
 #[derive(Debug, clap::Args)]
 #[command(
@@ -32,13 +23,16 @@ pub(super) struct Args {
 
 pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let workspace = global.workspace()?;
-// On a full disk, even opening the store takes room.
-release_reserve(&workspace.state_path());
-let Pruned { runs: pruned, keeps_its_size } = workspace.open_store().await?.prune(args.older_than).await?;
-if keeps_its_size {
-    output::note("The store reuses the space, but its file keeps its size. To shrink it, prune once while no other \
-        process has it open and the disk has room for a copy.");
-}
+    // On a full disk, even opening the store takes room.
+    release_reserve(&workspace.state_path());
+    let Pruned { runs: pruned, keeps_its_size } =
+        workspace.open_store().await?.prune(args.older_than).await?;
+    if keeps_its_size {
+        output::note(
+            "The store reuses the space, but its file keeps its size. To shrink it, prune once while no other \
+        process has it open and the disk has room for a copy.",
+        );
+    }
     if global.json {
         output::print_json(&json!({ "pruned": pruned }));
     } else {

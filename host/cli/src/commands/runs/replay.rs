@@ -1,15 +1,11 @@
 //! `paddock runs replay`
 
-
-
-
-
 use std::env;
 
 use anyhow::Result;
-use paddock_agent::{Agent, Difference, Store};
 use paddock_agent::model::HeaderSource;
 use paddock_agent::run::{Access, Deed, Event, Goal, Run};
+use paddock_agent::{Agent, Difference, Store};
 use paddock_harness::Harness;
 use paddock_harness::catalog::Catalog;
 use paddock_harness::diff::unified;
@@ -19,19 +15,11 @@ use paddock_harness::text::counted;
 use paddock_policy::Basis;
 use serde_json::{Value, json};
 
-use crate::output;
 use crate::args::Global;
 use crate::commands::options::ModelFlags;
 use crate::exit::Exit;
-use crate::view::{tree, diff};
-
-
-
-
-
-
-
-
+use crate::output;
+use crate::view::{diff, tree};
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
@@ -44,11 +32,14 @@ pub(super) struct Args {
 pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let harness = global.harness().await?;
     let runs = harness.runs();
-let root = runs.load(&runs.find(&args.run).await?).await?;
+    let root = runs.load(&runs.find(&args.run).await?).await?;
     let harness = harness.for_run(&root.start)?;
     let agent = match root.start.goal {
         Goal::Call { .. } => Agent::new(Vec::new(), None),
-        _ => offline_agent(&harness, &root.start.overrides.clone().into_iter().chain(args.model.overrides()).collect())?,
+        _ => offline_agent(
+            &harness,
+            &root.start.overrides.clone().into_iter().chain(args.model.overrides()).collect(),
+        )?,
     };
     let catalog = harness.catalog();
     let tools: Vec<_> = catalog.tools.iter().map(|tool| tool.signature.spec().clone()).collect();
@@ -59,8 +50,7 @@ let root = runs.load(&runs.find(&args.run).await?).await?;
             .replay(&run.id, &records, &tools, |run, event| judged_otherwise(catalog, run, event));
         same_requests += replay.same;
         if let Some(Difference { step, recorded, today }) = replay.difference {
-            parted =
-                Some((step, unified(&format!("{recorded:#}\n"), &format!("{today:#}\n"))));
+            parted = Some((step, unified(&format!("{recorded:#}\n"), &format!("{today:#}\n"))));
             part = Some(run);
             break;
         }
@@ -85,8 +75,9 @@ let root = runs.load(&runs.find(&args.run).await?).await?;
 
 /// Nothing is sent, so a key that is missing can be anything.
 fn offline_agent(harness: &Harness, overrides: &Overrides) -> Result<Agent> {
-    let agent = |env: &dyn Fn(&str) -> Option<String>| harness.agent_on(harness.models(overrides, env)?);
-agent(&|name| env::var(name).ok()).or_else(|_| {
+    let agent =
+        |env: &dyn Fn(&str) -> Option<String>| harness.agent_on(harness.models(overrides, env)?);
+    agent(&|name| env::var(name).ok()).or_else(|_| {
         let configs = harness.workspace().config.model.flatten();
         let headers = || configs.iter().flat_map(|it| it.headers.values());
         let is_key = |name: &str| {

@@ -1,27 +1,17 @@
 //! `paddock runs settle`
 
-
-
-
-
 use anyhow::{Result, bail};
-use paddock_agent::{amend, load};
 use paddock_agent::run::{Call, CallId, CallStatus, Event, Outcome, Run, Settlement};
+use paddock_agent::{amend, load};
 use paddock_harness::approval::this_user;
 use paddock_harness::error::usage;
 use paddock_harness::runs::Runs;
 use paddock_harness::text::inert_line;
-use paddock_harness::workspace::Workspace;
-use paddock_store::Database;
 use serde_json::{Value, json};
 
-use crate::output;
 use crate::args::Global;
 use crate::exit::Exit;
-
-
-
-
+use crate::output;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Without --happened or --not-happened, it lists the unknown effects.")]
@@ -43,7 +33,7 @@ pub(super) struct Args {
 
 pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let runs = global.runs().await?;
-let store = &runs.store;
+    let store = &runs.store;
     let ids = match &args.run {
         Some(name) => doubted_parts(&runs.load(&runs.find(name).await?).await?),
         None => store.doubted_runs().await?,

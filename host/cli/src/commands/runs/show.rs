@@ -1,26 +1,17 @@
 //! `paddock runs show`
 
-
-
-
 use anyhow::Result;
-use paddock_agent::Store;
 use paddock_agent::run::{Record, Run};
-use paddock_agent::workflow::gather;
 use paddock_harness::error::usage;
 use paddock_harness::text::counted;
 use paddock_harness::view::timeline::{self, request_of};
-use paddock_harness::workspace::Workspace;
 use serde_json::json;
 
-use crate::output;
 use crate::args::Global;
 use crate::exit::Exit;
+use crate::output;
 use crate::view::duration;
 use crate::view::trace::Trace;
-
-
-
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
@@ -39,7 +30,7 @@ pub(super) struct Args {
 
 pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let runs = global.runs().await?;
-let (run, records) = runs.show(&runs.find(&args.run).await?, usize::MAX).await?;
+    let (run, records) = runs.show(&runs.find(&args.run).await?, usize::MAX).await?;
     match args.step {
         Some(number) => show_request(&run, &records, number, global.json)?,
         None if args.events => output::print_json(&records),

@@ -1,15 +1,11 @@
 //! `paddock approvals`, for a promotion that waits.
 
-
-
 use anyhow::Result;
-use paddock_harness::{skills, Answer};
 use paddock_harness::workspace::Workspace;
+use paddock_harness::{Answer, skills};
 use serde_json::json;
 
 use crate::output;
-
-
 
 pub(crate) fn show(workspace: &Workspace, id: &str, json: bool) -> Result<()> {
     let request = skills::Request::find(workspace, id)?;
@@ -21,7 +17,13 @@ pub(crate) fn show(workspace: &Workspace, id: &str, json: bool) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn answer(workspace: &Workspace, id: &str, answer: &Answer, by: &str, json: bool) -> Result<()> {
+pub(crate) fn answer(
+    workspace: &Workspace,
+    id: &str,
+    answer: &Answer,
+    by: &str,
+    json: bool,
+) -> Result<()> {
     let name = skills::answer(workspace, id, answer, by)?;
     let status = if *answer == Answer::Approve { "approved" } else { "denied" };
     if json {

@@ -1,19 +1,15 @@
 //! `paddock skills list`, `show` and `retire`
 
-
-
 use anyhow::Result;
 use console::{Alignment, measure_text_width, pad_str};
 use paddock_harness::skills::{Record, no_such};
-use paddock_harness::text::{inert, inert_line, without_bom, counted};
+use paddock_harness::text::{counted, inert, inert_line, without_bom};
 use paddock_harness::workspace::Workspace;
 use paddock_harness::workspace::skills::{Entry, SkillFolder};
 use serde_json::{Value, json};
 
 use crate::output;
 use crate::view::glimpse;
-
-
 
 /// A skill, and the folder that it is in unless it is retired.
 pub(super) struct Known {
@@ -97,7 +93,9 @@ pub(super) fn show(workspace: &Workspace, name: &str, json: bool) -> Result<()> 
 
 pub(super) fn retire(workspace: &Workspace, name: &str, candidate: bool, json: bool) -> Result<()> {
     let mut all = Known::all(workspace);
-    all.retain(|it| it.folder == Some(SkillFolder::Candidates) || it.folder.is_some() && !candidate);
+    all.retain(|it| {
+        it.folder == Some(SkillFolder::Candidates) || it.folder.is_some() && !candidate
+    });
     let Some(Known { entry, folder: Some(folder) }) =
         all.iter().find(|it| it.entry.skill.name == name)
     else {

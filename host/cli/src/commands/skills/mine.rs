@@ -1,26 +1,20 @@
 //! `paddock skills mine`
 
-
-
 use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use paddock_agent::eval::{Case, ExpectedCall, Suite};
 use paddock_agent::skill::{Draft, mine};
-use paddock_harness::{eval, Harness};
 use paddock_harness::skills::{self, Record};
-use paddock_harness::text::{inert_line, counted};
+use paddock_harness::text::{counted, inert_line};
 use paddock_harness::workspace::Workspace;
 use paddock_harness::workspace::skills::{SUITE_FILE, SkillFolder, YAML_FILE};
+use paddock_harness::{Harness, eval};
 use serde_json::json;
 
-use crate::output;
 use super::list::Known;
-
-
-
-
+use crate::output;
 
 const SUITE_HEADER: &str =
     "# Put values of your own in place of each <value>, then pass this file as --suite.\n";

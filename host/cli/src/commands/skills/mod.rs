@@ -5,17 +5,12 @@ mod list;
 mod mine;
 mod promote;
 
-
-
 use anyhow::Result;
-use paddock_harness::Harness;
 use paddock_harness::workspace::skills::SkillFolder;
 
-use crate::output;
 use crate::args::Global;
 use crate::exit::Exit;
-
-
+use crate::output;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -48,7 +43,10 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let (harness, json) = (global.harness().await?, global.json);
     let workspace = harness.workspace();
     let candidates = SkillFolder::Candidates.read(workspace);
-    candidates.notices(&harness.catalog().tool_names()).iter().for_each(|notice| output::warn(notice));
+    candidates
+        .notices(&harness.catalog().tool_names())
+        .iter()
+        .for_each(|notice| output::warn(notice));
     match args.command {
         Command::List => list::list(workspace, json),
         Command::Show { name } => list::show(workspace, &name, json)?,

@@ -1,34 +1,23 @@
 //! `paddock skills eval` and `promote`
 
-
-
-
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use paddock_agent::run::Choice;
 use paddock_agent::skill::Skill;
-use paddock_harness::{Harness, Answer};
 use paddock_harness::approval::this_user;
 use paddock_harness::error::usage;
-use paddock_harness::eval::{Comparison, SkillEval, self};
-use paddock_harness::harness::Overrides;
+use paddock_harness::eval::{Comparison, SkillEval};
 use paddock_harness::skills::{self, Candidate, Record, Request};
 use paddock_harness::text::inert_line;
 use paddock_harness::workspace::Workspace;
 use paddock_harness::workspace::skills::{SUITE_FILE, SkillFolder};
+use paddock_harness::{Answer, Harness};
 use serde_json::{Value, json};
 
-use crate::output;
 use crate::commands::options::ModelFlags;
 use crate::exit::Exit;
+use crate::output;
 use crate::view::eval::{TrialLines, table};
-
-
-
-
-
-
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
@@ -54,7 +43,7 @@ impl Args {
         let evaluation = SkillEval::new(harness, skill);
         let (suite, overrides) = (evaluation.cases(suite).await?, self.model.overrides());
         let lines = TrialLines::default();
-tokio::select! {
+        tokio::select! {
             comparison = evaluation.run(&suite, self.repeat.into(), &overrides, &lines) => comparison,
             // Dropping the evaluation removes its copy.
             _ = tokio::signal::ctrl_c() => bail!("interrupted; nothing was promoted"),
@@ -162,7 +151,7 @@ fn ask(
         return Ok(Exit::Waiting);
     };
     let answer = if yes { Answer::Approve } else { Answer::Deny(None) };
-skills::answer(workspace, id, &answer, &this_user("terminal"))?;
+    skills::answer(workspace, id, &answer, &this_user("terminal"))?;
     if !yes {
         bail!("`{name}` was not approved, and stays a candidate");
     }

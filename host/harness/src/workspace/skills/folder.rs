@@ -1,23 +1,20 @@
 //! The folders in which skills are kept.
 
-
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::workspace::Workspace;
 use super::library::{Entry, Library};
-
-
+use crate::workspace::Workspace;
 
 /// Its name begins with a dot, so nothing in it loads.
 const RETIRED: &str = ".retired";
 
 /// Where a skill is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum SkillFolder {
+pub enum SkillFolder {
     /// In `context.skills_dir`, from which runs get theirs.
     InUse,
     /// Under `.paddock/`, where neither a run nor a plugin looks.
@@ -26,7 +23,7 @@ pub(crate) enum SkillFolder {
 
 impl SkillFolder {
     /// The folder, from the workspace.
-    pub(crate) fn folder(self, workspace: &Workspace) -> PathBuf {
+    pub fn folder(self, workspace: &Workspace) -> PathBuf {
         let configured = workspace.config.context.skills_dir.as_deref();
         match self {
             Self::InUse => configured.unwrap_or(Path::new("skills")).to_owned(),
@@ -35,12 +32,12 @@ impl SkillFolder {
     }
 
     /// What is in it now.
-    pub(crate) fn read(self, workspace: &Workspace) -> Library {
+    pub fn read(self, workspace: &Workspace) -> Library {
         Library::read(workspace, &self.folder(workspace))
     }
 
     /// What was retired from it, oldest first. A name may come more than once.
-    pub(crate) fn retired(self, workspace: &Workspace) -> Vec<Entry> {
+    pub fn retired(self, workspace: &Workspace) -> Vec<Entry> {
         let folder = self.folder(workspace).join(RETIRED);
         let listing = fs::read_dir(workspace.root.join(&folder)).into_iter().flatten().flatten();
         let mut numbers: Vec<u64> =
@@ -51,7 +48,7 @@ impl SkillFolder {
     }
 
     /// Moves `entry` out of use, to a numbered folder of its own, and says where it is now.
-    pub(crate) fn retire(self, workspace: &Workspace, entry: &Entry) -> Result<PathBuf> {
+    pub fn retire(self, workspace: &Workspace, entry: &Entry) -> Result<PathBuf> {
         let (root, folder) = (&workspace.root, self.folder(workspace).join(RETIRED));
         let retire = || {
             fs::create_dir_all(root.join(&folder))?;
@@ -72,7 +69,7 @@ impl SkillFolder {
 
 impl Entry {
     /// The last part of its path.
-    pub(crate) fn file_name(&self) -> &Path {
+    pub fn file_name(&self) -> &Path {
         Path::new(self.path.file_name().unwrap_or_default())
     }
 }

@@ -1,27 +1,21 @@
 //! Reads a folder of skills. One that is broken is named, and keeps no other from loading.
 
-
-
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use paddock_agent::skill::{Skill, quote_description, split_front_matter};
 
-use crate::disk;
+use super::prompt;
 use crate::config::{Document, did_you_mean};
+use crate::disk;
 use crate::text::without_bom;
 use crate::workspace::Workspace;
-use super::prompt;
-
-
-
-
 
 /// The cases that come with a skill, in its folder.
-pub(crate) const SUITE_FILE: &str = "suite.yaml";
+pub const SUITE_FILE: &str = "suite.yaml";
 /// The YAML form's file, in a skill that is a folder.
-pub(crate) const YAML_FILE: &str = "skill.yaml";
+pub const YAML_FILE: &str = "skill.yaml";
 const MARKDOWN_FILE: &str = "SKILL.md";
 /// How many folders may lie above a skill's own.
 const MAX_DEPTH: usize = 3;
@@ -29,7 +23,7 @@ const MAX_ENTRIES: usize = 2000;
 
 /// The skills of one folder, in the order of their paths.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Library {
+pub struct Library {
     /// Those that loaded.
     pub entries: Vec<Entry>,
     /// What was skipped, and why.
@@ -42,7 +36,7 @@ pub(crate) struct Library {
 
 /// A skill and where it is, from the workspace.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Entry {
+pub struct Entry {
     /// What it says.
     pub skill: Skill,
     /// Its folder, or its file if it has none.
@@ -70,17 +64,17 @@ impl Library {
     }
 
     /// Those that loaded.
-    pub(crate) fn skills(&self) -> impl Iterator<Item = &Skill> {
+    pub fn skills(&self) -> impl Iterator<Item = &Skill> {
         self.entries.iter().map(|entry| &entry.skill)
     }
 
     /// The skill called `name`.
-    pub(crate) fn find(&self, name: &str) -> Option<&Entry> {
+    pub fn find(&self, name: &str) -> Option<&Entry> {
         self.entries.iter().find(|entry| entry.skill.name == name)
     }
 
     /// What the operator should know: the faults, and names that match none of the `offered` tools.
-    pub(crate) fn notices(&self, offered: &[&str]) -> Vec<String> {
+    pub fn notices(&self, offered: &[&str]) -> Vec<String> {
         let mut notices = self.faults.clone();
         for Entry { skill, file, .. } in &self.entries {
             let allowed = skill.narrows_to(offered).unwrap_or_default();

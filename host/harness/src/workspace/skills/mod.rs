@@ -7,12 +7,15 @@ mod prompt;
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-pub(crate) use self::folder::SkillFolder;
-pub(crate) use self::library::{Entry, Library, SUITE_FILE, YAML_FILE};
+pub use self::folder::SkillFolder;
+pub use self::library::Entry;
+pub(crate) use self::library::Library;
+pub use self::library::SUITE_FILE;
+pub use self::library::YAML_FILE;
 use super::Workspace;
 
 /// The working skills were read with the config, so that their prompts could be frozen.
-pub(crate) fn in_use(workspace: &Workspace) -> Cow<'_, Library> {
+pub fn in_use(workspace: &Workspace) -> Cow<'_, Library> {
     match workspace.snapshot {
         Some(_) => Cow::Owned(SkillFolder::InUse.read(workspace)),
         None => Cow::Borrowed(&workspace.skills),

@@ -1,18 +1,15 @@
 //! The prompt file that a skill names. Skills get copied from strangers, and that file is sent to
 //! the model, so it is held to what a plugin could be shown.
 
-
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use paddock_policy::{GuestPath, Policy};
 
-use crate::disk;
 use crate::config::Document;
+use crate::disk;
 use crate::text::without_bom;
 use crate::workspace::Workspace;
-
-
 
 const OUTSIDE: &str =
     "it must lie in the workspace, with no `..`, leading `/` or link that leaves it";

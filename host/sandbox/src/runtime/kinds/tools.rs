@@ -6,9 +6,9 @@ use wasmtime::{Store, bail};
 
 pub(in crate::runtime) use self::wit::{GuestIndices, Manifest as Description};
 use super::{Answer, Entry, Image};
+use crate::runtime::LoadError;
 use crate::runtime::bindings::exports::paddock::plugin::tools as wit;
 use crate::runtime::host::Host;
-use crate::runtime::{Clock, LoadError};
 
 const INTERFACE: &str = "paddock:plugin/tools";
 const VERSION: &str = "0.1.0";

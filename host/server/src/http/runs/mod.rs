@@ -4,8 +4,6 @@ mod start;
 mod timeline;
 mod view;
 
-
-
 use std::time::Duration;
 
 use axum::Json;
@@ -13,12 +11,12 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use paddock_agent::run::{Ending, Event};
-use paddock_store::{Cancellation, Filter, Role, Summary, RunStatus};
+use paddock_store::{Cancellation, Filter, Role, RunStatus, Summary};
 use serde::Deserialize;
 use tokio::time::{Instant, timeout_at};
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
 use self::view::{is_under_way, reply};
 use super::app::App;
@@ -28,9 +26,6 @@ use super::extract::{Path, Query};
 use super::health::accepting;
 use super::paging::{Page, Window};
 use super::subscription::Subscription;
-
-
-
 
 pub(super) use self::view::{RunView, notice};
 
@@ -80,8 +75,9 @@ async fn list_runs(
     caller: Caller,
     Query(Listing { status, session, limit, cursor }): Query<Listing>,
 ) -> Result<Json<Page<Summary>>, ApiError> {
-    let status = status.map(|name| RunStatus::from_name(&name).ok_or_else(unknown_status)).transpose()?;
-let window = Window::new(limit, cursor.as_deref())?;
+    let status =
+        status.map(|name| RunStatus::from_name(&name).ok_or_else(unknown_status)).transpose()?;
+    let window = Window::new(limit, cursor.as_deref())?;
     let filter = Filter {
         status,
         session: session.as_deref(),
@@ -93,8 +89,8 @@ let window = Window::new(limit, cursor.as_deref())?;
 }
 
 fn unknown_status() -> ApiError {
-let names: Vec<_> = RunStatus::ALL.iter().map(|status| status.name()).collect();
-ApiError::invalid(format!("`status` must be one of {}", names.join(", ")))
+    let names: Vec<_> = RunStatus::ALL.iter().map(|status| status.name()).collect();
+    ApiError::invalid(format!("`status` must be one of {}", names.join(", ")))
 }
 
 /// Show a run
@@ -156,7 +152,8 @@ async fn resume_run(
     let queued = app.store().requeue(&id, &accepting(&app).await?.fingerprint).await?;
     let summary = app.summary_for(&caller, &id).await?;
     if !queued {
-        let cure = match summary.status { RunStatus::Finished => "to say more, start a run in the same session".to_owned(),
+        let cure = match summary.status {
+            RunStatus::Finished => "to say more, start a run in the same session".to_owned(),
             _ => view::notice(&summary).unwrap_or_else(|| "it goes on by itself".to_owned()),
         };
         return Err(ApiError::conflict(format!("run {id} is {}; {cure}", summary.status)));
@@ -188,9 +185,10 @@ impl WaitQuery {
     fn hold<'a>(&self, app: &'a App, caller: &'a Caller) -> Result<LongPoll<'a>, ApiError> {
         let until = match self.wait {
             None | Some(0) => None,
-            Some(seconds @ ..=MAX_WAIT_SECONDS) => {
-                Some((Subscription::begin(app, caller)?, Instant::now() + Duration::from_secs(seconds)))
-            }
+            Some(seconds @ ..=MAX_WAIT_SECONDS) => Some((
+                Subscription::begin(app, caller)?,
+                Instant::now() + Duration::from_secs(seconds),
+            )),
             Some(_) => Err(ApiError::invalid(format!(
                 "`wait` must be at most {MAX_WAIT_SECONDS}; ask again, or follow the run's events"
             )))?,
@@ -203,7 +201,8 @@ impl LongPoll<'_> {
     async fn until_stopped(mut self, id: &str) -> Result<Summary, ApiError> {
         loop {
             let summary = self.app.summary_for(self.caller, id).await?;
-            let Some((subscription, deadline)) = self.until.as_mut().filter(|_| is_under_way(&summary))
+            let Some((subscription, deadline)) =
+                self.until.as_mut().filter(|_| is_under_way(&summary))
             else {
                 return Ok(summary);
             };

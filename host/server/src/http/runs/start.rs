@@ -1,40 +1,28 @@
 //! `POST /v1/runs`
 
-
-
-
-
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode};
 use axum::http::header::LOCATION;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use paddock_agent::run::Start;
-use paddock_harness::{Harness, Error, Task};
 use paddock_harness::config::MemoryKind;
+use paddock_harness::{Error, Harness, Task};
 use paddock_store::{Enqueued, Idempotency, Role, Submission, hash_of};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
+use super::WaitQuery;
+use super::view::{RunView, reply};
 use crate::http::app::App;
 use crate::http::auth::Caller;
 use crate::http::error::ApiError;
 use crate::http::extract::{Body, Query};
 use crate::http::health::accepting;
 use crate::http::setup::Setup;
-use super::WaitQuery;
-use super::view::{RunView, reply};
-
-
-
-
-
-
-
-
 
 /// Of a session's name and of an idempotency key, in bytes.
 const MAX_NAME: usize = 255;
@@ -97,7 +85,8 @@ async fn submit(
     key: Option<&str>,
 ) -> Result<(StatusCode, String), ApiError> {
     let Setup { harness, fingerprint } = accepting(app).await?;
-    let (digest, max_queued) = (hash_of(json!(request)), harness.workspace().config.serve.max_queued);
+    let (digest, max_queued) =
+        (hash_of(json!(request)), harness.workspace().config.serve.max_queued);
     let idempotency = key.map(|key| Idempotency { key, body: &digest });
     let submission =
         Submission { starter: &caller.name, fingerprint: &fingerprint, idempotency, max_queued };
@@ -152,17 +141,27 @@ impl NewRun {
         }
     }
 
-async fn into_start(self, harness: &Harness) -> Result<Start, ApiError> {
-    if self.session.is_some() && harness.workspace().config.memory.kind == MemoryKind::InMemory {
-        return Err(ApiError::invalid("with `memory.type: in-memory` the server keeps no sessions; leave out `session`"));
+    async fn into_start(self, harness: &Harness) -> Result<Start, ApiError> {
+        if self.session.is_some() && harness.workspace().config.memory.kind == MemoryKind::InMemory
+        {
+            return Err(ApiError::invalid(
+                "with `memory.type: in-memory` the server keeps no sessions; leave out `session`",
+            ));
+        }
+        let Self { task, session, vars, workflow, plan, skills } = self;
+        let task = Task::new(task)
+            .with_session(session)
+            .with_vars(vars)
+            .with_skills(skills)
+            .with_steps(workflow, plan);
+        match harness.prepare(task).await {
+            Ok(prepared) => Ok(prepared.start),
+            // These are the operator's to fix, and no change to the request would help.
+            Err(error @ (Error::Config(_) | Error::Failed(_))) => Err(ApiError::unavailable(
+                "the server cannot set up its agent; see the server's log",
+            )
+            .caused_by(error)),
+            Err(error) => Err(error.into()),
+        }
     }
-    let Self { task, session, vars, workflow, plan, skills } = self;
-    let task = Task::new(task).with_session(session).with_vars(vars).with_skills(skills).with_steps(workflow, plan);
-    match harness.prepare(task).await {
-        Ok(prepared) => Ok(prepared.start),
-        // These are the operator's to fix, and no change to the request would help.
-        Err(error @ (Error::Config(_) | Error::Failed(_))) => Err(ApiError::unavailable("the server cannot set up its agent; see the server's log").caused_by(error)),
-        Err(error) => Err(error.into()),
-    }
-}
 }

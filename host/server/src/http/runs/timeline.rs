@@ -1,7 +1,5 @@
 //! What a run did, step by step.
 
-
-
 use axum::Json;
 use axum::extract::State;
 use paddock_agent::Store;
@@ -12,8 +10,6 @@ use crate::http::app::App;
 use crate::http::auth::Caller;
 use crate::http::error::ApiError;
 use crate::http::extract::Path;
-
-
 
 /// Show a run's steps, calls, asks and children
 #[utoipa::path(

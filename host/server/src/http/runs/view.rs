@@ -1,26 +1,18 @@
 //! A run as the API shows it.
 
-
-
-
-
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
 use paddock_agent::run::Run;
 use paddock_harness::Report;
-use paddock_store::{Summary, RunStatus};
+use paddock_store::{RunStatus, Summary};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::http::app::App;
 use crate::http::error::ApiError;
 use crate::http::setup::HELD_UP;
-
-
-
-
 
 /// What `paddock run --json` prints, and what only a service knows.
 #[derive(Serialize, ToSchema)]
@@ -67,4 +59,3 @@ pub(in crate::http) fn notice(run: &Summary) -> Option<String> {
 pub(super) fn is_under_way(run: &Summary) -> bool {
     !run.status.is_over() && (run.status != RunStatus::Waiting || (run.is_ready && !run.held_up))
 }
-

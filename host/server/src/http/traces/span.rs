@@ -3,6 +3,7 @@
 //! Ids are hashes of run ids, so the spans of one tree join up whichever workers sent them.
 
 use std::array;
+use std::time::UNIX_EPOCH;
 
 use jiff::Timestamp;
 use opentelemetry::trace::{self, SpanContext, SpanId, SpanKind, TraceFlags, TraceId, TraceState};
@@ -135,8 +136,8 @@ impl<'a> Span<'a> {
             parent_span_is_remote: false,
             span_kind: kind,
             name: format!("{operation} {subject}").trim_end().to_owned().into(),
-            start_time: start.into(),
-            end_time: end.into(),
+            start_time: start.try_into().unwrap_or(UNIX_EPOCH),
+            end_time: end.try_into().unwrap_or(UNIX_EPOCH),
             attributes: attributes.into_iter().chain(common).flatten().collect(),
             dropped_attributes_count: 0,
             events: SpanEvents::default(),
