@@ -1,11 +1,12 @@
 //! Starting, answering, resuming, cancelling and undoing, with a real plugin.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use paddock_harness::{
-    Answer, ApprovalView, Approver, CallStatus, Cancellation, Error, Event, Level, Reporter,
-    RunStatus, Task, Unanswerable,
+    Answer, ApprovalView, Approver, CallStatus, Cancellation, Error, Event, Harness, Level,
+    Reporter, RunStatus, Task, Unanswerable,
 };
 use parking_lot::Mutex;
 use serde_json::json;
@@ -187,4 +188,46 @@ async fn a_broken_plugin_is_a_warning_for_the_reporter() {
     builder(&workspace).reporter(messages.clone()).open().await.unwrap();
     let [(Level::Warning, text)] = &messages.0.lock()[..] else { panic!("not one warning") };
     assert!(text.starts_with("plugins/bad.wasm is skipped"), "{text}");
+}
+
+struct Aborts(Arc<OnceLock<Harness>>);
+
+#[async_trait]
+impl Approver for Aborts {
+    async fn answer(&self, ask: &ApprovalView) -> Option<Answer> {
+        self.0.get().unwrap().cancel(&ask.run_id).await.unwrap();
+        None
+    }
+}
+
+#[tokio::test]
+async fn a_cancel_whose_caller_is_dropped_still_withdraws_the_ask() {
+    let (workspace, shared) = (writer(), Arc::new(OnceLock::new()));
+    let harness = builder(&workspace).approver(Aborts(shared.clone())).open().await.unwrap();
+    shared.set(harness.clone()).unwrap();
+    assert_eq!(harness.run(Task::new("Write")).await.unwrap().status, RunStatus::Cancelled);
+    let withdrawn = async {
+        while !harness.approvals().await.unwrap().is_empty() {
+            tokio::task::yield_now().await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(60), withdrawn).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_resumed_turn_is_in_an_in_memory_session_once() {
+    let config = "plugins: { calc: }\nmemory: { type: in-memory }\nloop: { max_iterations: 1 }";
+    let workspace =
+        scripted(config, "[{ tool: calculate, args: { expression: '1' } }, One., Two.]");
+    let harness = builder(&workspace).open().await.unwrap();
+    let first = harness.run(Task::new("First").session("s")).await.unwrap();
+    assert_eq!(first.status, RunStatus::Limit);
+    assert_eq!(harness.resume(&first.run_id).await.unwrap().status, RunStatus::Finished);
+
+    let mut subscription = harness.subscribe();
+    harness.run(Task::new("Second").session("s")).await.unwrap();
+    let Event::Started(start) = subscription.recv().await.unwrap().event else {
+        panic!("no start")
+    };
+    assert_eq!(json!(start.history), json!([{ "task": "First", "answer": "One." }]));
 }

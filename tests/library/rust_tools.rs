@@ -154,3 +154,17 @@ async fn a_name_that_is_taken_and_grants_that_nothing_enforces_are_refused() {
         assert!(message.contains(cause), "{message}");
     }
 }
+
+#[tokio::test]
+async fn the_command_line_approves_its_call_and_leaves_resuming_to_the_program_that_has_it() {
+    let (workspace, (tool, paid)) = (scripted("", "[]"), pay(async || {}));
+    let harness = builder(&workspace).tool(tool).open().await.unwrap();
+    let report = call(&harness, 5).await;
+    workspace
+        .run(["approvals", "approve", &report.approvals[0].id])
+        .succeeds()
+        .never_says("paddock resume");
+    workspace.run(["resume", "last"]).exits(2).stderr_has("the Rust tool `pay`");
+    assert_eq!(statuses(&harness.resume(&report.run_id).await.unwrap()), [CallStatus::Ok]);
+    assert_eq!(paid.load(SeqCst), 5);
+}

@@ -53,13 +53,13 @@ pub async fn obtain_consent(
     let earlier = |run: &Run| {
         let serves = |it: &&Approval| it.answer.is_some() || !it.moot;
         let equal = run.approvals.iter().rfind(|it| it.ask.subject == question.subject);
-        equal.filter(serves).map(|approval| (approval.ask.clone(), standing(approval)))
+        equal.filter(serves).map(|approval| (approval.ask.clone(), consent_of(approval)))
     };
     let ask = match recorder.read(earlier) {
         Some((ask, Consent::Pending)) => ask,
         Some((_, settled)) => return Ok(settled),
         None => {
-            let ask = recorder.read(|run| pose(run, question, approver.lifetime()));
+            let ask = recorder.read(|run| new_ask(run, question, approver.lifetime()));
             recorder.record(Event::Asked(ask.clone()));
             ask
         }
@@ -72,11 +72,11 @@ pub async fn obtain_consent(
         recorder.save(Durability::Process).await?;
     }
     // Read back rather than assumed: someone elsewhere may have answered first.
-    let stands = |run: &Run| run.approvals.iter().rfind(|it| it.ask.id == ask.id).map(standing);
+    let stands = |run: &Run| run.approvals.iter().rfind(|it| it.ask.id == ask.id).map(consent_of);
     Ok(recorder.read(stands).unwrap_or(Consent::Pending))
 }
 
-fn pose(run: &Run, Question { subject, reason, scopes }: Question, lifetime: Duration) -> Ask {
+fn new_ask(run: &Run, Question { subject, reason, scopes }: Question, lifetime: Duration) -> Ask {
     Ask {
         id: format!("{}-{}", run.id, run.approvals.len() + 1),
         subject,
@@ -87,7 +87,7 @@ fn pose(run: &Run, Question { subject, reason, scopes }: Question, lifetime: Dur
     }
 }
 
-fn standing(approval: &Approval) -> Consent {
+fn consent_of(approval: &Approval) -> Consent {
     match approval.answer.as_ref().map(|(answer, _)| &answer.choice) {
         Some(Choice::No(reason)) => Consent::Declined(reason.clone()),
         // A yes that its call has already moved past was used in time.

@@ -75,7 +75,7 @@ impl Agent {
             }
             (_, None) => Err("the fallback model that was used is no longer set".to_owned()),
             (_, Some(context)) => match context.build() {
-                Ok(request) if context.older_rounds(&request).is_some() => {
+                Ok(request) if context.rounds_due_for_summary(&request).is_some() => {
                     Err("a summary comes first".to_owned())
                 }
                 built => built.map_err(|too_big| too_big.to_string()),
@@ -88,7 +88,10 @@ impl Agent {
     fn side_request(&self, context: &Context<'_>, event: &Event) -> Option<(Value, Value)> {
         let (recorded, today) = match event {
             Event::Summarised(_, Some(side)) => {
-                let older = context.build().ok().and_then(|request| context.older_rounds(&request));
+                let older = context
+                    .build()
+                    .ok()
+                    .and_then(|request| context.rounds_due_for_summary(&request));
                 (side, older.and_then(|older| context.summary_request(&older)))
             }
             Event::Condensed(id, _, Some(side)) => (

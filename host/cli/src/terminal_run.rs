@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use paddock_agent::run::Run;
 use paddock_harness::approval::Approvers;
-use paddock_harness::harness::{Driver, Overrides, Prepared, RunHooks};
+use paddock_harness::harness::{Driver, ModelOverrides, Prepared, RunHooks};
 use paddock_harness::{Error, Harness};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -42,10 +42,10 @@ pub(crate) async fn start(harness: &Harness, task: Prepared, stream: bool) -> Re
 pub(crate) async fn resume(
     harness: &Harness,
     root: Run,
-    overrides: &Overrides,
+    overrides: &ModelOverrides,
     stream: bool,
 ) -> Result<Stopped> {
-    drive(harness, stream, |hooks| harness.take_up(root, overrides, hooks)).await
+    drive(harness, stream, |hooks| harness.resume_driver(root, overrides, hooks)).await
 }
 
 async fn drive(

@@ -75,5 +75,5 @@ pub use self::error::{Error, Unanswerable};
 pub use self::harness::{ActiveRun, Builder, Harness, RunEvent, Task};
 pub use self::reporter::{Level, Progress, Reporter};
 pub use self::runs::Undone;
-pub use self::rust_tool::{RustTool, ToolError};
+pub use self::rust_tool::{RUST_PLUGIN, RustTool, ToolError};
 pub use self::view::report::{Report, ToolCall};

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 /// The plugin that rules and records know every Rust tool by. No file can have this name.
-pub(crate) const RUST_PLUGIN: &str = "(rust)";
+pub const RUST_PLUGIN: &str = "(rust)";
 
 /// Why a [`RustTool`] failed. The model reads its text.
 pub type ToolError = Box<dyn std::error::Error + Send + Sync>;

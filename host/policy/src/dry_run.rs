@@ -4,8 +4,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::imagined::{EarlierCall, Imagined, UserWords, unknown};
+use crate::part::Kind;
 use crate::rule::check_argument;
-use crate::step::Kind;
 use crate::{Caller, Explanation, Marks, PastCall, Policy, Situation};
 
 /// A tool on offer, so that an imagined action is judged as a real one would be.

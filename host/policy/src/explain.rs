@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::step::Step;
+use crate::part::ActionPart;
 use crate::{Action, Basis, Decision, Outcome, Policy, Situation, Verdict};
 
 /// A decision with its working. It holds text from plugins and models as it came.
@@ -47,13 +47,13 @@ impl Policy {
     /// Judges `action` as [`decide`](Self::decide) does, and shows the working.
     pub fn explain(&self, situation: &Situation<'_>, action: &Action) -> Explanation {
         let mut steps = Vec::new();
-        Step::each(action, |step| {
+        ActionPart::each(action, |step| {
             let mut rules = Vec::new();
             let decision = self.judge(situation, step, &mut |index, rule, outcome| {
                 rules.push(RuleTrace { index, rule: rule.to_string(), outcome: outcome.clone() });
             });
             let action = match step {
-                Step::Call => format!("call {}", situation.caller.tool),
+                ActionPart::Call => format!("call {}", situation.caller.tool),
                 _ => step.to_string(),
             };
             steps.push(StepTrace { action, why: why(&decision, &rules), rules, decision });

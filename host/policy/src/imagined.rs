@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use crate::nearest::hint;
-use crate::step::{Kind, Write};
+use crate::part::{Kind, Write};
 use crate::{Action, Change, ChangeKind, GuestPath, Request, Verdict};
 
 /// An action and the run around it, as a person writes them. Every key is optional.

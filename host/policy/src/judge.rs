@@ -3,7 +3,7 @@
 use crate::files::is_state;
 use crate::glob::Reach;
 use crate::http::host_of;
-use crate::step::Step;
+use crate::part::ActionPart;
 use crate::{Action, Basis, Decision, Outcome, Policy, Rule, Scope, Situation, Verdict};
 
 /// Nobody reads a longer list before saying "always", so a wider diff is asked about every time.
@@ -17,8 +17,8 @@ impl Policy {
     /// read a request; the strictest result decides it all.
     pub fn decide(&self, situation: &Situation<'_>, action: &Action) -> Decision {
         let mut whole = None;
-        Step::each(action, |step| {
-            merge(&mut whole, self.judge(situation, step, &mut |_, _, _| {}))
+        ActionPart::each(action, |part| {
+            merge(&mut whole, self.judge(situation, part, &mut |_, _, _| {}))
         });
         whole.unwrap_or_else(|| Decision::new(Verdict::Allow, Basis::Default, "nothing changes"))
     }
@@ -26,45 +26,45 @@ impl Policy {
     pub(crate) fn judge(
         &self,
         situation: &Situation<'_>,
-        step: Step<'_>,
+        part: ActionPart<'_>,
         observe: Observer<'_>,
     ) -> Decision {
-        if let Some(settled) = self.ceiling(situation, step) {
+        if let Some(settled) = self.ceiling(situation, part) {
             return settled;
         }
-        let (ruled, with_private) = self.strictest_rule(situation, step, observe);
-        let leak = if with_private { None } else { self.leak(situation, step) };
+        let (ruled, with_private) = self.strictest_rule(situation, part, observe);
+        let leak = if with_private { None } else { self.leak(situation, part) };
         match (ruled, leak) {
             (Some(mut ask), Some(leak)) if ask.verdict == Verdict::Ask => {
                 ask.reason = format!("{}; {leak}", ask.reason);
                 ask
             }
             (Some(deny), _) if deny.verdict == Verdict::Deny => deny,
-            (_, Some(leak)) => ask_unless_remembered(situation, step, Basis::PrivateData, leak),
+            (_, Some(leak)) => ask_unless_remembered(situation, part, Basis::PrivateData, leak),
             (Some(ruled), None) => ruled,
-            (None, None) => by_default(situation, step),
+            (None, None) => by_default(situation, part),
         }
     }
 
     /// The answer, if the tool's own word and the plugin's grants leave rules no say.
-    fn ceiling(&self, situation: &Situation<'_>, step: Step<'_>) -> Option<Decision> {
+    fn ceiling(&self, situation: &Situation<'_>, part: ActionPart<'_>) -> Option<Decision> {
         let caller = &situation.caller;
-        let has_effect = || match step {
-            Step::Call | Step::Read(_) => false,
-            Step::Write(_) => true,
-            Step::Http { request, .. } => request.has_effect(),
+        let has_effect = || match part {
+            ActionPart::Call | ActionPart::Read(_) => false,
+            ActionPart::Write(_) => true,
+            ActionPart::Http { request, .. } => request.has_effect(),
         };
         if caller.read_only && has_effect() {
             let reason =
-                format!("{} says that it is read-only, and tried to {}", caller.tool, effect(step));
+                format!("{} says that it is read-only, and tried to {}", caller.tool, effect(part));
             return Some(Decision::deny(Basis::ReadOnly, reason));
         }
         let grants = self.grants(caller.plugin);
-        let (path, refusal) = match step {
-            Step::Call => return None,
-            Step::Http { request, .. } => return grants.http_refusal(request),
-            Step::Read(path) => (path, self.read_refusal(grants, path)),
-            Step::Write(write) => {
+        let (path, refusal) = match part {
+            ActionPart::Call => return None,
+            ActionPart::Http { request, .. } => return grants.http_refusal(request),
+            ActionPart::Read(path) => (path, self.read_refusal(grants, path)),
+            ActionPart::Write(write) => {
                 let needed = if write.new_folder { Reach::OnTheWay } else { Reach::Matched };
                 (write.path, self.write_refusal(grants, write.path, needed))
             }
@@ -78,7 +78,7 @@ impl Policy {
     fn strictest_rule(
         &self,
         situation: &Situation<'_>,
-        step: Step<'_>,
+        part: ActionPart<'_>,
         observe: Observer<'_>,
     ) -> (Option<Decision>, bool) {
         let (mut strictest, mut with_private) = (None::<Decision>, false);
@@ -88,7 +88,7 @@ impl Policy {
             }
         };
         for (index, rule) in self.rules.iter().enumerate() {
-            let Some(outcome) = rule.try_on(situation, step) else { continue };
+            let Some(outcome) = rule.try_on(situation, part) else { continue };
             observe(index, rule, &outcome);
             match outcome {
                 Outcome::NotMatched => {}
@@ -103,16 +103,16 @@ impl Policy {
             }
         }
         let tool = situation.caller.tool;
-        if matches!(step, Step::Call) && self.approval_tools.contains(tool) {
+        if matches!(part, ActionPart::Call) && self.approval_tools.contains(tool) {
             let reason = format!("{tool} needs a person's approval");
             weigh(Decision::new(Verdict::Ask, Basis::RequiresApproval, reason));
         }
         (strictest, with_private)
     }
 
-    /// Says how private data could leave by this step, if it could.
-    fn leak(&self, situation: &Situation<'_>, step: Step<'_>) -> Option<String> {
-        let Step::Http { request, alias: false, .. } = step else { return None };
+    /// Says how private data could leave by this part, if it could.
+    fn leak(&self, situation: &Situation<'_>, part: ActionPart<'_>) -> Option<String> {
+        let ActionPart::Http { request, alias: false, .. } = part else { return None };
         let cause = situation.marks.private.as_ref()?;
         let grants = self.grants(situation.caller.plugin);
         (!grants.is_safe_when_private(request, situation.user_words)).then(|| {
@@ -121,30 +121,30 @@ impl Policy {
     }
 }
 
-fn by_default(situation: &Situation<'_>, step: Step<'_>) -> Decision {
-    let asks = match step {
-        Step::Call | Step::Read(_) => false,
+fn by_default(situation: &Situation<'_>, part: ActionPart<'_>) -> Decision {
+    let asks = match part {
+        ActionPart::Call | ActionPart::Read(_) => false,
         // What is put into an incidental folder decides for the folder too.
-        Step::Write(write) => !write.incidental,
-        Step::Http { method, alias, .. } => !alias && !matches!(method, "GET" | "HEAD"),
+        ActionPart::Write(write) => !write.incidental,
+        ActionPart::Http { method, alias, .. } => !alias && !matches!(method, "GET" | "HEAD"),
     };
     if !asks {
         return Decision::new(Verdict::Allow, Basis::Default, "it is granted, and no rule objects");
     }
     let reason = match &situation.marks.untrusted {
-        Some(cause) => format!("this run has {cause}, and is about to {}", effect(step)),
-        None => format!("{} is about to {}", situation.caller.tool, effect(step)),
+        Some(cause) => format!("this run has {cause}, and is about to {}", effect(part)),
+        None => format!("{} is about to {}", situation.caller.tool, effect(part)),
     };
-    ask_unless_remembered(situation, step, Basis::Default, reason)
+    ask_unless_remembered(situation, part, Basis::Default, reason)
 }
 
 fn ask_unless_remembered(
     situation: &Situation<'_>,
-    step: Step<'_>,
+    part: ActionPart<'_>,
     basis: Basis,
     reason: String,
 ) -> Decision {
-    match Scope::around(step) {
+    match Scope::around(part) {
         Some(scope) if scope.is_remembered(situation) => Decision::new(
             Verdict::Allow,
             Basis::Remembered,
@@ -157,26 +157,28 @@ fn ask_unless_remembered(
 }
 
 /// Completes "is about to …".
-fn effect(step: Step<'_>) -> String {
-    match step {
-        Step::Write(write) if write.change == "deleted" => format!("delete {}", write.path),
-        Step::Write(write) => format!("write {}", write.path),
-        Step::Http { request, method, .. } => format!("send {method} to {}", host_of(&request.url)),
-        Step::Call | Step::Read(_) => step.to_string(),
+fn effect(part: ActionPart<'_>) -> String {
+    match part {
+        ActionPart::Write(write) if write.change == "deleted" => format!("delete {}", write.path),
+        ActionPart::Write(write) => format!("write {}", write.path),
+        ActionPart::Http { request, method, .. } => {
+            format!("send {method} to {}", host_of(&request.url))
+        }
+        ActionPart::Call | ActionPart::Read(_) => part.to_string(),
     }
 }
 
-/// Folds the decision on one step into that on the whole action.
-fn merge(whole: &mut Option<Decision>, step: Decision) {
+/// Folds the decision on one part into that on the whole action.
+fn merge(whole: &mut Option<Decision>, part: Decision) {
     match whole {
-        Some(held) if weight(&step) < weight(held) => {}
-        Some(held) if weight(&step) == weight(held) => {
-            step.scopes.into_iter().for_each(|scope| scope.join(&mut held.scopes));
+        Some(held) if weight(&part) < weight(held) => {}
+        Some(held) if weight(&part) == weight(held) => {
+            part.scopes.into_iter().for_each(|scope| scope.join(&mut held.scopes));
             if held.scopes.len() > MAX_SCOPES {
                 held.scopes.clear();
             }
         }
-        _ => *whole = Some(step),
+        _ => *whole = Some(part),
     }
 }
 

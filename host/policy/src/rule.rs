@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use crate::nearest::hint;
-use crate::step::{Kind, Step};
+use crate::part::{ActionPart, Kind};
 use crate::when::Condition;
 use crate::{Basis, Decision, Imagined, Marks, Situation, SyntaxError, Verdict};
 
@@ -141,11 +141,15 @@ impl Rule {
     }
 
     /// Evaluates `when`, if the rule is about this action, plugin and tool at all.
-    pub(crate) fn try_on(&self, situation: &Situation<'_>, step: Step<'_>) -> Option<Outcome> {
-        let selected = self.kind() == step.kind()
+    pub(crate) fn try_on(
+        &self,
+        situation: &Situation<'_>,
+        part: ActionPart<'_>,
+    ) -> Option<Outcome> {
+        let selected = self.kind() == part.kind()
             && self.plugin().is_none_or(|plugin| plugin == situation.caller.plugin)
             && self.tool().is_none_or(|tool| tool == situation.caller.tool);
-        selected.then(|| match self.condition.as_ref().map(|when| when.holds(situation, step)) {
+        selected.then(|| match self.condition.as_ref().map(|when| when.holds(situation, part)) {
             None | Some(Ok(true)) => Outcome::Matched,
             Some(Ok(false)) => Outcome::NotMatched,
             Some(Err(problem)) => Outcome::Failed(problem),

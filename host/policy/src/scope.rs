@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::GuestPath;
 use crate::http::origin_of;
-use crate::step::Step;
+use crate::part::ActionPart;
 
 /// How far a remembered answer reaches.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -40,13 +40,13 @@ pub struct Remembered {
 }
 
 impl Scope {
-    /// The scope to offer for `step`: a file's folder, a page's neighbours, or one endpoint.
-    pub(crate) fn around(step: Step<'_>) -> Option<Self> {
-        match step {
-            Step::Call | Step::Read(_) => None,
-            Step::Write(write) if write.new_folder => Some(Self::Folder(write.path.clone())),
-            Step::Write(write) => Some(Self::Folder(write.path.parent().unwrap_or_default())),
-            Step::Http { request, method, path, .. } => {
+    /// The scope to offer for `part`: a file's folder, a page's neighbours, or one endpoint.
+    pub(crate) fn around(part: ActionPart<'_>) -> Option<Self> {
+        match part {
+            ActionPart::Call | ActionPart::Read(_) => None,
+            ActionPart::Write(write) if write.new_folder => Some(Self::Folder(write.path.clone())),
+            ActionPart::Write(write) => Some(Self::Folder(write.path.parent().unwrap_or_default())),
+            ActionPart::Http { request, method, path, .. } => {
                 let prefix = match path.trim_end_matches('/').rsplit_once('/') {
                     Some((folder, _)) if !request.has_effect() => folder,
                     _ => path.trim_end_matches('/'),

@@ -7,8 +7,8 @@ use serde::{Serialize, Serializer};
 
 use crate::action::reading;
 use crate::files::is_state;
+use crate::part::ActionPart;
 use crate::pattern::is_sensitive;
-use crate::step::Step;
 use crate::syntax::quoted;
 use crate::{Action, Decision, GuestPath, HttpGrant, MissingGrant, PathPattern, Policy, Verdict};
 
@@ -57,7 +57,7 @@ pub fn suggest<'a>(
             let Decision { missing_grant, reason, .. } = decision.clone();
             used.refused.insert(Refusal { missing_grant, reason });
         } else {
-            Step::each(action, |step| used.record(step));
+            ActionPart::each(action, |part| used.record(part));
         }
     }
     suggestion
@@ -78,15 +78,15 @@ impl Suggestion {
 }
 
 impl Used {
-    fn record(&mut self, step: Step<'_>) {
-        match step {
-            Step::Call => {}
-            Step::Read(path) if is_state(path) => self.state = true,
-            Step::Write(write) if is_state(write.path) => self.state = true,
-            Step::Read(path) => drop(self.read.insert(path.clone())),
-            Step::Write(write) if write.incidental => {}
-            Step::Write(write) => drop(self.written.insert(write.path.clone())),
-            Step::Http { request, .. } => {
+    fn record(&mut self, part: ActionPart<'_>) {
+        match part {
+            ActionPart::Call => {}
+            ActionPart::Read(path) if is_state(path) => self.state = true,
+            ActionPart::Write(write) if is_state(write.path) => self.state = true,
+            ActionPart::Read(path) => drop(self.read.insert(path.clone())),
+            ActionPart::Write(write) if write.incidental => {}
+            ActionPart::Write(write) => drop(self.written.insert(write.path.clone())),
+            ActionPart::Http { request, .. } => {
                 for method in reading::methods(request) {
                     self.http.insert(HttpGrant::naming(&[method], &request.url, false));
                 }

@@ -12,7 +12,7 @@ use cel::{Context, ExecutionError, IdedExpr, Value};
 use regex::Regex;
 
 use self::check::Uses;
-use crate::step::{Kind, Step};
+use crate::part::{ActionPart, Kind};
 use crate::syntax::excerpt;
 use crate::{Situation, SyntaxError};
 
@@ -65,10 +65,14 @@ impl Condition {
         self.uses.fields.contains(&(variable, field))
     }
 
-    /// Whether it is true of `step`, or else why that cannot be said.
-    pub(crate) fn holds(&self, situation: &Situation<'_>, step: Step<'_>) -> Result<bool, String> {
+    /// Whether it is true of `part`, or else why that cannot be said.
+    pub(crate) fn holds(
+        &self,
+        situation: &Situation<'_>,
+        part: ActionPart<'_>,
+    ) -> Result<bool, String> {
         let mut context = Context::with_env(functions::environment()?.clone());
-        variables::bind(&mut context, &self.uses, situation, step)?;
+        variables::bind(&mut context, &self.uses, situation, part)?;
         functions::bind_regexes(&mut context, &self.regexes)?;
         match catch_unwind(AssertUnwindSafe(|| context.resolve(&self.expression))) {
             Ok(Ok(Value::Bool(holds))) => Ok(holds),

@@ -35,6 +35,14 @@ impl Database {
         self.run(Mode::BulkWrite, set_aside).await.inspect(|()| self.0.process.notify())
     }
 
+    /// Forgets the unknown effects of the tree `id`, whose record is too damaged to hold a person's
+    /// word on them. It can then be pruned.
+    pub async fn forget_doubts(&self, id: &str) -> Result<(), StoreError> {
+        let sql =
+            "DELETE FROM doubts WHERE run IN (SELECT key FROM runs WHERE id = ?1 OR parent = ?1)";
+        self.execute(sql, &[&id]).await
+    }
+
     /// The events of a run up to the first that is damaged or missing.
     pub async fn readable_records(&self, id: &str) -> Result<Vec<Record>, StoreError> {
         let id = id.to_owned();

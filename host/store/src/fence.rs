@@ -39,7 +39,7 @@ impl Writer {
         let (owner, held) = tx.find(&sql, &[&root], read)?.unwrap_or_default();
         match (owner.as_ref() == Some(&self.name), self.may_take) {
             (true, _) => {
-                // An effect may follow, and it gets a whole lease to leave in.
+                // Renewed, so that it cannot expire while an effect that follows is sent.
                 let lease = dialect.new_lease;
                 let sql =
                     format!("UPDATE runs SET lease = {lease} WHERE id = ?1 AND lease < {lease}");

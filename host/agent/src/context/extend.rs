@@ -33,7 +33,7 @@ impl<'a> Context<'a> {
             self.assemble(&fixed, layout, &material).filter(|it| self.has_headroom(&fixed, it))
         };
         assemble(layout.clone()).or_else(|| {
-            // The first cut brings the pager, which changes the start of the request anyway.
+            // The first truncation adds the tool that reads cut results, which breaks the cache anyway.
             previous.pager.then_some(())?;
             let so_far = self.assemble(&fixed, previous.clone(), &material)?;
             let left = self.high_water(&fixed).checked_sub(self.tokens(&so_far))?;
@@ -54,7 +54,7 @@ impl<'a> Context<'a> {
 
     /// The size past which a request has no headroom.
     fn high_water(&self, fixed: &Fixed) -> usize {
-        let room = self.budget.saturating_sub(self.floor(fixed));
+        let room = self.budget.saturating_sub(self.minimum_tokens(fixed));
         self.budget - (room as f64 * HEADROOM) as usize
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::relevance::rank;
-use super::{Context, enclosed, tools};
+use super::{Context, escape_tags, tools};
 use crate::model::ToolSpec;
 use crate::prompts::say;
 use crate::run::{Layout, Reach, Surroundings};
@@ -63,19 +63,20 @@ impl Context<'_> {
         parts.extend(self.run.start.surroundings.as_ref().map(|it| self.surroundings(it)));
         parts.push(say!("context/date", date = self.run.started.strftime("%A, %Y-%m-%d")));
         parts.extend(self.run.overview.as_ref().map(|(files, folders)| {
-            say!("context/index", files = files, folders = enclosed(&folders.join(", ")))
+            say!("context/index", files = files, folders = escape_tags(&folders.join(", ")))
         }));
         parts.join("\n\n")
     }
 
     /// The workspace, and what the tools that this run may call are granted.
     fn surroundings(&self, Surroundings { workspace, plugins }: &Surroundings) -> String {
-        let workspace = say!("context/workspace", name = enclosed(&json!(workspace).to_string()));
+        let workspace =
+            say!("context/workspace", name = escape_tags(&json!(workspace).to_string()));
         let briefing = &self.run.start.briefing;
         let usable = || plugins.iter().filter(|it| it.tools.iter().any(|it| briefing.allows(it)));
         let list = |sort: fn(&Reach) -> &[String]| {
             let all: BTreeSet<_> = usable().flat_map(sort).collect();
-            let mut named: Vec<_> = all.iter().take(GRANTS).map(|it| enclosed(it)).collect();
+            let mut named: Vec<_> = all.iter().take(GRANTS).map(|it| escape_tags(it)).collect();
             named.extend(all.is_empty().then(|| say!("context/no-grant")));
             let more = all.len().saturating_sub(GRANTS);
             named.extend((more > 0).then(|| say!("context/more-grants", count = more)));
@@ -98,7 +99,7 @@ impl Context<'_> {
         for example in ranked.iter().take(EXAMPLES).filter_map(|place| all.get(*place)) {
             let more = format!(
                 "{chosen}\n\n{}",
-                say!("context/example", text = enclosed(example.text.trim()))
+                say!("context/example", text = escape_tags(example.text.trim()))
             );
             if self.fits(&more, share) {
                 chosen = more;

@@ -79,7 +79,7 @@ impl<'a> History<'a> {
 impl<'a> Context<'a> {
     pub(super) fn history(&self, fixed: &Fixed, layout: &Layout) -> History<'a> {
         let (run, writer) = (self.run, self.writer(fixed, layout));
-        let (turns, open) = run.open_rounds();
+        let (turns, open) = run.unsummarized_rounds();
         let first_open = run.steps.len() - open.len();
         let dropped = run.steps.get(first_open..layout.steps.start).unwrap_or_default();
         let shown = run.steps.iter().enumerate().take(layout.steps.end).skip(layout.steps.start);

@@ -8,11 +8,11 @@
 //! Only when that is full, or shows something that no longer holds, does [`compact`] start anew.
 
 mod budget;
-mod compact;
 mod extend;
 mod fixed;
 mod history;
 mod observation;
+mod rebuild;
 mod reference;
 mod relevance;
 mod step_writer;
@@ -67,7 +67,7 @@ pub(crate) struct Request {
     /// The tools that it offers.
     pub(crate) tools: Vec<ToolSpec>,
     /// Whether the history has outgrown the budget, so that older rounds should be summarised.
-    crowded: bool,
+    history_full: bool,
 }
 
 /// What is never cut does not fit.
@@ -101,17 +101,17 @@ impl<'a> Context<'a> {
         }
         match self.previous_layout().map(|previous| self.extend(previous)) {
             Some(Some(request)) => Ok(request),
-            Some(None) => Ok(Request { crowded: true, ..self.compact()? }),
-            None => self.compact(),
+            Some(None) => Ok(Request { history_full: true, ..self.rebuild()? }),
+            None => self.rebuild(),
         }
     }
 
     /// The size of a request with nothing in it that could be cut.
     pub(crate) fn fixed_tokens(&self) -> usize {
-        self.floor(&self.fixed(&Layout::default()))
+        self.minimum_tokens(&self.fixed(&Layout::default()))
     }
 
-    fn floor(&self, fixed: &Fixed) -> usize {
+    fn minimum_tokens(&self, fixed: &Fixed) -> usize {
         self.tokenizer().count_body(&self.encode(fixed, vec![self.task()]))
     }
 
@@ -161,7 +161,7 @@ impl<'a> Context<'a> {
             .concat(),
             layout: Some(layout),
         };
-        Some(Request { body, bytes, fit, tools: fixed.tools.clone(), crowded: false })
+        Some(Request { body, bytes, fit, tools: fixed.tools.clone(), history_full: false })
     }
 
     /// The body of a request that later ones may extend.
@@ -224,7 +224,7 @@ fn turn_size(turn: &Turn<'_>, size: &dyn Fn(&str) -> usize) -> usize {
 }
 
 /// `text`, unable to open or close one of the tags that set the host's material apart.
-pub(crate) fn enclosed(text: &str) -> String {
+pub(crate) fn escape_tags(text: &str) -> String {
     static TAG: std::sync::LazyLock<Option<regex::Regex>> = std::sync::LazyLock::new(|| {
         regex::Regex::new(r"(?i)<(\s*/?\s*(?:reference|summary|example|record)\b)").ok()
     });

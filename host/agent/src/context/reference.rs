@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Context, enclosed};
+use super::{Context, escape_tags};
 use crate::knowledge::Passage;
 use crate::model::Turn;
 use crate::prompts::say;
@@ -87,7 +87,7 @@ impl<'a> Context<'a> {
 
     fn conflicts(&self) -> String {
         let files: Vec<_> = self.run.edited.iter().map(ToString::to_string).collect();
-        say!("context/edited", files = enclosed(&files.join(", ")))
+        say!("context/edited", files = escape_tags(&files.join(", ")))
     }
 }
 
@@ -112,14 +112,14 @@ impl Material<'_> {
 }
 
 fn shown(passage: &Passage) -> String {
-    let quoted = |text: &str| enclosed(&json!(text).to_string());
+    let quoted = |text: &str| escape_tags(&json!(text).to_string());
     say!(
         "context/passage",
         path = quoted(passage.path.as_str()),
         heading = quoted(&passage.heading),
         version = passage.version,
         modified = format!("{:.0}", passage.modified),
-        text = enclosed(passage.text.trim()),
+        text = escape_tags(passage.text.trim()),
     )
 }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::fixed::Fixed;
 use super::tools::READ_RESULT;
-use super::{Context, enclosed, observation};
+use super::{Context, escape_tags, observation};
 use crate::model::{Stop, ToolResult, Turn};
 use crate::prompts::say;
 use crate::run::{Call, CallId, CallStatus, Layout, Step};
@@ -94,7 +94,9 @@ impl<'a> StepWriter<'_, 'a> {
         let user = |text: String| Turn::User(text.into());
         let turns = match (&step.sent_back, &step.reply.stop) {
             // An answer that was turned down goes, so that the model stands at its last sound step.
-            (Some(reason), _) => vec![user(say!("evidence/sent-back", reason = enclosed(reason)))],
+            (Some(reason), _) => {
+                vec![user(say!("evidence/sent-back", reason = escape_tags(reason)))]
+            }
             (_, Stop::Unparsed(problem)) => {
                 vec![reply, user(encoder.correction(problem, &self.fixed.tools))]
             }

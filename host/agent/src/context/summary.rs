@@ -5,7 +5,7 @@ use std::fmt;
 use serde_json::Value;
 
 use super::history::History;
-use super::{Context, Request, enclosed, observation, squashed};
+use super::{Context, Request, escape_tags, observation, squashed};
 use crate::model::{Prompt, Turn};
 use crate::prompts::say;
 use crate::run::{Call, CallStatus, PastTurn, Step, Summary};
@@ -27,14 +27,14 @@ pub(crate) struct Older<'a> {
 
 impl<'a> Context<'a> {
     /// The rounds to summarise before `request` is sent, if it is time.
-    pub(crate) fn older_rounds(&self, request: &Request) -> Option<Older<'a>> {
-        let (turns, steps) = self.run.open_rounds();
+    pub(crate) fn rounds_due_for_summary(&self, request: &Request) -> Option<Older<'a>> {
+        let (turns, steps) = self.run.unsummarized_rounds();
         let open = turns.len() + steps.len();
         let drops_a_round = request.fit.dropped_steps > 0
             || request.fit.layout.as_ref().is_some_and(|layout| layout.dropped_turns > 0);
         let older = if self.v1 {
             self.due_v1(request, open)
-        } else if request.crowded && (open > WHOLE_ROUNDS || drops_a_round) {
+        } else if request.history_full && (open > WHOLE_ROUNDS || drops_a_round) {
             open.saturating_sub(self.whole_rounds())
         } else {
             0
@@ -45,7 +45,7 @@ impl<'a> Context<'a> {
 
     /// How many of the latest rounds stay as they are.
     fn whole_rounds(&self) -> usize {
-        let ((turns, steps), layout) = (self.run.open_rounds(), self.whole_layout());
+        let ((turns, steps), layout) = (self.run.unsummarized_rounds(), self.whole_layout());
         let fixed = self.fixed(&layout);
         let writer = self.writer(&fixed, &layout);
         let turns = turns.iter().map(|turn| turn.turns().to_vec());
@@ -56,11 +56,11 @@ impl<'a> Context<'a> {
 
     /// The request that asks for the summary.
     pub(crate) fn summary_request(&self, older: &Older<'_>) -> Option<Value> {
-        self.after_the_previous_request().or_else(|| self.with_the_record(older))
+        self.cached_summary_request().or_else(|| self.standalone_summary_request(older))
     }
 
     /// The cheap way to ask, since all but the question is cached.
-    fn after_the_previous_request(&self) -> Option<Value> {
+    fn cached_summary_request(&self) -> Option<Value> {
         let layout = self.previous_layout().filter(|it| it.summary_cut.is_none())?;
         let fixed = self.fixed(layout);
         let history = Some(self.history(&fixed, layout)).filter(History::is_complete)?;
@@ -69,11 +69,11 @@ impl<'a> Context<'a> {
         Some(self.encode(&fixed, turns)).filter(|it| self.tokenizer().count_body(it) <= self.budget)
     }
 
-    fn with_the_record(&self, older: &Older<'_>) -> Option<Value> {
+    fn standalone_summary_request(&self, older: &Older<'_>) -> Option<Value> {
         let turns =
             older.turns.iter().map(|it| say!("summary/turn", task = it.task, answer = it.answer));
         let steps = older.steps.iter().map(|step| {
-            let calls = self.run.calls_of(step).iter().map(|call| self.told(call));
+            let calls = self.run.calls_of(step).iter().map(|call| self.call_with_result(call));
             [step.reply.text.clone()].into_iter().chain(calls).collect::<Vec<_>>().join("\n")
         });
         let earlier = self.run.summary.as_ref().map(|it| format!("{it}\n")).unwrap_or_default();
@@ -86,10 +86,10 @@ impl<'a> Context<'a> {
 
     /// The request that asks for the summary of one long result.
     pub(crate) fn condense_request(&self, call: &Call) -> Option<Value> {
-        self.side_request(&say!("summary/result-request"), "", &[self.told(call)])
+        self.side_request(&say!("summary/result-request"), "", &[self.call_with_result(call)])
     }
 
-    fn told(&self, call: &Call) -> String {
+    fn call_with_result(&self, call: &Call) -> String {
         let newest = self.run.newest(call);
         let stale = newest.id == call.id && !call.outdated.is_empty();
         let result = if stale { "".into() } else { observation(self.run, newest) };
@@ -103,7 +103,7 @@ impl<'a> Context<'a> {
         let mut each = self.budget;
         while each >= 16 {
             let record: Vec<_> =
-                parts.iter().map(|part| enclosed(&self.clip(part, each))).collect();
+                parts.iter().map(|part| escape_tags(&self.clip(part, each))).collect();
             let text = say!(
                 "summary/material",
                 task = task,
@@ -121,9 +121,10 @@ impl<'a> Context<'a> {
     }
 
     /// The next summary: the model's `reply` if that is one, or else a plain digest.
-    pub(crate) fn summarise(&self, older: &Older<'_>, reply: Option<Summary>) -> Summary {
+    pub(crate) fn summarize(&self, older: &Older<'_>, reply: Option<Summary>) -> Summary {
         let earlier = self.run.summary.clone().unwrap_or_default();
-        let mut summary = reply.unwrap_or_else(|| self.digest(older, earlier.clone()));
+        let mut summary =
+            reply.unwrap_or_else(|| self.summary_without_model(older, earlier.clone()));
         summary.rounds = earlier.rounds + older.turns.len() + older.steps.len();
         summary.keep_to_dos_of(&earlier);
 
@@ -142,7 +143,7 @@ impl<'a> Context<'a> {
     }
 
     /// Takes to-dos only from the user's and the model's own words, never from a tool's.
-    fn digest(&self, older: &Older<'_>, mut summary: Summary) -> Summary {
+    fn summary_without_model(&self, older: &Older<'_>, mut summary: Summary) -> Summary {
         let said = older.turns.iter().flat_map(|it| [&it.task, &it.answer]);
         let lines = said
             .chain(older.steps.iter().map(|step| &step.reply.text))
@@ -226,7 +227,7 @@ fn mentions(entry: &str, to_do: &str) -> bool {
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let list = |entries: &[String]| {
-            entries.iter().map(|it| format!("\n- {}", enclosed(it))).collect::<String>()
+            entries.iter().map(|it| format!("\n- {}", escape_tags(it))).collect::<String>()
         };
         f.write_str(&say!(
             "summary/shown",

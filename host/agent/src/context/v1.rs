@@ -65,7 +65,7 @@ impl Context<'_> {
     pub(super) fn due_v1(&self, request: &Request, open: usize) -> usize {
         let (older, threshold) = (open.saturating_sub(WHOLE_ROUNDS), self.share(THRESHOLD));
         let enough = older >= if self.run.summary.is_some() { BATCH } else { 1 };
-        let crowded = || request.fit.dropped_steps > 0 || self.tokens(request) > threshold;
-        if enough && crowded() { older } else { 0 }
+        let history_full = || request.fit.dropped_steps > 0 || self.tokens(request) > threshold;
+        if enough && history_full() { older } else { 0 }
     }
 }

@@ -130,7 +130,7 @@ impl CallRunner<'_> {
     async fn foresee(&self, calls: &[(CallId, String)]) -> Result<(), StoreError> {
         for (id, _) in calls {
             if let Some(Ok(call)) =
-                self.recorder.read(|run| Some(self.examine(run, run.call(*id)?)))
+                self.recorder.read(|run| Some(self.resolve(run, run.call(*id)?)))
             {
                 self.gate.foresee(self.admission(&call)).await?;
             }
@@ -140,8 +140,8 @@ impl CallRunner<'_> {
 
     /// The call, if it is for the gate. Any other ends here.
     pub(super) fn check(&self, id: CallId) -> Option<Ready> {
-        let examined = self.recorder.read(|run| Some(self.examine(run, run.call(id)?)))?;
-        examined.map_err(|outcome| self.end(id, outcome)).ok()
+        let resolved = self.recorder.read(|run| Some(self.resolve(run, run.call(id)?)))?;
+        resolved.map_err(|outcome| self.end(id, outcome)).ok()
     }
 
     fn end(&self, id: CallId, outcome: Outcome) {
@@ -150,7 +150,7 @@ impl CallRunner<'_> {
         }
     }
 
-    fn examine(&self, run: &Run, call: &Call) -> Result<Ready, Outcome> {
+    fn resolve(&self, run: &Run, call: &Call) -> Result<Ready, Outcome> {
         let own = host_tool(&call.name).zip(self.host_tools);
         let allowed = |name: &str| call.purpose.is_some() || run.start.briefing.allows(name);
         let offer = self.gate.offer(&call.name).filter(|_| allowed(&call.name));

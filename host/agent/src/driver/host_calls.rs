@@ -95,7 +95,7 @@ impl CallRunner<'_> {
         &self,
         run: &Run,
     ) -> Vec<(CallId, Vec<paddock_policy::GuestPath>, Option<ToolCall>)> {
-        let shown = run.open_rounds().1.iter().flat_map(|step| run.calls_of(step));
+        let shown = run.unsummarized_rounds().1.iter().flat_map(|step| run.calls_of(step));
         let stale = shown.filter(|call| call.output().is_some()).filter_map(|call| {
             let repeatable = call.exchanges.is_empty()
                 && run.approvals_of(call.id).next().is_none()

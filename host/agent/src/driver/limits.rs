@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::act::RunStop;
-use super::{Drive, repeat};
+use super::{RunLoop, repeat};
 use crate::consent::{Consent, Question, obtain_consent};
 use crate::model::Stop;
 use crate::prompts::say;
@@ -23,7 +23,7 @@ const QUOTED: (usize, usize) = (5, 400);
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Limits {
-    /// Replies from the model.
+    /// Replies from the model: `loop.max_iterations` in the config.
     pub steps: usize,
     /// Tokens sent and received.
     pub tokens: Option<u64>,
@@ -60,10 +60,10 @@ impl Limits {
 
     /// How `run` ends instead of asking the model again, once its calls have their outcomes.
     pub(crate) fn ending(&self, run: &Run) -> Option<Ending> {
-        conclusion(run).or_else(|| Some(limit(run, self.passed(run)?)))
+        conclusion(run).or_else(|| Some(limit(run, self.exceeded(run)?)))
     }
 
-    fn passed(&self, run: &Run) -> Option<String> {
+    fn exceeded(&self, run: &Run) -> Option<String> {
         let raise = |key: &str| format!("raise `loop.{key}` and resume it to go on");
         if run.steps.len() >= self.steps {
             let steps = self.steps;
@@ -152,7 +152,7 @@ fn so_far(run: &Run) -> String {
     }
 }
 
-impl Drive<'_> {
+impl RunLoop<'_> {
     /// Stops the run when its time is up.
     pub(super) async fn keep_time(&self) -> Infallible {
         if let Some(allowed) = self.limits.time {

@@ -50,7 +50,7 @@ pub struct Agent {
 }
 
 /// One run being driven.
-struct Drive<'a> {
+struct RunLoop<'a> {
     agent: &'a Agent,
     calls: CallRunner<'a>,
     approver: &'a dyn Approver,
@@ -142,7 +142,7 @@ impl Agent {
             host_tools: Some(&host_tools),
         };
         let limits = recorder.read(|run| self.limits.within(&run.start.briefing));
-        let drive = Drive { agent: self, calls, approver, listener, tools, limits };
+        let drive = RunLoop { agent: self, calls, approver, listener, tools, limits };
         let Err(stop) = tokio::select! {
             stop = drive.cycle() => stop,
             never = drive.keep_time() => Ok(never),
@@ -157,7 +157,7 @@ impl Agent {
     }
 }
 
-impl Drive<'_> {
+impl RunLoop<'_> {
     async fn cycle(&self) -> Result<Infallible, RunStop> {
         let ending = || self.calls.recorder.read(|run| self.limits.ending(run));
         loop {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Drive, think};
+use super::{RunLoop, think};
 use crate::context::{Context, Request};
 use crate::model::{CacheUsage, Usage};
 use crate::run::{Call, CallId, Event, Run, SideRequest, Summary};
@@ -10,15 +10,16 @@ use crate::run::{Call, CallId, Event, Run, SideRequest, Summary};
 /// The part of the budget past which a result is summarised, where the config asks for that.
 const LONG_RESULT: f64 = 0.3;
 
-impl Drive<'_> {
+impl RunLoop<'_> {
     /// Summarises the older rounds if `request` shows that it is time, and says whether it did.
-    pub(super) async fn summarise(&self, request: &Request) -> bool {
-        let due = self
-            .with_context(|context| Some(context.summary_request(&context.older_rounds(request)?)));
+    pub(super) async fn summarize(&self, request: &Request) -> bool {
+        let due = self.with_context(|context| {
+            Some(context.summary_request(&context.rounds_due_for_summary(request)?))
+        });
         let Some(body) = due.flatten() else { return false };
-        let (summary, side) = self.ask_aside(body, Summary::parse).await;
+        let (summary, side) = self.send_side_request(body, Summary::parse).await;
         let merged = self.with_context(|context| {
-            Some(context.summarise(&context.older_rounds(request)?, summary))
+            Some(context.summarize(&context.rounds_due_for_summary(request)?, summary))
         });
         merged
             .flatten()
@@ -27,7 +28,7 @@ impl Drive<'_> {
     }
 
     /// Summarises each of the latest results that is too long, if the config says so.
-    pub(super) async fn condense(&self) {
+    pub(super) async fn summarize_long_results(&self) {
         if !self.agent.summarise_results {
             return;
         }
@@ -44,13 +45,13 @@ impl Drive<'_> {
         };
         for (id, body) in self.with_context(due).unwrap_or_default() {
             let read = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
-            let (text, side) = self.ask_aside(body, read).await;
+            let (text, side) = self.send_side_request(body, read).await;
             self.calls.recorder.record(Event::Condensed(id, text, side));
         }
     }
 
     /// What `read` makes of the reply to `body`, and the record of having asked.
-    async fn ask_aside<T>(
+    async fn send_side_request<T>(
         &self,
         body: Option<Value>,
         read: impl Fn(&str) -> Option<T>,

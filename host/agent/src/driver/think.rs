@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::act::RunStop;
-use super::{Drive, log};
+use super::{RunLoop, log};
 use crate::context::{Context, Request};
 use crate::model::{Arguments, Model, ModelError, Next, Reply, Tokenizer, Usage};
 use crate::run::{BodyDelta, Ending, Event, Recovery, Run};
@@ -17,17 +17,17 @@ const LOST_PROMPT: &str = "the server counted";
 /// The deepest JSON that a reply may bring into the record, which must stay readable.
 const MAX_DEPTH: usize = 64;
 
-impl<'a> Drive<'a> {
+impl<'a> RunLoop<'a> {
     /// Adds one step to the run.
     pub(super) async fn think(&self) -> Result<(), RunStop> {
         let recorder = self.calls.recorder;
         self.calls.gate.retrieve(recorder, &recorder.read(query)).await;
         self.agent.discover(recorder).await;
-        self.condense().await;
+        self.summarize_long_results().await;
         let mut failures = 0;
         loop {
             let (model, request) = self.next_request()?;
-            if self.summarise(&request).await {
+            if self.summarize(&request).await {
                 continue;
             }
             let Err(error) = self.attempt(model, &request).await? else { return Ok(()) };

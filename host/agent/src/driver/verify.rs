@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::act::RunStop;
-use super::{Drive, evidence};
+use super::{RunLoop, evidence};
 use crate::prompts::say;
 use crate::run::{Ending, Event, Purpose, Run};
 use crate::validator::Checked;
@@ -11,7 +11,7 @@ use crate::validator::Checked;
 /// How often an answer is sent back before the run admits that it has none.
 const SECOND_CHANCES: usize = 2;
 
-impl Drive<'_> {
+impl RunLoop<'_> {
     /// Whether answers are checked, and so must not be shown as they stream in.
     pub(super) fn checks_answers(&self) -> bool {
         self.agent.require_evidence

@@ -269,7 +269,7 @@ impl Run {
     pub fn open_turns(&self) -> usize {
         let withheld =
             if self.summary == self.start.summary { self.start.withheld_turns } else { 0 };
-        withheld + self.open_rounds().0.len() + usize::from(self.answer().is_some())
+        withheld + self.unsummarized_rounds().0.len() + usize::from(self.answer().is_some())
     }
 
     /// The paths of the passages that the model has been shown, each with its version.
@@ -278,7 +278,7 @@ impl Run {
     }
 
     /// The earlier turns and the steps that no summary covers. Each of either is one round.
-    pub(crate) fn open_rounds(&self) -> (&[PastTurn], &[Step]) {
+    pub(crate) fn unsummarized_rounds(&self) -> (&[PastTurn], &[Step]) {
         let (covered, turns) =
             (self.summary.as_ref().map_or(0, |it| it.rounds), &self.start.history);
         let steps = self.steps.get(covered.saturating_sub(turns.len())..);

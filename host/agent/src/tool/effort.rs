@@ -20,7 +20,7 @@ const MAX_REGEX_STATES: usize = 50_000;
 pub(super) struct TooMuch;
 
 /// Since this meets every `type` on its way, it also turns whole numbers into integers.
-pub(super) fn rehearse(root: &Value, arguments: &mut Value) -> Result<(), TooMuch> {
+pub(super) fn check_validation_cost(root: &Value, arguments: &mut Value) -> Result<(), TooMuch> {
     Rehearsal { root, left: BUDGET }.visit(root, arguments, 0, 1)
 }
 

@@ -91,9 +91,11 @@ impl Signature {
             return Err(vec![Mismatch::new("", "an object".into(), arguments)]);
         }
         let mut arguments = arguments.clone();
-        effort::rehearse(self.schema(), &mut arguments).map_err(|effort::TooMuch| {
-            whole("smaller or flatter arguments: these take too long to check".into())
-        })?;
+        effort::check_validation_cost(self.schema(), &mut arguments).map_err(
+            |effort::TooMuch| {
+                whole("smaller or flatter arguments: these take too long to check".into())
+            },
+        )?;
         if validator.is_valid(&arguments) {
             return Ok(arguments);
         }

@@ -5,7 +5,7 @@
 use super::children::ChildRun;
 use super::plan::MAX_SUBTASKS;
 use super::{Check, Job, JobStatus, Role, Route, Tree, Verdict};
-use crate::context::{enclosed, observation};
+use crate::context::{escape_tags, observation};
 use crate::gate::Offer;
 use crate::model::Tokenizer;
 use crate::prompts::say;
@@ -177,7 +177,7 @@ impl Brief<'_> {
     fn quote(&self, texts: &[&str], mut room: usize) -> Vec<String> {
         let marker =
             |characters: usize| format!(" {} ", say!("workflow/cut", characters = characters));
-        let mut quoted: Vec<_> = texts.iter().map(|text| enclosed(text.trim())).collect();
+        let mut quoted: Vec<_> = texts.iter().map(|text| escape_tags(text.trim())).collect();
         // No token is shorter than a byte, which spares most runs the loading of a tokenizer.
         if quoted.iter().map(String::len).sum::<usize>() > room {
             let mut by_length: Vec<_> = quoted.iter_mut().collect();

@@ -34,7 +34,7 @@ impl Share {
         }
     }
 
-    /// What is left once `lent` is set aside. Time passes for all at once, so none is.
+    /// What is left once `lent` is set aside. Time is not subtracted, since children run at once.
     pub(super) fn less(self, lent: &Self) -> Self {
         Self {
             steps: self.steps.saturating_sub(lent.steps),

@@ -6,7 +6,7 @@ use paddock_harness::approval::this_user;
 use paddock_harness::error::usage;
 use paddock_harness::runs::{Runs, StoredAsk};
 use paddock_harness::text::inert_line;
-use paddock_harness::{Answer, ApprovalView, Error, Unanswerable, skills};
+use paddock_harness::{Answer, ApprovalView, Error, RUST_PLUGIN, Unanswerable, skills};
 use paddock_server::mcp;
 use paddock_store::Database;
 use serde_json::json;
@@ -125,6 +125,9 @@ async fn answer(runs: &Runs, id: &str, answer: Answer, json: bool) -> Result<()>
     match run.tree().flat_map(Run::open_approvals).next() {
         Some(next) => output::note(&format!("The run also waits for {}.", next.ask.id)),
         None if root.starter.is_some() => output::note("`paddock serve` goes on with the run."),
+        None if approval.ask.attempt().is_some_and(|it| it.plugin == RUST_PLUGIN) => {
+            output::note("To go on: resume the run in the program that has this tool.")
+        }
         None if run.start.kind == mcp::RUN_KIND => {
             output::note("To go on: have the MCP client make the same call again.")
         }

@@ -11,7 +11,7 @@ use rustyline::error::ReadlineError;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::spawn_blocking;
 
-use super::run::Conversation;
+use super::run::TaskFlags;
 use crate::args::Global;
 use crate::exit::Exit;
 use crate::output;
@@ -19,10 +19,10 @@ use crate::output;
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
-    conversation: Conversation,
+    flags: TaskFlags,
 }
 
-pub(crate) async fn run(Args { mut conversation }: Args, global: &Global) -> Result<Exit> {
+pub(crate) async fn run(Args { mut flags }: Args, global: &Global) -> Result<Exit> {
     if global.json {
         return Err(usage(
             "`chat` has no JSON form; use `paddock run --json --session ID` for each turn",
@@ -30,9 +30,8 @@ pub(crate) async fn run(Args { mut conversation }: Args, global: &Global) -> Res
     }
     let mut harness = global.harness().await?;
     // A missing key should not wait for the first message to show.
-    harness.check_agent(&conversation.model.overrides())?;
-    let session =
-        conversation.session.get_or_insert_with(|| hex::encode(rand::random::<[u8; 4]>()));
+    harness.check_agent(&flags.model.overrides())?;
+    let session = flags.session.get_or_insert_with(|| hex::encode(rand::random::<[u8; 4]>()));
     let again = match harness.workspace().config.memory.kind {
         MemoryKind::Sqlite => {
             format!(" `paddock chat --session {}` goes on with it.", inert_line(session))
@@ -70,7 +69,7 @@ pub(crate) async fn run(Args { mut conversation }: Args, global: &Global) -> Res
             if harness.refresh().await? {
                 output::note("Picked up a change to the config, the plugins or the skills.");
             }
-            conversation.turn(&harness, task, false).await
+            flags.turn(&harness, task, false).await
         };
         // No turn runs on a config that is broken: the old one may be looser than what was meant.
         last = turn.await.unwrap_or_else(|error| {

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use console::style;
 use paddock_agent::run::{Run, Status};
-use paddock_harness::harness::Overrides;
+use paddock_harness::harness::ModelOverrides;
 use paddock_harness::workspace::CONFIG_FILE;
 use paddock_harness::{Answer, Harness, Report, Task};
 
@@ -84,5 +84,5 @@ async fn play(harness: &Harness, task: &str) -> Result<Run> {
     let no = Answer::Deny(Some("nobody was there".to_owned()));
     harness.answer_as("the demo", &waiting.ask.id, no).await?;
     let run = harness.runs().load(&run.id).await?;
-    Ok(terminal_run::resume(harness, run, &Overrides::new(), false).await?.run)
+    Ok(terminal_run::resume(harness, run, &ModelOverrides::new(), false).await?.run)
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use console::style;
 use paddock_agent::model::Model;
 use paddock_agent::run::{CallStatus, Run};
-use paddock_harness::harness::Overrides;
+use paddock_harness::harness::ModelOverrides;
 use paddock_harness::text::{counted, inert};
 use paddock_harness::workspace::{CONFIG_FILE, Workspace};
 use paddock_harness::{Harness, Task};
@@ -73,7 +73,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
     Ok(if ok { Exit::Done } else { failure })
 }
 
-async fn examine(harness: &Harness, overrides: &Overrides, checks: &mut Checks) -> Result<()> {
+async fn examine(harness: &Harness, overrides: &ModelOverrides, checks: &mut Checks) -> Result<()> {
     checks.add("config", Ok(describe(harness.workspace())));
     checks.add(
         "store",

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use paddock_harness::harness::Overrides;
+use paddock_harness::harness::ModelOverrides;
 
 /// Which model to ask.
 #[derive(Debug, clap::Args)]
@@ -17,7 +17,7 @@ pub(crate) struct ModelFlags {
 
 impl ModelFlags {
     /// The flags that were given.
-    pub(crate) fn overrides(&self) -> Overrides {
+    pub(crate) fn overrides(&self) -> ModelOverrides {
         let flags = [("model_name", &self.model), ("base_url", &self.base_url)].into_iter();
         flags.filter_map(|(setting, flag)| Some((setting.to_owned(), flag.clone()?))).collect()
     }

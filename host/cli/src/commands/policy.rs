@@ -6,7 +6,7 @@ use paddock_agent::run::{Access, Deed, Event, Run};
 use paddock_harness::Harness;
 use paddock_harness::catalog::Catalog;
 use paddock_harness::error::usage;
-use paddock_harness::gate::revisit;
+use paddock_harness::gate::judge_past_call;
 use paddock_harness::text::{counted, inert, inert_line};
 use paddock_policy::{
     Action, Decision, Explanation, Imagined, KnownTool, Policy, Verdict, suggest,
@@ -131,8 +131,9 @@ async fn recall(harness: &Harness, name: &str, only: Option<usize>, json: bool) 
             &record.event
             && let Some(call) = run.call(*id).filter(|_| only.is_none_or(|only| only == id.0))
         {
-            let today =
-                revisit(harness.catalog(), &run, call, |policy, then| policy.explain(then, action));
+            let today = judge_past_call(harness.catalog(), &run, call, |policy, then| {
+                policy.explain(then, action)
+            });
             let (tool, action) = (call.name.clone(), deed.to_string());
             recalled.push(Recalled { call: id.0, tool, action, recorded: decision, today });
         }

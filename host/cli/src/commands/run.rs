@@ -16,12 +16,12 @@ pub(crate) struct Args {
     /// What to do, in your own words; `-` reads it from stdin
     task: String,
     #[command(flatten)]
-    conversation: Conversation,
+    flags: TaskFlags,
 }
 
 /// What all the turns of a conversation have in common.
 #[derive(Debug, clap::Args)]
-pub(crate) struct Conversation {
+pub(crate) struct TaskFlags {
     /// Go on with the conversation of this name, or begin it
     #[arg(long, value_name = "ID")]
     pub session: Option<String>,
@@ -43,7 +43,7 @@ pub(crate) struct Conversation {
     plan: bool,
 }
 
-pub(crate) async fn run(Args { task, conversation }: Args, global: &Global) -> Result<Exit> {
+pub(crate) async fn run(Args { task, flags }: Args, global: &Global) -> Result<Exit> {
     let task = match task.as_str() {
         "-" => output::read_stdin()
             .map_err(|cause| usage(format!("cannot read the task from stdin: {cause}")))?,
@@ -54,24 +54,22 @@ pub(crate) async fn run(Args { task, conversation }: Args, global: &Global) -> R
         return Err(usage("the task is empty; say what the agent is to do"));
     }
     let harness = global.harness().await?;
-    if conversation.session.is_some()
-        && harness.workspace().config.memory.kind == MemoryKind::InMemory
-    {
+    if flags.session.is_some() && harness.workspace().config.memory.kind == MemoryKind::InMemory {
         output::warn(
             "with `memory.type: in-memory`, a session has no history from other processes",
         );
     }
-    conversation.turn(&harness, task, global.json).await
+    flags.turn(&harness, task, global.json).await
 }
 
-impl Conversation {
+impl TaskFlags {
     /// Runs one turn, and prints its result.
     pub(crate) async fn turn(&self, harness: &Harness, words: &str, json: bool) -> Result<Exit> {
         let task = Task::new(words)
             .with_session(self.session.clone())
             .with_vars(self.vars.to_map())
             .with_skills((self.no_skills || !self.skills.is_empty()).then(|| self.skills.clone()))
-            .with_steps(self.workflow.clone(), self.plan)
+            .with_workflow_or_plan(self.workflow.clone(), self.plan)
             .with_overrides(self.model.overrides());
         Ok(terminal_run::start(harness, harness.prepare(task).await?, !json).await?.report(json))
     }

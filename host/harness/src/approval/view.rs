@@ -1,4 +1,7 @@
 //! An ask with all that a person needs to answer it. Every way of asking shows this one form.
+//!
+//! A skill's promotion is no ask of a run, and has its own form in `skills/record.rs`. The names in
+//! OpenAPI are those of version 0.1.0.
 
 use std::fmt::{self, Write};
 use std::sync::Arc;

@@ -66,7 +66,7 @@ impl Survey {
         }
         describer.finish();
 
-        let lock = settle(workspace, lock, &mut plugins);
+        let lock = update_lock(workspace, lock, &mut plugins);
         for name in lock.pins.keys().filter(|name| !listing.contains_key(*name)) {
             if check_name(name).is_ok() {
                 let place = Place::File(workspace.plugin_path(name));
@@ -114,7 +114,7 @@ impl Survey {
 }
 
 /// Brings the lock up to date. A new plugin that cannot be pinned does not run.
-fn settle(workspace: &Workspace, lock: Lock, plugins: &mut [Found]) -> Lock {
+fn update_lock(workspace: &Workspace, lock: Lock, plugins: &mut [Found]) -> Lock {
     let update = |pins: &mut Pins| {
         for plugin in plugins.iter().filter(|plugin| !plugin.is_standard()) {
             if let Some(described) = plugin.described() {

@@ -12,7 +12,7 @@ use paddock_agent::run::Start;
 use self::copy::Original;
 use self::trial::TrialRunner;
 use crate::error::usage;
-use crate::harness::{Harness, Overrides};
+use crate::harness::{Harness, ModelOverrides};
 use crate::text::inert_line;
 
 pub use self::skill::Comparison;
@@ -35,7 +35,7 @@ pub struct Options<'a> {
     /// How often each case runs.
     pub repeat: usize,
     /// `--model` and `--base-url`.
-    pub overrides: Overrides,
+    pub overrides: ModelOverrides,
     /// Asks the model even where a case has replies of its own.
     pub live: bool,
 
@@ -47,7 +47,7 @@ pub struct Options<'a> {
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        let overrides = Overrides::new();
+        let overrides = ModelOverrides::new();
         Self { label: "", repeat: 1, overrides, live: false, observer: &(), adjust: &|_| {} }
     }
 }

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Options, TrialObserver, suite};
-use crate::harness::{Harness, Overrides};
+use crate::harness::{Harness, ModelOverrides};
 use crate::skills::{Record, episodes};
 use crate::text::counted;
 
@@ -81,7 +81,7 @@ impl<'a> SkillEval<'a> {
         &self,
         suite: &Suite,
         repeat: usize,
-        overrides: &Overrides,
+        overrides: &ModelOverrides,
         observer: &dyn TrialObserver,
     ) -> Result<Comparison> {
         let offered = self.harness.catalog().tool_names();

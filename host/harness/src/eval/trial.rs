@@ -13,6 +13,7 @@ use serde_json::json;
 
 use super::Options;
 use super::copy::{Original, TempWorkspace};
+use crate::catalog::Catalog;
 use crate::error::usage;
 use crate::harness::{Harness, RunHooks, Task};
 
@@ -44,12 +45,13 @@ impl TrialRunner<'_> {
     async fn drive(&self, case: &Case, copy: &TempWorkspace) -> Result<Run> {
         let mut catalog = self.harness.catalog().moved_to(copy.workspace.clone())?;
         if !self.side_effects {
-            Arc::make_mut(&mut catalog.policy).rules.push(no_side_effects()?);
+            let rules = no_side_effects(&catalog)?;
+            Arc::make_mut(&mut catalog.policy).rules.extend(rules);
         }
         let harness = self.harness.moved_to(catalog).await?;
         let task = Task::new(&case.task)
             .with_vars(case.vars.clone())
-            .with_steps(case.workflow.clone(), case.plan);
+            .with_workflow_or_plan(case.workflow.clone(), case.plan);
         let agent = harness.agent_on(self.models(case, copy)?)?;
         let mut prepared = harness.prepare_with(task, Some(agent)).await?;
         (self.options.adjust)(&mut prepared.start);
@@ -74,13 +76,15 @@ impl TrialRunner<'_> {
     }
 }
 
-/// The strictest rule wins, so neither another rule nor an approval can lift this one. Policy
-/// holds it against every method that a request could be read as.
-fn no_side_effects() -> serde_json::Result<Rule> {
-    serde_json::from_value(json!({
-        "action": "http",
-        "when": "request.method != 'GET' && request.method != 'HEAD'",
-        "then": "deny",
-        "reason": "an evaluation sends no side effect unless its suite has `side_effects: true`",
-    }))
+/// The strictest rule wins, so neither another rule nor an approval can lift these. Policy
+/// holds the first against every method that a request could be read as.
+fn no_side_effects(catalog: &Catalog) -> serde_json::Result<Vec<Rule>> {
+    let reason = "an evaluation sends no side effect unless its suite has `side_effects: true`";
+    let when = "request.method != 'GET' && request.method != 'HEAD'";
+    let requests = json!({ "action": "http", "when": when, "then": "deny", "reason": reason });
+    let acting = catalog.tools.iter().filter(|tool| tool.in_rust().is_some() && !tool.read_only);
+    let calls = acting.map(
+        |tool| json!({ "action": "call", "tool": tool.name(), "then": "deny", "reason": reason }),
+    );
+    [requests].into_iter().chain(calls).map(serde_json::from_value).collect()
 }

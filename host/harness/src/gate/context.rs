@@ -164,7 +164,9 @@ impl CallContext {
             Action::Call if !self.tool().read_only => {
                 self.read(|call| Some(call_hash(&call.name, call.args()?)))
             }
-            Action::Http(request) if request.has_effect() && !self.approved_despite_doubt() => {
+            Action::Http(request)
+                if request.has_effect() && !self.approved_despite_unknown_effect() =>
+            {
                 Some(request_digest(request))
             }
             _ => None,
@@ -172,7 +174,7 @@ impl CallContext {
     }
 
     /// Whether a person has already been told of the doubt, and let the call go ahead.
-    fn approved_despite_doubt(&self) -> bool {
+    fn approved_despite_unknown_effect(&self) -> bool {
         let subject = self.subject(&Action::Call, 0, true);
         self.recorder.read(|run| {
             run.approvals_of(self.id).any(|it| it.granted() && it.ask.subject == subject)

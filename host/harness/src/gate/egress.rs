@@ -13,7 +13,7 @@ use super::context::request_digest;
 use super::guard::CallGuard;
 
 impl CallGuard {
-    pub(super) async fn pass(&self, request: &Request) -> Result<RequestRuling, Halt> {
+    pub(super) async fn authorize_request(&self, request: &Request) -> Result<RequestRuling, Halt> {
         let context = &self.context;
         let ordinal = self.requests.fetch_add(1, Relaxed);
         let digest = request_digest(request);
@@ -65,7 +65,7 @@ impl CallGuard {
         let context = &self.context;
         let received = match reply {
             Ok(response) => {
-                self.take_in(request, response);
+                self.mark_if_secret_was_used(request, response);
                 Received::Reply {
                     status: response.status,
                     blob: context.recorder.attach(response.to_bytes()),
@@ -97,7 +97,7 @@ impl CallGuard {
             Received::Reply { blob, .. } => {
                 let bytes = self.context.recorder.blob(&blob).await?;
                 let response = Response::from_bytes(&bytes).map_err(|cause| unreadable(&cause))?;
-                self.take_in(request, &response);
+                self.mark_if_secret_was_used(request, &response);
                 Ok(response)
             }
             Received::Failure { error, .. } => {
@@ -106,7 +106,7 @@ impl CallGuard {
         }))
     }
 
-    fn take_in(&self, request: &Request, response: &Response) {
+    fn mark_if_secret_was_used(&self, request: &Request, response: &Response) {
         let host = request.url.host_str().unwrap_or_default();
         if response.with_secret {
             self.mark_private(|| format!("fetched a reply from {host} with a secret"));
@@ -134,7 +134,7 @@ impl CallGuard {
     }
 
     /// The outcome of a try that has ended and left a side effect unaccounted for.
-    pub(super) fn loose_end(&self) -> Option<Outcome> {
+    pub(super) fn unresolved_effect(&self) -> Option<Outcome> {
         let made = self.requests.load(Relaxed);
         self.context.read(|call| {
             let skipped =
@@ -144,8 +144,8 @@ impl CallGuard {
     }
 }
 
-/// Whether the last request of `call` failed in a way that may pass.
-pub(super) fn met_passing_fault(call: &Call) -> bool {
+/// Whether the last request of `call` met a transient error.
+pub(super) fn failed_transiently(call: &Call) -> bool {
     match call.exchanges.values().next_back().and_then(|exchange| exchange.received.as_ref()) {
         Some(Received::Reply { status, .. }) => matches!(status, 408 | 429 | 500 | 502..=504),
         Some(Received::Failure { error, .. }) => matches!(

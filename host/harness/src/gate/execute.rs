@@ -14,8 +14,8 @@ use super::guard::CallGuard;
 use super::inputs::Inputs;
 use super::{cache, egress, land, rust_call};
 
-/// The pauses before a read-only call is tried again after a passing fault.
-const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
+/// One delay for each retry of a read-only call after a transient network error.
+const RETRY_DELAYS: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
 
 pub(super) async fn execute(context: &Arc<CallContext>) -> Result<(), StoreError> {
     if context.read(|call| call.staged.is_some()) {
@@ -28,7 +28,7 @@ pub(super) async fn execute(context: &Arc<CallContext>) -> Result<(), StoreError
     if let Some(tool) = context.tool().in_rust() {
         return rust_call::execute(context, tool, inputs).await;
     }
-    let mut pauses = RETRY_PAUSES.into_iter();
+    let mut pauses = RETRY_DELAYS.into_iter();
     loop {
         let guard =
             Arc::new(CallGuard::new(Arc::clone(context), Arc::clone(inputs), clock(context)));
@@ -38,10 +38,11 @@ pub(super) async fn execute(context: &Arc<CallContext>) -> Result<(), StoreError
         };
         if result.is_err()
             && context.tool().read_only
-            && context.read(egress::met_passing_fault)
+            && context.read(egress::failed_transiently)
             && let Some(pause) = pauses.next()
         {
             tokio::time::sleep(pause).await;
+            // A new seed drops the recorded replies, so that the requests are sent again.
             context.begin(None);
             continue;
         }
@@ -49,7 +50,7 @@ pub(super) async fn execute(context: &Arc<CallContext>) -> Result<(), StoreError
     }
 }
 
-/// Reads again what an earlier try read, if there was one.
+/// On a restart, the clock first replays the values that the earlier attempt saw.
 fn clock(context: &CallContext) -> Clock {
     let timeout = context.tool().timeout;
     let readings = context.read(|call| serde_json::from_value(call.clock.clone()?).ok());
@@ -79,7 +80,7 @@ async fn try_once(guard: &Arc<CallGuard>) -> Result<Result<Success, Failure>, Ha
             "tool log"
         );
     }
-    match guard.take_halt().or_else(|| guard.loose_end().map(Halt::Ended)) {
+    match guard.take_halt().or_else(|| guard.unresolved_effect().map(Halt::Ended)) {
         Some(halt) => Err(halt),
         None => Ok(finished.result),
     }

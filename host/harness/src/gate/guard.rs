@@ -105,8 +105,10 @@ impl CallGuard {
         let authorized = match futures::poll!(&mut authorizing) {
             Poll::Ready(authorized) => authorized,
             Poll::Pending => {
-                let _paused = self.clock.pause_for_host();
-                authorizing.await
+                let paused = self.clock.pause_for_host();
+                let authorized = authorizing.await;
+                paused.resume().await;
+                authorized
             }
         };
         match authorized {
@@ -227,7 +229,7 @@ impl Guard for CallGuard {
     }
 
     async fn request(&self, request: &Request) -> RequestRuling {
-        self.or_halt(self.pass(request).await, RequestRuling::Halt)
+        self.or_halt(self.authorize_request(request).await, RequestRuling::Halt)
     }
 
     async fn responded(&self, request: &Request, reply: Result<&Response, &SendError>) -> Ruling {

@@ -66,7 +66,7 @@ async fn land(context: &CallContext, staged: Staged, changes: ChangeSet) -> Resu
         Ok(Err(error)) => Outcome::Failed(format!("{:#}", anyhow::Error::new(error))),
         Err(_) => Outcome::Unknown("the commit was interrupted".to_owned()),
     });
-    // The receipt may go only once the record can stand in for it.
+    // The journal's entry is deleted only once the outcome is synced.
     context.recorder.save(Durability::Power).await?;
     let _ = context.services.journal.forget(&id);
     Ok(())

@@ -30,7 +30,7 @@ use self::context::CallContext;
 use crate::catalog::{Catalog, Tool};
 use crate::index::Index;
 
-pub use self::situation::revisit;
+pub use self::situation::judge_past_call;
 
 /// The guest path of a plugin's private folder.
 const STATE: &str = ".state";

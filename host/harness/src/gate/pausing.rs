@@ -1,4 +1,4 @@
-//! Takes a running call out of the count of calls while a person is asked about it.
+//! Pauses a call's clock while a person is asked, so that another call can run.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! What the policy is told of a call.
+//! What the policy is told of a call. `retrieval.rs` makes its own situation, for passages.
 
 use paddock_agent::run::{Call, CallId, Run};
 use paddock_policy::{Action, Caller, PastCall, Policy, Situation};
@@ -39,7 +39,7 @@ pub(super) fn situation<'a>(
 
 /// Puts a past call before today's policy, as things stood in `run`. `None` if its tool is gone
 /// or no longer takes its arguments.
-pub fn revisit<T>(
+pub fn judge_past_call<T>(
     catalog: &Catalog,
     run: &Run,
     call: &Call,

@@ -12,7 +12,7 @@ use paddock_agent::model::Model;
 use parking_lot::Mutex;
 
 use super::Harness;
-use super::task::Overrides;
+use super::task::ModelOverrides;
 use crate::config::LongResults;
 use crate::disk::Stamp;
 use crate::error::usage;
@@ -29,14 +29,14 @@ pub(super) struct AgentCache(Mutex<VecDeque<(CacheKey, Arc<Agent>)>>);
 struct CacheKey {
     config: String,
     version: String,
-    overrides: Overrides,
+    overrides: ModelOverrides,
     scripts: Vec<Option<Stamp>>,
 }
 
 impl Harness {
     /// Fails unless this config has made an agent, or can now.
     #[doc(hidden)]
-    pub fn check_agent(&self, overrides: &Overrides) -> Result<()> {
+    pub fn check_agent(&self, overrides: &ModelOverrides) -> Result<()> {
         let config = self.workspace().config_digest();
         let is_it = |key: &CacheKey| key.config == config && key.overrides == *overrides;
         if self.shared.agents.0.lock().iter().any(|(key, _)| is_it(key)) {
@@ -49,7 +49,7 @@ impl Harness {
     pub(super) fn agent(
         &self,
         version: Option<String>,
-        overrides: &Overrides,
+        overrides: &ModelOverrides,
     ) -> Result<Arc<Agent>> {
         let make =
             || self.agent_on(self.models(overrides, &|name| env::var(name).ok())?).map(Arc::new);
@@ -77,7 +77,7 @@ impl Harness {
     #[doc(hidden)]
     pub fn models(
         &self,
-        overrides: &Overrides,
+        overrides: &ModelOverrides,
         env: &dyn Fn(&str) -> Option<String>,
     ) -> Result<Vec<Model>> {
         let flag = |setting: &str| overrides.get(setting).map(String::as_str);

@@ -14,11 +14,12 @@ use tokio_util::sync::CancellationToken;
 use super::Harness;
 use super::driving::Listed;
 use super::prepare::Prepared;
-use super::task::Overrides;
+use super::task::ModelOverrides;
 use crate::approval::Approvers;
 use crate::config::MemoryKind;
 use crate::error::Error;
 use crate::gate::SandboxGate;
+use crate::rust_tool::RUST_PLUGIN;
 
 /// The most subtasks that run together.
 const AT_ONCE: NonZeroUsize = NonZeroUsize::new(4).unwrap();
@@ -66,13 +67,15 @@ impl Harness {
 
     /// Takes up `root`, which has stopped or was interrupted, unless another process has it.
     /// `overrides` go on top of those that it was started with.
-    pub async fn take_up(
+    pub async fn resume_driver(
         &self,
         root: Run,
-        overrides: &Overrides,
+        overrides: &ModelOverrides,
         hooks: RunHooks,
     ) -> Result<Driver, Error> {
-        let (harness, agent) = self.equip(&root.start, overrides).map_err(Error::of_workspace)?;
+        self.check_rust_calls(&root)?;
+        let (harness, agent) =
+            self.harness_and_agent_for(&root.start, overrides).map_err(Error::of_workspace)?;
         prepare_model(agent.as_deref(), &hooks).await?;
         let recorder = Recorder::resume(self.store().leased(), root, self.observer(&hooks)).await?;
         Ok(Driver::new(harness, agent, hooks, recorder.into()))
@@ -80,19 +83,38 @@ impl Harness {
 
     /// Drives a run from the queue. One that cannot be set up fails, or it would be claimed for ever.
     pub async fn drive_claim(&self, claim: Claim, hooks: RunHooks) -> Result<(), Error> {
-        let equipped = self.equip(&claim.run.start, &Overrides::new());
+        let ready = self.harness_and_agent_for(&claim.run.start, &ModelOverrides::new());
         let recorder = claim.resume(self.observer(&hooks)).await?;
-        match equipped {
+        match ready {
             Ok((harness, agent)) => Driver::new(harness, agent, hooks, recorder).drive().await,
             Err(error) => Ok(fail(&recorder, format!("{error:#}")).await?),
         }
     }
 
+    /// Refuses a run that stopped at a Rust tool which only another program has. Going on would
+    /// end that call, approved or not, as one of an unknown tool.
+    fn check_rust_calls(&self, root: &Run) -> Result<(), Error> {
+        for (run, call) in root.tree_calls().into_iter().filter(|(_, call)| call.outcome.is_none())
+        {
+            let asked = run.approvals_of(call.id).filter_map(|it| Some(&it.ask.attempt()?.plugin));
+            let is_rust = asked
+                .chain(call.beginning.as_ref().map(|it| &it.plugin))
+                .any(|it| it == RUST_PLUGIN);
+            if is_rust && self.catalog().survey.claims.owner(&call.name) != Some(RUST_PLUGIN) {
+                return Err(Error::Config(format!(
+                    "run {} has stopped at the Rust tool `{}`; resume it in the program that has that tool",
+                    root.id, call.name
+                )));
+            }
+        }
+        Ok(())
+    }
+
     /// The harness on the release of a run that has begun, and its agent if it has a model.
-    fn equip(
+    fn harness_and_agent_for(
         &self,
         start: &Start,
-        overrides: &Overrides,
+        overrides: &ModelOverrides,
     ) -> anyhow::Result<(Self, Option<Arc<Agent>>)> {
         if let Goal::Call { .. } = start.goal {
             return Ok((self.clone(), None));
@@ -159,8 +181,7 @@ impl Driver {
         if let Some(name) =
             run.start.session.as_ref().filter(|_| memory.kind == MemoryKind::InMemory)
         {
-            let mut sessions = self.harness.shared.sessions.lock();
-            sessions.entry(name.clone()).or_default().add(run, memory.max_conversation_turns);
+            self.harness.shared.sessions.add(name, run, memory.max_conversation_turns);
         }
     }
 }

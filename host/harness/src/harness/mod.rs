@@ -10,21 +10,21 @@ mod drive;
 mod driving;
 mod prepare;
 mod release;
+mod sessions;
 mod task;
 
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
 use paddock_agent::StoreError;
 use paddock_agent::run::{Event, Run, Status};
 use paddock_sandbox::runtime::Sandbox;
-use paddock_store::{Cancellation, Database, Session};
-use parking_lot::Mutex;
+use paddock_store::{Cancellation, Database};
 use tokio::sync::broadcast;
 
 use self::agents::AgentCache;
 use self::driving::Driving;
+use self::sessions::InMemorySessions;
 use crate::approval::{Answer, ApprovalView, Approver, Diffs, this_user};
 use crate::catalog::Catalog;
 use crate::error::Error;
@@ -39,7 +39,7 @@ pub use self::active::ActiveRun;
 pub use self::builder::Builder;
 pub use self::drive::{Driver, RunHooks};
 pub use self::prepare::Prepared;
-pub use self::task::{Overrides, Task};
+pub use self::task::{ModelOverrides, Task};
 
 /// How many events a subscriber may fall behind before it loses the oldest.
 const EVENT_BACKLOG: usize = 1024;
@@ -61,8 +61,7 @@ struct Shared {
     events: broadcast::Sender<RunEvent>,
     agents: AgentCache,
     diffs: Arc<Diffs>,
-    /// The conversations, with `memory.type: in-memory`.
-    sessions: Mutex<HashMap<String, Session>>,
+    sessions: InMemorySessions,
     driving: Driving,
 }
 
@@ -103,7 +102,7 @@ impl Harness {
         if run.status() == Status::Finished {
             return Ok(Report::of(&run));
         }
-        ActiveRun::spawn(self.take_up(run, &Overrides::new(), self.hooks()).await?)
+        ActiveRun::spawn(self.resume_driver(run, &ModelOverrides::new(), self.hooks()).await?)
             .await?
             .wait()
             .await
@@ -145,14 +144,18 @@ impl Harness {
     /// A run that another process drives is a [`StoreError::Conflict`], unless that is `paddock serve`.
     pub async fn cancel(&self, run_id: &str) -> Result<Cancellation, Error> {
         let summary = self.store().summary(run_id).await?.ok_or_else(|| no_such_run(run_id))?;
-        let root = summary.parent.as_deref().unwrap_or(run_id);
-        match self.store().cancel(root).await {
-            Err(StoreError::Conflict) => {
-                self.shared.driving.stop(root).await;
-                Ok(self.store().cancel(root).await?)
+        let (root, harness) = (summary.parent.unwrap_or(summary.run_id), self.clone());
+        // On a task of its own, or a caller that goes away would leave the asks open.
+        let cancelling = tokio::spawn(async move {
+            match harness.store().cancel(&root).await {
+                Err(StoreError::Conflict) => {
+                    harness.shared.driving.stop(&root).await;
+                    harness.store().cancel(&root).await
+                }
+                cancelled => cancelled,
             }
-            cancelled => Ok(cancelled?),
-        }
+        });
+        Ok(cancelling.await.map_err(|cause| Error::Failed(cause.to_string()))??)
     }
 
     /// Restores every file that a run changed, or none if one has changed again since.

@@ -8,7 +8,7 @@ use paddock_agent::{Agent, StoreError, too_deep};
 use paddock_store::Session;
 
 use super::Harness;
-use super::task::{Steps, Task};
+use super::task::{Mode, Task};
 use crate::config::MemoryKind;
 use crate::error::Error;
 use crate::{skills, workflow};
@@ -52,7 +52,7 @@ impl Harness {
     }
 
     async fn start_of(&self, task: Task, agent: &Agent) -> anyhow::Result<Start> {
-        let Task { goal, steps, session, vars, skills, overrides, .. } = task;
+        let Task { goal, mode, session, vars, skills, overrides, kind: _, marks: _ } = task;
         let Session { mut turns, memory, marks, replies } =
             self.earlier_turns(session.as_deref()).await?;
         let (words, project) = (goal.to_string(), self.workspace().config.project.as_deref());
@@ -71,10 +71,10 @@ impl Harness {
         skills::apply(self.catalog(), skills.as_deref(), &mut start)?;
         start.kind.extend(start.briefing.skills.iter().map(|skill| format!(" {skill}")));
 
-        let route = match steps {
-            Steps::Free => None,
-            Steps::Plan => Some((Route::Plan, "plan".to_owned())),
-            Steps::Workflow(name) => {
+        let route = match mode {
+            Mode::Free => None,
+            Mode::Plan => Some((Route::Plan, "plan".to_owned())),
+            Mode::Workflow(name) => {
                 Some((workflow::read(self.catalog(), &name)?, format!("workflow {name}")))
             }
         };
@@ -91,9 +91,7 @@ impl Harness {
         let memory = &self.workspace().config.memory;
         match memory.kind {
             MemoryKind::Sqlite => self.store().session(name, memory.max_conversation_turns).await,
-            MemoryKind::InMemory => {
-                Ok(self.shared.sessions.lock().get(name).cloned().unwrap_or_default())
-            }
+            MemoryKind::InMemory => Ok(self.shared.sessions.get(name)),
         }
     }
 }
@@ -103,7 +101,7 @@ impl Task {
         let needs_model = self.session.is_some()
             || self.skills.is_some()
             || !self.overrides.is_empty()
-            || !matches!(self.steps, Steps::Free);
+            || !matches!(self.mode, Mode::Free);
         match &self.goal {
             Goal::Task(words) if words.trim().is_empty() => {
                 Err("the task is empty; say what the agent is to do")

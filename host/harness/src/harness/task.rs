@@ -7,25 +7,25 @@ use paddock_policy::Marks;
 use serde_json::Value;
 
 /// `--model` and `--base-url`, under the names of the settings that they stand in for.
-pub type Overrides = BTreeMap<String, String>;
+pub type ModelOverrides = BTreeMap<String, String>;
 
 /// What a run is to do. It has the options of `paddock run`.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Task {
     pub(super) goal: Goal,
-    pub(super) steps: Steps,
+    pub(super) mode: Mode,
     pub(super) session: Option<String>,
     pub(super) vars: BTreeMap<String, String>,
     pub(super) skills: Option<Vec<String>>,
-    pub(super) overrides: Overrides,
+    pub(super) overrides: ModelOverrides,
     pub(super) kind: Option<&'static str>,
     pub(super) marks: Marks,
 }
 
 /// Who decides on the steps of a task.
 #[derive(Clone, Debug, Default)]
-pub(super) enum Steps {
+pub(super) enum Mode {
     /// The model, as it goes.
     #[default]
     Free,
@@ -60,12 +60,12 @@ impl Task {
 
     /// Follows the stages in `workflows/NAME.yaml`, in place of any [`Self::plan`].
     pub fn workflow(self, name: impl Into<String>) -> Self {
-        Self { steps: Steps::Workflow(name.into()), ..self }
+        Self { mode: Mode::Workflow(name.into()), ..self }
     }
 
     /// Has the model split it into subtasks first, in place of any [`Self::workflow`].
     pub fn plan(self) -> Self {
-        Self { steps: Steps::Plan, ..self }
+        Self { mode: Mode::Plan, ..self }
     }
 
     /// Uses exactly these skills, and not those that its words match.
@@ -101,11 +101,11 @@ impl Task {
         Self { skills, ..self }
     }
 
-    pub fn with_overrides(self, overrides: Overrides) -> Self {
+    pub fn with_overrides(self, overrides: ModelOverrides) -> Self {
         Self { overrides, ..self }
     }
 
-    pub fn with_steps(self, workflow: Option<String>, plan: bool) -> Self {
+    pub fn with_workflow_or_plan(self, workflow: Option<String>, plan: bool) -> Self {
         match workflow {
             Some(name) => self.workflow(name),
             None if plan => self.plan(),

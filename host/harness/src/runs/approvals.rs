@@ -60,7 +60,9 @@ impl Runs {
         answer: Answer,
         by: String,
     ) -> Result<(StoredAsk, Event), Error> {
-        let StoredAsk { run: before, root, .. } = self.ask(id).await?;
+        let StoredAsk { approval, run: before, root } = self.ask(id).await?;
+        // What cannot be shown is not answered.
+        self.view(&before, &approval.ask).await?;
         let answer = answer.by(by);
         let event = Event::Answered(id.to_owned(), answer.clone());
         let decide = |run: &Run| {

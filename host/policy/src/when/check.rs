@@ -13,7 +13,7 @@ use super::MAX_DEPTH;
 use super::functions::{HAS, MATCHES, TURNS, replacement};
 use super::schema::{FUNCTIONS, PAST_CALL, Shape, TYPES, VARIABLES};
 use crate::nearest::hint;
-use crate::step::Kind;
+use crate::part::Kind;
 
 /// What an expression looks at.
 #[derive(Debug, Default)]

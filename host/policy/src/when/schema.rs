@@ -1,7 +1,7 @@
 //! The names that a `when` may use, and what is known at load of the values behind them.
 
 use crate::PastCall;
-use crate::step::{Kind, Write};
+use crate::part::{Kind, Write};
 
 /// What is known of a value before there is one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,4 +1,6 @@
 //! The values behind a `when`'s variables. Only those that it uses are built, and text is borrowed.
+//!
+//! A new variable is also declared in `schema.rs`, with its type.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
@@ -13,7 +15,7 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visit
 use super::check::Uses;
 use super::functions::{TURNS, number};
 use crate::http::{host_of, origin_of};
-use crate::step::Step;
+use crate::part::ActionPart;
 use crate::{Caller, PastCall, Request, Situation};
 
 type Boxed<'v> = Box<dyn Val + 'v>;
@@ -22,12 +24,12 @@ pub(super) fn bind<'v>(
     context: &mut Context<'_, 'v>,
     uses: &Uses,
     situation: &Situation<'v>,
-    step: Step<'v>,
+    part: ActionPart<'v>,
 ) -> Result<(), String> {
     let caller = situation.caller;
     for &name in &uses.variables {
         let fields = uses.fields.iter().filter(|(of, _)| *of == name).map(|(_, field)| *field);
-        let value = match (name, step) {
+        let value = match (name, part) {
             ("args", _) => arguments(caller)?,
             ("tool", _) => text(caller.tool),
             ("plugin", _) => text(caller.plugin),
@@ -37,12 +39,12 @@ pub(super) fn bind<'v>(
                 map(fields.collect::<Result<Vec<_>, String>>()?)
             }
             (TURNS, _) => list(situation.user_words.iter().map(text).collect()),
-            ("path", Step::Read(path)) => text(path.as_str()),
-            ("path", Step::Write(write)) => text(write.path.as_str()),
-            ("size", Step::Write(write)) => number(write.size as f64),
-            ("change", Step::Write(write)) => text(write.change),
-            ("folder", Step::Write(write)) => flag(write.folder),
-            ("request", Step::Http { request, method, path, .. }) => {
+            ("path", ActionPart::Read(path)) => text(path.as_str()),
+            ("path", ActionPart::Write(write)) => text(write.path.as_str()),
+            ("size", ActionPart::Write(write)) => number(write.size as f64),
+            ("change", ActionPart::Write(write)) => text(write.change),
+            ("folder", ActionPart::Write(write)) => flag(write.folder),
+            ("request", ActionPart::Http { request, method, path, .. }) => {
                 map(fields.filter_map(|f| Some((f, request_field(f, request, method, path)?))))
             }
             _ => return Err(format!("this action has no `{name}`")),

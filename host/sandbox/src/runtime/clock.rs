@@ -147,6 +147,16 @@ impl State {
     }
 }
 
+impl Paused {
+    /// Ends the pause. If that leaves none, and a person was asked, it returns only once the call
+    /// counts as running again. A plain drop lets the call go on until it next has to wait.
+    pub async fn resume(self) {
+        drop(self);
+        // The sandbox polls the call again only when it has a permit for it.
+        tokio::task::yield_now().await;
+    }
+}
+
 impl Drop for Paused {
     fn drop(&mut self) {
         self.clock.change(|state| {

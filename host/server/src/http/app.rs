@@ -9,7 +9,7 @@ use paddock_agent::StoreError;
 use paddock_agent::run::{Ending, Event, Run};
 use paddock_harness::Harness;
 use paddock_harness::config::ServeConfig;
-use paddock_harness::harness::Overrides;
+use paddock_harness::harness::ModelOverrides;
 use paddock_store::{Database, Summary};
 use tokio_util::sync::CancellationToken;
 
@@ -114,6 +114,6 @@ impl App {
     /// Whether this config can make an agent. If not, the operator is told why.
     pub(super) fn has_model(&self, harness: &Harness) -> bool {
         let tell = |error| self.log.warn_once(format!("no run can start here: {error:#}"));
-        harness.check_agent(&Overrides::new()).map_err(tell).is_ok()
+        harness.check_agent(&ModelOverrides::new()).map_err(tell).is_ok()
     }
 }

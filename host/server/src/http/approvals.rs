@@ -46,7 +46,7 @@ pub(super) struct ApprovalDetail {
     /// The token that started it. Null for a run from the command line or over MCP, which does
     /// not go on by itself.
     pub started_by: Option<String>,
-    /// Why that run would not go on after an answer, and the cure.
+    /// Set if an answer will not resume that run. It says how to fix that.
     notice: Option<String>,
     #[schema(value_type = String, format = DateTime)]
     pub asked: Timestamp,

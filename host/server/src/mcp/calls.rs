@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use anyhow::Result;
 use paddock_agent::run::{Ask, Event, Run, Status};
 use paddock_agent::{Recorder, StoreError, load};
-use paddock_harness::harness::{Driver, Overrides, RunHooks};
+use paddock_harness::harness::{Driver, ModelOverrides, RunHooks};
 use paddock_harness::{Error, Harness, Task};
 use paddock_policy::Marks;
 use paddock_store::call_hash;
@@ -46,7 +46,7 @@ impl Calls {
         waiting.retain(|run| run.status() == Status::Waiting);
         waiting.sort_by_key(|run| run.open_approvals().map(|it| !is_answered(&it.ask)).max());
         for run in waiting {
-            if let Some(driver) = take_up(harness, run, hooks).await? {
+            if let Some(driver) = try_resume(harness, run, hooks).await? {
                 return drive(harness, driver, hooks).await.map(Some);
             }
         }
@@ -69,8 +69,8 @@ impl Calls {
 }
 
 /// Resumes a waiting run, unless another process is first. That is how one yes serves one call.
-async fn take_up(harness: &Harness, run: Run, hooks: &RunHooks) -> Result<Option<Driver>> {
-    let driver = match harness.take_up(run, &Overrides::new(), hooks.clone()).await {
+async fn try_resume(harness: &Harness, run: Run, hooks: &RunHooks) -> Result<Option<Driver>> {
+    let driver = match harness.resume_driver(run, &ModelOverrides::new(), hooks.clone()).await {
         Err(Error::Store(StoreError::Conflict)) => return Ok(None),
         taken => taken?,
     };
@@ -90,7 +90,7 @@ async fn drive(harness: &Harness, mut driver: Driver, hooks: &RunHooks) -> Resul
     };
     driver.drive().await?;
     if let Some(run) = driver.recorder.read(answered)
-        && let Some(resumed) = take_up(harness, run, hooks).await?
+        && let Some(resumed) = try_resume(harness, run, hooks).await?
     {
         driver = resumed;
         driver.drive().await?;

@@ -9,8 +9,8 @@ use paddock_agent::{Agent, Difference, Store};
 use paddock_harness::Harness;
 use paddock_harness::catalog::Catalog;
 use paddock_harness::diff::unified;
-use paddock_harness::gate::revisit;
-use paddock_harness::harness::Overrides;
+use paddock_harness::gate::judge_past_call;
+use paddock_harness::harness::ModelOverrides;
 use paddock_harness::text::counted;
 use paddock_policy::Basis;
 use serde_json::{Value, json};
@@ -74,7 +74,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
 }
 
 /// Nothing is sent, so a key that is missing can be anything.
-fn offline_agent(harness: &Harness, overrides: &Overrides) -> Result<Agent> {
+fn offline_agent(harness: &Harness, overrides: &ModelOverrides) -> Result<Agent> {
     let agent =
         |env: &dyn Fn(&str) -> Option<String>| harness.agent_on(harness.models(overrides, env)?);
     agent(&|name| env::var(name).ok()).or_else(|_| {
@@ -101,7 +101,8 @@ fn judged_otherwise(catalog: &Catalog, run: &Run, event: &Event) -> Option<(Valu
         return None;
     }
     let call = run.call(*id)?;
-    let now = revisit(catalog, run, call, |policy, situation| policy.decide(situation, action))?;
+    let now =
+        judge_past_call(catalog, run, call, |policy, situation| policy.decide(situation, action))?;
     let shown = |verdict, reason| json!({ "tool": call.name, "action": deed.to_string(), "decision": verdict, "reason": reason });
     (now.verdict != then.verdict)
         .then(|| (shown(then.verdict, &then.reason), shown(now.verdict, &now.reason)))

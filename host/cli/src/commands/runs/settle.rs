@@ -2,7 +2,8 @@
 
 use anyhow::{Result, bail};
 use paddock_agent::run::{Call, CallId, CallStatus, Event, Outcome, Run, Settlement};
-use paddock_agent::{amend, load};
+use paddock_agent::{StoreError, amend, load};
+use paddock_harness::Error;
 use paddock_harness::approval::this_user;
 use paddock_harness::error::usage;
 use paddock_harness::runs::Runs;
@@ -35,7 +36,21 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let runs = global.runs().await?;
     let store = &runs.store;
     let ids = match &args.run {
-        Some(name) => doubted_parts(&runs.load(&runs.find(name).await?).await?),
+        Some(name) => {
+            let id = runs.find(name).await?;
+            match runs.load(&id).await {
+                Err(Error::Store(damage @ StoreError::Damaged { .. }))
+                    if args.happened || args.not_happened =>
+                {
+                    store.forget_doubts(&id).await?;
+                    output::warn(&format!(
+                        "all its unknown effects are forgotten, with no note of your word: {damage}"
+                    ));
+                    return Ok(report(&id, args.happened, global.json));
+                }
+                run => doubted_parts(&run?),
+            }
+        }
         None => store.doubted_runs().await?,
     };
     if ids.len() > 1 && (args.happened || args.not_happened) {
@@ -56,15 +71,19 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
         Settlement { happened: args.happened, by: this_user("command line"), note: args.note };
     amend(store, id, |run| anyhow::Ok(Event::Settled(choose(run, args.call)?, word.clone())))
         .await?;
-    if global.json {
-        output::print_json(&json!({ "run_id": id, "happened": word.happened }));
+    Ok(report(id, word.happened, global.json))
+}
+
+fn report(id: &str, happened: bool, json: bool) -> Exit {
+    if json {
+        output::print_json(&json!({ "run_id": id, "happened": happened }));
     } else {
         output::print(&format!(
             "settled: it {}",
-            if word.happened { "happened" } else { "did not happen" }
+            if happened { "happened" } else { "did not happen" }
         ));
     }
-    Ok(Exit::Done)
+    Exit::Done
 }
 
 /// The runs of a tree that have an unknown effect, or else its root.

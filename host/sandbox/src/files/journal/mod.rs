@@ -7,7 +7,7 @@
 
 mod plan;
 mod record;
-mod spare;
+mod slot;
 mod swap;
 #[cfg(test)]
 mod tests;

@@ -43,21 +43,21 @@ pub(super) struct Swap {
     pub(super) shown: GuestPath,
     /// Where its spares lie: the nearest folder above it that the commit leaves alone.
     pub(super) shelf: GuestPath,
-    pub(super) old: Option<Mark>,
+    pub(super) old: Option<FileIdentity>,
 }
 
 /// The new entry of each swap, if it has one.
-pub(super) type Built = Vec<Option<Mark>>;
+pub(super) type Built = Vec<Option<FileIdentity>>;
 
 /// Tells an entry from any other, and from itself after an edit. A rename does not change it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Mark {
+pub(super) struct FileIdentity {
     pub(super) kind: Kind,
     pub(super) inode: u64,
     content: Option<(u64, Time)>,
 }
 
-impl From<Meta> for Mark {
+impl From<Meta> for FileIdentity {
     fn from(meta: Meta) -> Self {
         let content = (meta.kind != Kind::Folder).then_some((meta.size, meta.modified));
         Self { kind: meta.kind, inode: meta.inode, content }

@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use std::io::{self, ErrorKind};
 
 use super::plan::Source;
-use super::record::{Built, Mark, Record, Spot, Swap};
-use super::spare::{Slot, open_folder};
+use super::record::{Built, FileIdentity, Record, Spot, Swap};
+use super::slot::{Slot, open_folder};
 use super::{Checkpoint, CommitError};
 use crate::files::protection::SPARE_PREFIX;
 use crate::files::volume::{Kind, Meta, Volume, split};
@@ -45,7 +45,12 @@ impl<'a> Disks<'a> {
         Ok(built)
     }
 
-    fn build_one(&mut self, number: usize, swap: &Swap, source: &Source) -> io::Result<Mark> {
+    fn build_one(
+        &mut self,
+        number: usize,
+        swap: &Swap,
+        source: &Source,
+    ) -> io::Result<FileIdentity> {
         self.checkpoint()?;
         let spare = self.spares(number, swap)?.ok_or(ErrorKind::NotFound)?.new;
         match source {
@@ -66,7 +71,7 @@ impl<'a> Disks<'a> {
             return spare.require((*meta).into());
         }
         let (file, opened) = self.volume(spot.root)?.open(spot.path.as_str())?;
-        if Mark::from(opened) != Mark::from(*meta) {
+        if FileIdentity::from(opened) != FileIdentity::from(*meta) {
             return Err(ErrorKind::AlreadyExists.into());
         }
         let copy = spare.create_file(&file, Some(meta.mode), Some(meta.owner))?;
@@ -82,7 +87,12 @@ impl<'a> Disks<'a> {
         self.sync().map_err(CommitError::at("."))
     }
 
-    fn swap_one_in(&mut self, number: usize, swap: &Swap, new: Option<Mark>) -> io::Result<()> {
+    fn swap_one_in(
+        &mut self,
+        number: usize,
+        swap: &Swap,
+        new: Option<FileIdentity>,
+    ) -> io::Result<()> {
         self.checkpoint()?;
         let spares = self.spares(number, swap)?.ok_or(ErrorKind::NotFound)?;
         let place = self.slot(&swap.spot)?.ok_or(ErrorKind::NotFound)?;
@@ -108,7 +118,12 @@ impl<'a> Disks<'a> {
         self.sync()
     }
 
-    fn swap_one_back(&mut self, number: usize, swap: &Swap, new: Option<Mark>) -> io::Result<()> {
+    fn swap_one_back(
+        &mut self,
+        number: usize,
+        swap: &Swap,
+        new: Option<FileIdentity>,
+    ) -> io::Result<()> {
         let Some(spares) = self.spares(number, swap)? else { return Ok(()) };
         let at_new = spares.new.mark()?;
         let waiting = at_new.is_some() && at_new.map(|m| m.inode) == new.map(|m| m.inode);
@@ -162,7 +177,7 @@ impl<'a> Disks<'a> {
         Ok(())
     }
 
-    fn after(&mut self, swap: &Swap, new: Option<Mark>) {
+    fn after(&mut self, swap: &Swap, new: Option<FileIdentity>) {
         if swap.old.or(new).is_some_and(|mark| mark.kind == Kind::Folder) {
             self.volumes.iter_mut().for_each(Volume::forget_folders);
         }

@@ -10,7 +10,9 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
+use paddock_agent::StoreError;
 use paddock_agent::run::{Ending, Event};
+use paddock_harness::Error;
 use paddock_store::{Cancellation, Filter, Role, RunStatus, Summary};
 use serde::Deserialize;
 use tokio::time::{Instant, timeout_at};
@@ -121,7 +123,14 @@ async fn cancel_run(
     Path(id): Path<String>,
 ) -> Result<Response, ApiError> {
     check_steerable(&app, &caller, &id).await?;
-    let cancellation = app.harness().cancel(&id).await?;
+    let cancellation = match app.harness().cancel(&id).await {
+        Err(Error::Store(StoreError::Conflict)) => {
+            return Err(ApiError::conflict(format!(
+                "run {id} was resumed outside the API; stop it there"
+            )));
+        }
+        cancellation => cancellation?,
+    };
     let summary = app.summary_for(&caller, &id).await?;
     if cancellation == Cancellation::Done {
         app.observe(&app.run_at(&summary).await?, &Event::Stopped(Ending::Cancelled));

@@ -27,7 +27,8 @@ use crate::http::setup::Setup;
 /// Of a session's name and of an idempotency key, in bytes.
 const MAX_NAME: usize = 255;
 
-/// What `paddock run` takes.
+/// The options of `paddock run`, less those that choose a model.
+// Its JSON is hashed for `Idempotency-Key`, so a new field must be skipped while it is unset.
 #[derive(Deserialize, Serialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct NewRun {
@@ -153,7 +154,7 @@ impl NewRun {
             .with_session(session)
             .with_vars(vars)
             .with_skills(skills)
-            .with_steps(workflow, plan);
+            .with_workflow_or_plan(workflow, plan);
         match harness.prepare(task).await {
             Ok(prepared) => Ok(prepared.start),
             // These are the operator's to fix, and no change to the request would help.

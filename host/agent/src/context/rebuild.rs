@@ -9,8 +9,9 @@ use crate::run::Layout;
 const SMALL_ROOM: usize = 1000;
 
 impl Context<'_> {
-    /// Every open round whole if that leaves headroom, and otherwise as much as leaves room to grow.
-    pub(super) fn compact(&self) -> Result<Request, TooBig> {
+    /// Lays the request out again, with every unsummarized round if that leaves headroom. Otherwise it
+    /// truncates and sets `history_full`, on which `summary.rs` acts.
+    pub(super) fn rebuild(&self) -> Result<Request, TooBig> {
         self.with_what_fits(|layout| {
             let fixed = self.fixed(layout);
             let whole = self.assemble(&fixed, layout.clone(), &self.material(usize::MAX));
@@ -19,7 +20,7 @@ impl Context<'_> {
             }
             let room = self.room(&fixed)?;
             let spare = if room < SMALL_ROOM || self.run.steps.len() <= 1 { 0 } else { room / 3 };
-            Ok(Request { crowded: true, ..self.fill(&fixed, layout, room - spare)? })
+            Ok(Request { history_full: true, ..self.fill(&fixed, layout, room - spare)? })
         })
     }
 
@@ -36,13 +37,14 @@ impl Context<'_> {
         };
         let is_first_cut = request.fit.cut_results > 0 && !layout.pager;
         let paged = is_first_cut.then(|| build(&Layout { pager: true, ..layout }).ok()).flatten();
-        let shows_a_step = |it: &Request| it.fit.dropped_steps < self.run.open_rounds().1.len();
+        let shows_a_step =
+            |it: &Request| it.fit.dropped_steps < self.run.unsummarized_rounds().1.len();
         Ok(paged.filter(shows_a_step).unwrap_or(request))
     }
 
     /// Every open round, with nothing cut.
     pub(super) fn whole_layout(&self) -> Layout {
-        let (all, open) = (self.run.steps.len(), self.run.open_rounds().1.len());
+        let (all, open) = (self.run.steps.len(), self.run.unsummarized_rounds().1.len());
         Layout { examples: true, steps: all - open..all, compacted_at: all, ..Layout::default() }
     }
 
@@ -50,14 +52,15 @@ impl Context<'_> {
     /// takes room that results need more.
     pub(super) fn needs_pager(&self, layout: &Layout) -> bool {
         let condensed = self.run.calls.iter().any(|call| matches!(call.condensed, Some(Some(_))));
-        let floor = || self.floor(&self.fixed(&Layout { pager: true, ..layout.clone() }));
+        let minimum_tokens =
+            || self.minimum_tokens(&self.fixed(&Layout { pager: true, ..layout.clone() }));
         (condensed || self.run.steps.iter().any(|step| step.fit.cut_results > 0))
-            && floor().saturating_mul(4) <= self.budget.saturating_mul(3)
+            && minimum_tokens().saturating_mul(4) <= self.budget.saturating_mul(3)
     }
 
     /// What the budget leaves for history and passages.
     pub(super) fn room(&self, fixed: &Fixed) -> Result<usize, TooBig> {
-        let tokens = self.floor(fixed);
+        let tokens = self.minimum_tokens(fixed);
         self.budget.checked_sub(tokens).ok_or(TooBig { tokens, budget: self.budget })
     }
 
@@ -100,11 +103,11 @@ impl Context<'_> {
 
     /// The summary and as many of the newest rounds as `room` holds.
     fn layout_within(&self, fixed: &Fixed, whole: &Layout, room: usize) -> Layout {
-        let ((turns, steps), writer) = (self.run.open_rounds(), self.writer(fixed, whole));
+        let ((turns, steps), writer) = (self.run.unsummarized_rounds(), self.writer(fixed, whole));
         let mut layout = whole.clone();
         let notice = self.measure(&[dropped_notice(self.run, steps)]);
         layout.notice = notice * 3 <= room;
-        // A lone step is either there or leaves all its room to the notice.
+        // With one step, nothing is reserved: the notice appears only if that step is dropped.
         let reserved = if layout.notice && steps.len() > 1 { notice } else { 0 };
         let summary = self.measure(self.summary_turn(&layout).as_slice());
         let mut left = room.saturating_sub(reserved + summary);

@@ -9,7 +9,7 @@ use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use rustix::fs::{Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
-use super::record::Mark;
+use super::record::FileIdentity;
 use crate::files::volume::{Kind, Meta};
 
 /// A name in an open folder.
@@ -19,7 +19,7 @@ pub(super) struct Slot {
 }
 
 impl Slot {
-    pub(super) fn mark(&self) -> io::Result<Option<Mark>> {
+    pub(super) fn mark(&self) -> io::Result<Option<FileIdentity>> {
         match self.folder.symlink_metadata(&self.name) {
             Ok(meta) => Ok(Some(Meta::from(meta).into())),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
@@ -28,13 +28,13 @@ impl Slot {
     }
 
     /// Whether this is still the entry that `mark` describes, and empty if it is a folder.
-    pub(super) fn holds(&self, mark: Mark) -> io::Result<bool> {
+    pub(super) fn holds(&self, mark: FileIdentity) -> io::Result<bool> {
         Ok(self.mark()? == Some(mark)
             && (mark.kind != Kind::Folder || self.folder.read_dir(&self.name)?.next().is_none()))
     }
 
     /// Fails with `AlreadyExists` unless this [holds](Self::holds) `mark`.
-    pub(super) fn require(&self, mark: Mark) -> io::Result<()> {
+    pub(super) fn require(&self, mark: FileIdentity) -> io::Result<()> {
         if self.holds(mark)? { Ok(()) } else { Err(Errno::EXIST.into()) }
     }
 

@@ -35,7 +35,7 @@ impl Kind {
 
 /// What one evaluation of a rule sees.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Step<'a> {
+pub(crate) enum ActionPart<'a> {
     Call,
     Read(&'a GuestPath),
     Write(Write<'a>),
@@ -67,20 +67,20 @@ impl Write<'_> {
     pub(crate) const CHANGES: &'static [&'static str] = &["created", "changed", "moved", "deleted"];
 }
 
-impl Step<'_> {
-    /// Visits every step of `action`.
-    pub(crate) fn each(action: &Action, mut visit: impl FnMut(Step<'_>)) {
+impl ActionPart<'_> {
+    /// Visits every part of `action`.
+    pub(crate) fn each(action: &Action, mut visit: impl FnMut(ActionPart<'_>)) {
         match action {
-            Action::Call => visit(Step::Call),
-            Action::Read { path } => visit(Step::Read(path)),
+            Action::Call => visit(ActionPart::Call),
+            Action::Read { path } => visit(ActionPart::Read(path)),
             Action::Write { changes } => each_of_diff(changes, visit),
             Action::Http(request) => {
                 let paths = reading::paths(request.url.path());
                 for method in &reading::methods(request) {
                     for path in &paths {
-                        visit(Step::Http { request, method, path, alias: false });
+                        visit(ActionPart::Http { request, method, path, alias: false });
                         if let Some(path) = path.strip_suffix('/').filter(|path| !path.is_empty()) {
-                            visit(Step::Http { request, method, path, alias: true });
+                            visit(ActionPart::Http { request, method, path, alias: true });
                         }
                     }
                 }
@@ -99,7 +99,7 @@ impl Step<'_> {
 }
 
 /// Incidental folders come last, so that a refusal names the file and not the way to it.
-fn each_of_diff(changes: &[Change], mut visit: impl FnMut(Step<'_>)) {
+fn each_of_diff(changes: &[Change], mut visit: impl FnMut(ActionPart<'_>)) {
     let holders: HashSet<&str> = (changes.iter().map(|change| change.path.as_str()))
         .flat_map(|path| path.match_indices('/').map(|(slash, _)| &path[..slash]))
         .collect();
@@ -109,7 +109,7 @@ fn each_of_diff(changes: &[Change], mut visit: impl FnMut(Step<'_>)) {
         let incidental = new_folder && holders.contains(path.as_str());
         let (size, folder) = (*size, *folder);
         let write = |path, change| {
-            Step::Write(Write { path, size, change, folder, new_folder, incidental })
+            ActionPart::Write(Write { path, size, change, folder, new_folder, incidental })
         };
         match kind {
             ChangeKind::Created if incidental => last.push(write(path, "created")),
@@ -119,14 +119,14 @@ fn each_of_diff(changes: &[Change], mut visit: impl FnMut(Step<'_>)) {
             ChangeKind::Moved { from } => {
                 visit(write(path, "moved"));
                 visit(write(from, "deleted"));
-                visit(Step::Read(from));
+                visit(ActionPart::Read(from));
             }
         }
     }
     last.into_iter().for_each(visit);
 }
 
-impl fmt::Display for Step<'_> {
+impl fmt::Display for ActionPart<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Call => f.write_str("call"),
