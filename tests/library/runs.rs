@@ -219,9 +219,11 @@ async fn a_resumed_turn_is_in_an_in_memory_session_once() {
     let config = "plugins: { calc: }\nmemory: { type: in-memory }\nloop: { max_iterations: 1 }";
     let workspace =
         scripted(config, "[{ tool: calculate, args: { expression: '1' } }, One., Two.]");
-    let harness = builder(&workspace).open().await.unwrap();
+    let mut harness = builder(&workspace).open().await.unwrap();
     let first = harness.run(Task::new("First").session("s")).await.unwrap();
     assert_eq!(first.status, RunStatus::Limit);
+    workspace.write("paddock.yaml", workspace.read("paddock.yaml").replace(": 1 }", ": 9 }"));
+    harness.refresh().await.unwrap();
     assert_eq!(harness.resume(&first.run_id).await.unwrap().status, RunStatus::Finished);
 
     let mut subscription = harness.subscribe();

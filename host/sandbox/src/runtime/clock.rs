@@ -48,6 +48,8 @@ struct State {
     pauses: usize,
     /// How many of those are for a person.
     asks: usize,
+    /// Whether the call counts against the cap on calls that run at once.
+    has_permit: bool,
     /// Time on the clock before `running_since`.
     banked: Duration,
     running_since: Option<Instant>,
@@ -69,6 +71,7 @@ impl Clock {
             started: false,
             pauses: 0,
             asks: 0,
+            has_permit: true,
             banked: Duration::ZERO,
             running_since: None,
             resumed_at: readings.monotonic.end(),
@@ -111,19 +114,29 @@ impl Clock {
         self.0.state.lock().pauses > 0
     }
 
+    /// Answers [`Due::AcquirePermit`].
+    pub(super) fn permit_acquired(&self) {
+        self.change(|state| state.has_permit = true);
+    }
+
     /// Waits until the sandbox has to act.
-    pub(super) async fn next_due(&self, has_permit: bool) -> Due {
+    pub(super) async fn next_due(&self) -> Due {
         loop {
             let changed = self.0.changed.notified();
-            let (asks, pauses, spent) = {
-                let state = self.0.state.lock();
-                (state.asks, state.pauses, state.spent())
+            let (pauses, spent) = {
+                let mut state = self.0.state.lock();
+                match (state.has_permit, state.asks, state.pauses) {
+                    (true, 1.., _) => {
+                        state.has_permit = false;
+                        return Due::ReleasePermit;
+                    }
+                    (false, _, 0) => return Due::AcquirePermit,
+                    _ => (state.pauses, state.spent()),
+                }
             };
             let left = self.0.timeout.saturating_sub(spent);
-            match (asks, pauses) {
-                (1.., _) if has_permit => return Due::ReleasePermit,
-                (0, 0) if !has_permit => return Due::AcquirePermit,
-                (_, 1..) => changed.await,
+            match pauses {
+                1.. => changed.await,
                 _ if left.is_zero() => return Due::Timeout(self.0.timeout),
                 // Whether time ran out or the clock was paused, the next round finds out.
                 _ => drop(tokio::time::timeout(left, changed).await),
@@ -148,12 +161,18 @@ impl State {
 }
 
 impl Paused {
-    /// Ends the pause. If that leaves none, and a person was asked, it returns only once the call
-    /// counts as running again. A plain drop lets the call go on until it next has to wait.
+    /// Ends the pause. If a person was asked, it returns only once the call counts as running
+    /// again, whereas a plain drop lets a request that was just approved leave before that.
     pub async fn resume(self) {
+        let Clock(shared) = self.clock.clone();
         drop(self);
-        // The sandbox polls the call again only when it has a permit for it.
-        tokio::task::yield_now().await;
+        loop {
+            let changed = shared.changed.notified();
+            if shared.state.lock().has_permit {
+                return;
+            }
+            changed.await;
+        }
     }
 }
 

@@ -144,7 +144,7 @@ impl Supervisor<'_> {
                 biased;
                 Some(()) = halts.recv() => break Err(Failure::Halted.into()),
                 ended = &mut guest => break ended,
-                due = clock.next_due(permit.is_some()) => due,
+                due = clock.next_due() => due,
             };
             match due {
                 Due::Timeout(limit) => break Err(Failure::Timeout(limit).into()),
@@ -153,6 +153,7 @@ impl Supervisor<'_> {
                 Due::AcquirePermit => {
                     let _queued = clock.pause_for_host();
                     *permit = Some(running.acquire().await?);
+                    clock.permit_acquired();
                 }
             }
         };
