@@ -52,8 +52,13 @@ def serve(reply: Callable[[Json], Json], *, report_usage: bool = True) -> Iterat
         disable_nagle_algorithm = True
 
         def parse_request(self) -> bool:
-            server.arrived.append(time.perf_counter())
+            if self.raw_requestline.startswith(b"POST /v1/chat/"):
+                server.arrived.append(time.perf_counter())
             return super().parse_request()
+
+        def do_GET(self) -> None:
+            """Paddock asks a server for its window, and this one does not say."""
+            self.wfile.write(b"HTTP/1.1 404 Not Found\r\ncontent-length: 0\r\n\r\n")
 
         def do_POST(self) -> None:
             sent = self.rfile.read(int(self.headers["content-length"]))

@@ -40,7 +40,7 @@ class Model:
 
     def reply(self, request: instant.Json) -> instant.Json:
         self.step_of_request.append(self.taken)
-        if "tools" not in request:
+        if "tools" not in request or "Pause the task" in json.dumps(request["messages"][-1]):
             return {"content": json.dumps(self.summary())}
         self.taken, self.last_request = self.taken + 1, request
         if self.taken > self.steps:
