@@ -3,6 +3,7 @@
 //!
 //! The lists describe commit b88ed78. A release adds to them, and nothing is ever taken out.
 
+mod api;
 mod commands;
 mod config;
 mod routes;

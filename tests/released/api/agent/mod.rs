@@ -283,7 +283,7 @@ async fn calls_amend<E: From<StoreError>>(
     id: &str,
     decide: impl Fn(&Run) -> Result<Event, E>,
 ) -> Result<Run, E> {
-    sendable(amend(store, id, decide)).await
+    amend(store, id, decide).await
 }
 
 async fn calls_drive_call(
