@@ -13,8 +13,13 @@ class Digits {
 /** Past this many values, colour would cost more than it gives. */
 const MOST_COLOURED = 5000;
 
-/** @param {string} text @returns {unknown} */
+/** Matches a member or an item that may need `Digits`: it has 16 digits, or an exponent. */
+const LARGE_NUMBER = /[:,[]\s*-?(?:\d{16}|[\d.]+e)/i;
+
+/** @param {string} text An object or an array. @returns {unknown} */
 export function parse(text) {
+  // Looking at every value is slow, and a long diff has several for each line.
+  if (!LARGE_NUMBER.test(text)) return JSON.parse(text);
   /** @param {string} _ @param {unknown} value @param {{ source?: string }} [context] */
   const exact = (_, value, context) =>
     typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER
