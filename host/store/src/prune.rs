@@ -16,7 +16,9 @@ use crate::value::Row;
 /// How long one step should keep other writers waiting.
 const STEP: Duration = Duration::from_millis(25);
 /// The most trees, and the most pages, that one step takes.
-const MAX_STEP: (usize, usize) = (200, 4096);
+const MAX_STEP: (usize, usize) = (200, 512);
+/// How often SQLite's log is tried, a [`STEP`] apart, while others use it.
+const LOG_TRIES: usize = 20;
 
 /// What pruning did.
 #[derive(Clone, Copy, Debug)]
@@ -49,9 +51,9 @@ impl Database {
 
     /// Gives SQLite's free pages back to the disk, and empties its log.
     async fn shrink(&self, pace: &mut Pace) -> Result<(), StoreError> {
+        let Backend::Sqlite(_) = self.0.backend else { return Ok(()) };
         let shrink = |pages: usize| {
             self.run(Mode::Bulk, move |tx| {
-                tx.rows(CHECKPOINT, &[])?;
                 let free = tx.count("PRAGMA freelist_count", &[])?;
                 if free == 0 || !is_incremental(tx)? {
                     return Ok(0);
@@ -59,8 +61,26 @@ impl Database {
                 tx.rows(&format!("PRAGMA incremental_vacuum({pages})"), &[]).map(|_| free)
             })
         };
-        while matches!(self.0.backend, Backend::Sqlite(_)) && pace.step(shrink).await? > 0 {}
+        // Moved pages would pile up in a log that a reader holds on to. If the log cannot be
+        // emptied for lack of space, moving them is the cure.
+        while self.empty_log().await.unwrap_or(true) && pace.step(shrink).await? > 0 {}
         Ok(())
+    }
+
+    /// Copies SQLite's log into the store, and truncates it. False if others keep it in use.
+    async fn empty_log(&self) -> Result<bool, StoreError> {
+        let is_busy = |tx: &dyn Tx| {
+            // This does most of the copying, and keeps no writer waiting.
+            tx.rows("PRAGMA wal_checkpoint(PASSIVE)", &[])?;
+            Ok(tx.count(CHECKPOINT, &[])? == 1)
+        };
+        for _ in 0..LOG_TRIES {
+            if !self.run(Mode::Bulk, is_busy).await? {
+                return Ok(true);
+            }
+            sleep(STEP).await;
+        }
+        Ok(false)
     }
 
     /// Rewrites a file that cannot shrink in steps as one that can. False if that has to wait.

@@ -41,6 +41,22 @@ fn beside_a_server_the_store_shrinks_and_hardly_grows_on_the_way() {
     server.runner.until(&text(&asks[0]["run_id"]), "finished");
 }
 
+#[test]
+fn the_store_does_not_grow_while_another_program_reads_it_and_shrinks_afterwards() {
+    let Stage { workspace, .. } = &Stage::new(None);
+    add_large_run(workspace, 16 * MIB);
+    let waiting = workspace.task(&play(json!([refund()]))).exits(3).json();
+    pad(workspace, &text(&waiting["run_id"]), 16 * MIB);
+    let (before, backup) = (size(workspace), connect(workspace));
+    backup.execute_batch("BEGIN; CREATE TEMP TABLE copy AS SELECT * FROM runs").unwrap();
+
+    prune(workspace).stdout_has("removed 1 run");
+    assert!(size(workspace) < before + MIB, "it grew from {before} to {}", size(workspace));
+    drop(backup);
+    prune(workspace);
+    assert!(size(workspace) < 17 * MIB, "{} bytes are left", size(workspace));
+}
+
 fn made_by_0_1_0() -> Workspace {
     let workspace = Workspace::new().folder(".", "tests/fixtures/0.1.0");
     fs::rename(workspace.path("dot-paddock"), workspace.path(".paddock")).unwrap();
