@@ -9,7 +9,7 @@ use paddock_harness::runs::StoredAsk;
 use paddock_harness::{Answer, ApprovalView, Error, Unanswerable};
 use paddock_store::Role;
 use serde::{Deserialize, Serialize};
-use tokio::task::spawn_blocking;
+use tokio::task::{spawn_blocking, yield_now};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -148,6 +148,8 @@ async fn list_approvals(
     for (_, id) in asks {
         let ask = runs.unless_damaged(detail(&app, &id).await).await?;
         items.extend(ask.map(|ask| ask.with_diff(diff)));
+        // Small records are read on this thread, and a page of them adds up.
+        yield_now().await;
     }
     reply(Page { items, next_cursor }).await
 }
