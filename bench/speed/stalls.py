@@ -40,6 +40,8 @@ async def model(root: Path, config: str, reply: Json | None = None) -> AsyncIter
     """Configures the workspace with a model that always gives `reply`, at once."""
 
     async def answer(body: bytes) -> tuple[str, bytes]:
+        if not body:  # It is asked for the size of its context.
+            return "application/json", b"{}"
         usage = {"prompt_tokens": len(body) // 4, "completion_tokens": 9}
         return encode(json.loads(body), reply or {"content": "Done."}, usage)
 
