@@ -4,6 +4,7 @@
 //! is brief and always the same. Under `scripts/fuzz`, libFuzzer then goes on, guided by coverage.
 
 mod corpus;
+mod input;
 mod seeded;
 mod tokens;
 mod variant;
@@ -13,6 +14,8 @@ use std::panic::AssertUnwindSafe;
 #[doc(hidden)]
 pub use bolero::check;
 use bolero::{BorrowedInput, ByteSliceGenerator, DefaultEngine, TestTarget};
+
+use self::input::Input;
 
 /// Tries `property` on each of `seeds`, and then on `runs` variants of them.
 ///
@@ -52,8 +55,8 @@ pub fn run_bytes(
     corpus::export(seeds).expect("the corpus can be written");
     // Bolero's random inputs differ from run to run and know nothing of the seeds, so a test asks
     // for none and only replays saved crashes. LibFuzzer ignores the number.
-    target.with_iterations(0).for_each(|input: &[u8]| {
-        (*property)(input);
+    target.with_iterations(0).with_type::<Input>().for_each(|input: &Input| {
+        (*property)(&input.0);
     });
 }
 
@@ -73,9 +76,18 @@ mod tests {
 
     #[test]
     #[should_panic(expected = r#"fails on "\0""#)]
-    fn a_fault_is_found_and_its_input_shrunk() {
-        text!(2000, &["some words"], |text| {
+    fn a_failing_input_is_shrunk() {
+        text!(0, &["a seed that is long, with \0 in the middle of it"], |text| {
             assert!(!text.contains('\0'));
+            Some(())
+        });
+    }
+
+    #[test]
+    #[should_panic(expected = "the property fails on")]
+    fn a_fault_that_no_seed_has_is_found() {
+        text!(2000, &["some words"], |text| {
+            assert!(!text.contains('\u{feff}'));
             Some(())
         });
     }

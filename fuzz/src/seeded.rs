@@ -3,11 +3,13 @@
 use std::iter;
 use std::panic::RefUnwindSafe;
 
+use bolero::bolero_engine::BorrowedGeneratorTest;
 use bolero::generator::bolero_generator::driver::{ByteSliceDriver, Options};
-use bolero::{Test, TypeGenerator};
+use bolero::{Test, TypeGenerator, produce};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
+use crate::input::Input;
 use crate::variant::Variant;
 
 /// A property that applies to fewer than one input in so many tests next to nothing.
@@ -20,13 +22,14 @@ pub(crate) fn run(
 ) {
     let variants = variants().take(runs).map(|variant| variant.of(seeds));
     let mut applied = 0;
-    let mut test = |input: &[u8]| applied += usize::from(property(input).is_some());
+    let count = |input: &Input| applied += usize::from(property(&input.0).is_some());
+    let mut test = BorrowedGeneratorTest::new(count, produce::<Input>());
     for input in seeds.iter().map(|&seed| Vec::from(seed)).chain(variants) {
         if test.test(&mut input.as_slice()).is_err() {
             let Some(shrunk) = test.shrink(input.clone(), None, &Options::default()) else {
-                panic!("the property fails now and then on {}", literal(&input));
+                panic!("the property fails now and then on {:?}", Input(input));
             };
-            panic!("the property fails on {}: {}", literal(&shrunk.input), shrunk.error);
+            panic!("the property fails on {:?}: {}", shrunk.input, shrunk.error);
         }
     }
     let tried = seeds.len() + runs;
@@ -40,12 +43,4 @@ fn variants() -> impl Iterator<Item = Variant> {
         let entropy: [u8; 128] = rng.random();
         Variant::generate(&mut ByteSliceDriver::new(&entropy, &Options::default()))
     })
-}
-
-/// `input` as Rust source, to paste among the seeds.
-fn literal(input: &[u8]) -> String {
-    match str::from_utf8(input) {
-        Ok(text) => format!("{text:?}"),
-        Err(_) => format!("b\"{}\"", input.escape_ascii()),
-    }
 }

@@ -73,24 +73,36 @@ impl Place {
 
 /// A few bytes, a word or a line, since most formats are made of those.
 #[derive(TypeGenerator)]
-enum Span {
-    Bytes(Index, #[generator(one_value_of([0_usize, 1, 1, 2, 3, 8, 24]))] usize),
-    Word(Index),
-    Line(Index),
+struct Span {
+    at: Index,
+    #[generator(one_value_of(WIDTHS))]
+    width: Width,
 }
+
+#[derive(Clone)]
+enum Width {
+    Bytes(usize),
+    Word,
+    Line,
+}
+
+/// Lines are rare, since one is all that many seeds have.
+const WIDTHS: &[Width] = {
+    use Width::{Bytes, Line, Word};
+    &[Bytes(0), Bytes(1), Bytes(2), Bytes(3), Bytes(16), Word, Word, Word, Line]
+};
 
 impl Span {
     fn within(&self, input: &[u8]) -> Range<usize> {
-        let (Self::Bytes(at, _) | Self::Word(at) | Self::Line(at)) = self;
-        let at = at.below(input.len() + 1);
+        let at = self.at.below(input.len() + 1);
         let between = |is_edge: fn(&u8) -> bool| {
             let start = input[..at].iter().rposition(is_edge).map_or(0, |before| before + 1);
             start..input[at..].iter().position(is_edge).map_or(input.len(), |after| at + after)
         };
-        match self {
-            Self::Bytes(_, length) => at..input.len().min(at + length),
-            Self::Word(_) => between(|it| it.is_ascii_punctuation() || it.is_ascii_whitespace()),
-            Self::Line(_) => between(|&it| it == b'\n'),
+        match self.width {
+            Width::Bytes(length) => at..input.len().min(at + length),
+            Width::Word => between(|it| it.is_ascii_punctuation() || it.is_ascii_whitespace()),
+            Width::Line => between(|&it| it == b'\n'),
         }
     }
 }
