@@ -5,7 +5,8 @@ use crate::runs::assert_has;
 
 #[test]
 fn a_cut_prompt_draws_one_warning_though_another_came_before() {
-    let server = ModelServer::start([read().usage(20, 2), done().usage(20, 2)]);
+    // The first prompt arrives whole.
+    let server = ModelServer::start([read(), calculate("1+1").usage(20, 2), done().usage(20, 2)]);
     let workspace = with_file(&server, "text", "context: { rag: { sources: [notes] } }")
         .file("notes/latin-1.md", b"caf\xe9");
     let run = ask(&workspace).succeeds().stderr_has("the server counted 20 prompt tokens").json();
