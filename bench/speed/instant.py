@@ -52,9 +52,10 @@ def serve(reply: Callable[[Json], Json], *, report_usage: bool = True) -> Iterat
         disable_nagle_algorithm = True
 
         def parse_request(self) -> bool:
-            if self.raw_requestline.startswith(b"POST /v1/chat/"):
-                server.arrived.append(time.perf_counter())
-            return super().parse_request()
+            now, is_parsed = time.perf_counter(), super().parse_request()
+            if is_parsed and self.command == "POST":
+                server.arrived.append(now)
+            return is_parsed
 
         def do_GET(self) -> None:
             """Paddock asks a server for its window, and this one does not say."""

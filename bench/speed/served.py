@@ -40,6 +40,8 @@ class SlowModel:
     most_at_once: int = 0
 
     async def __call__(self, body: bytes) -> tuple[str, bytes]:
+        if not body:  # Paddock asks a server for its window.
+            return "application/json", b"{}"
         self.thinking += 1
         self.most_at_once = max(self.most_at_once, self.thinking)
         await asyncio.sleep(MODEL_SECONDS)

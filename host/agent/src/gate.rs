@@ -118,7 +118,7 @@ impl<'a> Offer<'a> {
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub struct Admission<'a> {
-    /// Its run.
+    /// The run that makes the call.
     pub recorder: &'a Arc<Recorder>,
     /// Its place in that run.
     pub id: CallId,

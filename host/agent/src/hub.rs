@@ -16,7 +16,7 @@ use crate::http::root_cause;
 
 const HUB: &str = "https://huggingface.co";
 const MAX_FILE_BYTES: u64 = 64 << 30;
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 /// How often in a row a request may bring nothing.
 const ATTEMPTS: u32 = 3;
 const PAUSE: Duration = Duration::from_millis(250);
@@ -72,7 +72,7 @@ impl<'a> Repository<'a> {
         access: &'a Access,
         http: ClientBuilder,
     ) -> Result<Self, String> {
-        let client = http.connect_timeout(PATIENCE / 6).read_timeout(PATIENCE).build();
+        let client = http.connect_timeout(TIMEOUT / 6).read_timeout(TIMEOUT).build();
         Ok(Self { name, access, client: client.map_err(|error| unreachable(name, error))? })
     }
 

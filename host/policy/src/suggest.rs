@@ -31,7 +31,7 @@ struct Used {
 
 /// The grants that cover it.
 #[derive(Serialize)]
-struct Least<'a> {
+struct SmallestGrants<'a> {
     read: BTreeSet<String>,
     write: BTreeSet<String>,
     http: &'a BTreeSet<String>,
@@ -94,7 +94,7 @@ impl Used {
         }
     }
 
-    fn least(&self) -> Least<'_> {
+    fn least(&self) -> SmallestGrants<'_> {
         let is_writable = |path: &&GuestPath| {
             self.written.contains(path) || lies_in(path, &self.written, usize::MAX)
         };
@@ -104,7 +104,7 @@ impl Used {
             if folder.is_root() { "*".to_owned() } else { PathPattern::naming(folder) + "/*" }
         });
         let written = self.written.iter().filter(|path| !lies_in(path, &self.written, usize::MAX));
-        Least {
+        SmallestGrants {
             read: files.map(PathPattern::naming).chain(folders).collect(),
             write: written.map(PathPattern::naming).collect(),
             http: &self.http,
@@ -140,7 +140,7 @@ impl fmt::Display for Suggestion {
     }
 }
 
-impl fmt::Display for Least<'_> {
+impl fmt::Display for SmallestGrants<'_> {
     /// Each refused grant sits in its list, so that taking away the `#` is enough. Quoting keeps a
     /// line break in a file's name from ending a comment.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -46,7 +46,7 @@ pub trait Guard: Send + Sync {
 /// A name in a folder.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
-    /// Its whole path.
+    /// The entry's whole path.
     pub path: GuestPath,
     /// Whether it is a folder.
     pub folder: bool,
@@ -66,11 +66,11 @@ pub enum Search {
 /// A passage of one of the operator's documents.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Excerpt {
-    /// Its file.
+    /// The file that the passage is from.
     pub path: GuestPath,
     /// The headings above it.
     pub heading: String,
-    /// Its text.
+    /// The passage's text.
     pub text: String,
     /// When the file was last changed, in RFC 3339.
     pub modified: String,

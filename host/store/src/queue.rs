@@ -43,7 +43,7 @@ pub struct Idempotency<'a> {
 /// What became of a [`Submission`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Enqueued {
-    /// It is this run.
+    /// It was queued as this run.
     New(String),
     /// An earlier request with its key and body started this run.
     Repeated(String),

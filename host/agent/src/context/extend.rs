@@ -41,7 +41,7 @@ impl<'a> Context<'a> {
             let share = Some(left / 2).filter(|share| *share >= self.share(LEAST_FOR_A_STEP))?;
             let newest = previous.steps.end;
             let (each, _) =
-                self.writer(&fixed, &layout).squeeze(self.run.steps.get(newest)?, share);
+                self.writer(&fixed, &layout).truncate_results(self.run.steps.get(newest)?, share);
             layout.cuts.insert(newest, each?);
             assemble(layout)
         })

@@ -18,9 +18,9 @@ const GRANTS: usize = 12;
 /// A worked example that the operator wrote.
 #[derive(Clone, Debug)]
 pub struct Example {
-    /// Its file's name.
+    /// The name of the example's file.
     pub name: String,
-    /// Its text.
+    /// The example's text.
     pub text: String,
 }
 

@@ -29,7 +29,7 @@ pub use self::budget::{Budget, Shares};
 pub use self::fixed::Example;
 use self::fixed::Fixed;
 pub use self::observation::observation;
-use self::reference::Material;
+use self::reference::NewPassages;
 pub(crate) use self::reference::squashed;
 use crate::model::{Encoder, Model, Prompt, Tokenizer, ToolSpec, Turn};
 use crate::prompts::say;
@@ -120,7 +120,7 @@ impl<'a> Context<'a> {
         &self,
         fixed: &Fixed,
         mut layout: Layout,
-        material: &Material<'a>,
+        material: &NewPassages<'a>,
     ) -> Option<Request> {
         let history = self.history(fixed, &layout);
         let shown = history.squashed_results(!material.passages.is_empty());

@@ -120,7 +120,7 @@ impl Context<'_> {
                 0 => left * 3 / 4,
                 _ => room / 4,
             };
-            let (each, tokens) = writer.squeeze(step, share);
+            let (each, tokens) = writer.truncate_results(step, share);
             let Some(rest) = left.checked_sub(tokens) else { break };
             left = rest;
             layout.steps.start -= 1;

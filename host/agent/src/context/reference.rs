@@ -9,7 +9,7 @@ use crate::prompts::say;
 use crate::run::{Call, Layout, Placement, Run};
 
 /// The passages of the latest search that a request has room to add.
-pub(super) struct Material<'a> {
+pub(super) struct NewPassages<'a> {
     /// Each with its rank.
     pub passages: Vec<(usize, &'a Passage)>,
     /// How many passages of the search the model then sees, counted from the best.
@@ -22,15 +22,15 @@ pub(super) struct Material<'a> {
 
 impl<'a> Context<'a> {
     /// The best passages that fit both their share and `room`.
-    pub(super) fn material(&self, room: usize) -> Material<'a> {
+    pub(super) fn material(&self, room: usize) -> NewPassages<'a> {
         let room = room.min(self.passages_share());
         let material = self.best_within(room, &[], |_| false);
         let has_room = self.conflicts().len() <= room || !material.passages.is_empty();
-        Material { conflicts: has_room && !self.run.edited.is_empty(), ..material }
+        NewPassages { conflicts: has_room && !self.run.edited.is_empty(), ..material }
     }
 
     /// The best passages that `layout` does not have yet, as far as their share goes.
-    pub(super) fn new_material(&self, layout: &Layout) -> Material<'a> {
+    pub(super) fn new_material(&self, layout: &Layout) -> NewPassages<'a> {
         let run = self.run;
         let placed: Vec<_> =
             layout.placements.iter().flat_map(|it| it.passages(&run.searches)).collect();
@@ -45,9 +45,13 @@ impl<'a> Context<'a> {
         room: usize,
         placed: &[&Passage],
         is_own: impl Fn(&Passage) -> bool,
-    ) -> Material<'a> {
-        let mut material =
-            Material { passages: Vec::new(), visible: 0, left_out: Vec::new(), conflicts: false };
+    ) -> NewPassages<'a> {
+        let mut material = NewPassages {
+            passages: Vec::new(),
+            visible: 0,
+            left_out: Vec::new(),
+            conflicts: false,
+        };
         let (mut text, mut full) = (placed.iter().map(|it| shown(it)).collect::<String>(), false);
         for (rank, passage) in self.run.searches.last().into_iter().flatten().enumerate() {
             if placed.iter().any(|it| it.says_the_same_as(passage)) {
@@ -91,7 +95,7 @@ impl<'a> Context<'a> {
     }
 }
 
-impl Material<'_> {
+impl NewPassages<'_> {
     /// The passages whose text no result `repeats`, at the end of `run`'s next request.
     pub(super) fn placement(&self, run: &Run, repeats: impl Fn(&str) -> bool) -> Option<Placement> {
         let fresh = self.passages.iter().filter(|(_, passage)| !repeats(&passage.text));

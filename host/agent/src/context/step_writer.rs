@@ -57,7 +57,7 @@ impl<'a> Context<'a> {
 impl<'a> StepWriter<'_, 'a> {
     /// Cuts the long results of `step` until it is within `share` or none can shrink. Returns the
     /// tokens that each result may then have, if any was cut, and the tokens of the step.
-    pub(super) fn squeeze(&self, step: &'a Step, share: usize) -> (Option<usize>, usize) {
+    pub(super) fn truncate_results(&self, step: &'a Step, share: usize) -> (Option<usize>, usize) {
         let smallest = SMALLEST_CUT + if self.pager && !self.context.v1 { PAGER_CALL } else { 0 };
         let mut each = share.max(smallest);
         loop {

@@ -20,14 +20,14 @@ const ENTRY: usize = 300;
 const TO_DO_MARKS: [&str; 6] = ["todo", "to-do", "to do:", "[ ]", "待办", "待做"];
 
 /// The rounds that are due to be summarised.
-pub(crate) struct Older<'a> {
+pub(crate) struct OlderRounds<'a> {
     turns: &'a [PastTurn],
     steps: &'a [Step],
 }
 
 impl<'a> Context<'a> {
     /// The rounds to summarise before `request` is sent, if it is time.
-    pub(crate) fn rounds_due_for_summary(&self, request: &Request) -> Option<Older<'a>> {
+    pub(crate) fn rounds_due_for_summary(&self, request: &Request) -> Option<OlderRounds<'a>> {
         let (turns, steps) = self.run.unsummarized_rounds();
         let open = turns.len() + steps.len();
         let drops_a_round = request.fit.dropped_steps > 0
@@ -40,7 +40,8 @@ impl<'a> Context<'a> {
             0
         };
         let of_turns = older.min(turns.len());
-        (older > 0).then(|| Older { turns: &turns[..of_turns], steps: &steps[..older - of_turns] })
+        (older > 0)
+            .then(|| OlderRounds { turns: &turns[..of_turns], steps: &steps[..older - of_turns] })
     }
 
     /// How many of the latest rounds stay as they are.
@@ -55,7 +56,7 @@ impl<'a> Context<'a> {
     }
 
     /// The request that asks for the summary.
-    pub(crate) fn summary_request(&self, older: &Older<'_>) -> Option<Value> {
+    pub(crate) fn summary_request(&self, older: &OlderRounds<'_>) -> Option<Value> {
         self.cached_summary_request().or_else(|| self.standalone_summary_request(older))
     }
 
@@ -69,7 +70,7 @@ impl<'a> Context<'a> {
         Some(self.encode(&fixed, turns)).filter(|it| self.tokenizer().count_body(it) <= self.budget)
     }
 
-    fn standalone_summary_request(&self, older: &Older<'_>) -> Option<Value> {
+    fn standalone_summary_request(&self, older: &OlderRounds<'_>) -> Option<Value> {
         let turns =
             older.turns.iter().map(|it| say!("summary/turn", task = it.task, answer = it.answer));
         let steps = older.steps.iter().map(|step| {
@@ -121,7 +122,7 @@ impl<'a> Context<'a> {
     }
 
     /// The next summary: the model's `reply` if that is one, or else a plain digest.
-    pub(crate) fn summarize(&self, older: &Older<'_>, reply: Option<Summary>) -> Summary {
+    pub(crate) fn summarize(&self, older: &OlderRounds<'_>, reply: Option<Summary>) -> Summary {
         let earlier = self.run.summary.clone().unwrap_or_default();
         let mut summary =
             reply.unwrap_or_else(|| self.summary_without_model(older, earlier.clone()));
@@ -143,7 +144,7 @@ impl<'a> Context<'a> {
     }
 
     /// Takes to-dos only from the user's and the model's own words, never from a tool's.
-    fn summary_without_model(&self, older: &Older<'_>, mut summary: Summary) -> Summary {
+    fn summary_without_model(&self, older: &OlderRounds<'_>, mut summary: Summary) -> Summary {
         let said = older.turns.iter().flat_map(|it| [&it.task, &it.answer]);
         let lines = said
             .chain(older.steps.iter().map(|step| &step.reply.text))

@@ -12,7 +12,7 @@ pub enum Regression {
     /// A case passes less often.
     #[error("`{case}` passes {:.0}% of the time, down from {:.0}%", now * 100.0, before * 100.0)]
     Worse {
-        /// Its name.
+        /// The case's name.
         case: String,
         /// Its pass rate in the baseline.
         before: f64,
@@ -22,13 +22,13 @@ pub enum Regression {
     /// A case fails, and the baseline does not excuse it.
     #[error("`{case}` fails, and is not in the baseline")]
     New {
-        /// Its name.
+        /// The case's name.
         case: String,
     },
     /// A case has gone, which would otherwise be a way to hide its failure.
     #[error("`{case}` is in the baseline and was not run")]
     Missing {
-        /// Its name.
+        /// The case's name.
         case: String,
     },
     /// A completed task takes more than it did.

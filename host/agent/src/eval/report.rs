@@ -47,7 +47,7 @@ pub struct Trial {
     pub failures: Vec<String>,
     /// How it ended.
     pub status: Status,
-    /// Its answer.
+    /// The run's final answer.
     pub answer: Option<String>,
     /// Each call's tool, arguments and status.
     pub calls: Vec<String>,
@@ -61,7 +61,7 @@ pub struct Trial {
     pub tokens: u64,
     /// At the configured prices.
     pub cost: Option<f64>,
-    /// Its working time.
+    /// How long the run worked.
     pub seconds: f64,
     /// What it concluded, by name. A pattern that finds nothing gives an empty text.
     pub conclusions: BTreeMap<String, String>,

@@ -12,7 +12,7 @@ use super::http::Endpoint;
 use super::json::{items, string};
 use super::preset::{Preset, Provider};
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 /// OpenRouter's list of models is the longest answer, at about a megabyte.
 const MAX_BYTES: usize = 16 << 20;
 /// A smaller number is taken for a placeholder.
@@ -85,7 +85,7 @@ impl Endpoint {
 
     async fn ask_gemini(&self, model: &str) -> Answer<Discovery> {
         let url = self.url(1, &["models", model.trim_start_matches("models/")]);
-        let card = self.fetch(Method::GET, url, PATIENCE, |request| {
+        let card = self.fetch(Method::GET, url, TIMEOUT, |request| {
             // The native API takes the key in another header than the one for OpenAI's clients.
             let headers = request.headers_mut();
             let key = self.server.key.as_ref().and_then(|key| key.secret.parse().ok());
@@ -118,7 +118,7 @@ impl Endpoint {
         if window_in(&loaded).is_some() || !is_ollama {
             return Ok(window_in(&loaded));
         }
-        let card = self.post_to_ollama("show", model, PATIENCE).await?;
+        let card = self.post_to_ollama("show", model, TIMEOUT).await?;
         let set = string(&card["parameters"]).lines().find_map(|line| line.strip_prefix("num_ctx"));
         if let Some(window) = set.and_then(|size| tokens(&size.trim().parse::<u32>().ok().into())) {
             return Ok(Some(window));
@@ -148,7 +148,7 @@ impl Endpoint {
     }
 
     async fn get(&self, url: Url) -> Answer<Value> {
-        self.fetch(Method::GET, url, PATIENCE, |_| {}).await
+        self.fetch(Method::GET, url, TIMEOUT, |_| {}).await
     }
 
     /// The JSON of a good answer, and `null` for any other.

@@ -46,7 +46,7 @@ pub enum SetupError {
     Fallback {
         /// Counted from 1.
         number: usize,
-        /// Its fault.
+        /// What is wrong with that model.
         error: Box<SetupError>,
     },
 }

@@ -107,7 +107,7 @@ impl Fault {
 }
 
 /// A complaint, understood.
-pub(super) struct Complaint {
+pub(super) struct ServerError {
     pub status: u16,
     pub next: Next,
     /// The server's own words.
@@ -116,7 +116,7 @@ pub(super) struct Complaint {
     pub refused_thinking: bool,
 }
 
-impl Complaint {
+impl ServerError {
     pub(super) fn read(status: Option<u16>, body: &Value) -> Self {
         // Gemini wraps its error in a list.
         let body = body.get(0).unwrap_or(body);
@@ -184,8 +184,8 @@ mod tests {
 
     use super::*;
 
-    fn read(status: u16, message: &str) -> Complaint {
-        Complaint::read(Some(status), &json!({ "error": { "message": message } }))
+    fn read(status: u16, message: &str) -> ServerError {
+        ServerError::read(Some(status), &json!({ "error": { "message": message } }))
     }
 
     #[test]
@@ -222,7 +222,7 @@ mod tests {
             ),
             (json!("something broke"), Next::Retry),
         ] {
-            assert_eq!(Complaint::read(None, &json!({ "error": error })).next, next, "{error}");
+            assert_eq!(ServerError::read(None, &json!({ "error": error })).next, next, "{error}");
         }
     }
 

@@ -12,7 +12,7 @@ use url::Url;
 use super::codec::{Codec, Decoder, OnText};
 use super::conversation::Reply;
 use super::error::{ModelError, Next};
-use super::fault::{Complaint, Fault};
+use super::fault::{Fault, ServerError};
 use super::headers::Headers;
 use super::server::Server;
 use super::stream::Stream;
@@ -158,7 +158,7 @@ impl Endpoint {
             Fault::Broken(problem) => (Next::Retry, format!("{}.", self.quote(&problem))),
             Fault::Unusable(problem) => (Next::GiveUp, format!("{}.", self.quote(&problem))),
             Fault::Reported { status, body } => {
-                let complaint = Complaint::read(status, &body);
+                let complaint = ServerError::read(status, &body);
                 refused_thinking = complaint.refused_thinking;
                 let what = status
                     .map_or("reported an error".into(), |status| format!("answered {status}"));

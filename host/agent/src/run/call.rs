@@ -306,7 +306,7 @@ impl Outcome {
     }
 }
 
-/// A call's standing, as scripts and rules see it.
+/// What has become of a call, as scripts and rules see it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

@@ -26,9 +26,9 @@ pub struct Beginning {
 pub struct Sending {
     /// How many requests the call had made before it.
     pub ordinal: u32,
-    /// Its method.
+    /// The HTTP method.
     pub method: String,
-    /// Its URL.
+    /// The whole URL.
     pub url: Url,
     /// A hash of all of it, by which a restart is known to repeat it.
     pub digest: String,

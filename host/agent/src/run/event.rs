@@ -74,7 +74,7 @@ pub enum Event {
     Retrieved(Reference),
     /// Policy no longer lets the passages of these files be shown.
     Revoked(Vec<GuestPath>),
-    /// Older rounds became a summary.
+    /// OlderRounds rounds became a summary.
     Summarised(Summary, Option<SideRequest>),
     /// A long result was summarised. Without a text, that failed and it is cut instead.
     Condensed(CallId, Option<String>, Option<SideRequest>),

@@ -35,7 +35,7 @@ impl Run {
                 step.fit.clone_from(fit);
                 self.note_shown(fit);
             }
-            Event::Faltered { error, recovery } => self.falter(error, *recovery),
+            Event::Faltered { error, recovery } => self.record_fault(error, *recovery),
             Event::Replied { reply, usage, cost } => self.take_step(reply, *usage, *cost, *at),
             Event::Warned(warning) => self.warnings.push(warning.clone()),
             Event::Retrieved(reference) => self.retrieve(reference),
@@ -140,7 +140,7 @@ impl Run {
         }
     }
 
-    fn falter(&mut self, error: &str, recovery: Recovery) {
+    fn record_fault(&mut self, error: &str, recovery: Recovery) {
         if let Some(step) = &mut self.thinking {
             step.faults.push(error.to_owned());
         }

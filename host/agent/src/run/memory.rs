@@ -43,7 +43,7 @@ pub struct Reference {
 pub struct SideRequest {
     /// The exact body.
     pub body: Value,
-    /// Its tokens.
+    /// The tokens that the request used.
     pub usage: Usage,
     /// How many of them the provider's cache held or took.
     #[serde(default, skip_serializing_if = "CacheUsage::is_empty")]

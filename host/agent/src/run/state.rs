@@ -21,7 +21,7 @@ use crate::model::{CacheUsage, Capacity, Reply, Usage};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Run {
-    /// Its id.
+    /// The run's id.
     pub id: String,
     /// Its goal and what it inherited.
     pub start: Start,
@@ -100,7 +100,7 @@ pub struct Step {
     pub replied: Timestamp,
     /// The reply.
     pub reply: Reply,
-    /// Its tokens.
+    /// The tokens that the step used.
     pub usage: Usage,
     /// Their price.
     pub cost: Option<f64>,
@@ -130,7 +130,7 @@ pub enum Phase {
     Error,
 }
 
-/// A run's standing, as scripts see it.
+/// Whether a run is going on, waiting or over, as scripts see it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -169,7 +169,7 @@ impl Step {
 }
 
 impl Run {
-    /// Its standing.
+    /// Whether the run is going on, waiting or over.
     pub fn status(&self) -> Status {
         match self.ending {
             None => Status::Running,

@@ -40,7 +40,7 @@ pub fn split_front_matter(text: &str) -> Result<(String, &str), InvalidSkill> {
 
 /// `yaml` with its description in quotes, if it needs them: `description: Use when: asked`.
 pub fn quote_description(yaml: &str) -> String {
-    let mend = |entry: String| {
+    let quote = |entry: String| {
         let parses = || serde_saphyr::from_str::<BTreeMap<String, Option<String>>>(&entry).is_ok();
         match entry.strip_prefix("description:").filter(|_| !parses()) {
             Some(value) => {
@@ -50,7 +50,7 @@ pub fn quote_description(yaml: &str) -> String {
             None => entry,
         }
     };
-    entries(yaml).into_iter().map(mend).collect()
+    entries(yaml).into_iter().map(quote).collect()
 }
 
 /// Each top-level key with the lines that belong to it.

@@ -23,9 +23,9 @@ fn front_matter_keeps_each_line_in_its_place() {
         for (kept, written) in front.split('\n').zip(text.split('\n')) {
             assert!(kept.is_empty() || kept == written, "{kept:?} in place of {written:?}");
         }
-        let mended = quote_description(&front);
-        assert_eq!(mended.matches('\n').count(), front.matches('\n').count());
-        assert_eq!(quote_description(&mended), mended);
+        let quoted = quote_description(&front);
+        assert_eq!(quoted.matches('\n').count(), front.matches('\n').count());
+        assert_eq!(quote_description(&quoted), quoted);
         Some(())
     });
 }
@@ -34,10 +34,10 @@ fn front_matter_keeps_each_line_in_its_place() {
 fn a_valid_skill_is_left_alone_can_be_saved_and_answers_to_its_triggers() {
     let parse = |yaml: &str| serde_saphyr::from_str::<Skill>(yaml).ok();
     paddock_fuzz::text!(1000, YAML, |yaml| {
-        let mended = parse(&quote_description(yaml));
+        let quoted = parse(&quote_description(yaml));
         let skill = parse(yaml).filter(|skill| skill.check().is_ok())?;
-        assert_eq!(mended.as_ref(), Some(&skill), "after mending");
-        assert_eq!(parse(&serde_saphyr::to_string(&skill).unwrap()), mended, "after saving");
+        assert_eq!(quoted.as_ref(), Some(&skill), "after quoting");
+        assert_eq!(parse(&serde_saphyr::to_string(&skill).unwrap()), quoted, "after saving");
         for phrase in skill.trigger.iter().filter(|it| (1..=8).contains(&terms(it).len())) {
             assert_eq!(choose(phrase, [&skill]).len(), 1, "{phrase:?}");
         }

@@ -21,15 +21,15 @@ pub(super) struct TooMuch;
 
 /// Since this meets every `type` on its way, it also turns whole numbers into integers.
 pub(super) fn check_validation_cost(root: &Value, arguments: &mut Value) -> Result<(), TooMuch> {
-    Rehearsal { root, left: BUDGET }.visit(root, arguments, 0, 1)
+    CostCheck { root, left: BUDGET }.visit(root, arguments, 0, 1)
 }
 
-struct Rehearsal<'a> {
+struct CostCheck<'a> {
     root: &'a Value,
     left: usize,
 }
 
-impl Rehearsal<'_> {
+impl CostCheck<'_> {
     fn visit(
         &mut self,
         node: &Value,

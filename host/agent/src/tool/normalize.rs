@@ -14,9 +14,9 @@ const NOT_AT_ROOT: [&str; 12] = [
 
 /// The nearest name that matches `[A-Za-z0-9_-]{1,64}`.
 pub fn normalize_name(name: &str) -> String {
-    let mend = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+    let replace = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
     let name = if name.is_empty() { "_" } else { name };
-    name.chars().map(mend).take(MAX_NAME_CHARS).collect()
+    name.chars().map(replace).take(MAX_NAME_CHARS).collect()
 }
 
 /// A plain object schema that admits whatever `root` admits. `root` has passed `bounds::check`.

@@ -37,7 +37,7 @@ struct Inner {
 }
 
 impl Signature {
-    /// Mends a name or schema that providers would reject, and refuses a schema that is unsafe to
+    /// Normalizes a name or schema that providers would reject, and refuses a schema that is unsafe to
     /// evaluate.
     pub fn new(
         name: impl AsRef<str>,

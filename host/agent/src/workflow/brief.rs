@@ -119,18 +119,18 @@ impl Brief<'_> {
 
     /// What is done, with its results in `room` tokens, and what remains.
     fn jobs(&self, own: Option<&Job>, room: usize) -> String {
-        let (jobs, standings) = (self.tree.jobs(), self.tree.job_statuses());
+        let (jobs, statuses) = (self.tree.jobs(), self.tree.job_statuses());
         let texts =
-            standings.iter().zip(jobs).enumerate().map(|(index, (standing, job))| match standing {
+            statuses.iter().zip(jobs).enumerate().map(|(index, (status, job))| match status {
                 JobStatus::Done => self.tree.answer(Role::Worker(index)),
                 JobStatus::Failed(reason) => reason,
                 _ if Some(job) == own => "",
                 _ => job.instruction.trim().lines().next().unwrap_or_default(),
             });
         let quoted = self.quote(&texts.collect::<Vec<_>>(), room);
-        let lines = jobs.iter().zip(&standings).zip(quoted).map(|((job, standing), text)| {
+        let lines = jobs.iter().zip(&statuses).zip(quoted).map(|((job, status), text)| {
             let id = &job.id;
-            match standing {
+            match status {
                 _ if Some(job) == own => say!("workflow/job-own", id = id),
                 JobStatus::Done => say!("workflow/job-done", id = id, result = text),
                 JobStatus::Failed(_) => say!("workflow/job-failed", id = id, reason = text),

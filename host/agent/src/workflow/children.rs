@@ -34,7 +34,7 @@ impl Children {
     }
 
     /// Puts what the others have done and seen on the record of `own`, where a replay finds it.
-    fn inform(&self, own: &Recorder) {
+    fn record_siblings(&self, own: &Recorder) {
         let (mut marks, told) = own.read(|run| (run.marks.clone(), run.family.told.clone()));
         let (mut marked, mut news) = (false, Vec::new());
         for other in self.members.lock().iter().filter(|other| other.id() != own.id()) {
@@ -118,14 +118,14 @@ impl Gate for ChildGate<'_> {
     async fn authorize(&self, call: Admission<'_>) -> Result<(), Halt> {
         let locking = call.cancel.run_until_cancelled(self.lock_for(call.tool));
         let hold = locking.await.ok_or(Halt::Waiting)?;
-        self.children.inform(call.recorder);
+        self.children.record_siblings(call.recorder);
         self.inner.authorize(call).await?;
         self.holds.lock().insert(call.id, hold);
         Ok(())
     }
 
     async fn foresee(&self, call: Admission<'_>) -> Result<(), StoreError> {
-        self.children.inform(call.recorder);
+        self.children.record_siblings(call.recorder);
         self.inner.foresee(call).await
     }
 

@@ -204,7 +204,7 @@ impl WorkflowDriver<'_> {
                 }
                 _ => continue,
             };
-            self.lend(number, share);
+            self.start_child(number, share);
             launched.push((
                 number,
                 self.look(|tree| tree.child_run(tree.root.family.children[number].role)),
@@ -234,7 +234,7 @@ impl WorkflowDriver<'_> {
 
     /// Starts or resumes a child with `share` to spend. It is saved when it is first polled, which
     /// is after its root has been.
-    fn lend(&mut self, number: usize, mut share: Share) {
+    fn start_child(&mut self, number: usize, mut share: Share) {
         let (run, steps) = (&self.runs[number], self.left().steps);
         let (opening, allowance, clock) = self.look(|tree| {
             let role = tree.root.family.children[number].role;

@@ -11,13 +11,13 @@ impl Tree<'_> {
         let mut lanes: Vec<_> = jobs.zip(self.job_statuses()).collect();
         if *self.route == Route::Plan {
             let own = if lanes.is_empty() { Role::Planner } else { Role::Summary };
-            lanes.push((own, self.standing(own)));
+            lanes.push((own, self.status_of(own)));
         }
         let answer = match lanes.last() {
             Some((last, JobStatus::Done)) => self.answer(*last).to_owned(),
             _ => self.so_far(),
         };
-        let faults = lanes.iter().filter_map(|(lane, standing)| match standing {
+        let faults = lanes.iter().filter_map(|(lane, status)| match status {
             JobStatus::Failed(reason) => {
                 Some(format!("{} failed: {reason:.1000}", self.title(*lane)))
             }
@@ -46,7 +46,7 @@ impl Tree<'_> {
     /// What the user gets in place of a final answer: the results of the jobs that are done.
     pub(super) fn so_far(&self) -> String {
         let all = self.jobs().iter().zip(self.job_statuses()).enumerate();
-        let done = all.filter(|(_, (_, standing))| *standing == JobStatus::Done);
+        let done = all.filter(|(_, (_, status))| *status == JobStatus::Done);
         let line = |(index, (job, _)): (usize, (&Job, _))| {
             format!("- {}: {}", job.id, self.answer(Role::Worker(index)).trim())
         };

@@ -65,14 +65,18 @@ impl<'a> Tree<'a> {
         let is_live = |it: &JobStatus| matches!(it, JobStatus::Ready(_) | JobStatus::Open(_));
         let mut queue = self.job_statuses();
         if *self.route == Route::Plan && !queue.iter().any(is_live) {
-            queue.push(self.standing(if queue.is_empty() { Role::Planner } else { Role::Summary }));
+            queue.push(self.status_of(if queue.is_empty() {
+                Role::Planner
+            } else {
+                Role::Summary
+            }));
         }
         queue.retain(is_live);
         queue
     }
 
     /// How `lane` stands, once all that it needs is done. Its latest child decides.
-    pub(super) fn standing(&self, lane: Role) -> JobStatus {
+    pub(super) fn status_of(&self, lane: Role) -> JobStatus {
         let mut children = self.root.family.children.iter().enumerate();
         let Some((number, last)) = children.rfind(|(_, child)| child.role.lane() == lane) else {
             return JobStatus::Ready(lane);
@@ -152,23 +156,23 @@ impl<'a> Tree<'a> {
 
     /// How each of the [jobs](Self::jobs) stands.
     pub fn job_statuses(&self) -> Vec<JobStatus> {
-        let mut standings = Vec::new();
+        let mut statuses = Vec::new();
         for (index, job) in self.jobs().iter().enumerate() {
-            let earlier = self.jobs().iter().zip(&standings);
+            let earlier = self.jobs().iter().zip(&statuses);
             let needed: Vec<_> = earlier.filter(|(it, _)| job.after.contains(&it.id)).collect();
-            let blocker = needed.iter().find_map(|(other, standing)| match standing {
+            let blocker = needed.iter().find_map(|(other, status)| match status {
                 JobStatus::Failed(_) => Some(&other.id),
                 JobStatus::Blocked(id) => Some(id),
                 _ => None,
             });
-            let standing = match blocker {
+            let status = match blocker {
                 Some(id) => JobStatus::Blocked(id.clone()),
                 None if needed.iter().any(|(_, it)| **it != JobStatus::Done) => JobStatus::Pending,
-                None => self.standing(Role::Worker(index)),
+                None => self.status_of(Role::Worker(index)),
             };
-            standings.push(standing);
+            statuses.push(status);
         }
-        standings
+        statuses
     }
 
     /// The former name of [`Self::job_statuses`].

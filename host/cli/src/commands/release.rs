@@ -152,7 +152,7 @@ fn switch(
 }
 
 fn canary(harness: &Harness, rollout: &mut Rollout, word: &str, percent: u8) -> Result<()> {
-    let hash = vetted(harness, rollout.find(word)?)?;
+    let hash = checked(harness, rollout.find(word)?)?;
     if rollout.active() == Some(&hash) {
         return Err(usage(format!("every session uses {} already", short(&hash))));
     }
@@ -172,7 +172,7 @@ fn promote(harness: &Harness, rollout: &mut Rollout, word: Option<&str>) -> Resu
         (None, Some(canary)) => canary.hash,
         (None, None) => return Err(usage("there is no canary; name the release to promote")),
     };
-    rollout.promoted.push(vetted(harness, hash)?);
+    rollout.promoted.push(checked(harness, hash)?);
     rollout.promoted.dedup();
     Ok(())
 }
@@ -189,7 +189,7 @@ fn roll_back(workspace: &Workspace, rollout: &mut Rollout) -> Result<()> {
 }
 
 /// Checks a release before any session is sent to it.
-fn vetted(harness: &Harness, hash: String) -> Result<String> {
+fn checked(harness: &Harness, hash: String) -> Result<String> {
     let release = Release::open(harness.workspace(), &hash)?;
     release.drift(harness.catalog()).inspect(|drift| output::warn(drift));
     Ok(hash)

@@ -101,8 +101,12 @@ impl Runs {
             other => return other.map(Some),
         };
         let StoreError::Damaged { run, .. } = &damage else { return Err(damage.into()) };
-        self.workspace.reporter().warn(&format!("a run is set aside: {damage}"));
-        self.store.set_aside(run, &damage).await?;
+        self.workspace.reporter().warn(&match self.store.set_aside(run, &damage).await {
+            Ok(()) => format!("a run is set aside: {damage}"),
+            Err(failure) => {
+                format!("a run is left out: {damage}. It cannot be set aside: {failure}")
+            }
+        });
         Ok(None)
     }
 }

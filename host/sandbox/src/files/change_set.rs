@@ -48,7 +48,7 @@ pub(super) enum Edit {
         from: GuestPath,
         to: GuestPath,
         size: u64,
-        proof: Proof,
+        proof: ContentCheck,
     },
 }
 
@@ -65,7 +65,7 @@ pub(super) struct Item {
 /// How a moved file is recognised without its bytes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Proof {
+pub(super) enum ContentCheck {
     Sha256(String),
     /// For a file too large to hash in good time. A move keeps this time.
     Modified(Time),

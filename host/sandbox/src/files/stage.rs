@@ -60,12 +60,12 @@ impl Stage {
 
 /// The state in which the call first saw each path. Keyed hashes keep an entry to 16 bytes.
 #[derive(Default)]
-pub(super) struct Sightings {
+pub(super) struct FirstSeen {
     hasher: RandomState,
     first: HashMap<u64, u64>,
 }
 
-impl Sightings {
+impl FirstSeen {
     pub(super) fn note(&mut self, path: &GuestPath, found: Option<&Meta>) {
         if self.first.len() < MAX_SIGHTINGS {
             let state = self.state(found);

@@ -23,7 +23,7 @@ pub struct Call {
     pub clock: Clock,
     /// The source of all the guest's random bytes.
     pub seed: [u8; 32],
-    /// Its quotas.
+    /// The call's limits on memory and output.
     pub limits: Limits,
     /// The files that it sees, if any.
     pub tree: Option<Tree>,

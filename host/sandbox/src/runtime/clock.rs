@@ -27,10 +27,13 @@ pub(super) enum Due {
     /// The call has used up this timeout.
     Timeout(Duration),
     /// It waits for a person, and no longer counts as running.
-    ReleasePermit,
+    ReleasePermit(Released),
     /// It has its answer, and must count as running before it goes on.
     AcquirePermit,
 }
+
+/// Says that a call has no permit, until it is dropped.
+pub(super) struct Released(Clock);
 
 #[derive(Debug)]
 struct Shared {
@@ -48,8 +51,8 @@ struct State {
     pauses: usize,
     /// How many of those are for a person.
     asks: usize,
-    /// Whether the call counts against the cap on calls that run at once.
-    has_permit: bool,
+    /// How many of the calls that use this clock have released their permit.
+    released: usize,
     /// Time on the clock before `running_since`.
     banked: Duration,
     running_since: Option<Instant>,
@@ -71,7 +74,7 @@ impl Clock {
             started: false,
             pauses: 0,
             asks: 0,
-            has_permit: true,
+            released: 0,
             banked: Duration::ZERO,
             running_since: None,
             resumed_at: readings.monotonic.end(),
@@ -114,21 +117,16 @@ impl Clock {
         self.0.state.lock().pauses > 0
     }
 
-    /// Answers [`Due::AcquirePermit`].
-    pub(super) fn permit_acquired(&self) {
-        self.change(|state| state.has_permit = true);
-    }
-
     /// Waits until the sandbox has to act.
-    pub(super) async fn next_due(&self) -> Due {
+    pub(super) async fn next_due(&self, has_permit: bool) -> Due {
         loop {
             let changed = self.0.changed.notified();
             let (pauses, spent) = {
                 let mut state = self.0.state.lock();
-                match (state.has_permit, state.asks, state.pauses) {
+                match (has_permit, state.asks, state.pauses) {
                     (true, 1.., _) => {
-                        state.has_permit = false;
-                        return Due::ReleasePermit;
+                        state.released += 1;
+                        return Due::ReleasePermit(Released(self.clone()));
                     }
                     (false, _, 0) => return Due::AcquirePermit,
                     _ => (state.pauses, state.spent()),
@@ -168,11 +166,17 @@ impl Paused {
         drop(self);
         loop {
             let changed = shared.changed.notified();
-            if shared.state.lock().has_permit {
+            if shared.state.lock().released == 0 {
                 return;
             }
             changed.await;
         }
+    }
+}
+
+impl Drop for Released {
+    fn drop(&mut self) {
+        self.0.change(|state| state.released -= 1);
     }
 }
 

@@ -10,7 +10,7 @@ use wasmtime::component::ResourceTableError;
 use wasmtime::{Store, Trap, UpdateDeadline};
 use wasmtime_wasi::I32Exit;
 
-use super::clock::Due;
+use super::clock::{Due, Released};
 use super::code::Code;
 use super::host::{Console, Host};
 use super::kinds::{self, Answer, Image, tools};
@@ -43,7 +43,7 @@ struct Supervisor<'a> {
     halts: UnboundedReceiver<()>,
     /// The cap on calls that run at once, and this call's place under it.
     running: &'a Semaphore,
-    permit: Option<SemaphorePermit<'a>>,
+    permit: Result<SemaphorePermit<'a>, Released>,
 }
 
 impl<'a> Session<'a> {
@@ -56,7 +56,7 @@ impl<'a> Session<'a> {
     ) -> Result<Self, Failure> {
         let engines = &code.engines;
         let running = &engines.running;
-        let permit = Some(running.acquire().await.map_err(Failure::host)?);
+        let permit = Ok(running.acquire().await.map_err(Failure::host)?);
         let (image, slot) = code.image().await.map_err(Failure::host)?;
         let (halt, halts) = unbounded_channel();
         let clock = call.clock.clone();
@@ -144,16 +144,15 @@ impl Supervisor<'_> {
                 biased;
                 Some(()) = halts.recv() => break Err(Failure::Halted.into()),
                 ended = &mut guest => break ended,
-                due = clock.next_due() => due,
+                due = clock.next_due(permit.is_ok()) => due,
             };
             match due {
                 Due::Timeout(limit) => break Err(Failure::Timeout(limit).into()),
                 // A person may take hours, and other calls must not queue for as long.
-                Due::ReleasePermit => *permit = None,
+                Due::ReleasePermit(released) => *permit = Err(released),
                 Due::AcquirePermit => {
                     let _queued = clock.pause_for_host();
-                    *permit = Some(running.acquire().await?);
-                    clock.permit_acquired();
+                    *permit = Ok(running.acquire().await?);
                 }
             }
         };

@@ -7,7 +7,7 @@ import { badge, empty, facts, heading, note, section } from "./lib/parts.js";
 
 /** @typedef {"runs" | "finished" | "failed" | "limited" | "truncations" | "tokens" | "cost"} Figure */
 
-/** @type {[string, (release: Standing) => string][]} */
+/** @type {[string, (release: ReleaseStatus) => string][]} */
 const COLUMNS = [
   ["Runs", (it) => number(it.runs)],
   ["Tokens each", (it) => number(it.tokens_per_completed)],
@@ -20,14 +20,14 @@ const COLUMNS = [
 export function overview() {
   const report = slot(draw);
   async function refresh() {
-    /** @type {{ releases: Standing[] }} */
+    /** @type {{ releases: ReleaseStatus[] }} */
     const { releases } = await get("overview");
     report.show(releases);
   }
   return { node: h("div", "screen", heading("Overview"), report.node), refresh };
 }
 
-/** @param {Standing[]} releases */
+/** @param {ReleaseStatus[]} releases */
 function draw(releases) {
   const sum = (/** @type {Figure} */ figure) => releases.reduce((total, it) => total + (it[figure] ?? 0), 0);
   if (sum("runs") === 0)
@@ -67,7 +67,7 @@ function draw(releases) {
   ];
 }
 
-/** @param {Standing} release */
+/** @param {ReleaseStatus} release */
 function row(release) {
   const { name, hash, role, finished, failed, limited } = release;
   const words = `${finished} finished, ${limited} ended by a limit, ${failed} failed`;

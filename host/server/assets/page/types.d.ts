@@ -181,7 +181,7 @@ interface Tool {
   requires_human_approval: boolean;
 }
 
-interface Standing {
+interface ReleaseStatus {
   role: string | null;
   hash: string;
   name: string | null;

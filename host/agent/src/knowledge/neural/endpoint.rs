@@ -50,8 +50,8 @@ impl Endpoint {
 
     pub(super) async fn embed(&self, texts: &[String]) -> Result<Vec<Vec<f32>>, Unavailable> {
         let key = self.key()?;
-        let patience = TIMEOUT + TIMEOUT_PER_TEXT * u32::try_from(texts.len()).unwrap_or(0);
-        let mut request = self.client()?.post(self.url.clone()).timeout(patience);
+        let timeout = TIMEOUT + TIMEOUT_PER_TEXT * u32::try_from(texts.len()).unwrap_or(0);
+        let mut request = self.client()?.post(self.url.clone()).timeout(timeout);
         if let Some(key) = &key {
             request = request.bearer_auth(key);
         }

@@ -13,7 +13,7 @@ use crate::run::{Call, Start};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Child {
-    /// Its run's id.
+    /// The id of the child's run.
     pub id: String,
     /// What it is for.
     pub role: Role,

@@ -51,7 +51,7 @@ pub enum CommitError {
     /// An interrupted commit can be neither finished nor taken back. Each use of the journal tries
     /// again.
     #[error(
-        "cannot clean up after an interrupted write: {cause}; mend that, or delete {} to leave \
+        "cannot clean up after an interrupted write: {cause}; fix that, or delete {} to leave \
          the files as they are",
         record.display()
     )]

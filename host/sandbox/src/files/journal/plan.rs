@@ -9,8 +9,8 @@ use std::path::PathBuf;
 use paddock_policy::GuestPath;
 
 use super::CommitError;
-use super::record::{Spot, Swap};
-use crate::files::change_set::{Content, Edit, Item, Proof};
+use super::record::{RootedPath, Swap};
+use crate::files::change_set::{Content, ContentCheck, Edit, Item};
 use crate::files::protection::Protection;
 use crate::files::tree::Zone;
 use crate::files::volume::{self, Kind, Meta, Volume};
@@ -20,7 +20,7 @@ use crate::files::{ChangeSet, Tree};
 #[derive(Clone)]
 pub(super) enum Source {
     /// What lies on disk now, here or elsewhere.
-    Disk(Spot, Meta),
+    Disk(RootedPath, Meta),
     Written {
         content: Content,
         mode: Option<u32>,
@@ -72,7 +72,7 @@ impl Plan {
 
 /// One host path, before and after.
 struct Cell {
-    spot: Spot,
+    spot: RootedPath,
     shown: GuestPath,
     was: Option<Meta>,
     now: Option<Source>,
@@ -149,8 +149,12 @@ impl Planner {
             Edit::Delete(Item { content: Some(before), .. }) | Edit::Rewrite { before, .. } => {
                 (before.size(), Some(volume::digest(before.bytes())?), None)
             }
-            Edit::Move { size, proof: Proof::Sha256(hex), .. } => (*size, Some(hex.clone()), None),
-            Edit::Move { size, proof: Proof::Modified(time), .. } => (*size, None, Some(*time)),
+            Edit::Move { size, proof: ContentCheck::Sha256(hex), .. } => {
+                (*size, Some(hex.clone()), None)
+            }
+            Edit::Move { size, proof: ContentCheck::Modified(time), .. } => {
+                (*size, None, Some(*time))
+            }
         };
         Ok(match source {
             Source::Disk(spot, meta) if meta.kind == Kind::File && meta.size == size => {
@@ -192,12 +196,12 @@ impl Planner {
         }
         let root = known.unwrap_or(self.volumes.len() - 1);
         self.cell(
-            Spot { root, path: GuestPath::parse(rest).map_err(|_| protected())? },
+            RootedPath { root, path: GuestPath::parse(rest).map_err(|_| protected())? },
             path.clone(),
         )
     }
 
-    fn cell(&mut self, spot: Spot, shown: GuestPath) -> Result<&mut Cell, CommitError> {
+    fn cell(&mut self, spot: RootedPath, shown: GuestPath) -> Result<&mut Cell, CommitError> {
         let host = self.host(&spot);
         Ok(match self.cells.entry(host) {
             Entry::Occupied(cell) => cell.into_mut(),
@@ -210,7 +214,7 @@ impl Planner {
         })
     }
 
-    fn host(&self, spot: &Spot) -> PathBuf {
+    fn host(&self, spot: &RootedPath) -> PathBuf {
         self.volumes[spot.root].root().join(spot.path.as_str())
     }
 
@@ -222,7 +226,7 @@ impl Planner {
             })
             .collect();
         for (root, path, shown) in parents {
-            let parent = self.cell(Spot { root, path }, shown)?;
+            let parent = self.cell(RootedPath { root, path }, shown)?;
             if parent.kinds().1 != Some(Kind::Folder) {
                 return Err(parent.conflict());
             }
@@ -254,14 +258,14 @@ impl Planner {
 
     fn swap(&self, cell: &Cell, old: Option<Meta>) -> Swap {
         let stays = |path: &GuestPath| {
-            let host = self.host(&Spot { root: cell.spot.root, path: path.clone() });
+            let host = self.host(&RootedPath { root: cell.spot.root, path: path.clone() });
             self.cells.get(&host).is_none_or(Cell::stays)
         };
         let mut above = std::iter::successors(cell.spot.path.parent(), GuestPath::parent);
         Swap {
             spot: cell.spot.clone(),
             shown: cell.shown.clone(),
-            shelf: above.find(stays).unwrap_or_default(),
+            spares_folder: above.find(stays).unwrap_or_default(),
             old: old.map(Into::into),
         }
     }

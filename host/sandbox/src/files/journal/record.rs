@@ -30,7 +30,7 @@ pub(super) struct Record {
 
 /// A path in one of a commit's root folders.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Spot {
+pub(super) struct RootedPath {
     pub(super) root: usize,
     pub(super) path: GuestPath,
 }
@@ -38,11 +38,12 @@ pub(super) struct Spot {
 /// One path that loses its entry, gains one, or both.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Swap {
-    pub(super) spot: Spot,
+    pub(super) spot: RootedPath,
     /// The guest's name for it, for messages.
     pub(super) shown: GuestPath,
     /// Where its spares lie: the nearest folder above it that the commit leaves alone.
-    pub(super) shelf: GuestPath,
+    #[serde(rename = "shelf")]
+    pub(super) spares_folder: GuestPath,
     pub(super) old: Option<FileIdentity>,
 }
 

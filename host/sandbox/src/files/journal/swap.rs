@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::io::{self, ErrorKind};
 
 use super::plan::Source;
-use super::record::{Built, FileIdentity, Record, Spot, Swap};
+use super::record::{Built, FileIdentity, Record, RootedPath, Swap};
 use super::slot::{Slot, open_folder};
 use super::{Checkpoint, CommitError};
 use crate::files::protection::SPARE_PREFIX;
@@ -65,7 +65,7 @@ impl<'a> Disks<'a> {
     }
 
     /// A second name moves a file of any size for free. To another device it must be copied.
-    fn duplicate(&mut self, spot: &Spot, meta: &Meta, spare: &Slot) -> io::Result<()> {
+    fn duplicate(&mut self, spot: &RootedPath, meta: &Meta, spare: &Slot) -> io::Result<()> {
         let from = self.slot(spot)?.ok_or(ErrorKind::NotFound)?;
         if from.folder.hard_link(&from.name, &spare.folder, &spare.name).is_ok() {
             return spare.require((*meta).into());
@@ -166,8 +166,8 @@ impl<'a> Disks<'a> {
 
     /// Syncs each folder that gained or lost a name, once.
     fn sync(&mut self) -> io::Result<()> {
-        let folders = self.record.swaps.iter().flat_map(|Swap { spot, shelf, .. }| {
-            [(spot.root, shelf.as_str()), (spot.root, split(spot.path.as_str()).0)]
+        let folders = self.record.swaps.iter().flat_map(|Swap { spot, spares_folder, .. }| {
+            [(spot.root, spares_folder.as_str()), (spot.root, split(spot.path.as_str()).0)]
         });
         for (root, path) in folders.collect::<BTreeSet<_>>() {
             if let Some(slot) = self.slot_in(root, path, ".".to_owned())? {
@@ -185,12 +185,13 @@ impl<'a> Disks<'a> {
 
     fn spares(&mut self, number: usize, swap: &Swap) -> io::Result<Option<Spares>> {
         let stem = format!("{SPARE_PREFIX}{:08x}-{number}", self.record.nonce);
-        let mut slot =
-            |end| self.slot_in(swap.spot.root, swap.shelf.as_str(), format!("{stem}.{end}"));
+        let mut slot = |end| {
+            self.slot_in(swap.spot.root, swap.spares_folder.as_str(), format!("{stem}.{end}"))
+        };
         Ok(slot("new")?.zip(slot("old")?).map(|(new, old)| Spares { new, old }))
     }
 
-    fn slot(&mut self, spot: &Spot) -> io::Result<Option<Slot>> {
+    fn slot(&mut self, spot: &RootedPath) -> io::Result<Option<Slot>> {
         let (folder, name) = split(spot.path.as_str());
         self.slot_in(spot.root, folder, name.to_owned())
     }

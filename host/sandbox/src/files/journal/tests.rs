@@ -11,7 +11,7 @@ use rustix::process::{Signal, getpid, kill_process};
 use tempfile::TempDir;
 
 use super::*;
-use crate::files::change_set::{Content, Edit, Item, Proof};
+use crate::files::change_set::{Content, ContentCheck, Edit, Item};
 use crate::files::{Layout, host_path, volume};
 
 /// Each path with its mode and, for a file, its text.
@@ -96,7 +96,7 @@ fn changes() -> ChangeSet {
         after: content("new"),
     };
     let moved = |from: &'static str, to| {
-        let proof = Proof::Sha256(volume::digest(from.as_bytes()).unwrap());
+        let proof = ContentCheck::Sha256(volume::digest(from.as_bytes()).unwrap());
         Edit::Move { from: path(from), to: path(to), size: from.len() as u64, proof }
     };
     ChangeSet::new(vec![
@@ -172,7 +172,7 @@ fn a_crash_at_any_step_leaves_all_or_none_and_the_commit_can_be_repeated() {
 }
 
 /// The last step at which a crash leaves nothing, when every swap is done but for the receipt.
-fn brink() -> usize {
+fn last_harmless_step() -> usize {
     let has_receipt = |step: &usize| {
         let world = World::new();
         !world.crash(*step) || world.journal().receipt_path(&receipt_name("id")).exists()
@@ -182,10 +182,10 @@ fn brink() -> usize {
 
 #[test]
 fn a_crash_at_any_step_of_recovery_is_recovered_from() {
-    let ((before, _), brink) = (reference(), brink());
+    let ((before, _), last_harmless_step) = (reference(), last_harmless_step());
     for step in 0.. {
         let world = World::new();
-        assert!(world.crash(brink));
+        assert!(world.crash(last_harmless_step));
         let died = dies(|| world.journal().recover(&mut at_step(step, die)).unwrap());
         assert_eq!(world.recovered(), before, "step {step}");
         if !died {
@@ -197,7 +197,7 @@ fn a_crash_at_any_step_of_recovery_is_recovered_from() {
 #[test]
 fn a_failure_at_any_step_leaves_none() {
     let (before, _) = reference();
-    for step in 0..=brink() {
+    for step in 0..=last_harmless_step() {
         let world = World::new();
         let error = world.commit(step, || Err(Errno::NOSPC.into())).unwrap_err();
         assert!(
@@ -229,7 +229,7 @@ fn an_edit_made_after_a_crash_at_any_step_stays() {
 #[test]
 fn an_old_file_whose_name_was_taken_after_a_crash_is_kept_beside_it() {
     let world = World::new();
-    assert!(world.crash(brink()));
+    assert!(world.crash(last_harmless_step()));
     fs::write(world.host("leaves"), "mine").unwrap();
     fs::write(world.host("new/mine"), "mine").unwrap();
     let found = world.recovered();
@@ -243,7 +243,7 @@ fn an_old_file_whose_name_was_taken_after_a_crash_is_kept_beside_it() {
 fn an_edit_made_during_a_commit_is_never_lost() {
     let (before, after) = reference();
     let mut refused = 0;
-    for step in 0..=brink() {
+    for step in 0..=last_harmless_step() {
         let world = World::new();
         let result = world.commit(step, || fs::write(world.host("edit"), "mine"));
         refused += usize::from(matches!(result, Err(CommitError::Conflict { .. })));
@@ -262,8 +262,10 @@ fn a_process_killed_with_sigkill_releases_the_journal() {
         let world = World { near, far, _owned: Vec::new() };
         return world.commit(step, || Ok(kill_process(getpid(), Signal::KILL)?)).unwrap();
     }
-    let ((before, after), brink) = (reference(), brink());
-    for (step, expected) in [(1, &before), (brink - 5, &before), (brink + 1, &after)] {
+    let ((before, after), last_harmless_step) = (reference(), last_harmless_step());
+    for (step, expected) in
+        [(1, &before), (last_harmless_step - 5, &before), (last_harmless_step + 1, &after)]
+    {
         let world = World::new();
         let job = serde_json::to_string(&(&world.near, &world.far, step)).unwrap();
         let mut child = Command::new(std::env::current_exe().unwrap());
@@ -277,7 +279,7 @@ fn a_process_killed_with_sigkill_releases_the_journal() {
 #[test]
 fn forgetting_a_commit_that_died_while_sweeping_does_not_take_it_back() {
     let (world, (_, after)) = (World::new(), reference());
-    assert!(world.crash(brink() + 1));
+    assert!(world.crash(last_harmless_step() + 1));
     world.journal().forget("id").unwrap();
     assert_eq!(world.recovered(), after);
 }

@@ -7,10 +7,10 @@ use paddock_policy::GuestPath;
 
 use super::Files;
 use super::lower::Lower;
-use crate::files::change_set::{ChangeSet, Content, Edit, Item, Proof};
+use crate::files::change_set::{ChangeSet, Content, ContentCheck, Edit, Item};
 use crate::files::inode::{Inode, Origin};
 use crate::files::journal::CommitError;
-use crate::files::stage::{Sightings, Staged};
+use crate::files::stage::{FirstSeen, Staged};
 use crate::files::tree::Zone;
 use crate::files::volume::{Kind, Meta, Volume};
 
@@ -30,7 +30,7 @@ impl Files {
         staged.retain(|path, entry| Zone::of(path) != Zone::Scratch && !is_untouched(path, entry));
         let mut freezer = Freezer {
             lower: self.lower,
-            sightings: self.sightings,
+            first_seen: self.first_seen,
             vacated: BTreeMap::new(),
             hash_budget: MAX_HASHED,
         };
@@ -69,7 +69,7 @@ fn is_untouched(path: &GuestPath, entry: &Staged) -> bool {
 
 struct Freezer {
     lower: Lower,
-    sightings: Sightings,
+    first_seen: FirstSeen,
     /// What lies on disk at staged paths and is not yet accounted for. The rest is deleted.
     vacated: BTreeMap<GuestPath, Meta>,
     hash_budget: u64,
@@ -129,12 +129,12 @@ impl Freezer {
         self.read(path, |volume, rest| volume.read(rest, meta.size)).map(Content::from)
     }
 
-    fn proof(&mut self, path: &GuestPath, meta: &Meta) -> Result<Proof, CommitError> {
+    fn proof(&mut self, path: &GuestPath, meta: &Meta) -> Result<ContentCheck, CommitError> {
         let Some(left) = self.hash_budget.checked_sub(meta.size) else {
-            return Ok(Proof::Modified(meta.modified));
+            return Ok(ContentCheck::Modified(meta.modified));
         };
         self.hash_budget = left;
-        self.read(path, |volume, rest| volume.digest(rest, meta.size)).map(Proof::Sha256)
+        self.read(path, |volume, rest| volume.digest(rest, meta.size)).map(ContentCheck::Sha256)
     }
 
     /// Reads from disk, and then makes sure that nobody wrote meanwhile.
@@ -151,7 +151,7 @@ impl Freezer {
     /// What lies on disk at `path`, which must be what the call first saw there.
     fn base(&mut self, path: &GuestPath) -> Result<Option<Meta>, CommitError> {
         let meta = self.lower.stat(path).map_err(CommitError::at(path.as_str()))?;
-        if !self.sightings.agree(path, meta.as_ref()) {
+        if !self.first_seen.agree(path, meta.as_ref()) {
             return Err(CommitError::Conflict { path: path.clone() });
         }
         Ok(meta)

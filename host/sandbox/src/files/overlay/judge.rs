@@ -15,7 +15,7 @@ pub(super) const NOT_PLAIN: &str = "links, FIFOs, sockets and devices cannot be 
 
 impl Files {
     /// How much of `path` the guest may know, without a look at it.
-    pub(super) fn sight(&self, path: &GuestPath) -> Visibility {
+    pub(super) fn visibility_of(&self, path: &GuestPath) -> Visibility {
         match Zone::of(path) {
             Zone::Scratch => Visibility::Granted,
             _ if self.protection.seals(path) => Visibility::Hidden,
@@ -30,7 +30,7 @@ impl Files {
         path: &GuestPath,
         intent: Intent,
     ) -> Result<Visibility, Fault> {
-        match self.sight(path) {
+        match self.visibility_of(path) {
             Visibility::Hidden if self.protection.seals(path) => {
                 Err(intent(path.clone()).forbidden(SEALED))
             }
@@ -69,7 +69,7 @@ impl Files {
             Err(attempt().forbidden("it controls Paddock or git, so no plugin may change it"))
         } else if zone == Zone::Shared && !granted(path) {
             Err(attempt().ungranted())
-        } else if !self.sightings.has_room_for(path) {
+        } else if !self.first_seen.has_room_for(path) {
             Err(attempt()
                 .forbidden(&format!("the call looked at {MAX_SIGHTINGS} other paths first")))
         } else {

@@ -40,7 +40,7 @@ impl Files {
     pub(in crate::files) fn list(&mut self, folder: &GuestPath) -> Result<Listing, Fault> {
         let over = |exceeded: Exceeded| exceeded.by(Attempt::Read(folder.clone()));
         let handle = self.quota.handles.lease(1).map_err(over)?;
-        if self.sight(folder) == Visibility::Hidden {
+        if self.visibility_of(folder) == Visibility::Hidden {
             return Err(Attempt::Read(folder.clone()).ungranted());
         }
         let Found::Folder { .. } = self.look_up(folder, Attempt::Read)? else {
@@ -101,7 +101,7 @@ impl Files {
     }
 
     fn admit(&self, listing: &mut Listing, path: GuestPath, kind: Kind) -> Result<(), Fault> {
-        match (self.sight(&path), kind) {
+        match (self.visibility_of(&path), kind) {
             (Visibility::Granted, _) | (Visibility::Passage, Kind::Folder) => {
                 let over = |e: Exceeded| e.by(Attempt::Read(path.parent().unwrap_or_default()));
                 listing.memory.grow(ENTRY_OVERHEAD + path.as_str().len() as u64).map_err(over)?;

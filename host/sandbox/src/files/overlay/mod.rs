@@ -22,7 +22,7 @@ use super::fault::Reporter;
 use super::inode::{Inode, Origin};
 use super::protection::Protection;
 use super::quota::Quota;
-use super::stage::{Sightings, Stage};
+use super::stage::{FirstSeen, Stage};
 use super::tree::Tree;
 use super::volume::Meta;
 use crate::{Guard, Limits};
@@ -42,7 +42,7 @@ pub(crate) struct Files {
     reporter: Arc<Reporter>,
     lower: Lower,
     stage: Stage,
-    sightings: Sightings,
+    first_seen: FirstSeen,
     /// Files on disk that are open, so that a later write reaches their handles.
     open: HashMap<GuestPath, Weak<Inode>>,
     /// The time shown for whatever the call writes.
@@ -66,7 +66,7 @@ impl Files {
             reporter: Arc::new(Reporter::new(Arc::clone(&guard))),
             lower: Lower::new(tree.clone()),
             stage: Stage::default(),
-            sightings: Sightings::default(),
+            first_seen: FirstSeen::default(),
             open: HashMap::new(),
             started: SystemTime::now(),
             used_state: false,

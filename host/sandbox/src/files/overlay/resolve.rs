@@ -138,7 +138,7 @@ impl Files {
                     }
                     Found::Nothing => return Err(ErrorCode::NoEntry.into()),
                     // "Not a folder" would give a hidden file away.
-                    _ if self.sight(&reached) != Visibility::Granted => {
+                    _ if self.visibility_of(&reached) != Visibility::Granted => {
                         return Err(ErrorCode::NoEntry.into());
                     }
                     _ => return Err(ErrorCode::NotDirectory.into()),
@@ -195,7 +195,7 @@ impl Files {
         }
         let meta = self.lower.stat(path)?;
         if !self.read_only && Zone::of(path) != Zone::Scratch {
-            self.sightings.note(path, meta.as_ref());
+            self.first_seen.note(path, meta.as_ref());
         }
         let Some(meta) = meta else { return Ok(Found::Nothing) };
         // Patterns match one spelling, so no other may reach the file.

@@ -49,9 +49,9 @@ async fn open_listings_share_one_budget() {
 #[test]
 fn a_path_first_seen_past_the_limit_cannot_be_changed() {
     let path = |number: usize| GuestPath::parse(&number.to_string()).unwrap();
-    let mut sightings = Sightings::default();
-    (0..=MAX_SIGHTINGS).for_each(|number| sightings.note(&path(number), None));
-    assert!(sightings.has_room_for(&path(0)) && sightings.agree(&path(0), None));
+    let mut first_seen = FirstSeen::default();
+    (0..=MAX_SIGHTINGS).for_each(|number| first_seen.note(&path(number), None));
+    assert!(first_seen.has_room_for(&path(0)) && first_seen.agree(&path(0), None));
     let late = path(MAX_SIGHTINGS);
-    assert!(!sightings.has_room_for(&late) && !sightings.agree(&late, None));
+    assert!(!first_seen.has_room_for(&late) && !first_seen.agree(&late, None));
 }

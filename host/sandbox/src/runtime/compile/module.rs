@@ -16,7 +16,8 @@ use crate::runtime::LoadError;
 use crate::runtime::host::unknown_imports;
 
 pub(super) fn adapt(module: &[u8]) -> Result<Vec<u8>, LoadError> {
-    let Surface { starts, foreign_imports } = Surface::of(module).map_err(invalid)?;
+    let ModuleInterface { starts, foreign_imports } =
+        ModuleInterface::of(module).map_err(invalid)?;
     if !starts {
         return Err(LoadError::Invalid(
             "it is a core module without `_start`, so neither a component nor a WASI preview 1 \
@@ -63,12 +64,12 @@ impl Reencode for ExactExit {
 
 /// What decides whether a module is a preview 1 program.
 #[derive(Default)]
-struct Surface {
+struct ModuleInterface {
     starts: bool,
     foreign_imports: Vec<String>,
 }
 
-impl Surface {
+impl ModuleInterface {
     fn of(module: &[u8]) -> wasmparser::Result<Self> {
         let mut surface = Self::default();
         for payload in Parser::new(0).parse_all(module) {

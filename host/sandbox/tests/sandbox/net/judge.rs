@@ -6,7 +6,7 @@ use paddock_sandbox::runtime::{Call, Clock, Failure, Plugin};
 use paddock_sandbox::{Limits, Refusal, RequestRuling};
 use serde_json::{Value, json};
 
-use crate::support::{Event, PATIENCE, Recorder, probe};
+use crate::support::{Event, Recorder, TIMEOUT, probe};
 
 /// The terms of one call.
 #[derive(Default)]
@@ -46,7 +46,7 @@ impl Judge {
         arguments: Value,
     ) -> (Result<String, Failure>, Record) {
         let guard = self.guard.shared();
-        let mut call = Call::new(tool, arguments, guard.clone(), Clock::new(PATIENCE));
+        let mut call = Call::new(tool, arguments, guard.clone(), Clock::new(TIMEOUT));
         (call.limits, call.secrets, call.env) = (self.limits, self.secrets, self.env);
         let result = plugin.call(call).await.result.map(|success| success.output);
         (result, Record::of(guard.events()))

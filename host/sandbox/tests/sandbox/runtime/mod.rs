@@ -21,7 +21,7 @@ use paddock_sandbox::runtime::{
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::{PATIENCE, Recorder, probe, probe_call};
+use crate::support::{Recorder, TIMEOUT, probe, probe_call};
 
 /// Loads a file with an empty cache, so that all of it is examined anew.
 async fn load(source: &Source) -> Result<Plugin, LoadError> {
@@ -37,7 +37,7 @@ async fn load_with(source: &Source, tune: impl FnOnce(&mut Options)) -> Result<P
 
 /// A call with no grants.
 fn bare_call(tool: &str, arguments: Value) -> Call {
-    Call::new(tool, arguments, Recorder::default().shared(), Clock::new(PATIENCE))
+    Call::new(tool, arguments, Recorder::default().shared(), Clock::new(TIMEOUT))
 }
 
 async fn output(plugin: &Plugin, call: Call) -> Result<String, Failure> {

@@ -5,7 +5,7 @@ use paddock_sandbox::{Refusal, Ruling};
 use serde_json::{Value, json};
 
 use super::{bare_call, load, output, run_with, wat};
-use crate::support::{Event, PATIENCE, Recorder, outcomes, probe, probe_call, succeed};
+use crate::support::{Event, Recorder, TIMEOUT, outcomes, probe, probe_call, succeed};
 
 #[tokio::test]
 async fn the_environment_is_only_what_the_call_gives() {
@@ -50,12 +50,12 @@ async fn a_restarted_call_is_told_the_same_times_and_then_later_ones() {
         let finished = run_with(ops, |call| call.clock = clock.clone()).await;
         serde_json::from_str(&finished.result.unwrap().output).unwrap()
     };
-    let clock = Clock::new(PATIENCE);
+    let clock = Clock::new(TIMEOUT);
     let first = look(&clock, 2).await;
     let stored = serde_json::to_string(&clock.readings()).unwrap();
     let readings: Readings = serde_json::from_str(&stored).unwrap();
 
-    let second = look(&Clock::replaying(PATIENCE, readings), 3).await;
+    let second = look(&Clock::replaying(TIMEOUT, readings), 3).await;
     assert_eq!(second[..6], first);
     let time = |at: usize| second[at]["ok"].as_u64().unwrap();
     assert!(time(1) < time(4) && time(4) < time(7));

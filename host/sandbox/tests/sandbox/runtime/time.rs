@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use futures::future::{join_all, poll_immediate};
-use paddock_sandbox::runtime::{Call, Clock, Compiler, Failure, Options, Sandbox};
+use paddock_sandbox::runtime::{Clock, Compiler, Failure, Options, Sandbox};
 use serde_json::json;
 
 use super::{assert_says, bare_call, load, load_with, output, run, run_with, wat};
-use crate::support::{PATIENCE, guest, probe, shared_cache};
+use crate::support::{TIMEOUT, guest, probe, shared_cache};
 
 const BRIEF: Duration = Duration::from_millis(50);
 /// How many calls may run at once.
@@ -100,34 +100,28 @@ async fn a_spinning_call_does_not_hold_up_another_on_the_same_thread() {
     }
 }
 
-fn clocks(count: usize) -> Vec<Clock> {
-    (0..count).map(|_| Clock::new(PATIENCE)).collect()
-}
-
-/// A call that sleeps for a day.
-fn sleeper(clock: &Clock) -> Call {
-    let mut call = bare_call("run", json!({ "ops": [{ "op": "sleep", "ms": 86_400_000 }] }));
-    call.clock = clock.clone();
-    call
-}
-
 #[tokio::test]
 async fn calls_that_wait_for_a_person_or_are_dropped_do_not_starve_the_rest() {
     probe().await;
     let sandbox = Sandbox::new(Options::new(shared_cache(), Compiler::InProcess)).unwrap();
     let plugin = sandbox.load(&guest("probe")).await.unwrap();
     let echo = || output(&plugin, bare_call("echo", json!({ "text": "served" })));
+    let clock = Clock::new(TIMEOUT);
+    let sleeper = |_| {
+        let mut call = bare_call("run", json!({ "ops": [{ "op": "sleep", "ms": 86_400_000 }] }));
+        call.clock = clock.clone();
+        plugin.call(call)
+    };
 
-    let mut sleepers = join_all(clocks(100).iter().map(|it| plugin.call(sleeper(it))));
+    let mut sleepers = join_all((0..100).map(sleeper));
     assert!(poll_immediate(&mut sleepers).await.is_none());
     drop(sleepers);
     assert_eq!(echo().await.unwrap(), "served");
 
-    let clocks = clocks(100);
-    let _asking = Vec::from_iter(clocks.iter().map(Clock::pause));
+    let _asking = clock.pause();
     tokio::select! {
         biased;
-        _ = join_all(clocks.iter().map(|it| plugin.call(sleeper(it)))) => panic!("the sleepers woke"),
+        _ = join_all((0..100).map(sleeper)) => panic!("the sleepers woke"),
         served = echo() => assert_eq!(served.unwrap(), "served"),
     }
 }
@@ -137,8 +131,12 @@ async fn a_paused_call_counts_against_the_cap_except_while_it_waits_for_a_person
     probe().await;
     let sandbox = Sandbox::new(Options::new(shared_cache(), Compiler::InProcess)).unwrap();
     let plugin = sandbox.load(&guest("probe")).await.unwrap();
-    let clocks = clocks(MAX_RUNNING);
-    let mut sleepers = join_all(clocks.iter().map(|it| plugin.call(sleeper(it))));
+    let clock = Clock::new(TIMEOUT);
+    let mut sleepers = join_all((0..MAX_RUNNING).map(|_| {
+        let mut call = bare_call("run", json!({ "ops": [{ "op": "sleep", "ms": 86_400_000 }] }));
+        call.clock = clock.clone();
+        plugin.call(call)
+    }));
     let mut another_is_served_within = async |limit| {
         let echo = output(&plugin, bare_call("echo", json!({ "text": "served" })));
         tokio::select! {
@@ -148,11 +146,11 @@ async fn a_paused_call_counts_against_the_cap_except_while_it_waits_for_a_person
         }
     };
 
-    let indexing = Vec::from_iter(clocks.iter().map(Clock::pause_for_host));
+    let indexing = clock.pause_for_host();
     assert!(!another_is_served_within(10 * BRIEF).await);
     drop(indexing);
-    let asking = clocks[0].pause();
-    assert!(another_is_served_within(PATIENCE).await);
+    let asking = clock.pause();
+    assert!(another_is_served_within(TIMEOUT).await);
     drop(asking);
     assert!(!another_is_served_within(10 * BRIEF).await);
 }

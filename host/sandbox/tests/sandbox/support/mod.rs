@@ -14,7 +14,7 @@ use tokio::sync::OnceCell;
 pub(crate) use recorder::{Event, Recorder};
 
 /// Long enough for a busy machine, for calls that are not about time.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// A cache that outlives the process, so that the probe is compiled once.
 pub(crate) fn shared_cache() -> PathBuf {
@@ -37,7 +37,7 @@ pub(crate) async fn probe() -> &'static Plugin {
 
 /// A call of the probe's `run`. Set its `tree`, `limits` and so on before passing it on.
 pub(crate) fn probe_call(guard: Arc<dyn Guard>, ops: Value) -> Call {
-    Call::new("run", json!({ "ops": ops }), guard, Clock::new(PATIENCE))
+    Call::new("run", json!({ "ops": ops }), guard, Clock::new(TIMEOUT))
 }
 
 /// Runs a call of the probe that must succeed.

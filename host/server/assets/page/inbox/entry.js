@@ -17,13 +17,13 @@ import { exhibit } from "./exhibit.js";
  */
 export function entry(approval, me, inbox) {
   const { id } = approval;
-  const standing = h("span", "standing", when(approval.asked));
+  const outcome = h("span", "outcome", when(approval.asked));
   const link = h(
     "a",
     { href: path`#/inbox/${id}` },
     h("span", `symbol ${approval.action}`, icon(approval.action)),
     h("strong", {}, approval.tool ?? "Unusually large run"),
-    standing,
+    outcome,
     h("span", "target", target(approval)),
     h("span", "why", approval.reason),
   );
@@ -43,7 +43,7 @@ export function entry(approval, me, inbox) {
     if (status !== "waiting" || news.status === "waiting") return;
     status = news.status;
     row.classList.add("settled");
-    fill(standing, badge(news.status));
+    fill(outcome, badge(news.status));
     controls.settle(news);
   }
   update(approval);
@@ -58,7 +58,7 @@ export function entry(approval, me, inbox) {
     open() {
       link.ariaCurrent = "true";
       controls.arm();
-      sheet ??= h("article", "sheet", story(approval, title), controls.node);
+      sheet ??= h("article", "sheet", details(approval, title), controls.node);
       return sheet;
     },
     close() {
@@ -72,11 +72,11 @@ export function entry(approval, me, inbox) {
 }
 
 /** @param {Approval} approval @param {HTMLElement} title */
-function story(approval, title) {
+function details(approval, title) {
   const { plugin, digest } = approval;
   return h(
     "div",
-    "story",
+    "details",
     h("a", { class: "back narrow", href: "#/inbox" }, icon("back"), "Inbox"),
     title,
     facts("facts", [

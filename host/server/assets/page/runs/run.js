@@ -16,11 +16,11 @@ export function run(me, id) {
   const title = h("h1", { tabindex: -1, dir: "auto" });
   const problem = h("div", { class: "remarks", role: "alert" });
   const controls = slot((/** @type {string[]} */ verbs) => verbs.map(control));
-  const standing = slot(summary);
+  const overview = slot(summary);
   const family = slot((/** @type {Route | null} */ route) => route && tree(route));
   const context = slot((/** @type {Step[]} */ steps) => steps.length > 0 && chart(steps, inspect));
   const steps = h("ol", "timeline");
-  const story = section("Timeline", steps);
+  const timelineSection = section("Timeline", steps);
   const others = h("div", "stack");
   const asides = section("Calls without a step", others);
   const memory = slot(remembered);
@@ -31,9 +31,9 @@ export function run(me, id) {
     "screen",
     h("a", { class: "back", href: "#/runs" }, icon("back"), "Runs"),
     h("header", "heading long", title, controls.node),
-    [problem, standing.node, family.node, context.node, story, asides, memory.node],
+    [problem, overview.node, family.node, context.node, timelineSection, asides, memory.node],
   );
-  story.hidden = asides.hidden = true;
+  timelineSection.hidden = asides.hidden = true;
 
   /** @param {number} number */
   function inspect(number) {
@@ -69,7 +69,7 @@ export function run(me, id) {
     );
     if (!title.hasChildNodes()) fill(title, timeline.task);
     controls.show(me.role === "read" || timeline.parent ? [] : verbsFor(served.status));
-    standing.show({ ...rest, ...served, answers: me.role !== "run" });
+    overview.show({ ...rest, ...served, answers: me.role !== "run" });
     family.show(route);
     context.show(all);
     showSteps(
@@ -81,7 +81,7 @@ export function run(me, id) {
     );
     showOthers(loose);
     memory.show(kept);
-    story.hidden = all.length === 0;
+    timelineSection.hidden = all.length === 0;
     asides.hidden = loose.length === 0;
   }
 
