@@ -27,6 +27,7 @@ mod site;
 mod skills;
 mod stores;
 mod support;
+mod tools;
 mod vendors;
 mod wire_faults;
 mod workflows;

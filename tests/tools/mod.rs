@@ -1,0 +1,2 @@
+//! The standard tools, and programs from other toolchains, on inputs as people have them.
+
