@@ -22,6 +22,7 @@
 //! `Option` may be left out. A returned string reaches the model as it is, and any other
 //! `serde::Serialize` value as JSON. An `Err` fails the call, and the model reads its message.
 
+pub mod documents;
 pub mod http;
 mod plugin;
 mod schema;

@@ -17,11 +17,13 @@ const RUST: &[File] = &[
     ("paddock-sdk/Cargo.toml", include_str!("../../templates/sdk/manifest.toml")),
     ("paddock-sdk/macros/Cargo.toml", include_str!("../../templates/sdk/macros.toml")),
     ("paddock-sdk/macros/src/lib.rs", include_str!("../../templates/sdk/macros.rs")),
+    ("paddock-sdk/src/documents.rs", include_str!("../../templates/sdk/src/documents.rs")),
     ("paddock-sdk/src/http.rs", include_str!("../../templates/sdk/src/http.rs")),
     ("paddock-sdk/src/lib.rs", include_str!("../../templates/sdk/src/lib.rs")),
     ("paddock-sdk/src/plugin.rs", include_str!("../../templates/sdk/src/plugin.rs")),
     ("paddock-sdk/src/schema.rs", include_str!("../../templates/sdk/src/schema.rs")),
     ("paddock-sdk/src/tool.rs", include_str!("../../templates/sdk/src/tool.rs")),
+    ("paddock-sdk/wit/documents/documents.wit", include_str!("../../templates/documents.wit")),
     ("paddock-sdk/wit/plugin.wit", WIT),
 ];
 
