@@ -185,8 +185,7 @@ fn print_regressions(regressions: &[Regression]) {
 }
 
 async fn print_case(name: &str, global: &Global) -> Result<Exit> {
-    let runs = global.runs().await?;
-    let run = runs.load(&runs.find(name).await?).await?;
+    let run = global.runs().await?.load_named(name).await?;
     let stopped = !matches!(run.status(), Status::Running | Status::Cancelled);
     if !(stopped && matches!(run.start.goal, Goal::Task(_)) && !run.steps.is_empty()) {
         let rule = "only a task that a model worked on and that has stopped can become a case";

@@ -62,12 +62,8 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
         }
         Command::Suggest { run } => {
             let harness = global.harness().await?;
-            let runs = harness.runs();
-            least_grants(
-                &harness.catalog().policy,
-                &runs.load(&runs.find(&run).await?).await?,
-                global.json,
-            );
+            let run = harness.runs().load_named(&run).await?;
+            least_grants(&harness.catalog().policy, &run, global.json);
         }
     }
     Ok(Exit::Done)

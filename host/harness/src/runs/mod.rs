@@ -62,6 +62,11 @@ impl Runs {
         Ok(run)
     }
 
+    /// The run that the operator means by `name`, as [`Self::find`] reads it, and its children.
+    pub async fn load_named(&self, name: &str) -> Result<Run> {
+        Ok(self.load(&self.find(name).await?).await?)
+    }
+
     /// The run at the top of the tree that `id` belongs to, which may be that run itself.
     pub async fn load_root(&self, id: &str) -> Result<Run, Error> {
         let run = self.load(id).await?;

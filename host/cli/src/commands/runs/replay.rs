@@ -31,8 +31,7 @@ pub(super) struct Args {
 
 pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let harness = global.harness().await?;
-    let runs = harness.runs();
-    let root = runs.load(&runs.find(&args.run).await?).await?;
+    let root = harness.runs().load_named(&args.run).await?;
     let harness = harness.for_run(&root.start)?;
     let agent = match root.start.goal {
         Goal::Call { .. } => Agent::new(Vec::new(), None),
