@@ -46,7 +46,7 @@ impl Runs {
     async fn waiting_in(&self, id: &str) -> Result<Vec<ApprovalView>, Error> {
         let (run, now) = (Run::fold(id, &self.store.records(id).await?), Timestamp::now());
         let mut views = Vec::new();
-        for approval in run.approvals.iter().filter(|it| it.is_open() && !it.expired(now)) {
+        for approval in run.open_approvals().filter(|it| !it.expired(now)) {
             views.push(self.view(&run, &approval.ask).await?);
         }
         Ok(views)
