@@ -40,7 +40,7 @@ fn a_bad_request_names_its_fault_and_starts_nothing() {
         ("", "missing field `task`"),
         ("{", "EOF"),
         (&deep, "vars"),
-        (r#"{"task": " "}"#, "`task` is empty"),
+        (r#"{"task": " "}"#, "the task is empty"),
         (r#"{"task": "a", "sesion": "b"}"#, "unknown field `sesion`"),
         (r#"{"task": "a", "session": "b\nc"}"#, "one line"),
         (r#"{"task": "a", "plan": true, "workflow": "b"}"#, "leave one out"),

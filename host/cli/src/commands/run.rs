@@ -50,9 +50,7 @@ pub(crate) async fn run(Args { task, flags }: Args, global: &Global) -> Result<E
         _ => task,
     };
     let task = without_bom(&task);
-    if task.trim().is_empty() {
-        return Err(usage("the task is empty; say what the agent is to do"));
-    }
+    Task::new(task).check()?;
     let harness = global.harness().await?;
     if flags.session.is_some() && harness.workspace().config.memory.kind == MemoryKind::InMemory {
         output::warn(

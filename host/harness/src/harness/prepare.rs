@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use paddock_agent::run::{Goal, Start};
 use paddock_agent::workflow::Route;
-use paddock_agent::{Agent, StoreError, too_deep};
+use paddock_agent::{Agent, StoreError};
 use paddock_store::Session;
 
 use super::Harness;
@@ -32,7 +32,7 @@ impl Harness {
 
     /// The same, with `agent` in place of the one that the config describes.
     pub async fn prepare_with(&self, task: Task, agent: Option<Agent>) -> Result<Prepared, Error> {
-        task.check().map_err(|why| Error::Invalid(why.to_owned()))?;
+        task.check()?;
         if let Goal::Call { .. } = task.goal {
             // Arguments often come from a script or a model, so they are not a user's words.
             let mut start = Start::new(task.goal, task.kind.unwrap_or("call"));
@@ -92,27 +92,6 @@ impl Harness {
         match memory.kind {
             MemoryKind::Sqlite => self.store().session(name, memory.max_conversation_turns).await,
             MemoryKind::InMemory => Ok(self.shared.sessions.get(name)),
-        }
-    }
-}
-
-impl Task {
-    fn check(&self) -> Result<(), &'static str> {
-        let needs_model = self.session.is_some()
-            || self.skills.is_some()
-            || !self.overrides.is_empty()
-            || !matches!(self.mode, Mode::Free);
-        match &self.goal {
-            Goal::Task(words) if words.trim().is_empty() => {
-                Err("the task is empty; say what the agent is to do")
-            }
-            Goal::Call { args, .. } if too_deep(args) => {
-                Err("the arguments are nested more than 64 levels deep")
-            }
-            Goal::Call { .. } if needs_model => Err(
-                "a call has no model, so it takes no session, skill, workflow or plan; use a task",
-            ),
-            _ => Ok(()),
         }
     }
 }

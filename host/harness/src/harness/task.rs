@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 
 use paddock_agent::run::Goal;
+use paddock_agent::too_deep;
 use paddock_policy::Marks;
 use serde_json::Value;
+
+use crate::error::Error;
 
 /// `--model` and `--base-url`, under the names of the settings that they stand in for.
 pub type ModelOverrides = BTreeMap<String, String>;
@@ -116,5 +119,26 @@ impl Task {
     /// For a call that comes from a client: the `kind` of its run, and the marks that it starts with.
     pub fn with_origin(self, kind: &'static str, marks: Marks) -> Self {
         Self { kind: Some(kind), marks, ..self }
+    }
+
+    /// Refuses what no workspace could run. A front end may ask before it opens one.
+    pub fn check(&self) -> Result<(), Error> {
+        let needs_model = self.session.is_some()
+            || self.skills.is_some()
+            || !self.overrides.is_empty()
+            || !matches!(self.mode, Mode::Free);
+        let problem = match &self.goal {
+            Goal::Task(words) if words.trim().is_empty() => {
+                "the task is empty; say what the agent is to do"
+            }
+            Goal::Call { args, .. } if too_deep(args) => {
+                "the arguments are nested more than 64 levels deep"
+            }
+            Goal::Call { .. } if needs_model => {
+                "a call has no model, so it takes no session, skill, workflow or plan; use a task"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::Invalid(problem.to_owned()))
     }
 }

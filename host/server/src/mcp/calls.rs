@@ -3,15 +3,14 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
-use anyhow::Result;
-use paddock_agent::run::{Ask, Event, Run, Status};
+use anyhow::{Result, bail};
+use paddock_agent::run::{Ask, Event, Goal, Run, Status};
 use paddock_agent::{Recorder, StoreError, load};
 use paddock_harness::harness::{Driver, ModelOverrides, RunHooks};
 use paddock_harness::{Error, Harness, Task};
 use paddock_policy::Marks;
 use paddock_store::call_hash;
 use parking_lot::Mutex;
-use serde_json::Value;
 
 use super::RUN_KIND;
 
@@ -29,12 +28,13 @@ impl Calls {
     pub(super) async fn make(
         &self,
         harness: &Harness,
-        tool: &str,
-        args: Value,
+        task: Task,
         hooks: &RunHooks,
         is_answered: impl Fn(&Ask) -> bool,
     ) -> Result<Option<Arc<Recorder>>> {
-        let hash = call_hash(tool, &args);
+        let call = harness.prepare(task.with_origin(RUN_KIND, assumed_marks(harness))).await?;
+        let Goal::Call { tool, args } = &call.start.goal else { bail!("the task is no call") };
+        let hash = call_hash(tool, args);
         let lock = self.lock(&hash);
         let Some(held) = hooks.cancel.run_until_cancelled(lock.lock()).await else {
             return Ok(None);
@@ -52,8 +52,7 @@ impl Calls {
         }
         drop(held);
 
-        let task = Task::call(tool, args).with_origin(RUN_KIND, assumed_marks(harness));
-        let driver = harness.prepare(task).await?.begin(hooks.clone()).await?;
+        let driver = call.begin(hooks.clone()).await?;
         drive(harness, driver, hooks).await.map(Some)
     }
 

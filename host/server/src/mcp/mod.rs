@@ -12,9 +12,9 @@ mod stdio;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use paddock_agent::{Observer, too_deep};
+use paddock_agent::Observer;
 use paddock_harness::harness::RunHooks;
-use paddock_harness::{Harness, Level};
+use paddock_harness::{Harness, Level, Task};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
@@ -81,7 +81,7 @@ impl Server {
     async fn call(
         &self,
         request: CallToolRequestParams,
-        args: Value,
+        task: Task,
         context: &RequestContext<RoleServer>,
         cancel: CancellationToken,
     ) -> Result<CallToolResponse> {
@@ -99,7 +99,7 @@ impl Server {
             ..harness.hooks()
         };
         let is_answered = |ask: &_| asker.is_reply_to(ask);
-        let made = self.calls.make(&harness, &request.name, args, &hooks, is_answered);
+        let made = self.calls.make(&harness, task, &hooks, is_answered);
         let Some(recorder) = made.await? else { return Ok(reply::cancelled().into()) };
         Ok(match asker.next_round(&recorder).await? {
             Some(question) => question.into(),
@@ -130,10 +130,10 @@ impl ServerHandler for Server {
         mut request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let args = take_arguments(&mut request)?;
+        let task = take_task(&mut request)?;
         let _share = self.under_way.read().await;
         let cancel = self.closing.child_token();
-        let mut call = Box::pin(self.call(request, args, &context, cancel.clone()));
+        let mut call = Box::pin(self.call(request, task, &context, cancel.clone()));
         // The call is told to stop and never dropped, so that a side effect gets its reply.
         let ended = match context.ct.run_until_cancelled(&mut call).await {
             Some(ended) => ended,
@@ -166,15 +166,14 @@ impl ServerHandler for Server {
     }
 }
 
-/// Takes the arguments out of `request`, unless it is beyond what a run can record.
-fn take_arguments(request: &mut CallToolRequestParams) -> Result<Value, ErrorData> {
+/// Takes the call out of `request`, unless it is beyond what a run can record.
+fn take_task(request: &mut CallToolRequestParams) -> Result<Task, ErrorData> {
+    let refuse = |problem: String| ErrorData::invalid_params(problem, None);
+    if request.name.len() > MAX_NAME_BYTES {
+        return Err(refuse(format!("a tool's name has at most {MAX_NAME_BYTES} bytes")));
+    }
     let args = Value::Object(request.arguments.take().unwrap_or_default());
-    let problem = if request.name.len() > MAX_NAME_BYTES {
-        format!("a tool's name has at most {MAX_NAME_BYTES} bytes")
-    } else if too_deep(&args) {
-        "the arguments are nested more than 64 levels deep".to_owned()
-    } else {
-        return Ok(args);
-    };
-    Err(ErrorData::invalid_params(problem, None))
+    let task = Task::call(&*request.name, args);
+    task.check().map_err(|why| refuse(why.to_string()))?;
+    Ok(task)
 }

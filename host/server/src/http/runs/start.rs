@@ -127,9 +127,8 @@ impl NewRun {
     fn check(&self) -> Result<(), String> {
         let is_name =
             |it: &String| (1..=MAX_NAME).contains(&it.len()) && !it.contains(char::is_control);
-        if self.task.trim().is_empty() {
-            Err("`task` is empty; say what the agent is to do".to_owned())
-        } else if self.task.contains('\0') {
+        Task::new(&self.task).check().map_err(|why| why.to_string())?;
+        if self.task.contains('\0') {
             Err("`task` holds a NUL character; take it out".to_owned())
         } else if !self.session.iter().chain(self.vars.keys()).all(is_name) {
             Err(format!(
