@@ -25,16 +25,26 @@ pub(super) struct StagedDiff {
 impl StagedDiff {
     /// The diff of the changes that the run `run` stored as `blob`.
     pub(super) async fn of(run: &str, blob: Vec<u8>) -> Result<Arc<Self>, StoreError> {
-        let computed = spawn_blocking(move || {
-            let data = ChangeSet::from_bytes(&blob).map(|changes| Diff::of(&changes));
-            data.map(|data| Arc::new(Self { text: data.to_string(), data }))
-        });
-        let computed = computed.await.map_err(|cause| StoreError::Backend(cause.to_string()))?;
-        computed.map_err(|cause| StoreError::Damaged {
-            run: run.to_owned(),
-            cause: format!("a staged diff cannot be read: {cause}"),
+        with_changes(run, blob, |changes| {
+            let data = Diff::of(changes);
+            Arc::new(Self { text: data.to_string(), data })
         })
+        .await
     }
+}
+
+/// Decodes the changes that the run `run` stored as `blob`, and hands them to `work`.
+pub(super) async fn with_changes<T: Send + 'static>(
+    run: &str,
+    blob: Vec<u8>,
+    work: fn(&ChangeSet) -> T,
+) -> Result<T, StoreError> {
+    let done = spawn_blocking(move || ChangeSet::from_bytes(&blob).map(|changes| work(&changes)));
+    let done = done.await.map_err(|cause| StoreError::Backend(cause.to_string()))?;
+    done.map_err(|cause| StoreError::Damaged {
+        run: run.to_owned(),
+        cause: format!("a staged diff cannot be read: {cause}"),
+    })
 }
 
 /// The diffs that were shown last, by the hash of their changes.

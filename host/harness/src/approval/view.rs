@@ -15,7 +15,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::diffs::{Diffs, StagedDiff};
+use super::diffs::{Diffs, StagedDiff, with_changes};
 use crate::diff::FileDiff;
 use crate::text::{inert, inert_json, inert_line};
 
@@ -103,6 +103,12 @@ impl ApprovalView {
     ) -> Result<Self, StoreError> {
         let Some(blob) = staged_blob(run, ask) else { return Ok(Self::new(&run.id, ask, None)) };
         Ok(Self::new(&run.id, ask, Some(diffs.get(store, &run.id, &blob).await?)))
+    }
+
+    /// Fails where [`Self::of`] would, without the work of a diff.
+    pub(crate) async fn check(store: &dyn Store, run: &Run, ask: &Ask) -> Result<(), StoreError> {
+        let Some(blob) = staged_blob(run, ask) else { return Ok(()) };
+        with_changes(&run.id, store.blob(&run.id, &blob).await?, |_| ()).await
     }
 
     /// For an ask of a run that this process drives.

@@ -62,7 +62,7 @@ impl Runs {
     ) -> Result<(StoredAsk, Event), Error> {
         let StoredAsk { approval, run: before, root } = self.ask(id).await?;
         // What cannot be shown is not answered.
-        self.view(&before, &approval.ask).await?;
+        ApprovalView::check(&self.store, &before, &approval.ask).await?;
         let answer = answer.by(by);
         let event = Event::Answered(id.to_owned(), answer.clone());
         let decide = |run: &Run| {
