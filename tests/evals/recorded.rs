@@ -45,3 +45,11 @@ fn a_call_without_a_model_is_no_case() {
     workspace.call_tool("search_order", json!({ "order_id": "A1001" })).succeeds();
     workspace.run(["eval", "--from-run", "last"]).exits(2).stderr_has("only a task");
 }
+
+#[test]
+fn a_workflow_is_refused_with_the_key_that_a_written_case_needs() {
+    let stages = "stages: [{ name: a, instruction: Greet., tools: [] }]";
+    let workspace = with_script(json!(["Hello."]), "").file("workflows/greet.yaml", stages);
+    workspace.run(["run", "Go.", "--workflow", "greet"]).succeeds();
+    workspace.run(["eval", "--from-run", "last"]).exits(2).stderr_has("`workflow: greet`");
+}

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use paddock_agent::eval::{Case, Regression, Report, ReportError, Suite};
-use paddock_agent::run::{Goal, Status};
+use paddock_agent::run::{Goal, Run, Status};
+use paddock_agent::workflow::Route;
 use paddock_harness::config::did_you_mean;
 use paddock_harness::disk;
 use paddock_harness::error::usage;
@@ -186,10 +187,8 @@ fn print_regressions(regressions: &[Regression]) {
 
 async fn print_case(name: &str, global: &Global) -> Result<Exit> {
     let run = global.runs().await?.load_named(name).await?;
-    let stopped = !matches!(run.status(), Status::Running | Status::Cancelled);
-    if !(stopped && matches!(run.start.goal, Goal::Task(_)) && !run.steps.is_empty()) {
-        let rule = "only a task that a model worked on and that has stopped can become a case";
-        return Err(usage(format!("{rule}, and run {} is none", run.id)));
+    if let Some(why) = unfit_for_a_case(&run) {
+        return Err(usage(format!("run {} cannot become a case: {why}", run.id)));
     }
     if !run.start.history.is_empty() {
         output::warn("the case leaves out the earlier turns of the run's conversation");
@@ -206,4 +205,22 @@ async fn print_case(name: &str, global: &Global) -> Result<Exit> {
         output::print(&yaml);
     }
     Ok(Exit::Done)
+}
+
+fn unfit_for_a_case(run: &Run) -> Option<String> {
+    let by_hand = |kind: &str, key: &str| {
+        format!("--from-run does not record a {kind}; write a case with its `task` and `{key}`")
+    };
+    Some(match (&run.start.goal, run.status()) {
+        (Goal::Route { route: Route::Workflow { name, .. }, .. }, _) => {
+            by_hand("workflow", &format!("workflow: {name}"))
+        }
+        (Goal::Route { .. }, _) => by_hand("plan", "plan: true"),
+        (Goal::Call { .. }, _) => "it is one call without a model, and only a task can".to_owned(),
+        (_, Status::Running | Status::Cancelled) => {
+            "it is not over; wait for it, or finish it with `paddock resume`".to_owned()
+        }
+        _ if run.steps.is_empty() => "the model never replied in it".to_owned(),
+        _ => return None,
+    })
 }
