@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
-use paddock_harness::{Answer, CallStatus, Error, Harness, Report, RunStatus, RustTool, Task};
+use paddock_harness::{
+    Answer, CallStatus, Error, Harness, Report, RunStatus, RustTool, Task, eval,
+};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::Notify;
@@ -167,4 +169,25 @@ async fn the_command_line_approves_its_call_and_leaves_resuming_to_the_program_t
     workspace.run(["resume", "last"]).exits(2).stderr_has("the Rust tool `pay`");
     assert_eq!(statuses(&harness.resume(&report.run_id).await.unwrap()), [CallStatus::Ok]);
     assert_eq!(paid.load(SeqCst), 5);
+}
+
+#[tokio::test]
+async fn an_evaluation_lets_it_have_an_effect_only_if_the_suite_says_so() {
+    let (workspace, (tool, paid)) = (scripted(UNASKED, "[]"), pay(async || {}));
+    let harness = builder(&workspace).tool(tool).open().await.unwrap();
+    for (side_effects, status, total) in [(false, "denied", 0), (true, "ok", 5)] {
+        let suite = json!({
+            "side_effects": side_effects,
+            "cases": [{
+                "name": "pay",
+                "task": "Pay.",
+                "approvals": "approve",
+                "replies": [{ "tool": "pay", "args": { "amount": 5 } }, "Done."],
+                "expect": { "calls": [{ "tool": "pay", "status": status }] },
+            }],
+        });
+        let (suite, options) = (serde_json::from_value(suite).unwrap(), eval::Options::default());
+        let report = eval::run(&harness, &suite, &options).await.unwrap();
+        assert_eq!((report.pass_rate(), paid.load(SeqCst)), (1.0, total));
+    }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Server, play, refund, shop, write};
+use super::{Server, held, play, refund, shop, write};
 use crate::runs::assert_has;
 
 #[test]
@@ -75,4 +75,24 @@ fn no_front_end_answers_the_ask_of_a_cancelled_run_until_it_is_resumed() {
     workspace.run(["approvals", "approve", &ask]).succeeds();
     server.runner.until(&id, "finished");
     assert_eq!(workspace.read("notes/b.md"), "1");
+}
+
+#[test]
+fn a_run_that_the_command_line_has_resumed_cannot_be_cancelled_through_the_api() {
+    let (workspace, model) = shop("");
+    let server = Server::start(&workspace);
+    let id = server.runner.start(&play(json!([held("Done.")])));
+    let cancel = || server.runner.post(&format!("/v1/runs/{id}/cancel"), json!({}));
+    model.server.request(0);
+    cancel().is(202);
+    server.runner.until(&id, "cancelled");
+
+    std::thread::scope(|scope| {
+        let resumed = scope.spawn(|| workspace.run(["resume", &id]));
+        model.server.request(1);
+        let refusal = cancel();
+        model.latch.open();
+        refusal.refuses(409, "resumed outside the API");
+        resumed.join().unwrap().succeeds().stdout_has("Done.");
+    });
 }

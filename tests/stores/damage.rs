@@ -12,6 +12,7 @@ on_both! {
     a_damaged_run_can_be_cancelled_and_then_pruned,
     the_server_lists_the_asks_that_can_be_read_and_logs_the_rest,
     the_command_line_lists_the_asks_that_can_be_read_and_warns_of_the_rest,
+    an_ask_whose_changes_cannot_be_read_takes_no_answer,
 }
 
 impl Stage {
@@ -106,4 +107,17 @@ fn the_command_line_lists_the_asks_that_can_be_read_and_warns_of_the_rest(stage:
     let listed = stage.workspace.run(["approvals", "list", "--json"]).succeeds();
     assert_eq!(column(&listed.json(), "run_id"), sound);
     broken.iter().for_each(|run| assert_has(&listed.stderr, &damaged(run)));
+}
+
+fn an_ask_whose_changes_cannot_be_read_takes_no_answer(stage: &Stage) {
+    let [sound, broken] = ["1", "2"].map(|content| {
+        stage.workspace.task(&play(json!([write("notes/a.md", content)]))).exits(3).json()
+    });
+    let (run, ask) = (text(&broken["run_id"]), text(&broken["approvals"][0]));
+    stage.cut_blobs(&run);
+    for answer in ["approve", "deny"] {
+        stage.workspace.run(["approvals", answer, &ask]).exits(1).stderr_has(&damaged(&run));
+    }
+    stage.workspace.run(["runs", "show", &run]).succeeds().stdout_has("not answered");
+    stage.workspace.run(["approvals", "approve", &text(&sound["approvals"][0])]).succeeds();
 }
