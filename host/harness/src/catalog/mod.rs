@@ -22,7 +22,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use paddock_agent::tool::Signature;
 use paddock_policy::Policy;
-use paddock_sandbox::runtime::{Manifest, Sandbox, ToolInfo};
+use paddock_sandbox::runtime::{Documents, Manifest, Sandbox, ToolInfo};
 
 use self::tool::Settings;
 use crate::config::Config;
@@ -60,6 +60,8 @@ pub struct Catalog {
     pub notices: Vec<String>,
     /// Every plugin that was found, offered or not.
     pub survey: Arc<Survey>,
+    /// What reads documents, for the index as for the plugins.
+    pub(crate) documents: Documents,
     unavailable: BTreeMap<String, String>,
 }
 
@@ -98,6 +100,7 @@ impl Catalog {
             tools,
             notices,
             survey: survey.into(),
+            documents: sandbox.documents().clone(),
             unavailable,
         })
     }

@@ -1,6 +1,7 @@
 //! The index of `context.rag.sources`: a SQLite file that holds nothing but what the sources do.
 
 mod database;
+mod file;
 mod hits;
 mod lexical;
 mod refresh;
@@ -19,6 +20,7 @@ use paddock_agent::knowledge::{Embedder, Passage, Places, excerpt};
 use paddock_policy::GuestPath;
 use paddock_sandbox::files::Tree;
 use paddock_sandbox::net::client_builder;
+use paddock_sandbox::runtime::Documents;
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
 use tokio::sync::{Mutex, Semaphore};
 use tokio::task::spawn_blocking;
@@ -58,6 +60,7 @@ struct Corpus {
     sources: Sources,
     tree: Tree,
     database: Database,
+    documents: Documents,
     reporter: Arc<dyn Reporter>,
     /// One permit for each core, so that a crowd of searches leaves time for other work.
     readers: Semaphore,
@@ -83,7 +86,7 @@ pub struct Found {
 impl Index {
     /// The workspace's index, if it has sources. Nothing is read yet.
     pub fn open(catalog: &Catalog) -> Result<Option<Self>> {
-        let Catalog { workspace, policy, .. } = catalog;
+        let Catalog { workspace, policy, documents, .. } = catalog;
         let config = &workspace.config.context.rag;
         if config.sources.is_empty() {
             return Ok(None);
@@ -92,6 +95,7 @@ impl Index {
             sources: Sources { roots: config.sources.clone(), policy: Arc::clone(policy) },
             tree: workspace.tree()?,
             database: Database::new(&workspace.state_dir()?),
+            documents: documents.clone(),
             reporter: Arc::clone(workspace.reporter()),
             readers: Semaphore::new(available_parallelism().map_or(1, usize::from)),
         });

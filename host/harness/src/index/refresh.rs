@@ -1,28 +1,24 @@
 //! Bringing the index into line with the disk.
 
 use std::collections::{HashMap, HashSet};
-use std::io::ErrorKind;
 
 use anyhow::{Context, Result};
-use jiff::Timestamp;
-use paddock_agent::knowledge::{self, Chunk, Format, terms};
+use paddock_agent::knowledge::{Chunk, terms};
 use paddock_agent::model::Tokenizer;
 use paddock_policy::GuestPath;
 use paddock_sandbox::files::{FileInfo, Reader};
 use rusqlite::{Connection, params};
 use serde::Serialize;
 
-use super::sources::{Listing, Skipped};
+use super::file::{File, Known, Parser, stamp};
+use super::sources::{Kind, Listing, Skipped};
 use super::{Corpus, database};
 use crate::reporter::Reporter;
 
-const MAX_FILE_BYTES: u64 = 4 << 20;
 /// An interrupted refresh keeps every batch that it finished.
 const FILES_PER_COMMIT: usize = 500;
 /// Past this, rewriting all terms once is quicker than erasing each file's where they lie.
 const MAX_SINGLE_REMOVALS: usize = 100;
-/// The coarsest tick of a common filesystem's clock.
-const TICK_SECONDS: i64 = 2;
 
 /// What a refresh found and did.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -37,13 +33,6 @@ pub struct Refreshed {
     pub skipped: Vec<Skipped>,
     /// Why some chunks have no embedding. A search that follows says so too.
     pub notice: Option<String>,
-}
-
-/// What the index knows of a file.
-struct Known {
-    stamp: Option<String>,
-    version: String,
-    problem: Option<String>,
 }
 
 type KnownFiles = HashMap<String, Known>;
@@ -71,34 +60,44 @@ impl Corpus {
         let write_lock = self.database.write_lock()?;
         let mut reader = Reader::new(&self.tree);
         let listing = self.sources.list(&mut reader)?;
-        update(&mut write_lock.connect()?, &mut reader, listing, &*self.reporter)
+        let parser = Parser {
+            reader: &mut reader,
+            documents: &self.documents,
+            tokenizer: Tokenizer::default(),
+        };
+        update(&mut write_lock.connect()?, parser, listing, &*self.reporter)
             .with_context(|| self.database.cure())
     }
 }
 
 fn update(
     connection: &mut Connection,
-    reader: &mut Reader,
+    mut parser: Parser,
     listing: Listing,
     reporter: &dyn Reporter,
 ) -> Result<Refreshed> {
     let known = known_files(connection)?;
     let removed = remove_unlisted(connection, &listing, &known)?;
-    let stale: Vec<_> = stale(&listing, &known).collect();
-    let (bar, tokenizer) = (reporter.begin("Indexing", Some(stale.len())), Tokenizer::default());
+    let (documents, texts): (Vec<_>, Vec<_>) =
+        stale(&listing, &known).partition(|(_, (_, kind))| *kind == Kind::Document);
+    let bar = reporter.begin("Indexing", Some(texts.len() + documents.len()));
     let mut updated = 0;
-    for batch in stale.chunks(FILES_PER_COMMIT) {
+    for batch in texts.chunks(FILES_PER_COMMIT) {
         let writes = super::write(connection)?;
-        for &(path, (info, format)) in batch {
-            let document = Document::read(reader, path, info, *format);
-            let file = document.record(&writes)?;
-            if known.get(path.as_str()).is_none_or(|old| old.version != document.version) {
-                replace_chunks(&writes, file, path, document.chunks(&tokenizer))?;
-                updated += usize::from(document.text.is_ok());
-            }
+        for &(path, listed) in batch {
+            let file = parser.read(path, listed, known.get(path.as_str()));
+            updated += usize::from(store(&writes, file)?);
             bar.advance(1);
         }
         writes.commit()?;
+    }
+    // A document may take longer than other writers wait, so it is read outside the transaction.
+    for (path, listed) in documents {
+        let file = parser.read(path, listed, known.get(path.as_str()));
+        let writes = super::write(connection)?;
+        updated += usize::from(store(&writes, file)?);
+        writes.commit()?;
+        bar.advance(1);
     }
     Ok(Refreshed { updated, removed, ..report(listing, known_files(connection)?) })
 }
@@ -114,14 +113,10 @@ fn known_files(connection: &Connection) -> Result<KnownFiles> {
 fn stale<'a>(
     listing: &'a Listing,
     known: &'a KnownFiles,
-) -> impl Iterator<Item = (&'a GuestPath, &'a (FileInfo, Format))> {
+) -> impl Iterator<Item = (&'a GuestPath, &'a (FileInfo, Kind))> {
     listing.files.iter().filter(|(path, (info, _))| {
         known.get(path.as_str()).is_none_or(|old| old.stamp != Some(stamp(info)))
     })
-}
-
-fn stamp(FileInfo { inode, size, changed: (seconds, nanos), .. }: &FileInfo) -> String {
-    format!("{inode} {size} {seconds}.{nanos}")
 }
 
 fn remove_unlisted(
@@ -160,53 +155,12 @@ fn report(Listing { files, mut skipped }: Listing, mut known: KnownFiles) -> Ref
     Refreshed { skipped, ..report }
 }
 
-/// A file as it was read.
-struct Document<'a> {
-    path: &'a GuestPath,
-    format: Format,
-    stamp: Option<String>,
-    modified: i64,
-    version: String,
-    /// Or the reason why there is none.
-    text: Result<String, String>,
-}
-
-impl<'a> Document<'a> {
-    fn read(reader: &mut Reader, path: &'a GuestPath, info: &FileInfo, format: Format) -> Self {
-        // A write within the same tick of the clock would leave the stamp as it is.
-        let settled = Timestamp::now().as_second().saturating_sub(info.changed.0) > TICK_SECONDS;
-        let bytes = reader.read(path, MAX_FILE_BYTES + 1);
-        // Other errors may pass with no change to the file.
-        let lasts = bytes.as_ref().err().is_none_or(|it| it.kind() == ErrorKind::PermissionDenied);
-        let stamp = (settled && lasts).then(|| stamp(info));
-        let version = bytes.as_deref().map(knowledge::version).unwrap_or_default();
-        let text = bytes.map_err(|cause| cause.to_string()).and_then(decode);
-        Self { path, format, stamp, modified: info.modified.0, version, text }
-    }
-
-    /// Writes the file's row, and gives its id.
-    fn record(&self, connection: &Connection) -> Result<i64> {
-        let mut upsert = connection.prepare_cached(
-            "INSERT INTO files (path, stamp, version, modified, problem) VALUES (?1, ?2, ?3, ?4, ?5)
-             ON CONFLICT (path) DO UPDATE SET stamp = ?2, version = ?3, modified = ?4, problem = ?5",
-        )?;
-        let (path, problem) = (self.path.as_str(), self.text.as_ref().err());
-        upsert.execute(params![path, self.stamp, self.version, self.modified, problem])?;
-        let mut select = connection.prepare_cached("SELECT id FROM files WHERE path = ?")?;
-        Ok(select.query_row([path], |row| row.get(0))?)
-    }
-
-    fn chunks(&self, tokenizer: &Tokenizer) -> Vec<Chunk> {
-        knowledge::chunks(self.text.as_deref().unwrap_or_default(), self.format, tokenizer)
-    }
-}
-
-fn decode(bytes: Vec<u8>) -> Result<String, String> {
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(format!("it is larger than {} MiB; split it", MAX_FILE_BYTES >> 20));
-    }
-    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    text.ok_or_else(|| "it is not UTF-8 text; save it as UTF-8".to_owned())
+/// Writes what was read, and says whether that was new text.
+fn store(connection: &Connection, file: File) -> Result<bool> {
+    let id = file.record(connection)?;
+    let Some(chunks) = file.chunks else { return Ok(false) };
+    replace_chunks(connection, id, file.path, chunks)?;
+    Ok(file.known.problem.is_none())
 }
 
 /// Chunks that an edit did not touch stay as they are, and so keep their vectors.

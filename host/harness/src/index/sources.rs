@@ -14,7 +14,11 @@ const MISSING: &str = "it is a source, but no such file or folder is in the work
     correct its path, or add an outside folder under `mounts`";
 const HIDDEN: &str = "it is a source, but is hidden from a plugin";
 const LINK: &str = "it is a link; make its target a source, under `mounts` if it lies outside";
-const NOT_TEXT: &str = "it is a source, but is not named as Markdown or plain text (.md, .txt)";
+const NOT_TEXT: &str = "it is a source, but is not named as Markdown or plain text, or as a PDF, \
+    Word or Excel file (.md, .txt, .pdf, .docx, .xlsx)";
+/// The last four cannot be read, and are here so that they are skipped with a reason.
+const DOCUMENT_EXTENSIONS: [&str; 12] =
+    ["pdf", "docx", "docm", "xlsx", "xlsm", "xlsb", "xls", "ods", "doc", "odt", "ppt", "pptx"];
 
 /// Something that looks as if it belonged in the index, and is not there.
 #[derive(Clone, Debug, Serialize)]
@@ -32,10 +36,19 @@ pub(super) struct Sources {
     pub policy: Arc<Policy>,
 }
 
+/// How a file's bytes become text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// They are text already.
+    Text(Format),
+    /// The extractor makes Markdown of them.
+    Document,
+}
+
 /// What the sources hold at one moment.
 #[derive(Default)]
 pub(super) struct Listing {
-    pub files: BTreeMap<GuestPath, (FileInfo, Format)>,
+    pub files: BTreeMap<GuestPath, (FileInfo, Kind)>,
     pub skipped: Vec<Skipped>,
 }
 
@@ -57,9 +70,9 @@ impl Sources {
             }
         }
         while let Some(path) = ahead.pop() {
-            match (reader.stat(&path), format(&path)) {
-                (Ok(Some(Node::File(info))), Some(format)) => {
-                    listing.files.insert(path, (info, format));
+            match (reader.stat(&path), Kind::of(&path)) {
+                (Ok(Some(Node::File(info))), Some(kind)) => {
+                    listing.files.insert(path, (info, kind));
                 }
                 (Ok(Some(Node::Folder)), _) => match reader.list(&path) {
                     Ok(inside) => ahead.extend(inside.into_iter().filter(|it| self.enters(it))),
@@ -82,7 +95,7 @@ impl Sources {
             _ if self.policy.is_hidden_from_any(root) => Some(HIDDEN),
             Ok(None) => Some(MISSING),
             Ok(Some(_)) if !reader.spells(root).unwrap_or(false) => Some(MISSING),
-            Ok(Some(Node::File(_))) if format(root).is_none() => Some(NOT_TEXT),
+            Ok(Some(Node::File(_))) if Kind::of(root).is_none() => Some(NOT_TEXT),
             _ => None,
         }
     }
@@ -100,6 +113,13 @@ impl Listing {
     }
 }
 
-fn format(path: &GuestPath) -> Option<Format> {
-    path.file_name().and_then(Format::of)
+impl Kind {
+    fn of(path: &GuestPath) -> Option<Self> {
+        let name = path.file_name()?;
+        let (_, extension) = name.rsplit_once('.')?;
+        // Office keeps a lock file with such a name beside each document that is open.
+        let is_document = !name.starts_with("~$")
+            && DOCUMENT_EXTENSIONS.iter().any(|it| it.eq_ignore_ascii_case(extension));
+        if is_document { Some(Self::Document) } else { Format::of(name).map(Self::Text) }
+    }
 }

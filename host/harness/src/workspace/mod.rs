@@ -33,6 +33,13 @@ pub const CONFIG_FILE: &str = "paddock.yaml";
 pub(crate) const LOCK_FILE: &str = "paddock.lock";
 /// Where a workspace keeps its workflows. No plugin may write there.
 pub(crate) const WORKFLOWS_DIR: &str = "workflows";
+pub(crate) const WORKFLOW_EXTENSIONS: [&str; 2] = ["yaml", "yml"];
+/// A folder in `plugins/` with one of these files holds the sources of a plugin. Building them runs
+/// native programs, so no plugin may change them.
+pub const PLUGIN_ENTRY_POINTS: [&str; 4] = ["src/lib.rs", "app.py", "plugin.ts", "main.go"];
+
+/// The parsers of PDF, Word and Excel files. It is no plugin: it has no name and offers no tool.
+static EXTRACTOR: &[u8] = include_bytes!("../../assets/documents.wasm");
 
 /// Ignoring a config of this name would run with the defaults, and without its `hide` and rules.
 const MISNAMED_CONFIG_FILE: &str = "paddock.yml";
@@ -142,7 +149,9 @@ impl Workspace {
 
     /// A sandbox that compiles in a child process, and keeps the code in the cache folder.
     pub fn sandbox(&self) -> Result<Sandbox> {
-        Ok(Sandbox::new(Options::new(self.environment.cache_dir()?, compiler::child()?))?)
+        let mut options = Options::new(self.environment.cache_dir()?, compiler::child()?);
+        options.extractor = Some(EXTRACTOR);
+        Ok(Sandbox::new(options)?)
     }
 
     /// Opens the store that the config names, or else the workspace's own.

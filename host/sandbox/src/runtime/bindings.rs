@@ -1,3 +1,13 @@
-//! The generated bindings of `wit/plugin.wit`.
+//! The generated bindings of `wit/`.
 
 wasmtime::component::bindgen!({ path: "wit", world: "plugin", imports: { default: async | trappable }, exports: { default: async } });
+
+/// `paddock:documents` as plugins import it.
+pub(super) mod documents {
+    wasmtime::component::bindgen!({ path: "wit/documents", world: "imports", imports: { default: async | trappable } });
+}
+
+/// `paddock:documents` as the extractor exports it.
+pub(super) mod extractor {
+    wasmtime::component::bindgen!({ path: "wit/documents", world: "extractor", exports: { default: async } });
+}

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use paddock_policy::GuestPath;
 use serde_json::Value;
 
 use super::Clock;
+use super::extract::Extract;
 use crate::files::{ChangeSet, Tree};
 use crate::net::Secret;
 use crate::{Guard, Limits};
@@ -27,10 +29,15 @@ pub struct Call {
     pub limits: Limits,
     /// The files that it sees, if any.
     pub tree: Option<Tree>,
-    /// Its whole environment.
+    /// Whether `/tmp` is scratch space that ends with the call. If not, it is the tree's own `tmp`.
+    /// WASI does not let the host tell `/tmp/a` from `tmp/a`, so a call has one or the other.
+    pub scratch: bool,
+    /// Its whole environment, which is also all that `wasi:config` holds.
     pub env: Vec<(String, String)>,
     /// What the host adds to its requests.
     pub secrets: Vec<Secret>,
+    /// What reads documents for it. The plugin fills this in.
+    pub(super) documents: Option<Arc<dyn Extract>>,
 }
 
 impl Call {
@@ -49,8 +56,10 @@ impl Call {
             seed: rand::random(),
             limits: Limits::default(),
             tree: None,
+            scratch: true,
             env: Vec::new(),
             secrets: Vec::new(),
+            documents: None,
         }
     }
 }
@@ -105,6 +114,9 @@ pub enum Failure {
     /// The guard answered with a halt.
     #[error("the call was stopped before it finished")]
     Halted,
+    /// Someone changed this path while the call ran, and the call changes it too.
+    #[error("{0} has changed in the meantime, so nothing was written")]
+    Conflict(GuestPath),
     /// The host could not start the call or collect its writes.
     #[error("{0}")]
     Host(String),

@@ -117,6 +117,17 @@ impl Clock {
         self.0.state.lock().pauses > 0
     }
 
+    /// Waits until nothing holds the clock still.
+    pub(super) async fn unpaused(&self) {
+        loop {
+            let changed = self.0.changed.notified();
+            if !self.is_paused() {
+                return;
+            }
+            changed.await;
+        }
+    }
+
     /// Waits until the sandbox has to act.
     pub(super) async fn next_due(&self, has_permit: bool) -> Due {
         loop {

@@ -22,8 +22,9 @@ pub enum LoadError {
     Invalid(String),
     /// The component needs these interfaces or functions, which the sandbox does not have.
     #[error(
-        "it imports `{}`, which Paddock does not provide; a plugin may import only WASI 0.2 and \
-         paddock:plugin/knowledge",
+        "it imports `{}`, which Paddock does not provide; a plugin may import only WASI 0.2, \
+         wasi:config/store (0.2.0-draft or 0.2.0-rc.1), paddock:plugin/knowledge and \
+         paddock:documents/extract",
         .0.join("`, `")
     )]
     UnknownImports(Vec<String>),

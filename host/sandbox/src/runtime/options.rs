@@ -1,23 +1,31 @@
 //! How plugins are compiled and loaded.
 
 use std::ffi::OsString;
+use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
 /// How plugins are loaded.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Options {
     /// The folder for compiled code. It is made private, and refused if others can write to it.
     pub cache: PathBuf,
     /// Where compilation runs.
     pub compiler: Compiler,
-    /// How long a child may compile one file: five minutes unless changed.
+    /// How long a child may compile each 32 MiB of a file: five minutes unless changed.
     pub compile_timeout: Duration,
     /// How much memory a child may use, in MiB: 4096 unless changed. Enforced on Linux.
     pub compile_memory_mb: u32,
     /// How long a plugin may take to start and describe itself: five seconds unless changed.
     pub describe_timeout: Duration,
+    /// The component that exports `paddock:documents/extract`, and so serves the plugins that
+    /// import it. With none, which is the default, they are told that documents cannot be read.
+    pub extractor: Option<&'static [u8]>,
+    /// How long it may take over one document: two minutes unless changed.
+    pub extract_timeout: Duration,
+    /// How much memory it may use for one document, in MiB: 1024 unless changed.
+    pub extract_memory_mb: u32,
 }
 
 impl Options {
@@ -29,7 +37,20 @@ impl Options {
             compile_timeout: Duration::from_secs(300),
             compile_memory_mb: 4096,
             describe_timeout: Duration::from_secs(5),
+            extractor: None,
+            extract_timeout: Duration::from_secs(120),
+            extract_memory_mb: 1024,
         }
+    }
+}
+
+// Written out, since the derived one would print megabytes of `extractor`.
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Options")
+            .field("cache", &self.cache)
+            .field("compiler", &self.compiler)
+            .finish_non_exhaustive()
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::code::Code;
 use super::host::Console;
 use super::session::Session;
-use super::{Call, Failure, Finished, Manifest, Success, kinds, text};
+use super::{Call, Documents, Failure, Finished, Manifest, Success, kinds, text};
 use crate::Limits;
 
 /// Compiled code and its manifest. It keeps no state between calls. Cheap to clone.
@@ -16,11 +16,12 @@ pub struct Plugin(Arc<Loaded>);
 struct Loaded {
     code: Code,
     manifest: Manifest,
+    documents: Documents,
 }
 
 impl Plugin {
-    pub(super) fn new(code: Code, manifest: Manifest) -> Self {
-        Self(Arc::new(Loaded { code, manifest }))
+    pub(super) fn new(code: Code, manifest: Manifest, documents: Documents) -> Self {
+        Self(Arc::new(Loaded { code, manifest, documents }))
     }
 
     /// What the plugin offers.
@@ -44,6 +45,7 @@ impl Plugin {
         let tool = self.manifest().tool(&call.tool);
         let tool = tool.ok_or_else(|| Failure::UnknownTool(call.tool.clone()))?;
         let (arguments, limits) = (call.arguments.take(), call.limits);
+        call.documents = Some(Arc::new(self.0.documents.clone()));
         let mut session = Session::open(&self.0.code, call, console, tool.read_only).await?;
         match session.call(&tool.name, &arguments).await? {
             Ok(output) => {

@@ -7,17 +7,19 @@ use serde_json::Value;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use wasmtime::component::ResourceTableError;
-use wasmtime::{Store, Trap, UpdateDeadline};
+use wasmtime::{Store, ThrownException, Trap, UpdateDeadline};
 use wasmtime_wasi::I32Exit;
 
+use super::bindings::extractor::ExtractorPre;
 use super::clock::{Due, Released};
 use super::code::Code;
 use super::host::{Console, Host};
 use super::kinds::{self, Answer, Image, tools};
+use super::language::Language;
 use super::ticker::Ticking;
 use super::{Call, Clock, Failure, KIB, MIB, text};
 use crate::Ruling;
-use crate::files::{ChangeSet, Halted};
+use crate::files::{ChangeSet, CommitError, Halted};
 
 /// Handles that a guest may hold at once, those to its own resources included.
 const MAX_HANDLES: usize = 50_000;
@@ -31,6 +33,7 @@ const LOG_TAIL: usize = 2 * KIB;
 pub(super) struct Session<'a> {
     store: Store<Host>,
     image: &'a Image,
+    language: Language,
     supervisor: Supervisor<'a>,
     // Declared after `store`, which must have left the pool before the slot is offered again.
     _slot: Option<SemaphorePermit<'a>>,
@@ -54,16 +57,29 @@ impl<'a> Session<'a> {
         console: &Console,
         read_only: bool,
     ) -> Result<Self, Failure> {
+        Self::open_under(&code.engines.running, code, call, console, read_only).await
+    }
+
+    /// The same, under a cap of the caller's choice.
+    pub(super) async fn open_under(
+        running: &'a Semaphore,
+        code: &'a Code,
+        call: Call,
+        console: &Console,
+        read_only: bool,
+    ) -> Result<Self, Failure> {
         let engines = &code.engines;
-        let running = &engines.running;
         let permit = Ok(running.acquire().await.map_err(Failure::host)?);
         let (image, slot) = code.image().await.map_err(Failure::host)?;
         let (halt, halts) = unbounded_channel();
         let clock = call.clock.clone();
-        let host = Host::new(call, console.clone(), read_only, &engines.egress, halt);
+        let language = code.outline.language;
+        let host =
+            Host::new(call, console.clone(), read_only, &engines.egress, halt).running(language);
         Ok(Self {
             store: confine(Store::new(image.pre.engine(), host), clock.clone()),
             image,
+            language,
             supervisor: Supervisor { clock, halts, running, permit },
             _slot: slot,
             _ticking: engines.ticker.keep_ticking(),
@@ -92,6 +108,18 @@ impl<'a> Session<'a> {
         self.judge(ended)
     }
 
+    /// Runs the extractor's `text`.
+    pub(super) async fn extract(&mut self, document: &[u8]) -> Result<Answer, Failure> {
+        let Self { store, image, supervisor, .. } = self;
+        let pre = ExtractorPre::new(image.pre.clone()).map_err(Failure::host)?;
+        let guest = async {
+            let extractor = pre.instantiate_async(&mut *store).await?;
+            extractor.paddock_documents_extract().call_text(store, document).await
+        };
+        let ended = supervisor.run(guest).await;
+        self.judge(ended)
+    }
+
     /// Puts a name to whatever ended the guest.
     fn judge<T>(&self, ended: wasmtime::Result<T>) -> Result<T, Failure> {
         let host = self.store.data();
@@ -103,7 +131,9 @@ impl<'a> Session<'a> {
                 let (cause, log) = (cause(&error), host.console.log());
                 Failure::Trap(match text::tail(log.trim_end(), LOG_TAIL).trim_start() {
                     "" => cause,
-                    printed => format!("{cause}. It last printed:\n{printed}"),
+                    printed => {
+                        self.language.explain(format!("{cause}. It last printed:\n{printed}"))
+                    }
                 })
             })
         })
@@ -113,7 +143,7 @@ impl<'a> Session<'a> {
     fn annotate(&self, message: String) -> String {
         match self.store.data().limiter.refusal() {
             Some(refusal) => format!("{refusal}\n{message}"),
-            None => message,
+            None => self.language.explain(message),
         }
     }
 
@@ -125,7 +155,10 @@ impl<'a> Session<'a> {
         }
         // Freezing reads the old content of every file that changed.
         let frozen = tokio::task::spawn_blocking(|| files.finish()).await;
-        frozen.map_err(Failure::host)?.map_err(Failure::host)
+        frozen.map_err(Failure::host)?.map_err(|error| match error {
+            CommitError::Conflict { path } => Failure::Conflict(path),
+            error => Failure::host(error),
+        })
     }
 }
 
@@ -187,6 +220,9 @@ fn cause(error: &wasmtime::Error) -> String {
         return "the tool holds too many handles at once; raise its plugin's `limits.open_files` \
                 if that is expected"
             .to_owned();
+    }
+    if error.is::<ThrownException>() {
+        return "the tool crashed: it threw an exception and did not catch it".to_owned();
     }
     match error.downcast_ref() {
         Some(Trap::StackOverflow) => "the tool crashed: its stack overflowed".to_owned(),

@@ -8,14 +8,14 @@ use wasmtime_wasi::clocks::{WasiClocks, WasiClocksView};
 use wasmtime_wasi::p2::bindings::{cli, clocks, io, random};
 use wasmtime_wasi::random::{WasiRandom, WasiRandomView};
 
-use super::{Host, sockets};
+use super::{Host, config, documents, sockets};
 use crate::files::{self, FilesView, Halted};
 use crate::runtime::bindings::paddock::plugin::knowledge;
 use crate::runtime::{LoadError, Manifest, text};
 use crate::{Excerpt, Search, net};
 
 /// The packages that [`linker`] draws on, with the versions that it can stand in for.
-const PACKAGES: [(&str, &str); 8] = [
+const PACKAGES: [(&str, &str); 9] = [
     ("wasi:cli/", "@0.2."),
     ("wasi:clocks/", "@0.2."),
     ("wasi:filesystem/", "@0.2."),
@@ -23,6 +23,7 @@ const PACKAGES: [(&str, &str); 8] = [
     ("wasi:io/", "@0.2."),
     ("wasi:random/", "@0.2."),
     ("wasi:sockets/", "@0.2."),
+    ("paddock:documents/", "@0.1."),
     ("paddock:plugin/", "@0.1."),
 ];
 /// How many unknown imports an error names.
@@ -58,9 +59,9 @@ pub(in crate::runtime) fn unknown_imports(names: Vec<String>) -> LoadError {
 }
 
 fn is_known(import: &str) -> bool {
-    PACKAGES
-        .iter()
-        .any(|(package, version)| import.starts_with(package) && import.contains(version))
+    let holds =
+        |(package, version): &(&str, &str)| import.starts_with(package) && import.contains(version);
+    PACKAGES.iter().any(holds) || config::INTERFACES.contains(&import)
 }
 
 fn linker(engine: &Engine) -> Result<Linker<Host>> {
@@ -87,6 +88,8 @@ fn linker(engine: &Engine) -> Result<Linker<Host>> {
     files::add_to_linker(l, |host| FilesView { files: &mut host.files, table: &mut host.table })?;
     net::add_to_linker(l)?;
     sockets::add_to_linker(l)?;
+    config::add_to_linker(l)?;
+    documents::add_to_linker(l)?;
     knowledge::add_to_linker::<_, HasSelf<Host>>(l, |host| host)?;
     Ok(linker)
 }

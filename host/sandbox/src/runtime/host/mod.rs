@@ -1,6 +1,8 @@
 //! The world as a guest finds it: the state behind its imports.
 
+mod config;
 mod console;
+mod documents;
 pub(super) mod limiter;
 mod linker;
 mod sockets;
@@ -20,7 +22,9 @@ pub(super) use linker::{imports, link, unknown_imports};
 use sockets::Sockets;
 
 use super::clock::GuestClock;
-use super::{Call, MIB};
+use super::extract::Extract;
+use super::language::Language;
+use super::{Call, Clock, MIB};
 use crate::Guard;
 use crate::files::Files;
 use crate::net::{Egress, Net};
@@ -44,6 +48,9 @@ pub(super) struct Host {
     files: Files,
     sockets: Sockets,
     guard: Arc<dyn Guard>,
+    clock: Clock,
+    env: Vec<(String, String)>,
+    documents: Option<Arc<dyn Extract>>,
 }
 
 impl Host {
@@ -55,7 +62,7 @@ impl Host {
         halt: UnboundedSender<()>,
     ) -> Self {
         let wasi = wasi(&call, &console);
-        let Call { guard, limits, tree, secrets, .. } = call;
+        let Call { guard, limits, tree, scratch, secrets, clock, env, documents, .. } = call;
         let mut table = ResourceTable::new();
         table.set_max_capacity(BASE_RESOURCES + RESOURCES_PER_FILE * limits.open_files as usize);
         Self {
@@ -64,11 +71,20 @@ impl Host {
             output_bytes: limits.output_bytes(),
             table,
             wasi,
-            files: Files::new(tree, guard.clone(), &limits, read_only),
+            files: Files::new(tree, guard.clone(), &limits, read_only, scratch),
             net: Net::new(egress, guard.clone(), secrets, &limits, halt),
             sockets: Sockets::new(guard.clone()),
             guard,
+            clock,
+            env,
+            documents,
         }
+    }
+
+    /// Keeps a runtime's search for its own files from counting as the plugin's refused reads.
+    pub(super) fn running(self, language: Language) -> Self {
+        self.files.reporter().pass_over(language.own_files());
+        self
     }
 
     /// Closes whatever the guest left open.
