@@ -76,7 +76,7 @@ pub enum SendError {
     /// The request may have arrived, and no status came back.
     #[error("{0}")]
     NoReply(String),
-    /// The server answered, but the body broke off or passed the limit.
+    /// The server answered, but the body broke off, passed the limit or could not be decompressed.
     #[error("{0}")]
     BadBody(String),
 }

@@ -4,8 +4,7 @@ use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::header::{ACCEPT_ENCODING, CONNECTION, CONTENT_ENCODING, CONTENT_LENGTH};
-use http::header::{HeaderMap, HeaderName, HeaderValue, TRANSFER_ENCODING};
+use http::header::{ACCEPT_ENCODING, CONNECTION, CONTENT_LENGTH, HeaderName, HeaderValue};
 use paddock_policy::Request;
 use reqwest::dns::Resolve;
 use reqwest::{Client, ClientBuilder};
@@ -14,6 +13,7 @@ use tokio::time::timeout;
 use url::Url;
 
 use super::address::{NotPublic, PublicOnly, System, is_private_literal};
+use super::decompress::decompress;
 use super::scrub::Scrubber;
 use super::secret::{Secret, bound_for};
 use super::{MAX_HEADER_BYTES, Response, SendError, mebibytes};
@@ -164,18 +164,13 @@ impl Outgoing<'_> {
             return Err("its headers are larger than 32 KiB".into());
         }
         let body = self.read_body(&mut reply, scrubber).await?;
-        if with_secret && !body.is_empty() && is_compressed(reply.headers()) {
-            return Err("it compressed the body unasked, which could hide the secret".into());
-        }
         let fields = reply.headers().iter();
-        Ok(Response {
-            status: reply.status().as_u16(),
-            headers: fields
-                .map(|(name, value)| (scrubber.text(name), scrubber.text(value)))
-                .collect(),
-            body: scrubber.bytes(body).into(),
-            with_secret,
-        })
+        // Headers are scrubbed first, since an error may quote the name of an encoding.
+        let headers = fields.map(|(name, value)| (scrubber.text(name), scrubber.text(value)));
+        let (status, headers) = (reply.status().as_u16(), headers.collect());
+        let reply = Response { status, headers, body: body.into(), with_secret };
+        let reply = decompress(reply, self.body_mb).await.map_err(|error| error.to_string())?;
+        Ok(Response { body: scrubber.bytes(reply.body.into()).into(), ..reply })
     }
 
     async fn read_body(
@@ -205,14 +200,6 @@ impl Outgoing<'_> {
             }
         }
     }
-}
-
-fn is_compressed(headers: &HeaderMap) -> bool {
-    let differs = |name, plain: &str| {
-        let mut codings = headers.get_all(name).into_iter().filter(|coding| !coding.is_empty());
-        codings.any(|coding| !coding.as_bytes().eq_ignore_ascii_case(plain.as_bytes()))
-    };
-    differs(CONTENT_ENCODING, "identity") || differs(TRANSFER_ENCODING, "chunked")
 }
 
 /// Only a failure before the connection stood proves that nothing left.

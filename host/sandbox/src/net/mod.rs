@@ -1,10 +1,11 @@
 //! A guest's only way out: `wasi:http`, one judged request at a time.
 //!
 //! A request is read whole and parsed once, put to the [`Guard`](crate::Guard), and sent as it was
-//! judged. Its reply is read whole, scrubbed of secrets and shown to the guard before the guest
-//! sees any of it. A redirect is a reply like any other, so each hop is judged again.
+//! judged. Its reply is read whole, decompressed, scrubbed of secrets and shown to the guard before
+//! the guest sees any of it. A redirect is a reply like any other, so each hop is judged again.
 
 mod address;
+mod decompress;
 mod egress;
 mod headers;
 mod host;

@@ -1,5 +1,6 @@
 //! A real component tries the network, against servers on loopback. Each refusal has an allowed twin.
 
+mod compressed;
 mod effects;
 mod judge;
 mod plugins;

@@ -1,13 +1,13 @@
 //! The server gets the secret, and neither the guest nor the guard ever does.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use paddock_sandbox::net::{PLACEHOLDER, Secret, SendError};
+use paddock_sandbox::net::{PLACEHOLDER, Secret};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 
 use super::judge::Judge;
 use super::server::{Server, reply};
-use super::{get, outcomes, with};
+use super::{get, with};
 
 const TOKEN: &str = "sk/live+0123456789";
 
@@ -90,15 +90,4 @@ async fn a_guest_cannot_ask_for_the_echo_in_pieces_or_compressed() {
         |server: &Server| ["range", "accept-encoding"].map(|it| server.arrivals()[0].header(it));
     assert_eq!(asked(&shop), ["", "identity"]);
     assert_eq!(asked(&other), ["bytes=0-3", "gzip"]);
-}
-
-#[tokio::test]
-async fn a_compressed_reply_is_withheld_only_where_it_could_hide_the_secret() {
-    let gzip = |_: &_| reply(200, "content-encoding: gzip\r\n", "opaque");
-    let (shop, other) = (Server::start(gzip).await, Server::start(gzip).await);
-    let ops = [get(&shop.url("/")), get(&other.url("/"))];
-    let (results, record) = judge(&shop, &other).run(&ops).await;
-    assert!(matches!(record.replies[0], Err(SendError::BadBody(_))));
-    assert!(outcomes(&results)[0].contains("compressed"));
-    assert_eq!(results[1]["ok"]["body"], "opaque");
 }

@@ -45,7 +45,9 @@ pub(super) struct Server {
 
 impl Server {
     /// Writes what `answer` gives and hangs up.
-    pub(super) async fn start(answer: impl Fn(&Arrival) -> String + Send + 'static) -> Self {
+    pub(super) async fn start<B: Into<Vec<u8>>>(
+        answer: impl Fn(&Arrival) -> B + Send + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let authority = listener.local_addr().unwrap().to_string();
         let arrivals = Arc::<Mutex<Vec<Arrival>>>::default();
@@ -54,9 +56,9 @@ impl Server {
         task.spawn(async move {
             while let Ok((mut stream, _)) = listener.accept().await {
                 let arrival = Arrival::read(&mut stream).await.unwrap_or_default();
-                let bytes = answer(&arrival);
+                let bytes: Vec<u8> = answer(&arrival).into();
                 record.lock().unwrap().push(arrival);
-                let _hung_up = stream.write_all(bytes.as_bytes()).await;
+                let _hung_up = stream.write_all(&bytes).await;
             }
         });
         Self { authority, arrivals, _task: task }
