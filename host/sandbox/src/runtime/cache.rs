@@ -16,7 +16,7 @@ use super::LoadError;
 
 /// Part of every name, so that versions never touch each other's entries. Raise the number when an
 /// entry's layout, or what is derived from a component, changes.
-const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "-2");
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "-3");
 const SCRATCH_PREFIX: &str = "scratch-";
 const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 const PRIVATE: u32 = 0o700;

@@ -12,9 +12,8 @@ use super::ticker::Ticker;
 use super::{KIB, MIB};
 use crate::net::Egress;
 
-/// What compilers emit today. Left out: threads, GC, exceptions, 64-bit memories, component async,
-/// and relaxed SIMD, whose results differ between machines.
-const PROPOSALS: WasmFeatures = WasmFeatures::FLOATS
+/// What compilers emit today. `docs/security.md` says why each is safe, and why the rest are off.
+pub(super) const PROPOSALS: WasmFeatures = WasmFeatures::FLOATS
     .union(WasmFeatures::MUTABLE_GLOBAL)
     .union(WasmFeatures::SATURATING_FLOAT_TO_INT)
     .union(WasmFeatures::SIGN_EXTENSION)
@@ -25,6 +24,9 @@ const PROPOSALS: WasmFeatures = WasmFeatures::FLOATS
     .union(WasmFeatures::TAIL_CALL)
     .union(WasmFeatures::EXTENDED_CONST)
     .union(WasmFeatures::MULTI_MEMORY)
+    .union(WasmFeatures::EXCEPTIONS)
+    // This is only the heap that exceptions live in. Structs and arrays are `GC`, which stays off.
+    .union(WasmFeatures::GC_TYPES)
     .union(WasmFeatures::COMPONENT_MODEL);
 
 /// Calls that run at once, not counting those that wait for a person. The rest queue.
@@ -95,7 +97,9 @@ fn pool() -> PoolingAllocationConfig {
         .total_stacks(SLOTS)
         .total_core_instances(SLOTS * MAX_INSTANCES)
         .max_core_instances_per_component(MAX_INSTANCES)
-        .total_memories(SLOTS * MEMORIES_PER_SLOT)
+        .total_gc_heaps(SLOTS)
+        // The heap of a guest that uses exceptions is one more memory from the pool.
+        .total_memories(SLOTS * (MEMORIES_PER_SLOT + 1))
         .max_memories_per_component(MEMORIES_PER_SLOT)
         .max_memories_per_module(MEMORIES_PER_SLOT)
         .total_tables(SLOTS * TABLES_PER_SLOT)

@@ -1,4 +1,4 @@
-//! Makes a guest look at its deadline before each call that may reach the host.
+//! Makes a guest look at its deadline before each call or throw that may reach the host.
 //!
 //! Wasmtime looks only where a function or a loop begins. A file could otherwise hold a million
 //! slow host calls in a row, and keep its thread for hours.
@@ -23,7 +23,7 @@ struct Unit {
     bodies_left: u32,
 }
 
-/// Copies a component whose framing is sound, with an empty loop before each such call.
+/// Copies a component whose framing is sound, with an empty loop before each such instruction.
 pub(super) fn insert(wasm: &[u8]) -> Result<Vec<u8>> {
     let (mut unit, mut outer) = (Unit::default(), Vec::new());
     for payload in Parser::new(0).parse_all(wasm) {
@@ -87,6 +87,8 @@ fn with_loops(body: &FunctionBody<'_>, imported_functions: u32, wasm: &[u8]) -> 
         let may_reach_host = match operator {
             Operator::Call { function_index } => function_index < imported_functions,
             Operator::CallIndirect { .. } | Operator::CallRef { .. } => true,
+            // The host walks the stack for a handler, and may collect garbage first.
+            Operator::Throw { .. } | Operator::ThrowRef => true,
             _ => false,
         };
         if may_reach_host {

@@ -19,6 +19,8 @@ const JOB_VARIABLE: &str = "PADDOCK_COMPILE_JOB";
 const INPUT: &str = "plugin.wasm";
 const ARTIFACT: &str = "artifact";
 const REJECTION: &str = "rejection";
+/// A file gets the compile timeout once for each time that it holds this much, rounded up.
+const BYTES_PER_TIMEOUT: usize = 32 * MIB;
 /// How long past its time a child whose parent was killed goes on.
 const ORPHAN_GRACE: Duration = Duration::from_secs(5);
 
@@ -45,7 +47,9 @@ pub(super) async fn run(
     options: &Options,
     folder: &Path,
 ) -> Result<Vec<u8>, LoadError> {
-    let (timeout, memory_mb) = (options.compile_timeout, options.compile_memory_mb);
+    let portions = source.bytes().len().div_ceil(BYTES_PER_TIMEOUT) as u32;
+    let timeout = options.compile_timeout.saturating_mul(portions);
+    let memory_mb = options.compile_memory_mb;
     let job = Job { folder: folder.to_owned(), timeout, memory_mb };
     tokio::fs::write(folder.join(INPUT), source.bytes()).await.map_err(LoadError::host)?;
     let cannot_run =

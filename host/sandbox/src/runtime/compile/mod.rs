@@ -2,8 +2,9 @@
 
 mod checkpoints;
 mod child;
-mod module;
 mod outline;
+mod preview1;
+mod proposals;
 
 use wasmtime::Engine;
 use wasmtime::component::Component;
@@ -33,15 +34,15 @@ pub(super) async fn run(
 
 fn compile(wasm: &[u8]) -> Result<Vec<u8>, LoadError> {
     check_framing(wasm)?;
-    let adapted =
-        wasmparser::Parser::is_core_wasm(wasm).then(|| module::adapt(wasm)).transpose()?;
+    let types = proposals::validate(wasm)?;
+    let adapt = || preview1::adapt(wasm, types.as_ref());
+    let adapted = wasmparser::Parser::is_core_wasm(wasm).then(adapt).transpose()?;
     let wasm = adapted.as_deref().unwrap_or(wasm);
     let engine = Engine::new(&engines::config()).map_err(LoadError::host)?;
     let checked = checkpoints::insert(wasm).map_err(wasmtime::Error::new);
-    let component =
-        checked.and_then(|it| Component::from_binary(&engine, &it)).map_err(|error| {
-            LoadError::invalid("it is not valid WebAssembly, or uses a proposal that is off", error)
-        })?;
+    let component = checked
+        .and_then(|it| Component::from_binary(&engine, &it))
+        .map_err(|error| LoadError::invalid("it cannot be compiled", error))?;
     // Here too, so that a hostile set of imports is first checked under the child's limits.
     super::host::link(&component)?;
     Outline::of(&component, wasm)?.pack(&component.serialize().map_err(LoadError::host)?)

@@ -7,6 +7,7 @@ use wasmtime::component::Component;
 
 use crate::runtime::kinds::functions::{self, Export};
 use crate::runtime::kinds::{command, tools};
+use crate::runtime::language::Language;
 use crate::runtime::{Kind, LoadError, Manifest, host};
 
 #[derive(Serialize, Deserialize)]
@@ -15,6 +16,7 @@ pub(in crate::runtime) struct Outline {
     pub manifest: Manifest,
     /// For [`Kind::Functions`]: the function behind each tool.
     pub exports: BTreeMap<String, Export>,
+    pub language: Language,
 }
 
 impl Outline {
@@ -26,7 +28,8 @@ impl Outline {
     }
 
     fn by_kind(component: &Component, wasm: &[u8]) -> Result<Self, LoadError> {
-        let plain = |manifest| Self { manifest, exports: BTreeMap::new() };
+        let language = Language::of(wasm);
+        let plain = |manifest| Self { manifest, exports: BTreeMap::new(), language };
         if tools::is_exported(component)? {
             return Ok(plain(Manifest::empty(Kind::Tools)));
         }
@@ -40,7 +43,7 @@ impl Outline {
                            paddock:plugin/tools, wasi:cli/run or functions of your own";
             return Err(LoadError::Invalid(problem.to_owned()));
         }
-        Ok(Self { manifest, exports })
+        Ok(Self { manifest, exports, language })
     }
 
     /// An artifact: one line of JSON, then the native code.

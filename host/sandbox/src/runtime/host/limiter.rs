@@ -1,4 +1,4 @@
-//! One budget for all of a guest's memories and tables.
+//! One budget for all of a guest's memories and tables, and for the heap of its exceptions.
 
 use wasmtime::{ResourceLimiter, Result, bail};
 

@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 use serde_json::json;
-use wasmtime::Store;
 use wasmtime::component::{Component, InstancePre};
+use wasmtime::{Store, Trap};
 use wasmtime_wasi::I32Exit;
 use wasmtime_wasi::p2::bindings::CommandIndices;
 
@@ -72,6 +72,13 @@ pub(super) async fn run(
     };
     let status = match main.await {
         Ok(returned) => i32::from(returned.is_err()),
+        // The preview 1 adapter ends this way when a string does not fit its buffer.
+        Err(error) if error.downcast_ref() == Some(&Trap::CannotLeaveComponent) => {
+            return Err(error.context(
+                "most likely an argument or a variable is over 56 KiB, the most that a preview 1 \
+                 program can take; pass long text as `stdin` or in a file",
+            ));
+        }
         Err(error) => error.downcast::<I32Exit>()?.0,
     };
     let console = &store.data().console;

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 use std::{env, fs};
 
-use paddock_sandbox::runtime::{Compiler, LoadError, compile_child_main};
+use paddock_sandbox::runtime::{Compiler, LoadError, Source, compile_child_main};
 
 use super::{assert_says, load_with, wat};
 
@@ -32,13 +32,17 @@ async fn the_childs_objections_reach_the_parent_with_their_type() {
 }
 
 #[tokio::test]
-async fn a_slow_compile_is_stopped() {
-    let source = wat::function("", "i32.const 7");
-    let error = load_with(&source, |options| {
-        options.compiler = shell("exec /bin/sleep 600");
-        options.compile_timeout = Duration::from_millis(50);
-    });
-    assert_says(error.await.unwrap_err(), "did not compile within 50ms");
+async fn a_slow_compile_is_stopped_and_a_large_file_gets_longer() {
+    for (bytes, limit) in [(32 << 20, "50ms"), ((32 << 20) + 1, "100ms")] {
+        let mut file = vec![0; bytes];
+        file[..4].copy_from_slice(b"\0asm");
+        let source = Source::new(file).unwrap();
+        let error = load_with(&source, |options| {
+            options.compiler = shell("exec /bin/sleep 600");
+            options.compile_timeout = Duration::from_millis(50);
+        });
+        assert_says(error.await.unwrap_err(), &format!("did not compile within {limit}"));
+    }
 }
 
 #[tokio::test]

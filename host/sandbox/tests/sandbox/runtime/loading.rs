@@ -59,11 +59,34 @@ async fn a_file_with_nothing_to_call_is_refused() {
 }
 
 #[tokio::test]
-async fn proposals_outside_the_list_are_off() {
+async fn a_proposal_that_is_off_is_named_with_a_cure() {
     load(&wat::function("", "(i32x4.extract_lane 0 (v128.const i32x4 1 2 3 4))")).await.unwrap();
-    for items in ["(memory 1 1 shared)", "(memory i64 1)", "(type (struct))", "(tag)"] {
-        assert_says(refusal(wat::function(items, "i32.const 0")).await, "proposal that is off");
+    let relaxed = "(func (param v128) (drop (i32x4.relaxed_trunc_f32x4_s (local.get 0))))";
+    let wide = "(func (drop (drop (i64.mul_wide_u (i64.const 1) (i64.const 1)))))";
+    for (items, name, cure) in [
+        ("(func try catch_all end)", "legacy exceptions", "--translate-to-exnref"),
+        ("(memory 1 1 shared)", "threads", "-pthread"),
+        ("(func atomic.fence)", "threads", "+atomics"),
+        ("(type (struct))", "GC", "linear memory"),
+        ("(type (array i8))", "GC", "linear memory"),
+        ("(func (drop (ref.i31 (i32.const 0))))", "GC", "linear memory"),
+        ("(type $f (func)) (type (cont $f))", "stack switching", "continuations"),
+        ("(type $f (func)) (func (param (ref $f)))", "typed function references", "wasm-opt"),
+        ("(memory i64 1)", "64-bit memories", "wasm32"),
+        (relaxed, "relaxed SIMD", "simd128"),
+        (wide, "wide arithmetic", "without `wide-arithmetic`"),
+        ("(memory 1 (pagesize 1))", "custom page sizes", "--page-size"),
+    ] {
+        let program = wat::source(&format!(r#"(module {items} (func (export "_start")))"#));
+        for source in [wat::function(items, "i32.const 0"), program] {
+            let error = refusal(source).await;
+            assert_says(&error, &format!("it uses {name}"));
+            assert_says(&error, cure);
+        }
     }
+    assert_says(refusal(importing("(type (stream u8))")).await, "it uses component async");
+    assert_says(refusal(importing("(type (list u8 4))")).await, "proposal that is off");
+    assert_says(refusal(wat::function("", "i64.const 0")).await, "not valid WebAssembly: type");
 }
 
 fn importing(imports: &str) -> Source {
