@@ -1,6 +1,6 @@
 //! `plugin new` and `plugin build`.
 //!
-//! The ignored tests need the three toolchains: `cargo test -p paddock authoring -- --ignored`.
+//! The ignored tests need the four toolchains: `cargo test -p paddock authoring -- --ignored`.
 
 use serde_json::{Value, json};
 
@@ -54,6 +54,7 @@ fn a_missing_toolchain_gets_the_command_that_installs_it() {
         ("rust", "rustup target add wasm32-wasip2"),
         ("python", "pip install componentize-py==0.25.1"),
         ("js", "npm install --global @bytecodealliance/jco@1.42.0"),
+        ("go", "install Go 1.21"),
     ] {
         let workspace = with_plugin(language).env("PATH", "/nonexistent");
         workspace.run(["plugin", "build"]).exits(1).stderr_has(command);
@@ -89,17 +90,22 @@ fn a_build_is_accepted_and_a_failed_one_keeps_the_last() {
     assert!(built.iter().all(|tool| offered.iter().any(|name| tool == name)), "{offered:?}");
 }
 
-/// Builds the template and calls each tool within and beyond its grants, under the default limits.
-///
-/// `edit` adds a tool, `ping`, which posts the setting `NOTE` by way of a scratch file.
-fn builds_and_answers(language: &str, entry: &str, edit: impl Fn(String) -> String) {
-    let workspace = with_plugin(language).file("notes/a.md", "Grüße").file("salary.md", "9000");
-    let entry = format!("plugins/my-notes/{entry}");
-    workspace.write(&entry, edit(workspace.read(&entry)));
+/// Builds each plugin with its real toolchain.
+pub(crate) fn build(workspace: &Workspace) -> Outcome {
     // Toolchains find themselves through the caller's environment.
     let mut build = workspace.command(["plugin", "build"]);
     build.envs(std::env::vars_os().filter(|(name, _)| name != "XDG_CACHE_HOME"));
-    Outcome::from(build.output().unwrap()).succeeds().stdout_has("my_notes_greet");
+    Outcome::from(build.output().unwrap()).succeeds()
+}
+
+/// Builds the template and calls each tool within and beyond its grants, under the default limits.
+///
+/// `edit` adds a tool, `ping`, which posts the setting `NOTE` by way of a scratch file.
+fn builds_and_answers(language: &str, entry: &str, edit: impl Fn(String) -> String) -> Workspace {
+    let workspace = with_plugin(language).file("notes/a.md", "Grüße").file("salary.md", "9000");
+    let entry = format!("plugins/my-notes/{entry}");
+    workspace.write(&entry, edit(workspace.read(&entry)));
+    build(&workspace).stdout_has("my_notes_greet");
 
     let site = Site::start();
     let grants = json!({ "read": ["notes/**"], "http": [format!("POST {}", site.url("/open"))], "env": { "NOTE": "Tschüs" } });
@@ -119,6 +125,7 @@ fn builds_and_answers(language: &str, entry: &str, edit: impl Fn(String) -> Stri
     assert_eq!(answer("ping", json!({ "url": site.url("/open") })), "ok");
     assert_eq!(site.lines(), ["POST /open"]);
     assert_eq!(site.visits()[0].body, "Tschüs");
+    workspace
 }
 
 #[test]
@@ -140,7 +147,7 @@ fn the_rust_template_builds_and_answers() {
 #[test]
 #[ignore = "needs componentize-py"]
 fn the_python_template_builds_and_answers() {
-    builds_and_answers("python", "app.py", |source| {
+    let workspace = builds_and_answers("python", "app.py", |source| {
         source
             + r#"
 import os
@@ -151,8 +158,24 @@ def ping(url: str, method: str = "POST", tags: list[str] | None = None) -> str:
     """Posts a note."""
     Path("/tmp/note").write_text(os.environ["NOTE"], encoding="utf-8")
     return request(method, url, body=Path("/tmp/note").read_bytes()).body.decode()
+
+import zoneinfo
+
+@tool()
+def evaluate(code: str) -> str:
+    """Evaluates an expression."""
+    return str(eval(code))
 "#
     });
+    for (code, cure) in [
+        ("__import__('csv')", "import it at the top of the file"),
+        ("__import__('json.tool')", "import it at the top of the file"),
+        ("'é'.encode('cp1252')", "`encodings.cp1252`"),
+        ("zoneinfo.ZoneInfo('Europe/Paris')", "not built into the plugin"),
+    ] {
+        let late = workspace.run(["call", "evaluate", &json!({ "code": code }).to_string()]);
+        late.exits(1).stderr_has(cure).never_says("grant").never_says("refused");
+    }
 }
 
 #[test]
@@ -171,4 +194,23 @@ fn the_js_template_builds_and_answers() {
         }), "#;
         source.replace("tools: [", ping).replace("import { ", "import { env, ")
     });
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn the_go_template_builds_and_answers() {
+    let workspace = Workspace::new().file("notes/a.md", "Grüße").file("salary.md", "9000");
+    let created = workspace.run(["plugin", "new", "my-notes", "--lang", "go"]).succeeds();
+    build(&workspace).stdout_has("my-notes.wasm: my-notes");
+    let (_, suggested) = created.stderr.split_once("in paddock.yaml:\n").unwrap();
+    workspace.set_config(suggested);
+    workspace.run(["tools", "--json"]).succeeds().stdout_has("`greet NAME`");
+
+    let call =
+        |args: &[&str]| workspace.run(["call", "my-notes", &json!({ "args": args }).to_string()]);
+    assert_eq!(call(&["greet", "Zoë"]).succeeds().json()["stdout"], "Hello, Zoë!");
+    assert_eq!(call(&["read", "notes/a.md"]).succeeds().json()["stdout"], "Grüße");
+    call(&["read", "salary.md"]).exits(1).stderr_has(r#"read: ["salary.md"]"#).never_says("9000");
+    call(&["read", "notes/b.md"]).exits(1).never_says("refused").never_says("crashed");
+    call(&[]).exits(1).stderr_has("greet NAME");
 }

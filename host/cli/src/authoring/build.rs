@@ -71,11 +71,17 @@ async fn build_one(
     let folder = workspace.plugins_dir().join(name);
     let source = Source::new(toolchain::compile(language, &folder).await?)?;
     let manifest = install(workspace, sandbox, name, &source).await?;
+    // A program's one tool is named after its file.
+    let tools = if manifest.is_command() {
+        vec![name.to_owned()]
+    } else {
+        manifest.tools.into_iter().map(|tool| tool.name).collect()
+    };
     Ok(Built {
         name: name.to_owned(),
         path: format!("plugins/{name}.wasm"),
         digest: source.digest().to_owned(),
-        tools: manifest.tools.into_iter().map(|tool| tool.name).collect(),
+        tools,
     })
 }
 

@@ -24,10 +24,13 @@ enum Language {
     /// JavaScript or TypeScript, built with jco
     #[value(alias = "javascript", alias = "ts", alias = "typescript")]
     Js,
+    /// A command-line program, built with go
+    #[value(alias = "golang")]
+    Go,
 }
 
 impl Language {
-    const ALL: [Self; 3] = [Self::Rust, Self::Python, Self::Js];
+    const ALL: [Self; 4] = [Self::Rust, Self::Python, Self::Js, Self::Go];
 
     /// The file that holds the tools.
     fn entry(self) -> &'static str {
@@ -35,6 +38,7 @@ impl Language {
             Self::Rust => "src/lib.rs",
             Self::Python => "app.py",
             Self::Js => "plugin.ts",
+            Self::Go => "main.go",
         }
     }
 

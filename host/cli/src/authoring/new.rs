@@ -54,7 +54,10 @@ pub(crate) async fn new(NewArgs { name, lang }: NewArgs, global: &Global) -> Res
         output::print_json(&created);
     } else {
         output::print(&format!("Created {relative}/. Your tools are in {entry}."));
-        output::note(&next_steps(&name));
+        output::note(&match lang {
+            Language::Go => next_steps_for_program(&name),
+            Language::Rust | Language::Python | Language::Js => next_steps(&name),
+        });
     }
     Ok(Exit::Done)
 }
@@ -83,5 +86,23 @@ Once it is built, let {prefix}_read see a folder, in paddock.yaml:
   plugins:
     {name}:
       read: ["notes/**"]"#
+    )
+}
+
+/// A program cannot describe itself, so the config does.
+fn next_steps_for_program(name: &str) -> String {
+    format!(
+        r#"
+Try it:
+  paddock plugin build {name}
+  paddock call {name} '{{"args": ["greet", "Ada"]}}'
+
+Once it is built, let it see a folder and tell the model how to call it, in paddock.yaml:
+  plugins:
+    {name}:
+      read: ["notes/**"]
+  tools:
+    - name: {name}
+      description: "Takes the args `greet NAME` to greet someone, or `read PATH` to read a file.""#
     )
 }

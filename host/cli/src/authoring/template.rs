@@ -50,6 +50,11 @@ const JS: &[File] = &[
     ("wit/world.wit", include_str!("../../templates/js/world.wit")),
 ];
 
+const GO: &[File] = &[
+    ("go.mod", include_str!("../../templates/go/go.mod")),
+    ("main.go", include_str!("../../templates/go/main.go")),
+];
+
 /// What the names of a new plugin's tools begin with, so that two new plugins do not clash.
 pub(super) fn tool_prefix(name: &str) -> String {
     name.to_ascii_lowercase().replace('-', "_")
@@ -61,6 +66,7 @@ pub(super) fn render(language: Language, name: &str) -> Vec<(&'static str, Strin
         Language::Rust => RUST,
         Language::Python => PYTHON,
         Language::Js => JS,
+        Language::Go => GO,
     };
     // The stand-ins are valid names, so that the templates can be linted as they are.
     let fill =

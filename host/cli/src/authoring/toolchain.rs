@@ -1,4 +1,4 @@
-//! Runs the program that turns a language's sources into a component.
+//! Runs the program that turns a language's sources into a plugin.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -18,12 +18,14 @@ struct Program {
     name: &'static str,
     /// Where a plugin's folder may hold its own copy, which then comes before `PATH`.
     local: Option<&'static str>,
+    env: &'static [(&'static str, &'static str)],
     install: &'static str,
 }
 
 const CARGO: Program = Program {
     name: "cargo",
     local: None,
+    env: &[],
     install: "install Rust from https://rustup.rs, then run `rustup target add wasm32-wasip2`",
 };
 
@@ -32,6 +34,7 @@ const RUSTC: Program = Program { name: "rustc", ..CARGO };
 const COMPONENTIZE_PY: Program = Program {
     name: "componentize-py",
     local: Some(".venv/bin"),
+    env: &[],
     install: "run `pip install componentize-py==0.25.1`",
 };
 
@@ -39,10 +42,18 @@ const COMPONENTIZE_PY: Program = Program {
 const JCO: Program = Program {
     name: "jco",
     local: Some("node_modules/.bin"),
+    env: &[],
     install: "run `npm install --global @bytecodealliance/jco@1.42.0`",
 };
 
-/// The component that the sources in `folder` build to.
+const GO: Program = Program {
+    name: "go",
+    local: None,
+    env: &[("GOOS", "wasip1"), ("GOARCH", "wasm"), ("CGO_ENABLED", "0")],
+    install: "install Go 1.21 or newer from https://go.dev/dl",
+};
+
+/// The component or program that the sources in `folder` build to.
 pub(super) async fn compile(language: Language, folder: &Path) -> Result<Vec<u8>> {
     let scratch = tempfile::tempdir().context("cannot create a temporary folder")?;
     let (program, args) = match language {
@@ -53,10 +64,12 @@ pub(super) async fn compile(language: Language, folder: &Path) -> Result<Vec<u8>
             "componentize plugin.ts --wit wit --bundle-config rolldown.config.mjs \
              --with-nodejs-vfs-via wasi-filesystem --disable fetch-event -o",
         ),
+        // Without paths and the commit, the same sources give the same digest.
+        Language::Go => (GO, "build -trimpath -buildvcs=false -o"),
     };
     let output = scratch.path().join("plugin.wasm");
     program.run(folder, args.split(' ').map(OsStr::new).chain([output.as_os_str()])).await?;
-    fs::read(output).with_context(|| format!("{} wrote no component", program.name))
+    fs::read(output).with_context(|| format!("{} wrote no .wasm file", program.name))
 }
 
 async fn cargo_build(folder: &Path) -> Result<Vec<u8>> {
@@ -90,10 +103,11 @@ impl Program {
         folder: &Path,
         args: impl IntoIterator<Item = impl AsRef<OsStr>>,
     ) -> Result<String> {
-        let Self { name, local, install } = self;
+        let Self { name, local, env, install } = self;
         let local = local.map(|bin| folder.join(bin).join(name)).filter(|path| path.is_file());
         let mut command = Command::new(local.unwrap_or_else(|| name.into()));
-        command.args(args).current_dir(folder).stdin(Stdio::null()).stdout(Stdio::piped());
+        command.args(args).envs(env.iter().copied()).current_dir(folder);
+        command.stdin(Stdio::null()).stdout(Stdio::piped());
         let child = match command.kill_on_drop(true).spawn() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 bail!("{name} is not installed; {install}")
