@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use futures::future::join_all;
 use paddock_agent::StoreError;
 use paddock_harness::harness::RunHooks;
 use paddock_harness::text::counted;
@@ -17,6 +18,9 @@ use super::app::App;
 use super::handover::Handover;
 use super::setup::Setup;
 
+/// The most runs that are claimed at once.
+const MAX_BATCH: usize = 128;
+
 struct Worker {
     app: App,
     runs: JoinSet<()>,
@@ -26,24 +30,21 @@ struct Worker {
     fingerprint: Option<String>,
     /// Tells those runs that the fingerprint has changed.
     outdated: CancellationToken,
+    /// How many runs to ask for next. On a busy store each claim waits behind all other work, so
+    /// one at a time would fall behind. It doubles for as long as runs are found.
+    batch: usize,
 }
 
 /// Works until the app drains, and then until its runs have stopped.
 pub(super) async fn work(app: App) {
     let mut changes = app.store().changes();
     let (runs, recall, outdated) = Default::default();
-    let mut worker = Worker { app: app.clone(), runs, recall, fingerprint: None, outdated };
+    let mut worker =
+        Worker { app: app.clone(), runs, recall, fingerprint: None, outdated, batch: 1 };
     while !app.draining.is_cancelled() {
         // A claim that is dropped half made comes back by itself.
-        let claimed = app.draining.run_until_cancelled(worker.claim()).await;
-        match claimed {
-            Some(Ok(true)) => continue,
-            Some(Err(damage @ StoreError::Damaged { .. })) => {
-                app.log.warn_once(format!("a run is set aside: {damage}"));
-                continue;
-            }
-            Some(Err(error)) => app.log.warn_once(error),
-            Some(Ok(false)) | None => {}
+        if app.draining.run_until_cancelled(worker.claim()).await == Some(true) {
+            continue;
         }
         tokio::select! {
             Ok(()) = changes.changed() => {}
@@ -55,23 +56,42 @@ pub(super) async fn work(app: App) {
 }
 
 impl Worker {
-    /// Sets one run going, if there is room and one is ready.
-    async fn claim(&mut self) -> Result<bool, StoreError> {
+    /// Sets runs going, if there is room. True if more may be ready.
+    async fn claim(&mut self) -> bool {
         while let Some(ended) = self.runs.try_join_next() {
             self.note(ended);
         }
         let setup = self.app.setups.current().await;
         self.follow(setup.as_ref().map(|it| it.fingerprint.as_str()));
-        let Some(Setup { harness, fingerprint }) = setup else { return Ok(false) };
-        let has_room = self.runs.len() < harness.workspace().config.serve.max_runs;
-        if !(has_room && self.app.has_model(&harness)) {
-            return Ok(false);
+        let Some(Setup { harness, fingerprint }) = setup else { return false };
+        let room = harness.workspace().config.serve.max_runs.saturating_sub(self.runs.len());
+        if room == 0 || !self.app.has_model(&harness) {
+            return false;
         }
-        let Some(claim) = self.app.store().claim(&fingerprint).await? else { return Ok(false) };
+        let (store, mut found) = (self.app.store().clone(), 0);
+        for claimed in join_all((0..self.batch.min(room)).map(|_| store.claim(&fingerprint))).await
+        {
+            match claimed {
+                Ok(Some(claim)) => {
+                    self.start(harness.clone(), claim);
+                    found += 1;
+                }
+                Err(damage @ StoreError::Damaged { .. }) => {
+                    self.app.log.warn_once(format!("a run is set aside: {damage}"));
+                    found += 1;
+                }
+                Err(error) => self.app.log.warn_once(error),
+                Ok(None) => {}
+            }
+        }
+        self.batch = (found * 2).clamp(1, MAX_BATCH);
+        found > 0
+    }
+
+    fn start(&mut self, harness: Harness, claim: Claim) {
         self.app.running.fetch_add(1, Ordering::Relaxed);
         let handover = Arc::new(Handover::new(self.outdated.clone(), claim.cancel.clone()));
         self.runs.spawn(supervise(self.app.clone(), harness, claim, handover, self.recall.clone()));
-        Ok(true)
     }
 
     /// Hands over the runs under way if the plugins or the policy have changed, or no longer load.

@@ -1,10 +1,11 @@
 //! The store as one file.
 //!
 //! A small statement takes microseconds, so it runs on the calling thread. Whatever may take longer
-//! goes to a blocking thread, and another process's lock is waited out without holding any thread.
+//! goes to a thread of its own, and another process's lock is waited out without holding any thread.
 
 mod connection;
 mod owner;
+mod queue;
 mod space;
 
 use std::fmt::Display;
@@ -16,11 +17,11 @@ use std::time::Duration;
 use paddock_agent::{Durability, StoreError};
 use parking_lot::Mutex;
 use rusqlite::ErrorCode;
-use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep};
 
 use self::connection::Connection;
 use self::owner::Owners;
+use self::queue::Queue;
 pub use self::space::release_reserve;
 use crate::error::{Fault, Result};
 use crate::format::{MIGRATIONS, newer_format};
@@ -37,6 +38,7 @@ const BRIEF_WAIT: Duration = Duration::from_micros(300);
 pub(crate) struct Sqlite {
     path: PathBuf,
     connection: Mutex<rusqlite::Connection>,
+    queue: Queue,
     pub owners: Owners,
 }
 
@@ -46,7 +48,7 @@ impl Sqlite {
         let path = folder.join(FILE);
         let connection = connect(&path).map_err(|fault| explain(&path, fault))?;
         let owners = Owners::new(folder.join("owners"), process);
-        let sqlite = Self { connection: connection.into(), owners, path };
+        let sqlite = Self { connection: connection.into(), queue: Queue::default(), owners, path };
         sqlite.keep_reserve();
         Ok(sqlite)
     }
@@ -74,7 +76,7 @@ impl Sqlite {
                 None => {
                     let (this, work) = (Arc::clone(self), Arc::clone(&work));
                     let attempt = move || this.attempt(&this.connection.lock(), mode, &*work);
-                    spawn_blocking(attempt).await.unwrap_or_else(|cause| Err(cause.into()))
+                    self.queue.run(attempt).await?
                 }
             };
             match done {
@@ -89,7 +91,8 @@ impl Sqlite {
     /// Makes one try on this thread, unless that would hold the thread up.
     pub(crate) fn try_inline<T>(&self, mode: Mode, work: &impl Work<T>) -> Option<Result<T>> {
         let is_quick = matches!(mode, Mode::Read | Mode::Write(Durability::Process));
-        let connection = is_quick.then(|| self.connection.try_lock_for(BRIEF_WAIT))??;
+        let connection = (is_quick && self.queue.is_empty())
+            .then(|| self.connection.try_lock_for(BRIEF_WAIT))??;
         Some(self.attempt(&connection, mode, work))
     }
 
