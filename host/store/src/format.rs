@@ -11,10 +11,14 @@ pub(crate) struct Migration {
 }
 
 /// Oldest first. A store's format is the number of these that it has had.
-pub(crate) const MIGRATIONS: [Migration; 1] = [Migration {
-    sqlite: include_str!("sqlite/schema.sql"),
-    postgres: include_str!("postgres/schema.sql"),
-}];
+pub(crate) const MIGRATIONS: [Migration; 2] = [
+    Migration {
+        sqlite: include_str!("sqlite/schema.sql"),
+        postgres: include_str!("postgres/schema.sql"),
+    },
+    // The tables stay. Version 0.1.0 would take the newer kinds of event for damage.
+    Migration { sqlite: "", postgres: "" },
+];
 
 pub(crate) fn newer_format(store: &dyn Display, found: usize) -> StoreError {
     StoreError::Backend(format!(
@@ -40,8 +44,8 @@ mod tests {
 
     #[test]
     fn both_back_ends_have_the_same_tables_columns_and_indexes() {
+        assert!(names(MIGRATIONS[0].sqlite).len() > 50);
         for Migration { sqlite, postgres } in MIGRATIONS {
-            assert!(names(sqlite).len() > 50);
             assert_eq!(names(sqlite), names(postgres));
         }
     }
