@@ -19,16 +19,16 @@ use tokio::sync::Notify;
 use crate::support::Workspace;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Generation {
+pub(crate) enum Generation {
     Handshake,
     July2026,
 }
 
-pub(super) const GENERATIONS: [Generation; 2] = [Generation::Handshake, Generation::July2026];
+pub(crate) const GENERATIONS: [Generation; 2] = [Generation::Handshake, Generation::July2026];
 
 /// The client's side of the conversation.
 #[derive(Clone, Default)]
-pub(super) struct Person {
+pub(crate) struct Person {
     /// `None`: the client has no elicitation.
     answer: Option<ElicitationAction>,
     shown: Arc<Mutex<Vec<String>>>,
@@ -60,7 +60,7 @@ impl ClientHandler for Person {
 }
 
 /// A running `paddock mcp` and the session with it.
-pub(super) struct Client {
+pub(crate) struct Client {
     pub session: RunningService<RoleClient, Person>,
     stderr: NamedTempFile,
     _server: Child,
@@ -68,11 +68,11 @@ pub(super) struct Client {
 
 impl Client {
     /// One with a handshake and no elicitation.
-    pub(super) async fn of(workspace: &Workspace) -> Self {
+    pub(crate) async fn of(workspace: &Workspace) -> Self {
         Self::start(workspace, Generation::Handshake, None).await
     }
 
-    pub(super) async fn start(
+    pub(crate) async fn start(
         workspace: &Workspace,
         generation: Generation,
         answer: Option<ElicitationAction>,
@@ -93,52 +93,52 @@ impl Client {
         Self { session, stderr, _server: server }
     }
 
-    pub(super) async fn call(&self, tool: &str, args: Value) -> Reply {
+    pub(crate) async fn call(&self, tool: &str, args: Value) -> Reply {
         Reply(self.session.call_tool(request(tool, args)).await.unwrap())
     }
 
-    pub(super) async fn tools(&self) -> Vec<String> {
+    pub(crate) async fn tools(&self) -> Vec<String> {
         let tools = self.session.list_all_tools().await.unwrap();
         tools.into_iter().map(|tool| tool.name.into_owned()).collect()
     }
 
     /// The forms that the person has seen.
-    pub(super) fn shown(&self) -> Vec<String> {
+    pub(crate) fn shown(&self) -> Vec<String> {
         self.session.service().shown.lock().unwrap().clone()
     }
 
-    pub(super) fn stderr(&self) -> String {
+    pub(crate) fn stderr(&self) -> String {
         std::fs::read_to_string(self.stderr.path()).unwrap()
     }
 }
 
-pub(super) fn request(tool: &str, args: Value) -> CallToolRequestParams {
+pub(crate) fn request(tool: &str, args: Value) -> CallToolRequestParams {
     CallToolRequestParams::new(tool.to_owned()).with_arguments(args.as_object().unwrap().clone())
 }
 
 #[derive(Debug)]
-pub(super) struct Reply(pub CallToolResult);
+pub(crate) struct Reply(pub CallToolResult);
 
 impl Reply {
-    pub(super) fn is_ok(&self) -> bool {
+    pub(crate) fn is_ok(&self) -> bool {
         self.0.is_error == Some(false)
     }
 
     #[track_caller]
-    pub(super) fn output(&self) -> &str {
+    pub(crate) fn output(&self) -> &str {
         assert!(self.is_ok(), "{self:?}");
         self.text()
     }
 
     #[track_caller]
-    pub(super) fn error(&self) -> &str {
+    pub(crate) fn error(&self) -> &str {
         assert!(!self.is_ok(), "{self:?}");
         self.text()
     }
 
     /// The id in the command that it tells the user to run.
     #[track_caller]
-    pub(super) fn approval(&self) -> &str {
+    pub(crate) fn approval(&self) -> &str {
         let Some((_, rest)) = self.error().split_once("paddock approvals approve ") else {
             panic!("no approval in {self:?}")
         };

@@ -2,7 +2,7 @@
 
 mod approvals;
 mod cancellation;
-mod client;
+pub(crate) mod client;
 mod elicitation;
 mod reload;
 mod tools;

@@ -11,9 +11,7 @@ use crate::catalog::Catalog;
 use crate::config::{Document, Problem, Step, did_you_mean};
 use crate::disk;
 use crate::error::usage;
-use crate::workspace::WORKFLOWS_DIR;
-
-const EXTENSIONS: [&str; 2] = ["yaml", "yml"];
+use crate::workspace::{WORKFLOW_EXTENSIONS, WORKFLOWS_DIR};
 
 /// The workflow called `name`, checked against the tools on offer.
 pub(crate) fn read(catalog: &Catalog, name: &str) -> Result<Route> {
@@ -53,7 +51,7 @@ fn find(folder: &Path, name: &str) -> Result<String> {
 }
 
 fn stem(file: &str) -> Option<&str> {
-    file.rsplit_once('.').filter(|(_, end)| EXTENSIONS.contains(end)).map(|(stem, _)| stem)
+    file.rsplit_once('.').filter(|(_, end)| WORKFLOW_EXTENSIONS.contains(end)).map(|(stem, _)| stem)
 }
 
 fn problem(Flaw { at, message, .. }: Flaw) -> Problem {

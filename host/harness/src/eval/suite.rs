@@ -64,7 +64,7 @@ fn off_limits(path: &GuestPath, workspace: &Workspace) -> Option<String> {
     let mut own = workspace.instruction_paths();
     own.extend([workspace.state_path(), workspace.config_path.clone(), workspace.lock_path()]);
     own.push(workspace.plugins_dir());
-    own.extend([CONFIG_FILE, "tmp", ".state"].map(Into::into));
+    own.extend([CONFIG_FILE, ".state"].map(Into::into));
     let host = workspace.root.join(path.as_str());
     (path.is_root() || own.iter().any(|own| host.starts_with(workspace.root.join(own))))
         .then(|| format!("`files` cannot set {path}; it is for the data that the task works on"))

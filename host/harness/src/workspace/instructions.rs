@@ -4,8 +4,8 @@ use std::path::{Component, Path, PathBuf};
 
 use super::{WORKFLOWS_DIR, Workspace, skills};
 
-/// These hold instructions whatever the config names.
-pub(super) const FOLDERS: [&str; 2] = ["prompts", WORKFLOWS_DIR];
+/// A release holds these whatever the config names.
+const FOLDERS: [&str; 2] = ["prompts", WORKFLOWS_DIR];
 
 impl Workspace {
     /// The files and folders that instruct the model, as the config names them. Not all need exist.

@@ -4,10 +4,13 @@ use std::path::{Path, PathBuf};
 use std::{env, iter};
 
 use paddock_agent::model::ModelConfig;
-use paddock_sandbox::files::Layout;
+use paddock_sandbox::files::{CodeFolder, Layout};
 
 use super::skills::SkillFolder;
-use super::{CONFIG_FILE, MISNAMED_CONFIG_FILE, Workspace, instructions};
+use super::{
+    CONFIG_FILE, MISNAMED_CONFIG_FILE, PLUGIN_ENTRY_POINTS, WORKFLOW_EXTENSIONS, WORKFLOWS_DIR,
+    Workspace,
+};
 use crate::config::CommandLine;
 use crate::disk;
 
@@ -36,13 +39,17 @@ pub(super) fn of(workspace: &Workspace, cache: PathBuf) -> Layout {
     let weights = config.model.flatten().into_iter().filter_map(ModelConfig::embedded_path);
     layout.frozen.extend(weights.map(|path| root.join(path)));
     // The tree also freezes what the links in a frozen folder lead to.
-    layout.frozen.push(workspace.plugins_dir());
-    layout.frozen.extend(instructions::FOLDERS.map(|folder| root.join(folder)));
+
     layout.frozen.push(root.join(SkillFolder::InUse.folder(workspace)));
     layout.frozen.extend(workspace.skills.prompts.iter().map(|file| root.join(file)));
     layout
         .frozen
         .extend(config.approvals.command.iter().flat_map(|line| command_files(root, line)));
+
+    let mut plugins = CodeFolder::new(workspace.plugins_dir(), &["wasm"]);
+    plugins.entry_points = &PLUGIN_ENTRY_POINTS;
+    layout.code_folders =
+        vec![plugins, CodeFolder::new(WORKFLOWS_DIR.into(), &WORKFLOW_EXTENSIONS)];
     layout
 }
 

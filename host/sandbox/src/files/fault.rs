@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use paddock_policy::GuestPath;
 use parking_lot::Mutex;
@@ -57,16 +57,23 @@ impl From<io::Error> for Fault {
     }
 }
 
-/// The one place where faults leave for the guest, so that no refusal goes unreported.
-pub(super) struct Reporter {
+/// The one place where faults leave for the guest, and where refusals are reported.
+pub(crate) struct Reporter {
     guard: Arc<dyn Guard>,
     hasher: RandomState,
     reported: Mutex<HashSet<u64>>,
+    passed_over: OnceLock<fn(&GuestPath) -> bool>,
 }
 
 impl Reporter {
     pub(super) fn new(guard: Arc<dyn Guard>) -> Self {
-        Self { guard, hasher: RandomState::new(), reported: Mutex::default() }
+        let (reported, passed_over) = Default::default();
+        Self { guard, hasher: RandomState::new(), reported, passed_over }
+    }
+
+    /// An ungranted read of a path that passes `test` is still refused, but no longer reported.
+    pub(crate) fn pass_over(&self, test: fn(&GuestPath) -> bool) {
+        self.passed_over.get_or_init(|| test);
     }
 
     /// Reports a refusal unless it repeats an earlier one, and gives what the guest is told.
@@ -74,6 +81,11 @@ impl Reporter {
         let (attempt, refusal, code) = match fault {
             Fault::Plain(code) => return Ok(code),
             Fault::Halt(halted) => return Err(halted),
+            Fault::Refused(Attempt::Read(path), Refusal::Policy, code)
+                if self.passed_over.get().is_some_and(|test| test(&path)) =>
+            {
+                return Ok(code);
+            }
             Fault::Refused(attempt, refusal, code) => (attempt, refusal, code),
         };
         if self.is_new(&attempt, &refusal) {

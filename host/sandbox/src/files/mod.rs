@@ -6,8 +6,9 @@
 //!
 //! # What differs from a plain folder
 //!
-//! - `/tmp`, `/.state` and each mount cover any entry of that name in the workspace. A listing of
-//!   `/` leaves out the first two.
+//! - Scratch space at `/tmp`, `/.state` and each mount cover any entry of that name in the
+//!   workspace. A listing of `/` leaves out the first two. A call that leaves a file of the
+//!   workspace in scratch space fails.
 //! - Links are followed while they stay in the tree, but cannot be created, moved or removed.
 //!   Neither can FIFOs, sockets and devices, which cannot be opened either.
 //! - A file that an earlier call left in `/.state` can be copied into the workspace but not moved,
@@ -22,10 +23,12 @@
 //!   or to [`Limits::write_mb`](crate::Limits::write_mb) if that is more. A move keeps no content.
 
 mod change_set;
+mod code_folder;
 mod fault;
 mod host_path;
 mod inode;
 mod journal;
+mod merge;
 mod overlay;
 mod protection;
 mod quota;
@@ -35,6 +38,7 @@ mod volume;
 mod wasi;
 
 pub use change_set::{ChangeSet, DecodeError};
+pub use code_folder::CodeFolder;
 pub use journal::{CommitError, Journal};
 pub use overlay::{FileInfo, Node, Reader};
 pub use tree::{Layout, Tree, TreeError};

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use paddock_policy::GuestPath;
 use unicode_normalization::UnicodeNormalization;
 
+use super::code_folder::CodeFolder;
 use super::host_path;
 use super::tree::{Tree, Zone};
 use super::volume::Meta;
@@ -24,6 +25,8 @@ pub(super) struct Protection {
     tree: Tree,
     sealed: OnceCell<Vec<PathBuf>>,
     frozen: OnceCell<Vec<PathBuf>>,
+    /// Each of the tree's code folders, resolved.
+    code_folders: OnceCell<Vec<CodeFolder>>,
     sealed_inodes: OnceCell<HashSet<(u64, u64)>>,
 }
 
@@ -33,6 +36,7 @@ impl Protection {
             tree,
             sealed: OnceCell::new(),
             frozen: OnceCell::new(),
+            code_folders: OnceCell::new(),
             sealed_inodes: OnceCell::new(),
         }
     }
@@ -48,9 +52,10 @@ impl Protection {
         let frozen = |host: PathBuf| {
             host.iter().any(|name| name.eq_ignore_ascii_case(".git"))
                 || self.frozen().iter().any(|frozen| within(&host, frozen))
+                || self.code_folders().iter().any(|folder| folder.would_load(&host))
         };
         let in_git = path.segments().any(|name| name.eq_ignore_ascii_case(".git"));
-        (in_git && Zone::of(path) != Zone::Scratch)
+        (in_git && self.tree.zone(path) != Zone::Scratch)
             || self.seals(path)
             || self.host(path).is_some_and(frozen)
     }
@@ -71,13 +76,13 @@ impl Protection {
             paths.flat_map(fs::metadata).map(|meta| (meta.dev(), meta.ino())).collect()
         };
         meta.links > 1
-            && Zone::of(path) == Zone::Shared
+            && self.tree.zone(path) == Zone::Shared
             && self.sealed_inodes.get_or_init(inodes).contains(&(meta.device, meta.inode))
     }
 
     /// `/.state` is exempt: it lies in a sealed folder, and is reached by no other name.
     fn host(&self, path: &GuestPath) -> Option<PathBuf> {
-        let host = self.tree.host_path(path).filter(|_| Zone::of(path) == Zone::Shared);
+        let host = self.tree.host_path(path).filter(|_| self.tree.zone(path) == Zone::Shared);
         host.map(|host| self.comparable(host))
     }
 
@@ -87,14 +92,25 @@ impl Protection {
 
     fn frozen(&self) -> &[PathBuf] {
         self.frozen.get_or_init(|| {
-            let listed = self.tree.frozen().iter();
-            // What a link in `plugins/` leads to is loaded as a plugin, wherever it lies.
-            let links = (listed.clone().flat_map(|folder| host_path::walk(folder)))
+            let code = self.tree.code_folders().iter().flat_map(CodeFolder::further_code);
+            let listed: Vec<_> = self.tree.frozen().iter().cloned().chain(code).collect();
+            // What a link in a frozen folder leads to is loaded too, wherever it lies.
+            let links = (listed.iter().flat_map(|folder| host_path::walk(folder)))
                 .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()))
                 .map(|entry| entry.path());
             let git = (self.tree.areas().iter())
                 .flat_map(|area| [area.host.join(".git"), area.host.join(".git/hooks")]);
-            self.resolved(listed.cloned().chain(links).chain(git))
+            self.resolved(listed.iter().cloned().chain(links).chain(git))
+        })
+    }
+
+    fn code_folders(&self) -> &[CodeFolder] {
+        self.code_folders.get_or_init(|| {
+            let resolved = |folder: &CodeFolder| {
+                let path = host_path::Resolver::default().resolve(&folder.path)?;
+                Some(CodeFolder { path: self.comparable(path), ..*folder })
+            };
+            self.tree.code_folders().iter().filter_map(resolved).collect()
         })
     }
 

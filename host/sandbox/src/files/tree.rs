@@ -8,6 +8,7 @@ use std::sync::Arc;
 use paddock_policy::GuestPath;
 use sha2::{Digest, Sha256};
 
+use super::code_folder::CodeFolder;
 use super::host_path;
 use super::volume::{Kind, Volume};
 
@@ -29,6 +30,8 @@ pub struct Layout {
     pub sealed: Vec<PathBuf>,
     /// Host paths that no guest writes, whether or not they exist.
     pub frozen: Vec<PathBuf>,
+    /// Folders in which guests may write all but the code.
+    pub code_folders: Vec<CodeFolder>,
 }
 
 /// Why a [`Layout`] cannot be used.
@@ -50,7 +53,11 @@ pub enum TreeError {
 
 /// The workspace and its mounts, as guests see them. Cheap to clone.
 #[derive(Clone, Debug)]
-pub struct Tree(Arc<Parts>);
+pub struct Tree {
+    parts: Arc<Parts>,
+    /// Whether `/tmp` is scratch space, which covers the workspace's own `tmp`.
+    has_scratch: bool,
+}
 
 #[derive(Clone, Debug, Default)]
 struct Parts {
@@ -58,6 +65,7 @@ struct Parts {
     areas: Vec<Area>,
     sealed: Vec<PathBuf>,
     frozen: Vec<PathBuf>,
+    code_folders: Vec<CodeFolder>,
     folds_names: bool,
 }
 
@@ -71,22 +79,12 @@ pub(super) struct Area {
 /// Which rules hold for a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Zone {
-    /// `/tmp`.
+    /// `/tmp`, in a call that has scratch space.
     Scratch,
     /// `/.state`.
     State,
     /// The workspace and its mounts, where the guard decides.
     Shared,
-}
-
-impl Zone {
-    pub(super) fn of(path: &GuestPath) -> Self {
-        match path.segments().next() {
-            Some(SCRATCH) => Self::Scratch,
-            Some(STATE) => Self::State,
-            _ => Self::Shared,
-        }
-    }
 }
 
 impl Tree {
@@ -97,29 +95,38 @@ impl Tree {
         for (name, host) in layout.mounts {
             let at = GuestPath::parse(&name)
                 .ok()
-                .filter(|at| at.file_name() == Some(&name) && Zone::of(at) == Zone::Shared)
+                .filter(|at| at.file_name() == Some(&name) && ![SCRATCH, STATE].contains(&&*name))
                 .ok_or(TreeError::MountName(name))?;
             areas.push(Area { at, host: real_folder(root.join(host))? });
         }
         let from_root = |paths: &[PathBuf]| paths.iter().map(|path| root.join(path)).collect();
-        Ok(Self(Arc::new(Parts {
+        let code_folders = (layout.code_folders.into_iter())
+            .map(|folder| CodeFolder { path: root.join(&folder.path), ..folder });
+        let parts = Parts {
             sealed: from_root(&layout.sealed),
             frozen: from_root(&layout.frozen),
+            code_folders: code_folders.collect(),
             folds_names: areas.iter().any(|area| host_path::folds_names(&area.host)),
             areas,
-        })))
+        };
+        Ok(Self { parts: Arc::new(parts), has_scratch: false })
     }
 
     /// A tree with no folder at all.
     pub(super) fn nothing() -> Self {
-        Self(Arc::default())
+        Self { parts: Arc::default(), has_scratch: false }
+    }
+
+    /// The same tree with scratch space at `/tmp`.
+    pub(super) fn with_scratch(self) -> Self {
+        Self { has_scratch: true, ..self }
     }
 
     /// The same tree with `host_folder` as `/.state`. The first commit to it creates the folder.
     #[must_use]
     pub fn with_state(&self, host_folder: PathBuf) -> Self {
-        let mut parts = Parts::clone(&self.0);
-        parts.areas.retain(|area| Zone::of(&area.at) != Zone::State);
+        let mut parts = Parts::clone(&self.parts);
+        parts.areas.retain(|area| self.zone(&area.at) != Zone::State);
         if let (Some(root), Ok(at)) = (parts.areas.first(), GuestPath::parse(STATE)) {
             let host = root.host.join(host_folder);
             parts.areas.push(Area {
@@ -127,7 +134,25 @@ impl Tree {
                 host: host_path::Resolver::default().resolve(&host).unwrap_or(host),
             });
         }
-        Self(Arc::new(parts))
+        Self { parts: Arc::new(parts), ..*self }
+    }
+
+    /// The path by which guests know the absolute `host` path, if that is in the workspace or a
+    /// mount. Links are followed only up to that folder, so those inside it are still judged.
+    pub fn guest_path(&self, host: &Path) -> Option<GuestPath> {
+        if !host.is_absolute() || host.components().count() > GuestPath::MAX_DEPTH {
+            return None;
+        }
+        let mut links = host_path::Resolver::default();
+        let folders: Vec<_> = host.ancestors().collect();
+        folders.into_iter().rev().find_map(|folder| {
+            let real = links.resolve(folder)?;
+            let area = self.areas().iter().find(|area| area.host == real)?;
+            let rest = GuestPath::parse(host.strip_prefix(folder).ok()?.to_str()?).ok()?;
+            let path = area.at.join(rest.as_str()).ok()?;
+            let is_uncovered = self.locate(&path)?.0.at == area.at;
+            (is_uncovered && self.zone(&path) == Zone::Shared).then_some(path)
+        })
     }
 
     /// A text that changes when a file's content or a folder's entries change, or when the path
@@ -147,31 +172,44 @@ impl Tree {
     }
 
     pub(super) fn areas(&self) -> &[Area] {
-        &self.0.areas
+        &self.parts.areas
     }
 
     pub(super) fn sealed(&self) -> &[PathBuf] {
-        &self.0.sealed
+        &self.parts.sealed
     }
 
     pub(super) fn frozen(&self) -> &[PathBuf] {
-        &self.0.frozen
+        &self.parts.frozen
+    }
+
+    pub(super) fn code_folders(&self) -> &[CodeFolder] {
+        &self.parts.code_folders
+    }
+
+    pub(super) fn zone(&self, path: &GuestPath) -> Zone {
+        match path.segments().next() {
+            Some(SCRATCH) if self.has_scratch => Zone::Scratch,
+            Some(STATE) => Zone::State,
+            _ => Zone::Shared,
+        }
     }
 
     pub(super) fn folds_names(&self) -> bool {
-        self.0.folds_names
+        self.parts.folds_names
     }
 
-    /// The area that holds `path`, and the rest of the path. `/tmp` lies in none.
+    /// The area that holds `path`, and the rest of the path. Scratch space lies in none.
     pub(super) fn locate<'p>(&self, path: &'p GuestPath) -> Option<(&Area, &'p str)> {
-        let zone = Zone::of(path);
-        let mut areas = self.areas().iter().rev().filter(|area| Zone::of(&area.at) == zone);
+        let zone = self.zone(path);
+        let mut areas = self.areas().iter().rev().filter(|area| self.zone(&area.at) == zone);
         areas.find_map(|area| Some((area, path.below(&area.at)?)))
     }
 
-    /// Whether `path` is `/`, `/tmp`, `/.state` or a mount.
+    /// Whether `path` is `/`, the scratch folder, `/.state` or a mount.
     pub(super) fn is_anchor(&self, path: &GuestPath) -> bool {
-        path.as_str() == SCRATCH || self.areas().iter().any(|area| area.at == *path)
+        (self.has_scratch && path.as_str() == SCRATCH)
+            || self.areas().iter().any(|area| area.at == *path)
     }
 
     pub(super) fn host_path(&self, path: &GuestPath) -> Option<PathBuf> {
@@ -183,7 +221,7 @@ impl Tree {
         self.areas().iter().filter_map(move |area| {
             let path = area.at.join(host.strip_prefix(&area.host).ok()?.to_str()?).ok()?;
             let uncovered = self.locate(&path)?.0.at == area.at;
-            (uncovered && Zone::of(&path) == Zone::Shared).then_some(path)
+            (uncovered && self.zone(&path) == Zone::Shared).then_some(path)
         })
     }
 }

@@ -13,7 +13,7 @@ mod swap;
 mod tests;
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use paddock_policy::GuestPath;
@@ -22,6 +22,7 @@ use sha2::{Digest, Sha256};
 use self::plan::Plan;
 use self::record::Record;
 use self::swap::Disks;
+use super::merge::rebase;
 use super::{ChangeSet, Tree};
 
 /// Why changes did not land. None of them has, unless the variant says otherwise.
@@ -38,6 +39,15 @@ pub enum CommitError {
     #[error("{path} is protected or outside the workspace, so nothing was written")]
     Protected {
         /// The path.
+        path: GuestPath,
+    },
+    /// The call moved a file of the workspace to scratch space, where it would be lost.
+    #[error(
+        "{path} was moved to /tmp, which is scratch space and ends with the call, so nothing was \
+         written; for the workspace's own folder, write tmp/ without the leading slash"
+    )]
+    LeftInScratch {
+        /// Where the file was.
         path: GuestPath,
     },
     /// The system refused, as when the disk is full.
@@ -98,16 +108,51 @@ impl Journal {
         self.commit_with(id, steps, &mut || Ok(()))
     }
 
+    /// Lands `changes` like [`Self::commit`]. If others have edited the same files meanwhile, but
+    /// not the same lines, it lands the merged changes instead, provided that they are `allowed`.
+    ///
+    /// Returns the merged changes, if any, also when the same `id` is committed again.
+    pub fn commit_merging(
+        &self,
+        id: &str,
+        tree: &Tree,
+        changes: &ChangeSet,
+        allowed: impl FnOnce(&ChangeSet) -> bool,
+    ) -> Result<Option<ChangeSet>, CommitError> {
+        let (receipt, checkpoint) = (receipt_name(id), &mut || Ok(()));
+        let kept = self.merged_path(&receipt);
+        let _lock = self.lock()?;
+        self.recover(checkpoint)?;
+        if self.receipt_path(&receipt).exists() {
+            return read_merged(&kept).map_err(CommitError::at(&kept));
+        }
+        unless_missing(fs::remove_file(&kept)).map_err(CommitError::at(&kept))?;
+        let (plan, merged) = match Plan::new(&[(tree, changes)]) {
+            Err(conflict @ CommitError::Conflict { .. }) => {
+                let merged = rebase(tree, changes);
+                let plan = Plan::new(&[(tree, &merged)])?;
+                if !allowed(&merged) {
+                    return Err(conflict);
+                }
+                write_merged(&kept, &merged).map_err(CommitError::at(&kept))?;
+                (plan, Some(merged))
+            }
+            plan => (plan?, None),
+        };
+        self.land_and_sweep(plan, receipt, checkpoint).map(|()| merged)
+    }
+
     /// Drops the receipt for `id`, once the caller has its own record of the commit.
     pub fn forget(&self, id: &str) -> io::Result<()> {
-        let receipt = self.receipt_path(&receipt_name(id));
+        let name = receipt_name(id);
+        let (receipt, merged) = (self.receipt_path(&name), self.merged_path(&name));
         if !receipt.exists() {
-            return Ok(());
+            return unless_missing(fs::remove_file(merged));
         }
         // Without its receipt, a commit that was killed while sweeping up would be taken back.
         let _lock = self.lock().map_err(io::Error::other)?;
         self.recover(&mut || Ok(())).map_err(io::Error::other)?;
-        unless_missing(fs::remove_file(receipt))
+        [receipt, merged].into_iter().try_for_each(|file| unless_missing(fs::remove_file(file)))
     }
 
     fn commit_with(
@@ -125,7 +170,16 @@ impl Journal {
         if self.receipt_path(&receipt).exists() {
             return Ok(());
         }
-        let landed = self.land(Plan::new(steps)?, receipt, checkpoint);
+        self.land_and_sweep(Plan::new(steps)?, receipt, checkpoint)
+    }
+
+    fn land_and_sweep(
+        &self,
+        plan: Plan,
+        receipt: String,
+        checkpoint: Checkpoint<'_>,
+    ) -> Result<(), CommitError> {
+        let landed = self.land(plan, receipt, checkpoint);
         match (landed, self.recover(checkpoint)) {
             (Ok(()), Err(error)) => {
                 tracing::warn!(%error, "a commit landed, and its spare files remain for now");
@@ -191,6 +245,22 @@ impl Journal {
     fn receipt_path(&self, name: &str) -> PathBuf {
         self.folder.join("receipts").join(name)
     }
+
+    /// Where the merged changes are kept beside a receipt, since undo needs what really landed.
+    fn merged_path(&self, receipt: &str) -> PathBuf {
+        self.receipt_path(receipt).with_extension("merged")
+    }
+}
+
+fn write_merged(path: &Path, merged: &ChangeSet) -> io::Result<()> {
+    let mut file = create_durably(path)?;
+    file.write_all(&merged.to_bytes())?;
+    file.sync_all()
+}
+
+fn read_merged(path: &Path) -> io::Result<Option<ChangeSet>> {
+    let read = || ChangeSet::from_bytes(&fs::read(path)?).map_err(io::Error::other);
+    path.try_exists()?.then(read).transpose()
 }
 
 fn receipt_name(id: &str) -> String {

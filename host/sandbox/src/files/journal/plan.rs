@@ -184,7 +184,7 @@ impl Planner {
         let (area, rest) = tree.locate(path).filter(|_| writable).ok_or_else(protected)?;
         let known = self.volumes.iter().position(|volume| volume.root() == area.host);
         if known.is_none() {
-            if Zone::of(path) == Zone::State {
+            if tree.zone(path) == Zone::State {
                 let created = DirBuilder::new().recursive(true).mode(0o700).create(&area.host);
                 created.map_err(CommitError::at(&area.host))?;
             }

@@ -1,17 +1,18 @@
 //! From the stage to the net effect of a call.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io;
 
 use paddock_policy::GuestPath;
 
 use super::Files;
+use super::bases::Bases;
 use super::lower::Lower;
 use crate::files::change_set::{ChangeSet, Content, ContentCheck, Edit, Item};
 use crate::files::inode::{Inode, Origin};
 use crate::files::journal::CommitError;
 use crate::files::stage::{FirstSeen, Staged};
-use crate::files::tree::Zone;
+use crate::files::tree::{Tree, Zone};
 use crate::files::volume::{Kind, Meta, Volume};
 
 /// The bytes of moved files that one call hashes. Past that, a file is known by size and time.
@@ -25,9 +26,16 @@ impl Files {
 
     /// Compares the stage with the disk, whose old content it reads. Fails with
     /// [`CommitError::Conflict`] if a path that the call changes is not as the call first saw it.
-    pub(crate) fn finish(self) -> Result<ChangeSet, CommitError> {
+    /// An edit of a file that it has read is left for the commit to check, and perhaps to merge.
+    pub(crate) fn finish(mut self) -> Result<ChangeSet, CommitError> {
         let mut staged = self.stage.into_paths();
-        staged.retain(|path, entry| Zone::of(path) != Zone::Scratch && !is_untouched(path, entry));
+        if let Some(path) = left_in_scratch(&self.tree, &staged) {
+            return Err(CommitError::LeftInScratch { path: path.clone() });
+        }
+        staged.retain(|path, entry| {
+            self.tree.zone(path) != Zone::Scratch && !is_untouched(path, entry)
+        });
+        let mut edits = take_rewrites(&mut staged, &mut self.bases);
         let mut freezer = Freezer {
             lower: self.lower,
             first_seen: self.first_seen,
@@ -35,8 +43,8 @@ impl Files {
             hash_budget: MAX_HASHED,
         };
         freezer.lower.forget_folders();
-        for path in staged.keys() {
-            if let Some(meta) = freezer.base(path)? {
+        for (path, entry) in &staged {
+            if let Some(meta) = freezer.replaced_by(path, entry)? {
                 freezer.vacated.insert(path.clone(), meta);
             }
         }
@@ -49,7 +57,6 @@ impl Files {
             .filter(|(_, meta)| meta.kind == Kind::File)
             .map(|(path, meta)| (path.clone(), meta.mode))
             .collect();
-        let mut edits = Vec::new();
         for (path, entry) in carried.into_iter().chain(fresh) {
             let mode = modes.get(&path).copied();
             edits.extend(freezer.arrival(path, entry, mode)?);
@@ -61,6 +68,42 @@ impl Files {
         }
         Ok(ChangeSet::new(edits))
     }
+}
+
+/// A file of the workspace that was moved to scratch space, with nothing put in its place.
+fn left_in_scratch<'a>(
+    tree: &Tree,
+    staged: &'a BTreeMap<GuestPath, Staged>,
+) -> Option<&'a GuestPath> {
+    staged.iter().find_map(|(path, entry)| {
+        let Staged::File(inode) = entry else { return None };
+        let from = &inode.origin.as_ref()?.path;
+        let left = (tree.zone(from), tree.zone(path)) == (Zone::Shared, Zone::Scratch);
+        (left && matches!(staged.get(from), Some(Staged::Gone))).then_some(from)
+    })
+}
+
+/// Takes out the files that were edited where they lie, and whose base is known.
+fn take_rewrites(staged: &mut BTreeMap<GuestPath, Staged>, bases: &mut Bases) -> Vec<Edit> {
+    let mut moved = HashSet::new();
+    for (path, entry) in &*staged {
+        if let Staged::File(inode) = entry
+            && let Some(origin) = inode.origin.as_ref().filter(|origin| origin.path != *path)
+        {
+            moved.extend([origin.path.clone(), path.clone()]);
+        }
+    }
+    let mut edits = Vec::new();
+    staged.retain(|path, entry| {
+        let Staged::File(inode) = entry else { return true };
+        let Some(before) = bases.take(path).filter(|_| !moved.contains(path)) else { return true };
+        let after = Content::from(inode.take_written());
+        if before != after {
+            edits.push(Edit::Rewrite { from: path.clone(), to: path.clone(), before, after });
+        }
+        false
+    });
+    edits
 }
 
 fn is_untouched(path: &GuestPath, entry: &Staged) -> bool {
@@ -146,6 +189,25 @@ impl Freezer {
         let result = self.lower.at(path, read);
         self.base(path)?;
         result.map_err(CommitError::at(path.as_str()))
+    }
+
+    /// What `entry` takes the place of. Someone else may have created the same folder meanwhile.
+    fn replaced_by(
+        &mut self,
+        path: &GuestPath,
+        entry: &Staged,
+    ) -> Result<Option<Meta>, CommitError> {
+        if let Staged::Folder { mode: None } = entry
+            && self.first_seen.agree(path, None)
+        {
+            return Ok(self
+                .lower
+                .stat(path)
+                .ok()
+                .flatten()
+                .filter(|meta| meta.kind == Kind::Folder));
+        }
+        self.base(path)
     }
 
     /// What lies on disk at `path`, which must be what the call first saw there.

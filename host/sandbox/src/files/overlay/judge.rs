@@ -16,7 +16,7 @@ pub(super) const NOT_PLAIN: &str = "links, FIFOs, sockets and devices cannot be 
 impl Files {
     /// How much of `path` the guest may know, without a look at it.
     pub(super) fn visibility_of(&self, path: &GuestPath) -> Visibility {
-        match Zone::of(path) {
+        match self.tree.zone(path) {
             Zone::Scratch => Visibility::Granted,
             _ if self.protection.seals(path) => Visibility::Hidden,
             Zone::State if self.tree.locate(path).is_some() => Visibility::Granted,
@@ -38,7 +38,9 @@ impl Files {
             Visibility::Hidden if path.is_root() => Ok(Visibility::Passage),
             Visibility::Hidden => Err(intent(path.clone()).ungranted()),
             sight => {
-                if Zone::of(path) == Zone::State && !std::mem::replace(&mut self.used_state, true) {
+                if self.tree.zone(path) == Zone::State
+                    && !std::mem::replace(&mut self.used_state, true)
+                {
                     self.guard.uses_state();
                 }
                 Ok(sight)
@@ -58,7 +60,7 @@ impl Files {
         granted: impl Fn(&GuestPath) -> bool,
     ) -> Result<(), Fault> {
         let attempt = || Attempt::Write(path.clone());
-        let zone = Zone::of(path);
+        let zone = self.tree.zone(path);
         if self.tree.is_anchor(path) {
             Err(attempt().forbidden("the root, the mounts, /tmp and /.state stay where they are"))
         } else if zone == Zone::Scratch {
@@ -88,7 +90,7 @@ impl Files {
             _ => return Ok(()),
         };
         for name in [place.alias.as_ref(), Some(origin)].into_iter().flatten() {
-            if Zone::of(name) == Zone::Shared {
+            if self.tree.zone(name) == Zone::Shared {
                 match self.guard.read(name).await {
                     Ruling::Allow => {}
                     Ruling::Refuse => return Err(ErrorCode::Access.into()),

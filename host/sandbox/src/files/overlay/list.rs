@@ -47,7 +47,7 @@ impl Files {
             return Err(ErrorCode::NoEntry.into());
         };
         let mut listing = self.visible_entries(folder)?;
-        if Zone::of(folder) == Zone::Shared {
+        if self.tree.zone(folder) == Zone::Shared {
             let entries = (listing.entries.iter())
                 .map(|(path, kind)| Entry { path: path.clone(), folder: *kind == Kind::Folder });
             let shown = self.guard.list(folder, entries.collect());
@@ -78,7 +78,7 @@ impl Files {
             self.admit(&mut listing, folder.join(name).map_err(|_| ErrorCode::NameTooLong)?, kind)?;
         }
         for area in self.tree.areas().iter().filter(|_| folder.is_root()) {
-            if !area.at.is_root() && Zone::of(&area.at) == Zone::Shared {
+            if !area.at.is_root() && self.tree.zone(&area.at) == Zone::Shared {
                 self.admit(&mut listing, area.at.clone(), Kind::Folder)?;
             }
         }
@@ -97,7 +97,8 @@ impl Files {
     /// Whether the stage, a mount, `/tmp` or `/.state` takes the place of an entry on disk.
     fn is_covered(&self, path: &GuestPath, folder: &GuestPath) -> bool {
         self.stage.get(path).is_some()
-            || (folder.is_root() && (self.tree.is_anchor(path) || Zone::of(path) != Zone::Shared))
+            || (folder.is_root()
+                && (self.tree.is_anchor(path) || self.tree.zone(path) != Zone::Shared))
     }
 
     fn admit(&self, listing: &mut Listing, path: GuestPath, kind: Kind) -> Result<(), Fault> {

@@ -1,5 +1,6 @@
 //! One call's view of the tree: the stage over the disk, behind the guard.
 
+mod bases;
 mod freeze;
 mod judge;
 mod list;
@@ -17,6 +18,7 @@ use std::time::SystemTime;
 
 use paddock_policy::GuestPath;
 
+use self::bases::Bases;
 use self::lower::Lower;
 use super::fault::Reporter;
 use super::inode::{Inode, Origin};
@@ -43,6 +45,7 @@ pub(crate) struct Files {
     lower: Lower,
     stage: Stage,
     first_seen: FirstSeen,
+    bases: Bases,
     /// Files on disk that are open, so that a later write reaches their handles.
     open: HashMap<GuestPath, Weak<Inode>>,
     /// The time shown for whatever the call writes.
@@ -57,8 +60,10 @@ impl Files {
         guard: Arc<dyn Guard>,
         limits: &Limits,
         read_only: bool,
+        scratch: bool,
     ) -> Self {
         let tree = tree.unwrap_or_else(Tree::nothing);
+        let tree = if scratch { tree.with_scratch() } else { tree };
         Self {
             read_only,
             protection: Protection::new(tree.clone()),
@@ -67,6 +72,7 @@ impl Files {
             lower: Lower::new(tree.clone()),
             stage: Stage::default(),
             first_seen: FirstSeen::default(),
+            bases: Bases::default(),
             open: HashMap::new(),
             started: SystemTime::now(),
             used_state: false,
@@ -81,7 +87,7 @@ impl Files {
         (!self.tree.areas().is_empty()).then_some(root)
     }
 
-    pub(super) fn reporter(&self) -> &Arc<Reporter> {
+    pub(crate) fn reporter(&self) -> &Arc<Reporter> {
         &self.reporter
     }
 

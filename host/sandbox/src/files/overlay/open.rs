@@ -14,6 +14,7 @@ use crate::files::fault::{Attempt, Fault};
 use crate::files::inode::{Inode, OpenFile};
 use crate::files::quota::{Exceeded, Lease};
 use crate::files::stage::Staged;
+use crate::files::tree::Zone;
 use crate::files::volume::{Kind, Meta, Volume};
 
 /// What a descriptor stands for.
@@ -167,6 +168,9 @@ impl Files {
         if self.protection.seals_file(path, &meta) {
             return Err(Attempt::Read(path.clone()).forbidden(SEALED));
         }
+        if !self.read_only && self.tree.zone(path) == Zone::Shared && self.guard.may_write(path) {
+            self.bases.keep(path, &file, meta.size);
+        }
         Ok((file, meta))
     }
 
@@ -206,6 +210,10 @@ impl Files {
     /// The path that identifies `target`. C libraries ask for that of each entry that they list
     /// and give up on an error, so this neither fails nor counts as a read.
     pub(in crate::files) fn identify(&mut self, target: Target<'_>) -> GuestPath {
+        // No link lies on the way to an open folder, so the path of an entry needs no look at it.
+        if !target.follow && !target.text.contains('/') {
+            return target.base.join(target.text).unwrap_or_default();
+        }
         let resolved = self.resolve(target, Attempt::Read).map(|place| place.path);
         resolved.or_else(|_| target.base.join(target.text)).unwrap_or_default()
     }

@@ -97,7 +97,7 @@ impl Reader {
     }
 
     fn is_out_of_sight(&self, path: &GuestPath) -> bool {
-        Zone::of(path) != Zone::Shared || self.protection.seals(path)
+        self.tree.zone(path) != Zone::Shared || self.protection.seals(path)
     }
 
     fn node(&self, path: &GuestPath, meta: Meta) -> Option<Node> {

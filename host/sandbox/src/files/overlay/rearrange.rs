@@ -78,8 +78,8 @@ impl Files {
         }
         let cost = moves.iter().map(|step| self.cost_of_touching([&step.from, &step.to])).sum();
         self.quota.files.spend(cost).map_err(|e| e.by(Attempt::Write(source)))?;
-        // Whatever moves to /tmp is as good as deleted.
-        for step in moves.iter().filter(|step| Zone::of(&step.to) == Zone::Scratch) {
+        // Whatever moves to /tmp may be replaced, and is then kept for undo.
+        for step in moves.iter().filter(|step| self.tree.zone(&step.to) == Zone::Scratch) {
             if let Staged::File(inode) = &step.entry {
                 inode.keep_old(&self.quota).map_err(|e| e.by(Attempt::Write(step.from.clone())))?;
             }
@@ -104,7 +104,7 @@ impl Files {
                 self.judge_sight(name, Attempt::Write)?;
                 self.judge_write(name)?;
             }
-            if Zone::of(&to) == Zone::Shared && comes_from_state(&entry) {
+            if self.tree.zone(&to) == Zone::Shared && self.comes_from_state(&entry) {
                 let refusal = Refusal::Sandbox(LEAVES_STATE.to_owned());
                 return Err(Fault::Refused(Attempt::Write(to), refusal, ErrorCode::CrossDevice));
             }
@@ -175,10 +175,10 @@ impl Files {
         self.stage.set(path, entry);
         Ok(())
     }
-}
 
-/// A diff shows no content for a move, and nobody was asked about what lies in `/.state`.
-fn comes_from_state(entry: &Staged) -> bool {
-    let Staged::File(inode) = entry else { return false };
-    inode.origin.as_ref().is_some_and(|origin| Zone::of(&origin.path) == Zone::State)
+    /// A diff shows no content for a move, and nobody was asked about what lies in `/.state`.
+    fn comes_from_state(&self, entry: &Staged) -> bool {
+        let Staged::File(inode) = entry else { return false };
+        inode.origin.as_ref().is_some_and(|origin| self.tree.zone(&origin.path) == Zone::State)
+    }
 }

@@ -173,7 +173,7 @@ impl Files {
             intent(link.clone())
                 .forbidden("it is a link that leaves the workspace; add its target under `mounts`")
         };
-        let host = self.tree.host_path(link).filter(|_| Zone::of(link) == Zone::Shared);
+        let host = self.tree.host_path(link).filter(|_| self.tree.zone(link) == Zone::Shared);
         let host = host_path::Resolver::default()
             .resolve(&host.ok_or_else(leaves)?)
             .ok_or(ErrorCode::Loop)?;
@@ -194,7 +194,7 @@ impl Files {
             None => {}
         }
         let meta = self.lower.stat(path)?;
-        if !self.read_only && Zone::of(path) != Zone::Scratch {
+        if !self.read_only && self.tree.zone(path) != Zone::Scratch {
             self.first_seen.note(path, meta.as_ref());
         }
         let Some(meta) = meta else { return Ok(Found::Nothing) };

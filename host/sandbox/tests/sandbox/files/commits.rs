@@ -61,8 +61,8 @@ async fn an_edit_between_a_read_and_a_write_of_one_call_fails_it() {
         let reads = ["a", "absent", "bystander", "cue"].map(read);
         let result =
             world.try_run(&[&reads[..], &[write("a", "x"), write("absent", "x")]].concat()).await;
-        let error = result.err().map(|failure| failure.to_string());
-        assert_eq!(error.is_some_and(|error| error.contains("changed in the meantime")), stale);
+        let landed = result.is_ok_and(|run| world.commit(&run.changes).is_ok());
+        assert_eq!((landed, world.text(edited).unwrap()), (!stale, "mine".to_owned()));
     }
 }
 

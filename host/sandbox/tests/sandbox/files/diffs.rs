@@ -51,7 +51,18 @@ async fn moves_are_moves() {
     assert_eq!(diff(&[rename("a", "b")]).await, ["-b", "a>b"]);
     assert_eq!(diff(&[rename("a", "x"), rename("b", "a"), rename("x", "b")]).await, ["b>a", "a>b"]);
     assert_eq!(diff(&[rename("folder", "x")]).await, ["-folder/", "+x/", "folder/c>x/c"]);
-    assert_eq!(diff(&[rename("a", "/tmp/a")]).await, ["-a"]);
+}
+
+#[tokio::test]
+async fn a_file_may_pass_through_scratch_space_but_not_stay_there() {
+    let away = rename("a", "/tmp/a");
+    assert_eq!(diff(&[away.clone(), rename("/tmp/a", "x")]).await, ["a>x"]);
+    assert_eq!(diff(&[away.clone(), write("a", "new")]).await, ["~a"]);
+    assert_eq!(diff(&[away.clone(), op("remove_file", "/tmp/a")]).await, ["-a"]);
+    for ops in [[away], [rename("folder", "/tmp/folder")]] {
+        let failure = World::with(&["a", "folder/c"]).try_run(&ops).await.unwrap_err();
+        assert!(failure.to_string().contains("was moved to /tmp"), "{failure}");
+    }
 }
 
 #[tokio::test]

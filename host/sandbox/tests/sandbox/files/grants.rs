@@ -108,7 +108,7 @@ async fn nothing_can_be_moved_to_a_hidden_path() {
 async fn a_move_needs_a_write_grant_at_both_ends() {
     let world = notes();
     world.twins(rename("docs/c", "notes/c"), "write docs/c", rename("notes/a", "notes/c")).await;
-    world.twins(rename("notes/a", "docs/a"), "write docs/a", rename("notes/a", "/tmp/a")).await;
+    world.twins(rename("notes/a", "docs/a"), "write docs/a", rename("notes/a", "notes/d")).await;
 }
 
 #[tokio::test]
@@ -124,7 +124,7 @@ async fn a_refused_read_cannot_be_had_another_way() {
     let mut world = World::with(&["shut", "open", "folder/shut"]);
     let rule = |path: &str| if path.ends_with("shut") { Ruling::Refuse } else { Ruling::Allow };
     world.on_read = Arc::new(rule);
-    let ways = |path| [read(path), op("stat", path), append(path, "x"), rename(path, "/tmp/x")];
+    let ways = |path| [read(path), op("stat", path), append(path, "x"), rename(path, "moved")];
     let run = world.run(&[&ways("shut")[..], &[rename("folder", "other")]].concat()).await;
     assert_eq!(run.outcomes(), [DENIED; 5]);
     assert!(run.changes.is_empty() && run.logged("refused").is_empty());

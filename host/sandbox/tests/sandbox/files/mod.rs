@@ -4,6 +4,7 @@ mod commits;
 mod diffs;
 mod grants;
 mod links;
+mod merges;
 mod protected;
 mod quotas;
 mod random;

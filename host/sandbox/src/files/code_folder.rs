@@ -1,0 +1,62 @@
+//! Folders that a project shares with Paddock, such as `plugins/`, and which files in them are code.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// A host folder from which some files are loaded as code or instructions. No guest writes those,
+/// whether or not they exist, nor what they link to.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CodeFolder {
+    /// The folder.
+    pub path: PathBuf,
+    /// A file directly in the folder is code if it has one of these extensions.
+    pub extensions: &'static [&'static str],
+    /// All of a subfolder is code if it holds one of these files.
+    pub entry_points: &'static [&'static str],
+}
+
+impl CodeFolder {
+    /// A folder whose code is the files with one of `extensions`.
+    pub fn new(path: PathBuf, extensions: &'static [&'static str]) -> Self {
+        Self { path, extensions, entry_points: &[] }
+    }
+
+    /// Whether a file at `host` is code by its name alone. Both paths must be resolved.
+    pub(super) fn would_load(&self, host: &Path) -> bool {
+        let Ok(inside) = host.strip_prefix(&self.path) else { return false };
+        let mut names = inside.iter();
+        let Some(first) = names.next() else { return false };
+        let rest = names.as_path().as_os_str();
+        if rest.is_empty() {
+            return self.has_extension(Path::new(first));
+        }
+        self.entry_points.iter().any(|entry_point| rest.eq_ignore_ascii_case(entry_point))
+    }
+
+    /// The code that no name gives away: subfolders with an entry point, and links.
+    pub(super) fn further_code(&self) -> Vec<PathBuf> {
+        let mut code = Vec::new();
+        for entry in fs::read_dir(&self.path).into_iter().flatten().flatten() {
+            if entry.file_type().is_ok_and(|kind| kind.is_file()) {
+                continue;
+            }
+            let path = entry.path();
+            let entry_points = self.entry_points.iter().map(|entry_point| path.join(entry_point));
+            if self.has_extension(&path) || entry_points.clone().any(|file| file.is_file()) {
+                code.push(path);
+                continue;
+            }
+            // Behind a link, an entry point could be created under another name.
+            code.extend(entry_points.filter(|file| {
+                file.ancestors().take_while(|step| *step != self.path).any(Path::is_symlink)
+            }));
+        }
+        code
+    }
+
+    fn has_extension(&self, file: &Path) -> bool {
+        let extension = file.extension().unwrap_or_default();
+        self.extensions.iter().any(|code| extension.eq_ignore_ascii_case(code))
+    }
+}
