@@ -59,6 +59,12 @@ pub trait Gate: Send + Sync {
     /// Runs an authorized call and lands its changes.
     async fn execute(&self, call: Admission<'_>) -> Result<(), StoreError>;
 
+    /// The `arguments` for `tool` with each absolute path into the workspace made relative, or
+    /// `None` if they hold no such path.
+    fn relative_paths(&self, _tool: &str, _arguments: &Value) -> Option<Value> {
+        None
+    }
+
     /// Whether a call of `later` may start while one of `earlier` is still running.
     fn may_overlap(&self, _earlier: &str, _later: &str) -> bool {
         false

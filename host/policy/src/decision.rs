@@ -61,6 +61,11 @@ impl Decision {
         Self::new(Verdict::Allow, Basis::Default, "a listing shows only what is granted")
     }
 
+    /// For reads that were each judged and allowed, and are too many to record as they happen.
+    pub fn unlisted_reads() -> Self {
+        Self::new(Verdict::Allow, Basis::Default, "it is one of many reads, each of them allowed")
+    }
+
     /// The ask before repeating an effect that may have happened. It cannot be remembered.
     pub fn doubt(reason: impl Into<String>) -> Self {
         Self::new(Verdict::Ask, Basis::UnknownEffect, reason)

@@ -23,6 +23,8 @@ pub struct Suggestion {
 struct Used {
     read: BTreeSet<GuestPath>,
     listed: BTreeSet<GuestPath>,
+    /// The read grants to suggest, if not all the reads are known.
+    kept_reads: Option<BTreeSet<String>>,
     written: BTreeSet<GuestPath>,
     http: BTreeSet<String>,
     state: bool,
@@ -75,6 +77,13 @@ impl Suggestion {
             used.listed.insert(folder.clone());
         }
     }
+
+    /// Lets `plugin` read all that `policy` does. For a run that read too many files to record.
+    pub fn keep_reads(&mut self, policy: &Policy, plugin: &str) {
+        let grants = policy.grants(plugin);
+        let patterns = grants.read.iter().chain(&grants.write).map(PathPattern::to_string);
+        self.plugins.entry(plugin.to_owned()).or_default().kept_reads = Some(patterns.collect());
+    }
 }
 
 impl Used {
@@ -105,7 +114,10 @@ impl Used {
         });
         let written = self.written.iter().filter(|path| !lies_in(path, &self.written, usize::MAX));
         SmallestGrants {
-            read: files.map(PathPattern::naming).chain(folders).collect(),
+            read: match &self.kept_reads {
+                Some(patterns) => patterns.iter().cloned().collect(),
+                None => files.map(PathPattern::naming).chain(folders).collect(),
+            },
             write: written.map(PathPattern::naming).collect(),
             http: &self.http,
             state: self.state,

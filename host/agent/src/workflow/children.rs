@@ -6,6 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use paddock_policy::GuestPath;
 use parking_lot::Mutex;
+use serde_json::Value;
 use tokio::sync::RwLock;
 
 use super::{Move, SiblingCall};
@@ -132,6 +133,10 @@ impl Gate for ChildGate<'_> {
     async fn execute(&self, call: Admission<'_>) -> Result<(), StoreError> {
         let _hold = self.holds.lock().remove(&call.id);
         self.inner.execute(call).await
+    }
+
+    fn relative_paths(&self, tool: &str, arguments: &Value) -> Option<Value> {
+        self.inner.relative_paths(tool, arguments)
     }
 
     fn may_overlap(&self, earlier: &str, later: &str) -> bool {

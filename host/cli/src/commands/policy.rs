@@ -5,6 +5,7 @@ use paddock_agent::Store;
 use paddock_agent::run::{Access, Deed, Event, Run};
 use paddock_harness::Harness;
 use paddock_harness::catalog::Catalog;
+use paddock_harness::config::read_yaml;
 use paddock_harness::error::usage;
 use paddock_harness::gate::judge_past_call;
 use paddock_harness::text::{counted, inert, inert_line};
@@ -12,7 +13,7 @@ use paddock_policy::{
     Action, Decision, Explanation, Imagined, KnownTool, Policy, Verdict, suggest,
 };
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::args::Global;
 use crate::exit::Exit;
@@ -79,8 +80,13 @@ fn known_tools(catalog: &Catalog) -> Vec<KnownTool<'_>> {
     tools.collect()
 }
 
+/// Rules are to see imagined arguments as they would see real ones.
+fn converter(catalog: &Catalog) -> impl Fn(&str, Value) -> Value {
+    |name, args| catalog.tool(name).map(|tool| tool.signature.convert(&args)).unwrap_or(args)
+}
+
 fn check(catalog: &Catalog, json: bool) -> Exit {
-    let results = catalog.policy.check(&known_tools(catalog));
+    let results = catalog.policy.check_with(&known_tools(catalog), converter(catalog));
     let (rules, failed) =
         (catalog.policy.rules.len(), results.iter().filter(|it| !it.passed).count());
     if json {
@@ -97,8 +103,7 @@ fn check(catalog: &Catalog, json: bool) -> Exit {
 }
 
 fn imagine(catalog: &Catalog, text: &str, json: bool) -> Result<()> {
-    let imagined: Imagined = serde_saphyr::from_str(text)
-        .map_err(|error| usage(format!("cannot read the action: {error}")))?;
+    let imagined = read_yaml::<Imagined>("the action", text)?.map_args(converter(catalog));
     let explanation = catalog.policy.imagine(&imagined, &known_tools(catalog)).map_err(usage)?;
     if json {
         output::print_json(&explanation)
@@ -157,7 +162,7 @@ async fn recall(harness: &Harness, name: &str, only: Option<usize>, json: bool) 
 }
 
 fn least_grants(policy: &Policy, run: &Run, json: bool) {
-    let (mut used, mut listed) = (Vec::new(), Vec::new());
+    let (mut used, mut listed, mut unlisted) = (Vec::new(), Vec::new(), Vec::new());
     for (run, call, beginning) in run
         .tree_calls()
         .into_iter()
@@ -168,6 +173,9 @@ fn least_grants(policy: &Policy, run: &Run, json: bool) {
                 run.approvals_of(call.id).filter(|it| it.answer.is_some() && !it.granted());
             answers.any(|it| it.ask.attempt().is_some_and(|attempt| attempt.action == *action))
         };
+        if call.accesses.iter().any(Access::is_summary) {
+            unlisted.push(beginning.plugin.as_str());
+        }
         for Access { deed, decision } in &call.accesses {
             if let Deed::List(folder) = deed {
                 listed.push((beginning.plugin.as_str(), folder));
@@ -186,6 +194,7 @@ fn least_grants(policy: &Policy, run: &Run, json: bool) {
     let mut suggestion =
         suggest(used.iter().map(|(plugin, action, decision)| (*plugin, *action, decision)));
     listed.into_iter().for_each(|(plugin, folder)| suggestion.add_listing(policy, plugin, folder));
+    unlisted.into_iter().for_each(|plugin| suggestion.keep_reads(policy, plugin));
     if json {
         output::print_json(&suggestion)
     } else {

@@ -62,6 +62,11 @@ impl Installed {
         tools.iter().find(|tool| tool.info.name == export)
     }
 
+    /// Whether it is one of the plugins inside the binary.
+    pub(crate) fn is_standard(&self) -> bool {
+        matches!(self.place, Place::Standard(_))
+    }
+
     /// The compiled plugin, loaded on first use.
     pub async fn code(&self) -> Result<Plugin> {
         let code = self.code.get_or_try_init(|| self.load()).await;

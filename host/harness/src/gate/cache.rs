@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use paddock_agent::StoreError;
 use paddock_agent::run::{Access, Deed, Outcome};
-use paddock_policy::{Action, Marks, Verdict};
+use paddock_policy::{Action, Decision, Marks, Verdict};
 use paddock_store::hash_of;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -39,6 +39,7 @@ pub(super) async fn serve(context: &CallContext) -> Result<bool, StoreError> {
         return Ok(false);
     }
     entry.accesses.into_iter().for_each(|Access { deed, decision }| context.note(deed, &decision));
+    context.record_unlisted(&entry.output);
     inputs::record(context, &entry.inputs);
     context.mark(&entry.marks);
     context.observe(Outcome::Cached(entry.output));
@@ -55,14 +56,18 @@ pub(super) async fn keep(
     let Some(lifetime) = context.tool().cache_for else { return Ok(()) };
     let (mut accesses, had_effects) =
         context.read(|call| (call.accesses.clone(), call.effects().next().is_some()));
-    accesses.retain(|access| access.deed != Deed::Action(Action::Call));
+    accesses.retain(|access| access.deed != Deed::Action(Action::Call) && !access.is_summary());
+    let Some(inputs) = inputs.complete() else { return Ok(()) };
+    let decision = Decision::unlisted_reads();
+    let unlisted = context.unlisted.lock().deeds().collect::<Vec<_>>();
+    accesses.extend(unlisted.into_iter().map(|deed| Access { deed, decision: decision.clone() }));
     // Which names a listing shows is up to the rules, and they may look at anything in the run.
     let filtered = !context.policy().rules.is_empty()
         && accesses.iter().any(|it| matches!(it.deed, Deed::List(_)));
     let asked = accesses.iter().any(|access| access.decision.verdict == Verdict::Ask);
-    let Some(inputs) = inputs.complete().filter(|_| !had_effects && !asked && !filtered) else {
+    if had_effects || asked || filtered {
         return Ok(());
-    };
+    }
     let entry = Entry { output: output.to_owned(), accesses, inputs, marks };
     let expires = Timestamp::now().checked_add(lifetime).unwrap_or(Timestamp::MAX);
     context.services.store.keep_result(&key(context), &entry, expires).await

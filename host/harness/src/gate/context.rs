@@ -20,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Services;
 use super::pausing::PausingApprover;
+use super::reads::{LISTED, UnlistedReads};
 use super::situation::situation;
 use crate::catalog::Tool;
 
@@ -35,6 +36,7 @@ pub(super) struct CallContext {
     earlier_calls: Vec<PastCall>,
     /// What is on record already. A guest may try the same path any number of times.
     noted: Mutex<HashSet<(Deed, Verdict)>>,
+    pub unlisted: Mutex<UnlistedReads>,
 }
 
 impl CallContext {
@@ -64,6 +66,7 @@ impl CallContext {
             tool,
             earlier_calls,
             noted,
+            unlisted: Mutex::default(),
         })
     }
 
@@ -229,8 +232,32 @@ impl CallContext {
         }))
     }
 
-    /// Records an access, unless the same one is on record with the same verdict.
+    /// Records an access, unless the same one is on record with the same verdict. Past the first
+    /// few, reads and listings that are allowed wait for [`Self::record_unlisted`].
     pub(super) fn note(&self, deed: Deed, decision: &Decision) {
+        let access = (deed, decision.verdict);
+        let is_late = {
+            let noted = self.noted.lock();
+            noted.len() >= LISTED && !noted.contains(&access)
+        };
+        match access {
+            (Deed::Action(Action::Read { path }), Verdict::Allow) if is_late => {
+                self.unlisted.lock().add_file(path);
+            }
+            (Deed::List(folder), Verdict::Allow) if is_late => {
+                self.unlisted.lock().add_folder(folder)
+            }
+            (deed, _) => self.record(deed, decision),
+        }
+    }
+
+    /// Records a summary of the reads that were too many, once the call has given its `output`.
+    pub(super) fn record_unlisted(&self, output: &str) {
+        let summary = self.unlisted.lock().summarize(output);
+        summary.into_iter().for_each(|(deed, decision)| self.record(deed, &decision));
+    }
+
+    fn record(&self, deed: Deed, decision: &Decision) {
         let sent_each_time =
             matches!(deed, Deed::Action(Action::Http(_))) && decision.verdict == Verdict::Allow;
         if sent_each_time || self.noted.lock().insert((deed.clone(), decision.verdict)) {

@@ -12,10 +12,15 @@ use sha2::{Digest, Sha256};
 use super::context::CallContext;
 use super::guard::CallGuard;
 use super::inputs::Inputs;
-use super::{cache, egress, land, rust_call};
+use super::land::Conflict;
+use super::{cache, egress, land, rust_call, scratch};
 
 /// One delay for each retry of a read-only call after a transient network error.
 const RETRY_DELAYS: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
+
+/// How often a call starts again because others changed its files first. Each time one of them
+/// has landed, so this many calls can edit one line at once.
+const MAX_CONFLICTS: usize = 100;
 
 pub(super) async fn execute(context: &Arc<CallContext>) -> Result<(), StoreError> {
     if context.read(|call| call.staged.is_some()) {
@@ -28,7 +33,7 @@ pub(super) async fn execute(context: &Arc<CallContext>) -> Result<(), StoreError
     if let Some(tool) = context.tool().in_rust() {
         return rust_call::execute(context, tool, inputs).await;
     }
-    let mut pauses = RETRY_DELAYS.into_iter();
+    let (mut pauses, mut conflicts) = (RETRY_DELAYS.into_iter(), 0);
     loop {
         let guard =
             Arc::new(CallGuard::new(Arc::clone(context), Arc::clone(inputs), clock(context)));
@@ -46,8 +51,23 @@ pub(super) async fn execute(context: &Arc<CallContext>) -> Result<(), StoreError
             context.begin(None);
             continue;
         }
-        return conclude(&guard, inputs, result).await;
+        let Err(Conflict(path)) = conclude(&guard, inputs, result).await? else { return Ok(()) };
+        conflicts += 1;
+        if conflicts > MAX_CONFLICTS || !may_start_again(context) {
+            context.observe(Outcome::Conflict(path.to_string()));
+            return Ok(());
+        }
+        context.begin(None);
     }
+}
+
+/// Whether a call whose changes could not be merged may run again on the files as they are now.
+/// A standard tool takes a moment, so that is as if it had come a moment later. Another may have
+/// run for long, and would overwrite what a person wrote meanwhile; so would one that has waited.
+fn may_start_again(context: &CallContext) -> bool {
+    context.tool().plugin.is_standard()
+        && context.read(|call| call.exchanges.is_empty())
+        && context.recorder.read(|run| run.approvals_of(context.id).next().is_none())
 }
 
 /// On a restart, the clock first replays the values that the earlier attempt saw.
@@ -69,9 +89,12 @@ async fn try_once(guard: &Arc<CallGuard>) -> Result<Result<Success, Failure>, Ha
     };
     let finished = tokio::select! {
         biased;
-        finished = code.call(call) => finished,
-        () = cancelled => return Err(guard.take_halt().unwrap_or(Halt::Waiting)),
+        finished = code.call(call) => Some(finished),
+        () = cancelled => None,
     };
+    let success = finished.as_ref().and_then(|it| it.result.as_ref().ok());
+    context.record_unlisted(success.map_or("", |it| &it.output));
+    let finished = finished.ok_or_else(|| guard.take_halt().unwrap_or(Halt::Waiting))?;
     if !finished.log.is_empty() {
         tracing::debug!(
             run_id = context.recorder.id(),
@@ -80,6 +103,7 @@ async fn try_once(guard: &Arc<CallGuard>) -> Result<Result<Success, Failure>, Ha
             "tool log"
         );
     }
+
     match guard.take_halt().or_else(|| guard.unresolved_effect().map(Halt::Ended)) {
         Some(halt) => Err(halt),
         None => Ok(finished.result),
@@ -99,6 +123,7 @@ async fn prepare(guard: &Arc<CallGuard>) -> anyhow::Result<(runtime::Plugin, run
     call.seed = seed.map_or_else(rand::random, Into::into);
     call.limits = plugin.limits;
     call.tree = Some(plugin.tree.clone());
+    call.scratch = scratch::has_scratch(context);
     call.env.clone_from(&plugin.env);
     call.secrets = plugin.secrets()?;
     Ok((plugin.code().await?, call))
@@ -108,7 +133,7 @@ async fn conclude(
     guard: &CallGuard,
     inputs: &Inputs,
     result: Result<Success, Failure>,
-) -> Result<(), StoreError> {
+) -> Result<Result<(), Conflict>, StoreError> {
     let context = &guard.context;
     guard.inherit_from_state().await?;
     let outcome = match result {
@@ -122,9 +147,10 @@ async fn conclude(
             }
             Outcome::Ok(output)
         }
+        Err(Failure::Conflict(path)) => return Ok(Err(Conflict(path))),
         Err(failure) => Outcome::Failed(failure.to_string()),
     };
     inputs.record(context);
     context.observe(outcome);
-    Ok(())
+    Ok(Ok(()))
 }

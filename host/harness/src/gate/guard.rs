@@ -21,8 +21,9 @@ use tokio::sync::watch;
 use super::STATE;
 use super::context::CallContext;
 use super::inputs::Inputs;
+use super::reads::MAX_READS;
 
-/// The most files and folders that one call may read, which bounds its record.
+/// The most accesses that one call may put on record. Only reads that ask or are denied get so far.
 const MAX_ACCESSES: usize = 100_000;
 /// The most refusals of one call that are recorded. The rest are refused all the same.
 const MAX_REFUSALS: usize = 1_000;
@@ -127,10 +128,15 @@ impl CallGuard {
         })
     }
 
+    fn exceeded_limit(&self) -> Option<usize> {
+        let (recorded, unlisted) = (self.context.accesses(), self.context.unlisted.lock().len());
+        let counts = [(recorded, MAX_ACCESSES), (unlisted, MAX_READS)];
+        counts.into_iter().find_map(|(count, most)| (count >= most).then_some(most))
+    }
+
     pub(super) async fn may_read(&self, path: &GuestPath) -> Result<Ruling, Halt> {
-        if self.context.accesses() >= MAX_ACCESSES {
-            let message =
-                format!("the call read more than {MAX_ACCESSES} files; give it less to look at");
+        if let Some(most) = self.exceeded_limit() {
+            let message = format!("the call read more than {most} files; give it less to look at");
             return Err(Halt::Ended(Outcome::Failed(message)));
         }
         if !self.allows(&Action::Read { path: path.clone() }, 0).await? {
@@ -174,12 +180,12 @@ impl Guard for CallGuard {
             };
             entries.retain(|entry| entry.folder || !denied(&entry.path));
         }
-        if self.context.accesses() < MAX_ACCESSES {
+        if self.exceeded_limit().is_none() {
             self.context.note(Deed::List(folder.clone()), &Decision::listing());
         }
         let secret = |entry: &&Entry| policy.is_private_entry(self.context.plugin(), &entry.path);
         if let Some(entry) = entries.iter().find(secret) {
-            self.mark_private(|| format!("listed {}", entry.path));
+            self.mark_private(|| format!("seen the name {} in a folder listing", entry.path));
         }
         entries
     }

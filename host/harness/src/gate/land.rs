@@ -1,42 +1,58 @@
 //! Judges what a call staged, and commits it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use paddock_agent::run::{Event, Outcome, Staged};
+use paddock_agent::run::{Edit, Event, Outcome, Staged};
 use paddock_agent::{Durability, StoreError};
-use paddock_policy::Action;
+use paddock_policy::{Action, GuestPath, Verdict};
 use paddock_sandbox::files::{ChangeSet, CommitError};
 
 use super::STATE;
 use super::context::CallContext;
 use super::edits::Edits;
 
+/// Someone else has changed this path, and nothing has landed. The call has no outcome yet.
+pub(super) struct Conflict(pub GuestPath);
+
 /// Puts a successful call's changes on record, so that they need no instance to wait or land.
 pub(super) async fn stage(
-    context: &CallContext,
+    context: &Arc<CallContext>,
     output: String,
     changes: ChangeSet,
-) -> Result<(), StoreError> {
+) -> Result<Result<(), Conflict>, StoreError> {
+    let staged = record(context, output, &changes);
+    land(context, staged, changes).await
+}
+
+fn record(context: &CallContext, output: String, changes: &ChangeSet) -> Staged {
     let blob = context.recorder.attach(changes.to_bytes());
     let staged = Staged { output, changes: changes.changes(), blob };
     context.recorder.record(Event::Staged(context.id, staged.clone()));
-    land(context, staged, changes).await
+    staged
 }
 
 /// Goes on with changes that an earlier process staged.
-pub(super) async fn resume(context: &CallContext) -> Result<(), StoreError> {
+pub(super) async fn resume(context: &Arc<CallContext>) -> Result<(), StoreError> {
     let Some(staged) = context.read(|call| call.staged.clone()) else { return Ok(()) };
     let changes = ChangeSet::from_bytes(&context.recorder.blob(&staged.blob).await?)
         .map_err(|cause| context.damaged(format!("a staged diff cannot be read: {cause}")))?;
-    land(context, staged, changes).await
+    if let Err(Conflict(path)) = land(context, staged, changes).await? {
+        context.observe(Outcome::Conflict(path.to_string()));
+    }
+    Ok(())
 }
 
-async fn land(context: &CallContext, staged: Staged, changes: ChangeSet) -> Result<(), StoreError> {
+async fn land(
+    context: &Arc<CallContext>,
+    staged: Staged,
+    changes: ChangeSet,
+) -> Result<Result<(), Conflict>, StoreError> {
     if !context.read(|call| call.landing) {
         if let Err(halt) =
             context.authorize(&Action::Write { changes: staged.changes.clone() }).await
         {
-            return context.record_halt(halt);
+            return context.record_halt(halt).map(Ok);
         }
         if staged.changes.iter().any(|change| change.path.segments().next() == Some(STATE)) {
             context.mark(&context.taint());
@@ -48,26 +64,47 @@ async fn land(context: &CallContext, staged: Staged, changes: ChangeSet) -> Resu
     }
 
     let id = format!("{}-{}", context.recorder.id(), context.id);
-    let (journal, tree, name) =
-        (Arc::clone(&context.services.journal), context.tool().plugin.tree.clone(), id.clone());
-    let watched = context.recorder.read(Edits::watched);
-    let commit = move || {
-        let edits = Edits::before(&tree, &changes, watched);
-        journal.commit(&name, &[(&tree, &changes)]).map(|()| edits.after(&tree))
-    };
+    let (committing, name) = (Arc::clone(context), id.clone());
+    let commit = move || commit(&committing, &name, &changes);
     context.observe(match tokio::task::spawn_blocking(commit).await {
-        Ok(Ok(edits)) => {
+        Ok(Ok(Committed { edits, merged })) => {
+            // Undo and the timeline need what really landed.
+            if let Some(merged) = merged {
+                record(context, staged.output.clone(), &merged);
+            }
             if !edits.is_empty() {
                 context.recorder.record(Event::Edited(edits));
             }
             Outcome::Ok(staged.output)
         }
-        Ok(Err(CommitError::Conflict { path })) => Outcome::Conflict(path.to_string()),
+        Ok(Err(CommitError::Conflict { path })) => return Ok(Err(Conflict(path))),
         Ok(Err(error)) => Outcome::Failed(format!("{:#}", anyhow::Error::new(error))),
         Err(_) => Outcome::Unknown("the commit was interrupted".to_owned()),
     });
     // The journal's entry is deleted only once the outcome is synced.
     context.recorder.save(Durability::Power).await?;
     let _ = context.services.journal.forget(&id);
-    Ok(())
+    Ok(Ok(()))
+}
+
+struct Committed {
+    /// What became of the files that the model had read.
+    edits: BTreeMap<GuestPath, Edit>,
+    /// What landed in place of the staged changes, if others had edited the same files.
+    merged: Option<ChangeSet>,
+}
+
+fn commit(context: &CallContext, id: &str, changes: &ChangeSet) -> Result<Committed, CommitError> {
+    let tree = &context.tool().plugin.tree;
+    let edits = Edits::before(tree, changes, context.recorder.read(Edits::watched));
+    let decide = |it: &ChangeSet| context.decide(&Action::Write { changes: it.changes() }, &[]);
+    // A merge adds and removes the same lines, but rules may also look at a file's size.
+    let allowed = |merged: &ChangeSet| {
+        let (then, now) = (decide(changes), decide(merged));
+        now.verdict == Verdict::Allow
+            || (now.verdict == Verdict::Ask
+                && (now.verdict, now.basis) == (then.verdict, then.basis))
+    };
+    let merged = context.services.journal.commit_merging(id, tree, changes, allowed)?;
+    Ok(Committed { edits: edits.after(tree), merged })
 }

@@ -3,6 +3,7 @@
 //! A `CallContext` judges one call and asks about it. Each attempt at running it has a
 //! `CallGuard`, which judges its accesses as they come. What it staged is judged last, in `land`.
 
+mod absolute_paths;
 mod cache;
 mod context;
 mod edits;
@@ -12,8 +13,10 @@ mod guard;
 mod inputs;
 mod land;
 mod pausing;
+mod reads;
 mod retrieval;
 mod rust_call;
+mod scratch;
 mod situation;
 
 use std::sync::Arc;
@@ -25,6 +28,7 @@ use paddock_policy::{Action, GuestPath};
 use paddock_sandbox::files::Journal;
 use paddock_store::Database;
 use parking_lot::Mutex;
+use serde_json::Value;
 
 use self::context::CallContext;
 use crate::catalog::{Catalog, Tool};
@@ -101,6 +105,11 @@ impl Gate for SandboxGate {
     async fn execute(&self, call: Admission<'_>) -> Result<(), StoreError> {
         let Some(context) = self.context(call) else { return Ok(()) };
         execute::execute(&context).await
+    }
+
+    fn relative_paths(&self, tool: &str, arguments: &Value) -> Option<Value> {
+        let catalog = &self.services.catalog;
+        absolute_paths::make_relative(&catalog.policy, &catalog.tool(tool)?.plugin, arguments)
     }
 
     fn may_overlap(&self, earlier: &str, later: &str) -> bool {

@@ -25,6 +25,7 @@ impl Touched {
                 (_, Verdict::Deny) => touched.refused.push(refusal(call, access)),
                 (Deed::Action(Action::Read { path }), _) => touched.read.push(path.to_string()),
                 (Deed::List(folder), _) => touched.listed.push(folder.to_string()),
+                (deed, _) if access.is_summary() => touched.read.push(deed.to_string()),
                 _ => {}
             }
         }

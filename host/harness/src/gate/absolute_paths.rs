@@ -1,0 +1,83 @@
+//! Turns absolute paths into the workspace, as models send them, into the paths that plugins know.
+//!
+//! This is done to the arguments, since WASI gives the host the same path for `/app/a` and `app/a`.
+
+use std::path::Path;
+
+use paddock_policy::{GuestPath, Policy, Visibility};
+use paddock_sandbox::files::Reader;
+use serde_json::Value;
+
+use crate::catalog::Installed;
+
+/// A parameter takes a path if its name, less any plural, is or ends in one of these. Any other
+/// text, such as a file's content or a query, stays as it is.
+const PATH_WORDS: [&str; 10] =
+    ["path", "file", "filename", "file_name", "dir", "directory", "folder", "glob", "root", "cwd"];
+/// The same, for whole names alone.
+const PATH_NAMES: [&str; 11] = [
+    "arg",
+    "from",
+    "to",
+    "src",
+    "source",
+    "dst",
+    "dest",
+    "destination",
+    "target",
+    "input",
+    "output",
+];
+/// The most paths of one call that are looked up.
+const MAX_PATHS: usize = 1_000;
+
+/// `None` if there is nothing to change.
+pub(super) fn make_relative(
+    policy: &Policy,
+    plugin: &Installed,
+    arguments: &Value,
+) -> Option<Value> {
+    let grants = policy.grants(&plugin.name);
+    if grants.read.is_empty() && grants.write.is_empty() {
+        return None;
+    }
+    let (mut converted, mut changed) = (arguments.clone(), false);
+    let mut texts = Vec::new();
+    absolute_paths(&mut converted, false, &mut texts);
+    for text in texts.into_iter().take(MAX_PATHS) {
+        if let Some(relative) = relative(policy, plugin, text) {
+            (*text, changed) = (relative, true);
+        }
+    }
+    changed.then_some(converted)
+}
+
+fn absolute_paths<'a>(value: &'a mut Value, is_path: bool, found: &mut Vec<&'a mut String>) {
+    match value {
+        Value::String(text) if is_path && text.starts_with('/') => found.push(text),
+        Value::Array(items) => items.iter_mut().for_each(|it| absolute_paths(it, is_path, found)),
+        Value::Object(fields) => {
+            fields.iter_mut().for_each(|(name, it)| absolute_paths(it, takes_a_path(name), found));
+        }
+        _ => {}
+    }
+}
+
+fn takes_a_path(parameter: &str) -> bool {
+    let name = parameter.to_ascii_lowercase();
+    let name = name.strip_suffix('s').unwrap_or(&name);
+    PATH_NAMES.contains(&name) || PATH_WORDS.iter().any(|word| name.ends_with(word))
+}
+
+fn relative(policy: &Policy, plugin: &Installed, text: &str) -> Option<String> {
+    let path = plugin.tree.guest_path(Path::new(text))?;
+    // To a plugin `/` is the workspace. With that at `/app`, `/app/a` stays its `app/a` if it has one.
+    let own_reading = GuestPath::parse(text).ok()?;
+    let is_taken = !path.is_root()
+        && policy.visibility(&plugin.name, &own_reading) == Visibility::Granted
+        && matches!(Reader::new(&plugin.tree).stat(&own_reading), Ok(Some(_)));
+    let slash = if text.ends_with('/') { "/" } else { "" };
+    // A program would take a leading dash for an option.
+    let dot = if path.as_str().starts_with('-') { "./" } else { "" };
+    (!is_taken).then(|| format!("{dot}{path}{slash}"))
+}
