@@ -65,14 +65,14 @@ fn a_file_that_is_not_text_is_named_and_the_rest_are_indexed() {
 #[test]
 fn a_source_that_gives_nothing_is_named() {
     Workspace::new()
-        .config("hide: [private]\ncontext: { rag: { sources: [ntoes, private, a.pdf] } }")
+        .config("hide: [private]\ncontext: { rag: { sources: [ntoes, private, a.png] } }")
         .file("private/a.md", "kettle")
-        .file("a.pdf", "kettle")
+        .file("a.png", "kettle")
         .run(["search", "kettle"])
         .succeeds()
         .stderr_has("ntoes is not indexed: it is a source, but no such file")
         .stderr_has("private is not indexed: it is a source, but is hidden")
-        .stderr_has("a.pdf is not indexed")
+        .stderr_has("a.png is not indexed")
         .stderr_has("Nothing matches");
 }
 

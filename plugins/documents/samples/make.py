@@ -51,6 +51,14 @@ def pdfs():
         pdf.drawString(72, y, text)
     pdf.save()
 
+    pdf = Canvas("form.pdf", invariant=True)
+    for y, label in [(700, "Name:"), (650, "City, below:"), (550, "Thank you.")]:
+        pdf.drawString(50, y, label)
+    pdf.acroForm.textfield(name="name", value="Ada", x=120, y=692, height=20)
+    pdf.acroForm.textfield(name="city", value="Oslo", x=50, y=626, height=20)
+    pdf.showPage()
+    pdf.save()
+
     for name, password in [("locked.pdf", "open"), ("restricted.pdf", "")]:
         writer = pypdf.PdfWriter(clone_from="report.pdf")
         writer.encrypt(password, "owner", algorithm="AES-256")

@@ -78,6 +78,11 @@ pub(crate) fn plain(text: &str) -> String {
     text.lines().map(escape).collect::<Vec<_>>().join("\n")
 }
 
+/// Whether raised text needs a `^` before it, without which 10^6 would read as 106.
+pub(crate) fn is_exponent(raised: &str) -> bool {
+    raised.starts_with(|it: char| it.is_ascii_digit() || matches!(it, '-' | '\u{2212}'))
+}
+
 /// `text` on one line, for a heading.
 pub(crate) fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")

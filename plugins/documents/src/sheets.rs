@@ -127,10 +127,10 @@ fn show(value: &Data) -> String {
 /// Rounds to Excel's 15 digits, so that 0.1 + 0.2 is 0.3.
 fn show_number(number: f64) -> String {
     let rounded: f64 = format!("{number:.14e}").parse().unwrap_or(number);
-    if rounded == 0.0 || (1e-9..1e21).contains(&rounded.abs()) {
-        rounded.to_string()
-    } else {
-        format!("{rounded:e}")
+    match rounded.abs() {
+        0.0 => "0".to_owned(),
+        1e-9..1e21 => rounded.to_string(),
+        _ => format!("{rounded:e}"),
     }
 }
 

@@ -98,6 +98,12 @@ fn ligatures_other_scripts_and_columns_read_in_order() {
 }
 
 #[test]
+fn the_values_of_a_form_follow_their_labels() {
+    let lines = "Name:\tAda\n\nCity, below:\nOslo\n\nThank you.";
+    assert_eq!(text(sample("form.pdf")).unwrap(), format!("## Page 1\n\n{lines}\n"));
+}
+
+#[test]
 fn words_are_told_apart_by_where_their_glyphs_are() {
     for (content, expected) in [
         ("BT /F 10 Tf 50 700 Td [(ker) -40 (ned) -280 (words)] TJ ET", "kerned words"),
@@ -105,6 +111,7 @@ fn words_are_told_apart_by_where_their_glyphs_are() {
         ("BT /F 10 Tf 2 Tr 50 700 Td (filled hill) Tj ET", "filled hill"),
         ("BT /F 10 Tf 3 Tr 250 Tz 50 700 Td (under a scan) Tj ET", "under a scan"),
         ("BT /F 10 Tf 0 1 -1 0 50 50 Tm (turned) Tj 0 -12 Td (page) Tj ET", "turned\npage"),
+        ("BT /F 10 Tf 50 700 Td (10) Tj /F 7 Tf 4 Ts (-12) Tj ET", "10^-12"),
         ("BT /S 10 Tf 50 700 Td [(wimwim) -300 (mill)] TJ ET", "wimwim mill"),
         ("/Span <</ActualText <feff00e9>>> BDC BT /F 10 Tf 50 700 Td (e') Tj ET EMC", "é"),
     ] {
@@ -148,9 +155,10 @@ fn each_piece_of_a_word_file_is_read_once_and_only_if_it_is_shown() {
         <p><r><AlternateContent><Choice>{text_box}</Choice><Fallback>{text_box}</Fallback>
             </AlternateContent></r></p>
         <p><moveFrom><r><t>moved</t></r></moveFrom><r><rPr><vanish/></rPr><t>hidden</t></r></p>
+        <p><r><t>10</t></r><r><rPr><vertAlign val='superscript'/></rPr><t>6</t></r></p>
         <tbl><tr><tc><p><r><t>kept</t></r></p></tc></tr><tr><trPr><del/></trPr><tc/></tr></tbl>"
     );
-    assert_eq!(text(docx(&body, "")).unwrap(), "field\n\nboxed\n\n| kept |\n| --- |\n");
+    assert_eq!(text(docx(&body, "")).unwrap(), "field\n\nboxed\n\n10^6\n\n| kept |\n| --- |\n");
 }
 
 #[test]

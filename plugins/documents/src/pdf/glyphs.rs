@@ -7,13 +7,14 @@ use hayro_interpret::hayro_syntax::page::Page;
 use hayro_interpret::kurbo::{Affine, BezPath, Point, Rect, Vec2};
 use hayro_interpret::{
     BlendMode, ClipPath, Context, Device, DrawMode, DrawProps, Image, ImageDrawProps,
-    InterpreterCache, InterpreterSettings, SoftMask, interpret_page,
+    InterpreterCache, InterpreterSettings, RenderContent, SoftMask, interpret_page,
 };
 
 /// The units of a glyph's own space in one em.
 const EM: f64 = 1000.0;
 
 /// A glyph on the page, in the page's units.
+#[derive(Clone)]
 pub(super) struct Glyph {
     /// Several letters for a ligature, and none for the later glyphs of one letter.
     pub(super) text: String,
@@ -37,10 +38,14 @@ pub(super) struct Drawing {
 }
 
 impl Drawing {
-    pub(super) fn of<'a>(page: &'a Page<'a>, cache: &InterpreterCache<'a>) -> Self {
+    pub(super) fn of<'a>(
+        page: &'a Page<'a>,
+        part: RenderContent,
+        cache: &InterpreterCache<'a>,
+    ) -> Self {
         let area = page.media_box();
         let area = Rect::new(area.x0, area.y0, area.x1, area.y1);
-        let settings = InterpreterSettings::default();
+        let settings = InterpreterSettings { render_content: part, ..Default::default() };
         let mut context = Context::new(Affine::IDENTITY, area, cache, page.xref(), settings);
         let mut drawing = Self::default();
         interpret_page(page, &mut context, &mut drawing);

@@ -5,6 +5,7 @@ use unicode_bidi::{BidiClass, Level, ParagraphBidiInfo, bidi_class};
 use unicode_normalization::UnicodeNormalization;
 
 use super::glyphs::Glyph;
+use crate::markdown::is_exponent;
 
 // Distances, in ems.
 /// A gap that parts two words.
@@ -13,6 +14,8 @@ const SPACE: f64 = 0.15;
 const TAB: f64 = 1.5;
 /// How far a superscript or an accent may be from its line.
 const SAME_LINE: f64 = 0.6;
+/// How far a superscript is raised at least.
+const RAISED: f64 = 0.2;
 /// A step between lines that parts two paragraphs.
 const PARAGRAPH: f64 = 1.7;
 /// How near a second copy of a glyph is drawn to make it look bold.
@@ -23,7 +26,7 @@ const OVERPRINT_GLYPHS: usize = 256;
 pub(super) fn text(glyphs: &[Glyph]) -> String {
     let mut text = String::new();
     let mut above: Option<&Glyph> = None;
-    for glyphs in glyphs.chunk_by(|a, b| a.distance_to_line_of(b) < SAME_LINE) {
+    for glyphs in glyphs.chunk_by(Glyph::is_level_with) {
         let line = line(glyphs);
         if line.trim().is_empty() {
             continue;
@@ -36,7 +39,37 @@ pub(super) fn text(glyphs: &[Glyph]) -> String {
     text
 }
 
+/// Puts each value of a form, which is drawn after its page, behind the label that it most likely
+/// has: the nearest text to its left, or else the nearest line above it.
+pub(super) fn fill_in(page: &mut Vec<Glyph>, values: &[Glyph]) {
+    for value in values.chunk_by(Glyph::is_level_with) {
+        let first = &value[0];
+        let offset = |glyph: &Glyph| first.origin - glyph.origin;
+        let nearest = |fits: &dyn Fn(&Glyph) -> bool| {
+            let distance = |index: &usize| offset(&page[*index]).length_squared();
+            let fitting = (0..page.len()).filter(|&index| fits(&page[index]));
+            fitting.min_by(|a, b| distance(a).total_cmp(&distance(b)))
+        };
+        let left = nearest(&|it| it.is_level_with(first) && first.direction.dot(offset(it)) > 0.0);
+        let above = || {
+            let label = nearest(&|it| first.direction.cross(offset(it)) < 0.0)?;
+            Some(label + page[label..].chunk_by(Glyph::is_level_with).next()?.len())
+        };
+        let place = left.map(|label| label + 1).or_else(above).unwrap_or(page.len());
+        page.splice(place..place, value.iter().cloned());
+    }
+}
+
 impl Glyph {
+    fn is_level_with(&self, other: &Self) -> bool {
+        self.distance_to_line_of(other) < SAME_LINE
+    }
+
+    fn is_raised_after(&self, before: &Self) -> bool {
+        self.size < before.size
+            && self.direction.cross(self.origin - before.origin) > RAISED * before.size
+    }
+
     /// In ems of the larger font. Lines that run different ways are infinitely far apart.
     fn distance_to_line_of(&self, other: &Self) -> f64 {
         if self.direction.dot(other.direction) < 0.9 {
@@ -99,6 +132,10 @@ fn pieces(glyphs: &[Glyph]) -> Vec<Piece<'_>> {
             continue;
         }
         reach = reach.max(end);
+        let is_raised = glyphs[..index].last().is_some_and(|before| glyph.is_raised_after(before));
+        if is_raised && is_exponent(&glyph.text) {
+            pieces.push(Piece { text: "^", start, end: start, size: glyph.size });
+        }
         match pieces.last_mut() {
             Some(last) if glyph.text.is_empty() => {
                 (last.start, last.end) = (last.start.min(start), last.end.max(end));

@@ -3,8 +3,9 @@
 mod glyphs;
 mod layout;
 
-use hayro_interpret::InterpreterCache;
+use hayro_interpret::hayro_syntax::page::Page;
 use hayro_interpret::hayro_syntax::{LoadPdfError, Pdf};
+use hayro_interpret::{InterpreterCache, RenderContent};
 
 use self::glyphs::Drawing;
 use crate::markdown::{Markdown, plain};
@@ -20,7 +21,7 @@ pub(crate) fn text(file: Vec<u8>) -> Result<String, Problem> {
         LoadPdfError::Invalid => Problem::damaged("its pages cannot be found"),
     })?;
     let cache = InterpreterCache::new();
-    let pages: Vec<_> = pdf.pages().iter().map(|page| read(Drawing::of(page, &cache))).collect();
+    let pages: Vec<_> = pdf.pages().iter().map(|page| read(page, &cache)).collect();
 
     let missing: Vec<usize> = (1..=pages.len()).filter(|page| pages[page - 1].is_err()).collect();
     if missing.len() == pages.len() {
@@ -49,7 +50,9 @@ pub(crate) fn text(file: Vec<u8>) -> Result<String, Problem> {
 }
 
 /// The text of one page, or what would be wrong with a file of such pages.
-fn read(Drawing { glyphs, has_picture, .. }: Drawing) -> Result<String, Problem> {
+fn read<'a>(page: &'a Page<'a>, cache: &InterpreterCache<'a>) -> Result<String, Problem> {
+    let Drawing { mut glyphs, has_picture, .. } = Drawing::of(page, RenderContent::PAGE, cache);
+    layout::fill_in(&mut glyphs, &Drawing::of(page, RenderContent::ANNOTATIONS, cache).glyphs);
     let text = layout::text(&glyphs);
     let letters = text.chars().filter(|it| !it.is_whitespace());
     match (letters.count(), text.matches(char::REPLACEMENT_CHARACTER).count()) {

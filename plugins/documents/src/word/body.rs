@@ -8,7 +8,7 @@ use roxmltree::Node;
 use super::numbering::{LEVELS, Numbering};
 use super::styles::Styles;
 use super::xml::{attribute, find, name, number, value};
-use crate::markdown::{Markdown, one_line, plain};
+use crate::markdown::{Markdown, is_exponent, one_line, plain};
 
 /// The most columns that Word allows a table.
 const MAX_COLUMNS: usize = 63;
@@ -74,6 +74,7 @@ impl Body {
                 "footnoteReference" => text += &self.refer("", node),
                 "endnoteReference" => text += &self.refer("end", node),
                 "commentReference" => text += &self.refer("comment", node),
+                "r" => text += &self.run(node),
                 "hyperlink" => text += &self.link(node),
                 "txbxContent" => text += &format!("\n{}", self.blocks(node)),
                 "docPr" => {
@@ -86,6 +87,12 @@ impl Body {
             }
         }
         text
+    }
+
+    fn run(&mut self, run: Node) -> String {
+        let text = self.inline(run);
+        let is_raised = value(run, &["rPr", "vertAlign"]) == Some("superscript");
+        if is_raised && is_exponent(&text) { format!("^{text}") } else { text }
     }
 
     fn refer(&mut self, prefix: &str, reference: Node) -> String {
