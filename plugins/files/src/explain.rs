@@ -3,18 +3,25 @@
 use std::io::{Error, ErrorKind};
 use std::path::Path;
 
+use crate::names;
+
 /// The host does not say whether a file that may not be read exists, so neither does this.
 pub(crate) fn reading(path: &str, error: &Error) -> String {
     match error.kind() {
         ErrorKind::NotFound | ErrorKind::PermissionDenied => {
-            format!(
-                "{path} does not exist or may not be read. To see every path, call list_files \
-                 with {{\"recursive\": true}}."
-            )
+            let cure = suggestion(path, error).unwrap_or_else(|| {
+                r#"To see every path, call list_files with {"recursive": true}."#.to_owned()
+            });
+            format!("{path} does not exist or may not be read. {cure}")
         }
         _ if Path::new(path).is_dir() => format!("{path} is a folder. Use list_files."),
         _ => format!("cannot read {path}: {}", error.kind()),
     }
+}
+
+/// Other names are not looked for after a refusal, since a listing can make the run private.
+pub(crate) fn suggestion(path: &str, error: &Error) -> Option<String> {
+    (error.kind() == ErrorKind::NotFound).then(|| names::suggest(path))?
 }
 
 pub(crate) fn changing(action: &str, error: &Error) -> String {

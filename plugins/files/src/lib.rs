@@ -3,17 +3,30 @@
 //! It checks no permissions: the host decides what it sees and whether its changes land.
 
 mod change;
+mod disk;
 mod edit;
+mod endings;
+mod excerpt;
 mod explain;
+mod gitignore;
+mod glob;
+mod list;
+mod names;
+mod nearest;
+mod page;
+mod path;
+mod query;
 mod read;
+mod replace;
 mod search;
 #[cfg(test)]
 mod tests;
+mod text;
 mod walk;
 
 paddock_sdk::plugin! {
     tools: [
-        walk::list_files,
+        list::list_files,
         read::read_file,
         search::search_files,
         change::write_file,
@@ -24,6 +37,7 @@ paddock_sdk::plugin! {
     wants: [read("**"), write("**")],
 }
 
+const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
 const BOM: char = '\u{feff}';
 

@@ -1,16 +1,20 @@
-//! Reading text.
+//! Reading a text file or a document.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::fs;
+use std::io::{BufRead, BufReader, Read};
 
-use paddock_sdk::tool;
+use paddock_sdk::{documents, tool};
+use serde_json::Value;
 
-use crate::{MIB, Result, explain};
+use crate::disk::File;
+use crate::page::{Page, Position, Selection};
+use crate::text::{as_utf8, not_text};
+use crate::{KIB, MIB, Result, explain, names};
 
-/// The host cuts a longer result by default.
-const MAX_RESULT: usize = MIB;
+/// Each read is a call to the host, so they are made large.
+const BUFFER: usize = 256 * KIB;
 
-/// Reads a text file, or some of its lines.
+/// Reads a text, PDF, Word or Excel file, or some of its lines.
 #[tool(read_only)]
 pub(crate) fn read_file(
     /// Such as notes/a.md
@@ -18,61 +22,63 @@ pub(crate) fn read_file(
     /// Counted from 1
     start_line: Option<u32>,
     end_line: Option<u32>,
+    line_numbers: Option<bool>,
+    /// To read on where a result was cut
+    start_byte: Option<u64>,
 ) -> Result<String> {
-    let bytes = match (start_line, end_line) {
-        (None, None) => head(&path, MAX_RESULT + 1)?,
-        (start, end) => lines(&path, start.unwrap_or(1).max(1), end.unwrap_or(u32::MAX))?,
+    let selection = Selection {
+        start_line: start_line.unwrap_or(1).max(1).into(),
+        end_line: end_line.map_or(u64::MAX, u64::from),
+        start_byte,
+        line_numbers: line_numbers.unwrap_or(false),
     };
-    if bytes.len() > MAX_RESULT && !bytes.contains(&0) {
-        return Err(format!(
-            "that is more than {} MiB of {path}. Ask for fewer lines with start_line and \
-             end_line, or use search_files.",
-            MAX_RESULT / MIB
-        ));
-    }
-    text(&path, bytes)
-}
-
-/// At most the first `limit` bytes of a file.
-pub(crate) fn head(path: &str, limit: usize) -> Result<Vec<u8>> {
-    // Each read is a call to the host, and with no room to start with there would be many.
-    let mut bytes = Vec::with_capacity(16 * 1024);
-    File::open(path)
-        .and_then(|file| file.take(limit as u64).read_to_end(&mut bytes))
-        .map_err(|error| explain::reading(path, &error))?;
-    Ok(bytes)
-}
-
-pub(crate) fn text(path: &str, bytes: Vec<u8>) -> Result<String> {
-    String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')).ok_or_else(|| {
-        format!(
-            "{path} is not UTF-8 text. It is binary, or it is in another encoding (such as UTF-16 \
-             or GBK) and must be saved as UTF-8 first."
-        )
-    })
-}
-
-/// Streams past the earlier lines, so the file may be of any size.
-fn lines(path: &str, start: u32, end: u32) -> Result<Vec<u8>> {
-    if end < start {
+    if let Selection { start_line: start, end_line: end, .. } = selection
+        && end < start
+    {
         return Err(format!("end_line {end} comes before start_line {start}."));
     }
-    let failed = |error: io::Error| explain::reading(path, &error);
-    let mut file = BufReader::with_capacity(64 * 1024, File::open(path).map_err(failed)?);
-    let mut skipped = 0;
-    while skipped + 1 < start && file.skip_until(b'\n').map_err(failed)? > 0 {
-        skipped += 1;
-    }
 
-    let mut file = file.take(MAX_RESULT as u64 + 1);
-    let mut bytes = Vec::new();
-    for _ in start..=end {
-        if file.read_until(b'\n', &mut bytes).map_err(failed)? == 0 {
-            break;
+    let (path, file) = names::attempt(&path, File::open)?;
+    let failed = |error| explain::reading(&path, &error);
+    let mut file = BufReader::with_capacity(BUFFER, file.map_err(failed)?);
+    let page = if documents::is_document(file.fill_buf().map_err(failed)?) {
+        selection.page(&mut document_text(&path, file)?.as_bytes())
+    } else {
+        selection.page(&mut BufReader::with_capacity(BUFFER, as_utf8(file)))
+    };
+    match page.map_err(failed)? {
+        Page::Last(text) => Ok(text),
+        Page::Cut(text, rest) => Ok(text + &how_to_read_on(&path, &selection, rest)),
+        Page::PastEnd(Position { byte, line, is_line_start }) => {
+            let lines = line - u64::from(is_line_start);
+            Err(format!("{path} ends at line {lines}, after {byte} bytes."))
         }
+        Page::NotText => Err(not_text(&path)),
     }
-    if bytes.is_empty() && start > 1 {
-        return Err(format!("{path} ends at line {skipped}."));
+}
+
+fn document_text(path: &str, file: impl Read) -> Result<String> {
+    let failed = |error| explain::reading(path, &error);
+    let size = fs::metadata(path).map_err(failed)?.len();
+    if size > documents::MAX_BYTES as u64 {
+        let most = documents::MAX_BYTES / MIB;
+        return Err(format!("cannot read {path}: it is a document of over {most} MiB; split it."));
     }
-    Ok(bytes)
+    // A buffer that doubles as it fills would not fit in the plugin's memory.
+    let mut bytes = Vec::with_capacity(size as usize);
+    file.take(size).read_to_end(&mut bytes).map_err(failed)?;
+    documents::text(&bytes).map_err(|problem| format!("cannot read {path}: {problem}"))
+}
+
+/// A line break and a note. They come last, where a cut to fit the model's context spares them.
+fn how_to_read_on(path: &str, selection: &Selection, rest: Position) -> String {
+    let mut arguments = format!(r#""path": {}, "start_byte": {}"#, Value::from(path), rest.byte);
+    if selection.end_line != u64::MAX {
+        arguments += &format!(r#", "end_line": {}"#, selection.end_line);
+    }
+    if selection.line_numbers {
+        arguments += r#", "line_numbers": true"#;
+    }
+    let place = if rest.is_line_start { "before" } else { "inside" };
+    format!("\n[Cut {place} line {}. To read on, call read_file with {{{arguments}}}]", rest.line)
 }

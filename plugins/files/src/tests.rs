@@ -1,13 +1,18 @@
 use std::fs;
 
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::MIB;
 use crate::change::{delete_file, move_file, write_file};
-use crate::edit::edit_file;
-use crate::read::read_file;
-use crate::search::search_files;
-use crate::walk::list_files;
+use crate::{MIB, PLUGIN};
+
+fn call(tool: &str, arguments: Value) -> Result<String, String> {
+    PLUGIN.call(tool, &arguments.to_string())
+}
+
+fn read_file(path: String, start: Option<u32>, end: Option<u32>) -> Result<String, String> {
+    call("read_file", json!({ "path": path, "start_line": start, "end_line": end }))
+}
 
 struct Folder(TempDir);
 
@@ -29,11 +34,13 @@ impl Folder {
     }
 
     fn list(&self, name: &str, recursive: bool) -> String {
-        list_files(Some(self.path(name)), Some(recursive)).unwrap().replace(&self.path(""), "")
+        let arguments = json!({ "path": self.path(name), "recursive": recursive });
+        call("list_files", arguments).unwrap().replace(&self.path(""), "")
     }
 
     fn search(&self, query: &str) -> String {
-        search_files(query.into(), Some(self.path(""))).unwrap().replace(&self.path(""), "")
+        let arguments = json!({ "query": query, "path": self.path("") });
+        call("search_files", arguments).unwrap().replace(&self.path(""), "")
     }
 }
 
@@ -71,7 +78,7 @@ fn what_cannot_be_read_says_why() {
     assert_refused(folder.read("latin1"), "saved as UTF-8");
     assert_refused(folder.read("d"), "is a folder");
     assert_refused(folder.read("missing"), "does not exist");
-    assert_refused(folder.read("huge"), "start_line");
+    assert!(folder.read("huge").unwrap().contains("line\n\n[Cut before line 13108. "));
     assert_eq!(read_file(folder.path("huge"), Some(250_000), Some(250_000)).unwrap(), "line\n");
 }
 
@@ -102,7 +109,7 @@ fn search_ignores_case_and_binary_files() {
     ]);
     assert_eq!(folder.search("Été"), "a:1: ÉTÉ\na:3: un été\nd/été.md");
     assert!(folder.search("printemps").starts_with("No matches"));
-    assert_refused(search_files(String::new(), None), "one line");
+    assert_refused(call("search_files", json!({ "query": "" })), "one line");
 }
 
 #[test]
@@ -123,7 +130,8 @@ fn a_link_to_a_parent_is_not_entered() {
 #[test]
 fn an_edit_lands_in_the_file() {
     let folder = Folder::with(&[("a", "one\r\ntwo\r\n")]);
-    let report = edit_file(folder.path("a"), "two\n".into(), "2\n".into()).unwrap();
+    let arguments = json!({ "path": folder.path("a"), "old_text": "two\n", "new_text": "2\n" });
+    let report = call("edit_file", arguments).unwrap();
     assert!(report.ends_with("at line 2."), "{report}");
     assert_eq!(folder.read("a").unwrap(), "one\r\n2\r\n");
 }
