@@ -32,7 +32,7 @@ async fn fetch_follows_a_redirect_only_as_far_as_its_grants_reach() {
     assert!(site.arrivals().is_empty());
 
     let (text, record) = call(&grants).await;
-    assert_eq!(text.unwrap().trim(), "Open until six.");
+    assert_eq!(text.unwrap(), format!("URL: {}\n\nOpen until six.", site.url("/hours")));
     assert_eq!(record.steps, ["/h", "reply", "/hours", "reply"]);
 }
 
