@@ -2,7 +2,10 @@
 //!
 //! It checks no permissions: the host decides what it sees and whether its changes land.
 
+mod inline_data;
+mod lookup;
 mod note;
+mod omitted;
 mod outline;
 #[cfg(test)]
 mod tests;
@@ -43,7 +46,7 @@ fn search_notes(query: String, limit: Option<u8>) -> Result<String> {
 /// Reads a note, or the section under one heading.
 #[tool(read_only)]
 fn read_note(path: String, heading: Option<String>) -> Result<String> {
-    Ok(Note::read(&path)?.part(heading.as_deref())?.to_owned())
+    Ok(omitted::omit(Note::read(&path)?.part(heading.as_deref())?))
 }
 
 /// Creates a Markdown note. Never overwrites.
@@ -60,6 +63,7 @@ fn create_note(
     if Path::new(&path).exists() {
         return Err(format!("{path} already exists. Choose another name, or use update_note."));
     }
+    let content = omitted::restore(&content, "")?;
     with_folder(Path::new(&path), || fs::write(&path, format!("{}\n", content.trim_end())))?;
     Ok(format!("Created {path}."))
 }

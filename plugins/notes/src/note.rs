@@ -4,20 +4,19 @@ use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
 
-use crate::Result;
 use crate::outline::{Heading, headings};
+use crate::{Result, lookup, omitted};
 
 /// As in the index.
 const MAX_BYTES: u64 = 4 << 20;
-const MAX_LISTED: usize = 30;
 const BOM: char = '\u{feff}';
 
 /// A note exactly as it was saved.
 pub(crate) struct Note(pub String);
 
-/// Where a heading starts, and what lies under it, subsections included.
+/// A heading and what lies under it, subsections included. The whole note has no heading.
 struct Section {
-    start: usize,
+    heading: Option<Heading>,
     body: Range<usize>,
 }
 
@@ -40,7 +39,8 @@ impl Note {
 
     /// The section with its heading, or the whole note.
     pub(crate) fn part(&self, heading: Option<&str>) -> Result<&str> {
-        let Section { start, body } = self.section(heading)?;
+        let Section { heading, body } = self.section(heading)?;
+        let start = heading.map_or(body.start, |heading| heading.span.start);
         Ok(self.0[start..body.end].trim_end())
     }
 
@@ -51,16 +51,10 @@ impl Note {
         content: &str,
         append: bool,
     ) -> Result<String> {
-        let Section { start, body } = self.section(heading)?;
-        let content = content.replace("\r\n", "\n");
-        let mut content = content.trim_start_matches([BOM, '\n']).trim_end();
-        // Models often repeat the heading that they were shown.
-        if let Some((first, rest)) = content.split_once('\n')
-            && start < body.start
-            && first == self.0[start..body.start].trim_end()
-        {
-            content = rest.trim_start_matches('\n');
-        }
+        let Section { heading, body } = self.section(heading)?;
+        let content = omitted::restore(content, &self.0)?.replace("\r\n", "\n");
+        let content = content.trim_start_matches([BOM, '\n']).trim_end();
+        let content = heading.map_or(content, |it| lookup::without_repeated(&it, content));
         let old = &self.0[body.clone()];
         let filled = old.trim_end().len();
         let gap = old[..filled].len() - old[..filled].trim_start_matches(['\r', '\n']).len();
@@ -77,31 +71,12 @@ impl Note {
     fn section(&self, heading: Option<&str>) -> Result<Section> {
         let Some(wanted) = heading.filter(|heading| !heading.trim().is_empty()) else {
             let start = self.0.len() - self.0.trim_start_matches(BOM).len();
-            return Ok(Section { start, body: start..self.0.len() });
+            return Ok(Section { heading: None, body: start..self.0.len() });
         };
         let all = headings(&self.0);
-        let found = find(&all, wanted)?;
+        let found = lookup::find(&all, &self.0, wanted)?;
         let mut later = all.iter().filter(|it| it.span.start > found.span.start);
         let end = later.find(|it| it.level <= found.level).map_or(self.0.len(), |it| it.span.start);
-        Ok(Section { start: found.span.start, body: found.span.end..end })
-    }
-}
-
-/// Takes a whole path, or its end.
-fn find<'a>(all: &'a [Heading], wanted: &str) -> Result<&'a Heading> {
-    let name = wanted.trim_start_matches(['#', ' ']).trim_end().to_lowercase();
-    let ending = format!(" > {name}");
-    let mut found: Vec<_> = all.iter().filter(|it| it.path.to_lowercase() == name).collect();
-    if found.is_empty() {
-        found.extend(all.iter().filter(|it| it.path.to_lowercase().ends_with(&ending)));
-    }
-    let list = |headings: &[&Heading]| {
-        headings.iter().take(MAX_LISTED).map(|it| format!("\n- {}", it.path)).collect::<String>()
-    };
-    match found[..] {
-        [only] => Ok(only),
-        [] if all.is_empty() => Err("the note has no headings. Leave `heading` out.".into()),
-        [] => Err(format!("no heading is {wanted:?}. There are:{}", list(&Vec::from_iter(all)))),
-        _ => Err(format!("{wanted:?} fits several. Give one in full, or none:{}", list(&found))),
+        Ok(Section { heading: Some(found.clone()), body: found.span.end..end })
     }
 }

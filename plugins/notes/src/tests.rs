@@ -1,7 +1,7 @@
 use std::path::Path;
 
-use crate::archived;
 use crate::note::Note;
+use crate::{archived, omitted};
 
 const WEEK: &str = "# Mon\n\n## To do\n\n- a\n\n```\n# code\n```\n\n# 周二\n## To do\n- b";
 
@@ -34,6 +34,66 @@ fn an_update_leaves_the_rest_as_it_was_saved() {
     ] {
         assert_eq!(Note(before.into()).updated(heading, content, append).unwrap(), after);
     }
+}
+
+#[test]
+fn a_heading_is_found_with_or_without_its_markup() {
+    for (heading, title) in [
+        ("## **Plan** for May", "Plan for May"),
+        ("## __Plan__ `for` ~~May~~ ##", "plan  for may"),
+        ("## [Plan](p.md) for [May][m] {#plan}", "Plan for May"),
+        ("## [[Plan]] for [[2031-05|May]]", "Plan for May"),
+        ("## <b>Plan</b><br>for&nbsp;==May==", "Plan for May"),
+        ("*Plan* for May\n---", "Plan for May"),
+        (r"## Q&amp;A \*2\*", "Q&A *2*"),
+        ("## __init__", "init"),
+        ("## #1 `Vec<T>`", "#1 Vec<T>"),
+        ("## Cafe\u{301}", "CAFÉ"),
+        ("## Ann’s plan（2）", "Ann's plan(2)"),
+    ] {
+        let text = |body| format!("# Top\n\n{heading}\n{body}\n\n## Other\n[m]: may.md\n");
+        let note = Note(text("old"));
+        for wanted in [
+            title,
+            heading,
+            heading.trim_start_matches("## "),
+            &format!("*Top* > {}", title.replace('<', r"\<")),
+        ] {
+            assert_eq!(note.part(Some(wanted)), Ok(&*format!("{heading}\nold")), "{wanted}");
+            assert_eq!(note.updated(Some(wanted), "new", false), Ok(text("new")));
+        }
+    }
+}
+
+#[test]
+fn headings_that_differ_only_in_punctuation_are_told_apart() {
+    let note = Note("# C++\n1\n# a_b\n2\n# ab\n3\n# **X**\n4\n# *X*\n5".into());
+    assert_eq!(note.part(Some("`a_b`")), Ok("# a_b\n2"));
+    assert_eq!(note.part(Some("ab")), Ok("# ab\n3"));
+    assert_eq!(note.part(Some("*X*")), Ok("# *X*\n5"));
+    assert!(note.part(Some("X")).unwrap_err().contains("fits several"));
+    assert!(note.part(Some("C#")).unwrap_err().contains("no heading is"));
+}
+
+#[test]
+fn a_heading_that_is_repeated_without_its_markup_is_not_doubled() {
+    let note = Note("## **Plan**\nold\n".into());
+    assert_eq!(note.updated(Some("Plan"), "## Plan\n\nnew", false).unwrap(), "## **Plan**\nnew\n");
+    let nested = note.updated(Some("Plan"), "### Plan\nnew", false).unwrap();
+    assert_eq!(nested, "## **Plan**\n### Plan\nnew\n");
+}
+
+#[test]
+fn data_that_the_model_never_saw_survives_its_edit() {
+    let image = |line: &str| format!("![x](data:image/png;base64,{})", [line; 9].join("\r\n"));
+    let (one, two) = (image(&"QUJD".repeat(19)), image(&"REVG".repeat(19)));
+    let note = Note(format!("# A\r\n{one} old {two}\r\n"));
+    let shown = omitted::omit(note.part(None).unwrap());
+    assert!(shown.len() < 100 && shown.contains("![x](data:omitted-"), "{shown}");
+    let edited = note.updated(None, &shown.replace("old", "new"), false);
+    assert_eq!(edited.unwrap(), note.0.replace("old", "new"));
+    let elsewhere = Note("# B\n".into()).updated(None, &shown, true);
+    assert!(elsewhere.unwrap_err().contains("not in this note"));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Cutting a document into the pieces that are indexed.
 
+use super::inline_data;
 use super::outline::{headings, split_front_matter};
 use crate::model::Tokenizer;
 
@@ -40,10 +41,12 @@ pub struct Chunk {
 }
 
 /// Splits `document` at its headings. A section of more than 600 tokens becomes chunks of 400 to
-/// 600, each of which repeats the last fifth of the one before.
+/// 600, each of which repeats the last fifth of the one before. Inline data, such as an image in a
+/// `data:` URL, is left out.
 pub fn chunks(document: &str, format: Format, tokenizer: &Tokenizer) -> Vec<Chunk> {
     let document =
         document.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let document = inline_data::replace(&document, |_| String::new());
     let sections = match format {
         Format::Markdown => sections(&document),
         Format::Plain => vec![(String::new(), &*document)],

@@ -2,6 +2,7 @@
 
 mod chunk;
 mod excerpt;
+mod inline_data;
 mod neural;
 mod outline;
 mod terms;
@@ -24,7 +25,7 @@ pub struct Passage {
     pub path: GuestPath,
     /// The headings above the text, outermost first, as in `Plans > June`. It may be empty.
     pub heading: String,
-    /// The file's own words, in one piece, with `\n` for line ends.
+    /// The file's own words, in one piece, with `\n` for line ends and without inline data.
     pub text: String,
     /// A short hash of the file's content.
     pub version: String,

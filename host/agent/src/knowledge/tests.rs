@@ -1,5 +1,8 @@
 use std::collections::HashSet;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use rand::{RngExt, SeedableRng, rngs::StdRng};
+
 use super::*;
 use crate::model::Tokenizer;
 
@@ -21,6 +24,74 @@ fn a_section_keeps_the_headings_above_it() {
         "intro\n# A\n## *B* `x`\nb\n#### C\nc\n\nD\n---\nd\n# E\n",
         &[("", "intro"), ("A > B x", "b"), ("A > B x > C", "c"), ("A > D", "d"), ("E", "# E")],
     );
+}
+
+#[test]
+fn a_heading_is_indexed_as_its_reader_sees_it() {
+    for (heading, title) in [
+        ("## **Plan** for _May_ ##", "Plan for May"),
+        ("## ~~Plan~~ ==for== [May](may.md) {#plan .wide}", "Plan for May"),
+        ("## [[Plan]] for [[2031-05|May]]", "Plan for May"),
+        ("## <a id=\"p\"></a> <b>Plan</b><br/>for&nbsp;May", "Plan for May"),
+        ("`Plan`\nfor May\n===", "Plan for May"),
+        (r"## Q&amp;A \*new\*", "Q&A *new*"),
+        ("## GET /users/{id}", "GET /users/{id}"),
+        ("## a == b == c", "a == b == c"),
+    ] {
+        assert_outline(&format!("{heading}\ntext"), &[(title, "text")]);
+    }
+}
+
+fn base64(bytes: usize) -> String {
+    let mut rng = StdRng::seed_from_u64(7);
+    BASE64_STANDARD.encode((0..bytes).map(|_| rng.random()).collect::<Vec<u8>>())
+}
+
+#[test]
+fn inline_data_is_left_out_however_it_is_wrapped() {
+    let places = [
+        "![x](@) after",
+        "[x](<@> \"title\")",
+        "[x]: @\nNext line",
+        "<img alt='x' src=\"@\">",
+        "a { background: url(@) }",
+        "before\n\n@\n\nafter",
+    ];
+    for (place, size) in places.iter().flat_map(|place| (1200..1260).map(move |it| (place, it))) {
+        for (width, gap) in [(usize::MAX, ""), (76, "\r\n"), (64, "\n  > "), (75, " ")] {
+            let url = format!("DATA:image/png;name=a.png;base64,{}", base64(size));
+            let lines: Vec<_> = url.as_bytes().chunks(width).collect();
+            let wrapped = String::from_utf8(lines.join(gap.as_bytes())).unwrap();
+            let text = inline_data::replace(&place.replace('@', &wrapped), |_| "@".into());
+            assert_eq!(text, *place, "{size} bytes in lines of {width}");
+        }
+    }
+}
+
+#[test]
+fn only_the_words_around_inline_data_are_indexed() {
+    let svg =
+        "data:image/svg+xml;utf8,<svg><g transform='scale(2)'><path d='M 0 0 L 9 9'/></g></svg>";
+    let (png, bare) = (base64(150_000), base64(3000));
+    assert_outline(
+        &format!(
+            "# A\n![x](data:image/png;base64,{png}) b ![y]({svg})\n<img src=\"{svg}\">\n\n{bare}\n\nc"
+        ),
+        &[("A", "![x]() b ![y]()\n<img src=\"\">\n\n\n\nc")],
+    );
+}
+
+#[test]
+fn text_that_only_resembles_inline_data_stays() {
+    for text in [
+        "The data: a/b, and then a sentence that goes on for long enough to be data.".to_owned(),
+        "Write (data:text/plain;base64,SGk= for a greeting) in the address bar.".to_owned(),
+        format!("The key is {}.", base64(64)),
+        "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08\n".repeat(40),
+        "src/main/java/com/Example2/Billing/InvoiceService10\n".repeat(40),
+    ] {
+        assert_eq!(inline_data::replace(&text, |_| "@".into()), text);
+    }
 }
 
 #[test]

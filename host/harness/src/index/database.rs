@@ -10,7 +10,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 const FILE: &str = "index.db";
 /// Kept in `PRAGMA user_version`. It covers the tables, and how text becomes chunks and terms.
-const FORMAT: i64 = 1;
+const FORMAT: i64 = 2;
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Debug)]

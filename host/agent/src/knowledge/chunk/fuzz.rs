@@ -52,6 +52,22 @@ fn chunks_cover_a_long_text_and_keep_their_size() {
 }
 
 #[test]
+fn inline_data_can_be_put_back_where_it_was() {
+    let line = "QUJDREVGR0hJSktMTU5PUFFSU1RVVldYWVowMTIzNDU2Nzg5YWJj";
+    let base64 = format!("é ![x](data:image/png;base64,{line}\n> {line}\nQQ==) é");
+    let svg = format!("<img src=\"data:image/svg+xml,<g id='é{line}'/>\"> (data:a/b,(é){line})");
+    paddock_fuzz::text!(1000, &[&base64, &svg], |text| {
+        let mut found = None;
+        let same = inline_data::replace(text, |data| {
+            found = Some(());
+            data.to_owned()
+        });
+        assert_eq!(same, text);
+        found
+    });
+}
+
+#[test]
 fn an_excerpt_is_a_part_of_its_text_within_the_limit() {
     paddock_fuzz::text!(300, SEEDS, |text| {
         let (wanted, most) = (terms(text).into_iter().step_by(5).collect(), text.len() % 40);

@@ -1,0 +1,1 @@
+../../../host/agent/src/knowledge/inline_data.rs
