@@ -3,6 +3,7 @@
 mod command_line;
 mod granting;
 mod loading;
+mod messages;
 mod mistakes;
 mod names;
 pub(crate) mod schema;

@@ -16,7 +16,7 @@ async fn the_person_sees_the_diff_without_colour_and_an_accept_lands_it() {
         client.call("write_file", note("milk\u{1b}[8m")).await.output();
         assert_eq!(workspace.read("notes/a.md"), "milk\u{1b}[8m");
         let [form] = client.shown().try_into().unwrap();
-        for part in ["wants to change notes/a.md", "│ -tea", "│ +milk", "[8m", "Why ask"] {
+        for part in ["wants to change notes/a.md", "│ -tea", "│ +milk", "[8m", "are asked"] {
             assert_has(&form, part);
         }
         assert!(!form.contains('\u{1b}'), "{form:?}");

@@ -9,6 +9,7 @@ mod output;
 mod prompt;
 mod reporter;
 mod terminal_run;
+mod tips;
 mod view;
 
 use std::env;
@@ -28,7 +29,7 @@ fn main() -> ExitCode {
             let json = cli.global.json;
             run(cli).unwrap_or_else(|error| report(&error, json))
         }
-        Err(error) => report_usage(&error),
+        Err(error) => report_usage(&tips::with_tip(error)),
     };
     if output::was_lost() { Exit::Failed } else { exit }.into()
 }

@@ -67,7 +67,7 @@ impl ModelConfig {
 
 /// Where the value of a header comes from.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(untagged, deny_unknown_fields, expecting = "a text in quotes, or `{ env: NAME }`")]
+#[serde(untagged, deny_unknown_fields, expecting = "expected a text in quotes, or `{ env: NAME }`")]
 #[non_exhaustive]
 pub enum HeaderSource {
     /// The value itself.

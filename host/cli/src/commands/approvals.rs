@@ -163,7 +163,7 @@ async fn remembered(store: &Database, json: bool) -> Result<()> {
     }
     for answer in answers {
         let span = answer.run_id.map_or("always".to_owned(), |run| format!("in run {run}"));
-        let private = if answer.entry.private { ", even when private" } else { "" };
+        let private = if answer.entry.private { ", even after private data was read" } else { "" };
         let (entry, by) = (&answer.entry, &answer.by);
         let line = format!(
             "{}  {} ({:.12}): {}, {span}{private}; by {by} at {:.0}",

@@ -46,7 +46,9 @@ fn advise(run: &Run) {
     {
         let (ask, tool) = (&approval.ask, approval.ask.attempt().map_or("the run", |it| &it.tool));
         output::note(&format!("{tool} waits for a person: {}", inert_line(&ask.reason)));
-        output::note(&format!("  paddock approvals show|approve|deny {}", ask.id));
+        output::note(&format!("  To see it:    paddock approvals show {}", ask.id));
+        output::note(&format!("  To allow it:  paddock approvals approve {}", ask.id));
+        output::note(&format!("  To refuse it: paddock approvals deny {}", ask.id));
     }
     if matches!(run.status(), Status::Waiting | Status::Cancelled) {
         output::note(&format!("The run is {}. To go on: paddock resume {id}", run.status()));

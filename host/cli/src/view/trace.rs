@@ -31,11 +31,15 @@ impl Display for Trace<'_> {
             ("part of", run.start.parent.clone()),
             ("task", Some(run.start.goal.to_string())),
             ("cache", run.cache_hit_rate().map(|rate| cache(run, rate))),
-            ("private", run.marks.private.as_ref().map(|cause| format!("it has {cause}"))),
-            ("untrusted", run.marks.untrusted.as_ref().map(|cause| format!("it has {cause}"))),
         ];
         for (label, fact) in facts {
             fact.map_or(Ok(()), |fact| writeln!(f, "{label:8} {}", self.text(&fact)))?;
+        }
+        for (mark, cause) in [("private", &run.marks.private), ("untrusted", &run.marks.untrusted)]
+        {
+            if let Some(cause) = cause {
+                writeln!(f, "This run counts as {mark}, because it has {}.", self.text(cause))?;
+            }
         }
         tree::draw(f, run)?;
         for child in run.tree().skip(1).filter(|_| self.full) {

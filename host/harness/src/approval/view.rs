@@ -10,7 +10,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use paddock_agent::run::{Ask, Run};
 use paddock_agent::{Recorder, Store, StoreError};
-use paddock_policy::{Action, Change, Request};
+use paddock_policy::{Action, Change, ChangeKind, Request};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -173,7 +173,12 @@ impl ApprovalView {
         let wish = match (&self.path, &self.request, self.changes.as_slice()) {
             (Some(path), ..) => format!("read {path}"),
             (_, Some(request), _) => format!("send {} {}", request.method, request.url),
-            (.., [only]) => format!("change {}", only.path),
+            (.., [Change { path, kind, .. }]) => match kind {
+                ChangeKind::Created => format!("create {path}"),
+                ChangeKind::Changed => format!("change {path}"),
+                ChangeKind::Deleted => format!("delete {path}"),
+                ChangeKind::Moved { from } => format!("move {from} to {path}"),
+            },
             (.., [_, ..]) => format!("change {} paths", self.changes.len()),
             _ => "run".to_owned(),
         };
@@ -210,9 +215,13 @@ impl ApprovalView {
         if details.len() > SCREENFUL || details.lines().count() > 15 {
             writeln!(f, "{headline}, as shown above")?;
         }
-        write!(f, "  Why ask: {}", inert_line(&self.reason))?;
+        write!(f, "  Why you are asked: {}", inert_line(&self.reason))?;
+        if self.private && self.request.is_some() {
+            f.write_str("\n  This run may hold private data. Check what would leave.")?;
+        }
         if !self.scopes.is_empty() {
-            write!(f, "\n  A remembered yes covers: {}", inert_line(&self.scopes.join("; ")))?;
+            let scopes = self.scopes.join("; ");
+            write!(f, "\n  A yes for this run or always also allows {}", inert_line(&scopes))?;
             f.write_str(if self.private { ", even after private data was read" } else { "" })?;
         }
         Ok(())

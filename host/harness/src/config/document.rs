@@ -1,16 +1,15 @@
 //! The config as text: parsing it, and pointing at a line of it.
 
-use paddock_policy::nearest;
 use serde::de::DeserializeOwned;
 use serde_saphyr::budget::BudgetBreach;
-use serde_saphyr::{Budget, Error, MessageFormatter, UserMessageFormatter};
+use serde_saphyr::{Budget, Error};
 
-use super::outline::{Node, Problem, first_tag};
-use super::{Config, check};
+use super::mistake::{Mistake, Sections};
+use super::outline::{MAX_DEPTH, Node, Problem, first_tag};
+use super::{Config, check, schema};
 use crate::error::UsageError;
 use crate::text::{inert_line, without_bom};
 
-const MAX_DEPTH: usize = 32;
 const MAX_ALIASES: usize = 1000;
 const MAX_ALIASED_VALUES: usize = 100_000;
 /// More problems than this are seldom separate mistakes.
@@ -57,15 +56,19 @@ impl Document {
     }
 
     pub(super) fn read<T: DeserializeOwned>(&self) -> Result<T, UsageError> {
-        self.read_with(false)
+        self.read_with(false, schema::sections_with)
     }
 
     /// Parses a file that holds values of any type, so that `no` must stay a word, as in YAML 1.2.
     pub(crate) fn read_data<T: DeserializeOwned>(&self) -> Result<T, UsageError> {
-        self.read_with(true)
+        self.read_with(true, |_| Vec::new())
     }
 
-    fn read_with<T: DeserializeOwned>(&self, strict_booleans: bool) -> Result<T, UsageError> {
+    fn read_with<T: DeserializeOwned>(
+        &self,
+        strict_booleans: bool,
+        sections: Sections,
+    ) -> Result<T, UsageError> {
         // YAML reads `when: ! run.private` as a tag before a value, which drops the negation.
         if let Some(line) = first_tag(self.body()) {
             let message =
@@ -87,10 +90,9 @@ impl Document {
         };
         options.alias_limits.max_total_replayed_events = MAX_ALIASED_VALUES;
         serde_saphyr::from_str_with_options(self.body(), options).map_err(|error| {
-            let line = error.location().and_then(|at| usize::try_from(at.line()).ok());
-            let text = line.and_then(|line| self.body().lines().nth(line.saturating_sub(1)));
-            let hint = text.and_then(lookalike).unwrap_or_default();
-            UsageError(self.at(line, &(explain(error.original_error()) + &hint)))
+            let mistake = Mistake { error: &error, text: self.body(), sections };
+            let message = passed_limit(error.original_error()).unwrap_or_else(|| mistake.message());
+            UsageError(self.at(mistake.line(), &message))
         })
     }
 
@@ -103,64 +105,20 @@ impl Document {
     }
 }
 
-/// Says what the parser found in an operator's words.
-fn explain(error: &Error) -> String {
-    let choices = |name: &str, known: &[&str]| {
-        did_you_mean(name, known.iter().copied())
-            .unwrap_or_else(|| format!("expected one of {}", known.join(", ")))
-    };
+/// Parses YAML from the command line, which errors call `name`.
+pub fn read_yaml<T: DeserializeOwned>(name: &str, text: &str) -> Result<T, UsageError> {
+    Document { name: name.to_owned(), text: text.to_owned() }.read_with(false, |_| Vec::new())
+}
+
+fn passed_limit(error: &Error) -> Option<String> {
     match error {
-        Error::SerdeUnknownField { field, expected, .. } => {
-            format!("unknown key `{field}`; {}", choices(field, expected))
-        }
-        Error::SerdeUnknownVariant { variant, expected, .. } => {
-            format!("unknown value `{variant}`; {}", choices(variant, expected))
-        }
-        Error::DuplicateMappingKey { key: Some(key), .. } => {
-            format!("duplicate key `{key}`; merge the two into one")
-        }
-        Error::Unexpected { expected: "sequence start", .. } => {
-            "expected a list, such as [\"one\", \"two\"]".to_owned()
-        }
-        Error::Unexpected { expected: "mapping start", .. } => {
-            "expected keys and values, such as { key: value }".to_owned()
-        }
-        Error::InvalidScalar { ty: "u8" | "u16" | "u32" | "u64" | "usize", .. } => {
-            "expected a whole number that is not negative or huge, with no unit".to_owned()
-        }
-        Error::InvalidScalar { ty: "floating point", .. } => {
-            "expected a number such as 0.5, with no quotes or unit".to_owned()
-        }
-        Error::InvalidScalar { ty: "boolean", .. } => "expected true or false".to_owned(),
-        Error::UnknownAnchor { .. } => {
-            "`*` starts an alias, and none has this name; put a pattern in quotes".to_owned()
-        }
         Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => {
-            format!("values are nested more than {MAX_DEPTH} deep")
+            Some(format!("values are nested more than {MAX_DEPTH} deep"))
         }
         Error::Budget { breach: BudgetBreach::Aliases { .. }, .. }
-        | Error::AliasReplayLimitExceeded { .. } => {
-            format!("more than {MAX_ALIASES} aliases, or {MAX_ALIASED_VALUES} values through them")
-        }
-        _ => UserMessageFormatter.format_message(error).into_owned(),
+        | Error::AliasReplayLimitExceeded { .. } => Some(format!(
+            "more than {MAX_ALIASES} aliases, or {MAX_ALIASED_VALUES} values through them"
+        )),
+        _ => None,
     }
-}
-
-/// Points out a character in `line` that passes for YAML's own, which no parser error would name.
-fn lookalike(line: &str) -> Option<String> {
-    line.chars().find_map(|c| {
-        let plain = match c {
-            '\u{a0}' | '\u{3000}' => "space",
-            '：' => "colon",
-            '，' => "comma",
-            '“' | '”' | '‘' | '’' => "quote",
-            _ => return None,
-        };
-        Some(format!(" (this line has U+{:04X}, which is not a plain {plain})", u32::from(c)))
-    })
-}
-
-/// "did you mean `x`?", if any of `known` is near `name`.
-pub fn did_you_mean<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    nearest(name, known).first().map(|best| format!("did you mean `{best}`?"))
 }

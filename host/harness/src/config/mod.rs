@@ -3,6 +3,8 @@
 mod check;
 mod document;
 mod edit;
+mod examples;
+mod mistake;
 mod outline;
 mod plugin;
 mod rag;
@@ -22,9 +24,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 pub(crate) use self::document::Document;
-pub use self::document::did_you_mean;
+pub use self::document::read_yaml;
 pub(crate) use self::edit::EditError;
 pub(crate) use self::edit::block;
+pub use self::mistake::did_you_mean;
 pub(crate) use self::outline::Problem;
 pub use self::outline::Step;
 pub(crate) use self::plugin::PluginConfig;

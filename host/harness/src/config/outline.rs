@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use serde_saphyr::granit_parser::{Event, Parser, Span, StructureStyle};
 
+/// How deeply values may be nested.
+pub(super) const MAX_DEPTH: usize = 32;
+
 /// One move on the way from the top of the config to a value.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {
@@ -11,6 +14,15 @@ pub enum Step {
     Key(String),
     /// Into a list.
     Index(usize),
+}
+
+impl Step {
+    pub(super) fn key(&self) -> Option<&str> {
+        match self {
+            Self::Key(key) => Some(key),
+            Self::Index(_) => None,
+        }
+    }
 }
 
 impl From<&str> for Step {
@@ -58,11 +70,11 @@ pub(super) enum Shape {
 }
 
 impl Node {
-    /// Outlines a text that serde has read, and so is within the nesting limit. `None` if it is empty.
+    /// `None` if `text` is empty, no YAML, or nested too deeply.
     pub(super) fn parse(text: &str) -> Option<Self> {
         let mut open: Vec<Self> = Vec::new();
         for event in Parser::new_from_str(text) {
-            let (event, span) = event.ok()?;
+            let (event, span) = event.ok().filter(|_| open.len() <= MAX_DEPTH)?;
             let finished = match event {
                 Event::SequenceStart { style, .. } | Event::MappingStart { style, .. } => {
                     let list = matches!(event, Event::SequenceStart { .. });
@@ -132,6 +144,18 @@ impl Node {
 
     pub(super) fn find(&self, path: &[Step]) -> Option<&Self> {
         path.iter().try_fold(self, Self::child)
+    }
+
+    /// The way to the first and outermost value that is `wanted`.
+    pub(super) fn path_to(&self, wanted: &dyn Fn(&Self) -> bool) -> Option<Vec<Step>> {
+        if wanted(self) {
+            return Some(Vec::new());
+        }
+        self.children.iter().enumerate().find_map(|(index, child)| {
+            let mut path = child.path_to(wanted)?;
+            path.insert(0, child.key.as_ref().map_or(index.into(), |(key, _)| key.as_str().into()));
+            Some(path)
+        })
     }
 
     /// The line of the value at `path`, or of the alias or section that stands for it.

@@ -137,7 +137,9 @@ impl Approver for Asker {
 
 /// A form with no fields: the client's own accept and decline are the answers.
 async fn form(recorder: &Recorder, ask: &Ask) -> Result<ElicitRequest> {
-    let view = ApprovalView::of_live(recorder, ask).await?;
+    let mut view = ApprovalView::of_live(recorder, ask).await?;
+    // A form has no way to remember a yes.
+    view.scopes.clear();
     Ok(ElicitRequest::new(ElicitRequestParams::FormElicitationParams {
         meta: None,
         message: format!("{view}\nAccept to allow it this once (approval {}).", ask.id),

@@ -100,7 +100,9 @@ async fn drive(harness: &Harness, mut driver: Driver, hooks: &RunHooks) -> Resul
 /// Each cause completes "this run has …".
 fn assumed_marks(harness: &Harness) -> Marks {
     let config = &harness.workspace().config.mcp;
-    let cause = |done: &str, key: &str| format!("an MCP client that may have {done} (`mcp.{key}`)");
+    let cause = |done: &str, key: &str| {
+        format!("been started by an MCP client that may have {done} (`mcp.{key}`)")
+    };
     Marks {
         private: config.assume_private.then(|| cause("read private data", "assume_private")),
         untrusted: (config.assume_untrusted)

@@ -1,7 +1,7 @@
 //! `paddock plugin add`
 
 use anyhow::{Context, Result, bail, ensure};
-use paddock_harness::catalog::{Described, check_name};
+use paddock_harness::catalog::{Described, check_name, standard};
 use paddock_harness::disk;
 use paddock_harness::error::usage;
 use paddock_harness::install::{self, Location, Offer};
@@ -51,6 +51,12 @@ fn digest(text: &str) -> Result<String, &'static str> {
 pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let workspace = global.workspace()?;
     let sandbox = workspace.sandbox()?;
+    if standard(&args.source).is_some() && args.name.is_none() {
+        let name = &args.source;
+        return Err(usage(format!(
+            "`{name}` comes with Paddock; to turn it on, list it under `plugins` in the config"
+        )));
+    }
     let location = Location::parse(&args.source)?;
     let name = args.name.clone().unwrap_or_else(|| location.name());
     check_name(&name).map_err(|why| usage(format!("{why}; pick another with --name")))?;

@@ -118,9 +118,10 @@ function summary(run) {
     run.status === "waiting" && run.approvals.map(waitsFor),
     run.error && note("bad", "warning", run.error),
     [run.notice, ...run.warnings, ...run.retries].map((text) => text && note("warn", "warning", text)),
-    run.marks.private && note("plain", "lock", h("strong", {}, "Private: "), `it has ${run.marks.private}`),
+    run.marks.private &&
+      note("plain", "lock", `This run counts as private, because it has ${run.marks.private}.`),
     run.marks.untrusted &&
-      note("plain", "info", h("strong", {}, "Untrusted: "), `it has ${run.marks.untrusted}`),
+      note("plain", "info", `This run counts as untrusted, because it has ${run.marks.untrusted}.`),
     run.final_answer && section("Answer", h("div", { class: "card prose", dir: "auto" }, run.final_answer)),
   ];
 }
