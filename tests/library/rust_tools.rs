@@ -64,7 +64,9 @@ async fn rules_and_its_schema_come_before_it() {
     assert_eq!(statuses(&call(&harness, 51).await), [CallStatus::Denied]);
     assert_eq!(statuses(&call(&harness, "much").await), [CallStatus::Error]);
     assert_eq!(statuses(&call(&harness, 50).await), [CallStatus::Ok]);
-    assert_eq!(paid.load(SeqCst), 50);
+    assert_eq!(statuses(&call(&harness, "51").await), [CallStatus::Denied]);
+    assert_eq!(statuses(&call(&harness, "7").await), [CallStatus::Ok]);
+    assert_eq!(paid.load(SeqCst), 57);
 }
 
 #[tokio::test]

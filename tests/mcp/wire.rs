@@ -99,3 +99,25 @@ fn a_server_whose_config_is_broken_does_not_start() {
     assert_eq!(ended.stdout, "");
     assert_eq!(Workspace::new().config("").run(["mcp"]).succeeds().stdout, "");
 }
+
+#[test]
+fn quoted_arguments_make_the_same_call_as_plain_ones() {
+    let config = "tools: [{ name: refund_order, requires_human_approval: true }]";
+    let workspace = Workspace::new().orders().config(config);
+    let mut wire = Wire::open(&workspace);
+    let mut refund = |id, args| {
+        wire.call(id, "refund_order", args);
+        let mut message = wire.next().unwrap();
+        if message["method"] == "elicitation/create" {
+            wire.send(json!({ "id": message["id"], "result": { "action": "cancel" } }));
+            message = wire.next().unwrap();
+        }
+        message["result"].take()
+    };
+    let quoted = json!({ "order_id": "A1001", "amount": "20" });
+    let plain = json!({ "order_id": "A1001", "amount": 20 });
+    assert_eq!(refund(1, quoted.to_string().into()), refund(2, quoted));
+    assert_eq!(workspace.ask()["args"], plain);
+    workspace.answer(&["approve"]);
+    assert_eq!(refund(3, plain)["isError"], false);
+}

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::{Explanation, Imagined, ImaginedError, KnownTool, Policy, Rule, Verdict};
 
@@ -27,11 +28,20 @@ pub struct ExampleResult {
 impl Policy {
     /// Judges every rule's examples against the whole policy.
     pub fn check(&self, tools: &[KnownTool<'_>]) -> Vec<ExampleResult> {
+        self.check_with(tools, |_, args| args)
+    }
+
+    /// The same, with each example's arguments passed through [`Imagined::map_args`].
+    pub fn check_with(
+        &self,
+        tools: &[KnownTool<'_>],
+        convert: impl Fn(&str, Value) -> Value,
+    ) -> Vec<ExampleResult> {
         let mut results = Vec::new();
         for (index, rule) in self.rules.iter().enumerate() {
             for (example, imagined) in rule.examples().iter().enumerate() {
                 let Some(expected) = imagined.expect else { continue };
-                let got = self.imagine(&imagined.under(rule), tools);
+                let got = self.imagine(&imagined.under(rule).map_args(&convert), tools);
                 let passed = got.as_ref().is_ok_and(|got| got.decision.verdict == expected);
                 let name = imagined.name.clone();
                 results.push(ExampleResult { rule: index, example, name, passed, expected, got });

@@ -3,9 +3,10 @@
 use std::fmt;
 
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::part::ActionPart;
-use crate::{Action, Basis, Decision, Outcome, Policy, Situation, Verdict};
+use crate::{Action, Basis, Decision, Imagined, Outcome, Policy, Situation, Verdict};
 
 /// A decision with its working. It holds text from plugins and models as it came.
 #[derive(Clone, Debug, Serialize)]
@@ -59,6 +60,22 @@ impl Policy {
             steps.push(StepTrace { action, why: why(&decision, &rules), rules, decision });
         });
         Explanation { decision: self.decide(situation, action), steps }
+    }
+}
+
+impl Imagined {
+    /// With its arguments, and those of its earlier calls, as they would reach their tools.
+    /// `convert` is given a tool's name and the arguments that are written for it.
+    pub fn map_args(mut self, convert: impl Fn(&str, Value) -> Value) -> Self {
+        let own = self.tool.as_deref();
+        let earlier = self.calls.iter_mut().map(|it| (it.tool.as_deref().or(own), &mut it.args));
+        for (tool, args) in earlier.chain([(own, &mut self.args)]) {
+            if let Some(Value::Object(converted)) = tool.map(|it| convert(it, args.clone().into()))
+            {
+                *args = converted;
+            }
+        }
+        self
     }
 }
 

@@ -129,9 +129,7 @@ impl CallRunner<'_> {
 
     async fn foresee(&self, calls: &[(CallId, String)]) -> Result<(), StoreError> {
         for (id, _) in calls {
-            if let Some(Ok(call)) =
-                self.recorder.read(|run| Some(self.resolve(run, run.call(*id)?)))
-            {
+            if let Some(Ok(call)) = self.resolve(*id) {
                 self.gate.foresee(self.admission(&call)).await?;
             }
         }
@@ -140,8 +138,7 @@ impl CallRunner<'_> {
 
     /// The call, if it is for the gate. Any other ends here.
     pub(super) fn check(&self, id: CallId) -> Option<Ready> {
-        let resolved = self.recorder.read(|run| Some(self.resolve(run, run.call(id)?)))?;
-        resolved.map_err(|outcome| self.end(id, outcome)).ok()
+        self.resolve(id)?.map_err(|outcome| self.end(id, outcome)).ok()
     }
 
     fn end(&self, id: CallId, outcome: Outcome) {
@@ -150,7 +147,22 @@ impl CallRunner<'_> {
         }
     }
 
-    fn resolve(&self, run: &Run, call: &Call) -> Result<Ready, Outcome> {
+    /// Converted arguments go on record first, so that all that judges the call sees one value.
+    fn resolve(&self, id: CallId) -> Option<Result<Ready, Outcome>> {
+        let checked = self.recorder.read(|run| Some(self.arguments(run, run.call(id)?)))?;
+        if let Ok(args) = &checked
+            && self.recorder.read(|run| run.call(id).and_then(Call::args) != Some(args))
+        {
+            self.recorder.record(Event::Converted(id, args.clone()));
+        }
+        self.recorder.read(|run| {
+            let call = run.call(id)?;
+            Some(checked.and_then(|args| self.screen(run, call, args)))
+        })
+    }
+
+    /// The arguments that the tool of `call` is to get.
+    fn arguments(&self, run: &Run, call: &Call) -> Result<Value, Outcome> {
         let own = host_tool(&call.name).zip(self.host_tools);
         let allowed = |name: &str| call.purpose.is_some() || run.start.briefing.allows(name);
         let offer = self.gate.offer(&call.name).filter(|_| allowed(&call.name));
@@ -167,11 +179,20 @@ impl CallRunner<'_> {
         };
         let args =
             signature.check(call.args().ok_or(Outcome::Unreadable)?).map_err(Outcome::Invalid)?;
+        // The host finds its own calls again by their arguments, so those stay as they are.
+        let relative = call.purpose.is_none().then(|| self.gate.relative_paths(&call.name, &args));
+        Ok(relative.flatten().and_then(|it| signature.check(&it).ok()).unwrap_or(args))
+    }
+
+    /// Ends a call that is a repeat, or that the host answers itself.
+    fn screen(&self, run: &Run, call: &Call, args: Value) -> Result<Ready, Outcome> {
+        let own = host_tool(&call.name).and(self.host_tools);
+        let is_polled = self.gate.offer(&call.name).is_some_and(|it| it.polled);
         let is_new = call.purpose.is_none() && call.beginning.is_none();
-        if is_new && !offer.is_some_and(|it| it.polled) && repeat::is_repeat(run, call, self.gate) {
+        if is_new && !is_polled && repeat::is_repeat(run, call, self.gate) {
             return Err(Outcome::Repeated);
         }
-        match own.and_then(|(_, answer)| answer(run, &call.name, &args)) {
+        match own.and_then(|answer| answer(run, &call.name, &args)) {
             Some(outcome) => Err(outcome),
             None => Ok(Ready { id: call.id, tool: call.name.clone(), args }),
         }

@@ -33,8 +33,11 @@ impl CallRunner<'_> {
                 Ok(args) => args,
                 Err(problem) => return Ok(Some(problem)),
             };
-            let wanted = ToolCall::new(name, args);
-            let same = |call: &Call| call.name == wanted.name && call.arguments == wanted.arguments;
+            let wanted = ToolCall::new(name, args.clone());
+            let same = |call: &Call| {
+                let converted = |args: &Value| offer.signature.convert(args);
+                call.name == *name && call.args().map(converted) == Some(converted(&args))
+            };
             let id = self.host_call(purpose(place), &wanted, same).await?;
             let objection = self.recorder.read(|run| {
                 let call = run.call(id).filter(|call| validator::objects(call))?;

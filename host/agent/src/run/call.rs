@@ -30,7 +30,7 @@ pub struct Call {
     pub id: CallId,
     /// The tool that was asked for.
     pub name: String,
-    /// What was sent.
+    /// What was sent or, once that was converted to fit the schema, what the tool gets.
     pub arguments: Arguments,
     /// Why the host made it. `None` for a call that the model or the user asked for.
     pub purpose: Option<Purpose>,
@@ -223,6 +223,13 @@ pub struct Access {
     pub deed: Deed,
     /// What policy or the sandbox said.
     pub decision: Decision,
+}
+
+impl Access {
+    /// Whether it stands for allowed reads and listings that were too many to record one by one.
+    pub fn is_summary(&self) -> bool {
+        matches!(self.deed, Deed::Other(_)) && self.decision.verdict == Verdict::Allow
+    }
 }
 
 /// What a call can try.

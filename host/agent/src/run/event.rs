@@ -74,7 +74,7 @@ pub enum Event {
     Retrieved(Reference),
     /// Policy no longer lets the passages of these files be shown.
     Revoked(Vec<GuestPath>),
-    /// OlderRounds rounds became a summary.
+    /// Older rounds became a summary.
     Summarised(Summary, Option<SideRequest>),
     /// A long result was summarised. Without a text, that failed and it is cut instead.
     Condensed(CallId, Option<String>, Option<SideRequest>),
@@ -88,6 +88,9 @@ pub enum Event {
     Outdated(CallId, Vec<GuestPath>),
     /// A validator turned down a call's result, for this reason.
     Withheld(CallId, String),
+    /// A call's arguments were converted to these, to fit its tool's schema. The reply keeps them
+    /// as the model wrote them.
+    Converted(CallId, Value),
     /// Policy let a call start, or start again.
     Began(CallId, Beginning),
     /// A call tried something and got a decision.

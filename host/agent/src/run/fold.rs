@@ -7,7 +7,7 @@ use super::{
     Approval, Beginning, Call, CallId, Edit, Event, Exchange, Fit, Goal, Purpose, Record, Recovery,
     Reference, Run, Start, Step, Summary,
 };
-use crate::model::{CacheUsage, Capacity, Reply, ToolCall, Usage};
+use crate::model::{Arguments, CacheUsage, Capacity, Reply, ToolCall, Usage};
 
 impl Run {
     /// The state that `records` leave the run `id` in.
@@ -73,6 +73,9 @@ impl Run {
                 if let Some(approval) = self.approvals.iter_mut().rfind(|it| it.ask.id == *id) {
                     approval.answer.get_or_insert_with(|| (answer.clone(), *at));
                 }
+            }
+            Event::Converted(id, args) => {
+                self.update(*id, |call| call.arguments = Arguments::Json(args.clone()))
             }
             Event::Began(id, beginning) => self.update(*id, |call| call.begin(beginning, *at)),
             Event::Judged(id, access) => {
@@ -245,6 +248,10 @@ impl Call {
             self.retries += 1;
             self.exchanges.clear();
             self.clock = None;
+        }
+        // Only a commit that met a conflict is followed by another start.
+        if std::mem::take(&mut self.landing) {
+            self.staged = None;
         }
         self.beginning = Some(beginning.clone());
         self.began = Some(at);

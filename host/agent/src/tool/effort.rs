@@ -19,14 +19,33 @@ const MAX_REGEX_STATES: usize = 50_000;
 /// Validation would take too long.
 pub(super) struct TooMuch;
 
+impl From<TooMuch> for String {
+    /// What was expected instead.
+    fn from(TooMuch: TooMuch) -> Self {
+        "smaller or flatter arguments: these take too long to check".into()
+    }
+}
+
+/// The units that one walk over a schema and its arguments has used.
+#[derive(Default)]
+pub(super) struct Budget(usize);
+
+impl Budget {
+    /// Pays for work on a subschema that lies `nesting` deep in the walk.
+    pub(super) fn spend(&mut self, units: usize, nesting: usize) -> Result<(), TooMuch> {
+        self.0 = self.0.saturating_add(units);
+        if self.0 <= BUDGET && nesting < MAX_NESTING { Ok(()) } else { Err(TooMuch) }
+    }
+}
+
 /// Since this meets every `type` on its way, it also turns whole numbers into integers.
 pub(super) fn check_validation_cost(root: &Value, arguments: &mut Value) -> Result<(), TooMuch> {
-    CostCheck { root, left: BUDGET }.visit(root, arguments, 0, 1)
+    CostCheck { root, budget: Budget::default() }.visit(root, arguments, 0, 1)
 }
 
 struct CostCheck<'a> {
     root: &'a Value,
-    left: usize,
+    budget: Budget,
 }
 
 impl CostCheck<'_> {
@@ -40,7 +59,7 @@ impl CostCheck<'_> {
         let mut subschemas = schema::subschemas(node);
         subschemas.extend(schema::referent(self.root, node).map(|target| (Reach::Same, target)));
         let cost = cost(node, value).saturating_add(subschemas.len()).saturating_mul(weight);
-        self.left = self.left.checked_sub(cost).filter(|_| nesting < MAX_NESTING).ok_or(TooMuch)?;
+        self.budget.spend(cost, nesting)?;
         if schema::has_type(node, "integer") {
             make_integer(value);
         }
@@ -83,8 +102,17 @@ fn cost(node: &Value, value: &Value) -> usize {
         + matched.sum::<usize>()
 }
 
-fn size(value: &Value) -> usize {
-    schema::nodes(value).map(|(_, node)| 1 + schema::own_bytes(node) / (4 * STEPS_PER_UNIT)).sum()
+pub(super) fn size(value: &Value) -> usize {
+    schema::nodes(value).map(|(_, node)| own_size(node)).sum()
+}
+
+/// The units for `value`, less those for the values in it.
+pub(super) fn own_size(value: &Value) -> usize {
+    text_size(schema::own_bytes(value))
+}
+
+pub(super) fn text_size(bytes: usize) -> usize {
+    1 + bytes / (4 * STEPS_PER_UNIT)
 }
 
 /// A generous guess at how many states of the pattern can be live at once.

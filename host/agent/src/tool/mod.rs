@@ -4,15 +4,20 @@ mod bounds;
 mod effort;
 mod mismatch;
 mod normalize;
+mod quoted;
 mod schema;
 mod signature;
 pub(crate) mod spec;
 #[cfg(test)]
 mod tests;
+mod unquote;
 
 pub use mismatch::Mismatch;
 pub use normalize::normalize_name;
+#[doc(hidden)]
+pub use quoted::parse_quoted;
 pub use signature::{Signature, SignatureError};
+pub(crate) use unquote::unquote;
 
 /// The former name of [`normalize_name`].
 #[deprecated = "use `normalize_name`"]

@@ -6,7 +6,9 @@ use jsonschema::{PatternOptions, ValidationError, Validator};
 use serde_json::Value;
 
 use super::mismatch::{self, Mismatch};
+use super::quoted::parse_quoted;
 use super::spec::ToolSpec;
+use super::unquote::unquote;
 use super::{bounds, effort, normalize};
 
 const MAX_DESCRIPTION_BYTES: usize = 16 << 10;
@@ -79,24 +81,30 @@ impl Signature {
 
     /// Returns the arguments to judge and run, or up to ten ways in which they miss the schema.
     ///
-    /// `600.0` becomes `600` where an integer is wanted, and an optional field that may not be
-    /// `null`, but is, is left out.
+    /// `"600"` and `"[1]"` become `600` and `[1]` where the schema allows no text, `600.0` becomes
+    /// `600` where it wants an integer, and an optional field that may not be `null`, but is, is
+    /// left out.
     pub fn check(&self, arguments: &Value) -> Result<Value, Vec<Mismatch>> {
         let whole = |expected: String| vec![Mismatch::of_whole(expected)];
         let validator = self.validator().map_err(|problem| {
             whole(format!("no call at all, since this tool's schema does not compile: {problem}"))
         })?;
         bounds::check_arguments(arguments).map_err(whole)?;
+        let mut arguments =
+            arguments.as_str().and_then(parse_quoted).unwrap_or_else(|| arguments.clone());
+        let is_valid = |arguments: &mut Value| {
+            bounds::check_arguments(arguments)?;
+            effort::check_validation_cost(self.schema(), arguments)?;
+            Ok(validator.is_valid(arguments))
+        };
         if !arguments.is_object() {
-            return Err(vec![Mismatch::new("", "an object".into(), arguments)]);
+            return Err(vec![Mismatch::new("", "an object".into(), &arguments)]);
         }
-        let mut arguments = arguments.clone();
-        effort::check_validation_cost(self.schema(), &mut arguments).map_err(
-            |effort::TooMuch| {
-                whole("smaller or flatter arguments: these take too long to check".into())
-            },
-        )?;
-        if validator.is_valid(&arguments) {
+        if is_valid(&mut arguments).map_err(whole)? {
+            return Ok(arguments);
+        }
+        let mut arguments = unquote(self.schema(), &arguments).map_err(whole)?;
+        if is_valid(&mut arguments).map_err(whole)? {
             return Ok(arguments);
         }
         let errors: Vec<_> = validator.iter_errors(&arguments).collect();
@@ -109,6 +117,12 @@ impl Signature {
             .flat_map(|error| mismatch::explain(error, self.schema(), &arguments))
             .take(MAX_MISMATCHES)
             .collect())
+    }
+
+    /// Converts what [`check`](Self::check) would, in arguments that may be incomplete.
+    pub fn convert(&self, arguments: &Value) -> Value {
+        let converted = self.check(arguments).or_else(|_| unquote(self.schema(), arguments));
+        converted.unwrap_or_else(|_| arguments.clone())
     }
 
     fn validator(&self) -> Result<&Validator, &String> {

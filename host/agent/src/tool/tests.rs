@@ -37,7 +37,7 @@ fn a_mismatch_gives_the_field_what_was_expected_and_what_was_sent() {
         (json!({}), ["order", "a string (required)", "nothing"]),
         (json!({ "order": null }), ["order", "a string", "null"]),
         (json!({ "order": "x" }), ["order", "a string that matches ^A[0-9]{4}$", "\"x\""]),
-        (json!({ "order": "A1001", "amount": "600" }), ["amount", "an integer", "\"600\""]),
+        (json!({ "order": "A1001", "amount": "six" }), ["amount", "an integer", "\"six\""]),
         (json!({ "order": "A1001", "amount": 0 }), ["amount", "at least 1", "0"]),
         (
             json!({ "order": "A1001", "lines": [{ "count": 1.5 }] }),

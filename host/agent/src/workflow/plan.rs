@@ -3,13 +3,14 @@
 use std::cmp::Reverse;
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::flaw::unknown;
 use super::{Check, Job};
 use crate::driver::too_deep;
 use crate::gate::Offer;
 use crate::prompts::say;
+use crate::tool::unquote;
 
 pub(super) const MAX_SUBTASKS: usize = 16;
 const MAX_BYTES: usize = 64 << 10;
@@ -82,7 +83,21 @@ fn parse(answer: &str) -> Result<Vec<Job>, String> {
     }
     let json = &answer[answer.find('{').ok_or("it holds no JSON object")?..];
     let plan = Plan::deserialize(&mut serde_json::Deserializer::from_str(json));
+    let plan = plan.or_else(|error| unquoted(json).map_or(Err(error), Plan::deserialize));
     plan.map_err(|error| error.to_string())?.subtasks.into_iter().map(Subtask::into_job).collect()
+}
+
+/// The plan in `json` with its quoted numbers and lists converted, if it has any.
+fn unquoted(json: &str) -> Option<Value> {
+    let (number, list) = (json!({ "type": "integer" }), json!({ "type": "array" }));
+    let fields = json!({
+        "cost": number, "estimated_cost": number, "emphasis": number,
+        "after": list, "depends_on": list, "dependencies": list, "tools": list,
+    });
+    let subtasks = json!({ "type": "array", "items": { "type": "object", "properties": fields } });
+    let sent = Value::deserialize(&mut serde_json::Deserializer::from_str(json)).ok()?;
+    let converted = unquote(&json!({ "properties": { "subtasks": subtasks } }), &sent);
+    converted.ok().filter(|converted| *converted != sent)
 }
 
 impl Subtask {

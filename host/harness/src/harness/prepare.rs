@@ -33,9 +33,12 @@ impl Harness {
     /// The same, with `agent` in place of the one that the config describes.
     pub async fn prepare_with(&self, task: Task, agent: Option<Agent>) -> Result<Prepared, Error> {
         task.check()?;
-        if let Goal::Call { .. } = task.goal {
+        if let Goal::Call { tool, args } = task.goal {
+            // The goal is how an MCP call finds the run that waits for it, quoted or not.
+            let checked = self.catalog().tool(&tool).and_then(|it| it.signature.check(&args).ok());
+            let goal = Goal::Call { tool, args: checked.unwrap_or(args) };
             // Arguments often come from a script or a model, so they are not a user's words.
-            let mut start = Start::new(task.goal, task.kind.unwrap_or("call"));
+            let mut start = Start::new(goal, task.kind.unwrap_or("call"));
             (start.vars, start.marks) = (task.vars, task.marks);
             return Ok(Prepared { start, harness: self.clone(), agent: None });
         }

@@ -8,7 +8,7 @@ use paddock_agent::run::{Access, Call, CallStatus, Run};
 
 use crate::text::inert_line;
 
-/// A call's arguments as the model wrote them.
+/// A call's arguments as text, be they JSON or not.
 pub fn arguments(call: &Call) -> String {
     match &call.arguments {
         Arguments::Json(args) => args.to_string(),

@@ -5,8 +5,9 @@ use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::FileTypeExt;
 
+use paddock_agent::tool::parse_quoted;
 use rmcp::RoleServer;
-use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::model::{ClientJsonRpcMessage, ClientRequest, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -49,6 +50,18 @@ fn polled(socket: OwnedFd) -> io::Result<UnixStream> {
     UnixStream::from_std(socket)
 }
 
+/// A call whose arguments are one JSON text, as some clients pass them on from a model. The SDK
+/// takes that for a request of an unknown kind.
+fn with_unquoted_arguments(message: &ClientJsonRpcMessage) -> Option<ClientJsonRpcMessage> {
+    let ClientJsonRpcMessage::Request(sent) = message else { return None };
+    let ClientRequest::CustomRequest(call) = &sent.request else { return None };
+    let params = call.params.as_ref().filter(|_| call.method == "tools/call")?;
+    let arguments = parse_quoted(params["arguments"].as_str()?)?;
+    let mut message = serde_json::to_value(message).ok()?;
+    *message.pointer_mut("/params/arguments")? = arguments;
+    serde_json::from_value(message).ok()
+}
+
 impl Transport<RoleServer> for Stdio {
     type Error = io::Error;
 
@@ -64,7 +77,7 @@ impl Transport<RoleServer> for Stdio {
         if message.is_none() {
             self.closing.cancel();
         }
-        message
+        message.map(|message| with_unquoted_arguments(&message).unwrap_or(message))
     }
 
     async fn close(&mut self) -> io::Result<()> {
