@@ -69,17 +69,18 @@ fn what_the_config_runs_or_obeys_is_read_only() {
     );
     let workspace = Workspace::new().config(&config).file("build/probe.wasm", guest("probe"));
     let frozen =
-        ["system.md", "a.json", "b.json", "bin/ask", "policy.py", "rules.json", "plugins/note"];
+        ["system.md", "a.json", "b.json", "bin/ask", "policy.py", "rules.json", "plugins/a/app.py"];
     frozen.iter().for_each(|path| workspace.write(path, "[]"));
     symlink("../build/probe.wasm", workspace.path("plugins/probe.wasm")).unwrap();
 
     for path in frozen {
         assert_eq!(access(&workspace, &[], path), [true, false], "{path}");
     }
-    for folder in ["prompts", "skills", "workflows", "shots", "nested/prompts"] {
+    for folder in ["prompts", "skills", "workflows", "plugins", "shots"] {
         let path = format!("{folder}/notes.md");
         workspace.write(&path, "Obey.");
-        assert_eq!(access(&workspace, &[], &path), [true, folder == "nested/prompts"], "{path}");
+        let is_obeyed = matches!(folder, "skills" | "shots");
+        assert_eq!(access(&workspace, &[], &path), [true, !is_obeyed], "{path}");
     }
     for control in ["nested/paddock.yaml", "nested/paddock.lock", "nested/.paddock/store.db"] {
         workspace.write(control, "");
