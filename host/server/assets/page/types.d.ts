@@ -40,6 +40,7 @@ interface FileDiff {
   from?: string;
   folder: boolean;
   binary?: { old: number | null; new: number | null };
+  format_changes?: string[];
   hunks: Hunk[];
 }
 

@@ -14,7 +14,7 @@ const SIGNS = { added: "+", removed: "-", unchanged: " ", remark: "" };
 export const diff = (files) => inPortions(h("div", "stack"), files, { most: 50, noun: "paths", draw: file });
 
 /** @param {FileDiff} file */
-function file({ path, kind, from, folder, binary, hunks }) {
+function file({ path, kind, from, folder, binary, format_changes = [], hunks }) {
   const rows = hunks.flatMap(rowsOf);
   const total = (/** @type {Row["kind"]} */ kind) => rows.filter((row) => row.kind === kind).length;
   return h(
@@ -30,6 +30,7 @@ function file({ path, kind, from, folder, binary, hunks }) {
       h("span", "minus", `−${total("removed")}`),
     ),
     binary && h("p", "caption", `Binary content, ${sizes(binary)} bytes.`),
+    format_changes.map((change) => h("p", "caption", `Also changed: ${change}.`)),
     inPortions(h("div", "diff"), rows, { most: 1000, noun: "lines", draw: row }),
   );
 }

@@ -1,5 +1,7 @@
 //! Diffs, as data for a front end to draw and as text.
 
+mod format;
+
 use std::fmt;
 use std::ops::Not;
 use std::str::Utf8Chunk;
@@ -40,6 +42,10 @@ pub struct FileDiff {
     /// The sizes, if the old or the new content is not text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub binary: Option<BinarySizes>,
+    /// How the encoding or the line endings change, such as `line endings CRLF -> LF`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub format_changes: Vec<String>,
     /// The lines that change. Binary content that is mostly text has them too.
     pub hunks: Vec<Hunk>,
 }
@@ -88,6 +94,7 @@ pub struct DiffLine {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub new: Option<usize>,
     /// The line without its line feed. A byte that is not UTF-8 is spelt out, as in `\xff`.
+    /// So is the `\r` of CRLF, if the file has or gets other line endings too.
     pub text: String,
     /// True if the content ends with this line, and no line feed follows.
     #[serde(skip_serializing_if = "Not::not")]
@@ -126,9 +133,14 @@ impl FileDiff {
         let binary = (old.is_some_and(is_binary) || new.is_some_and(is_binary))
             .then(|| BinarySizes { old: old.map(<[u8]>::len), new: new.map(<[u8]>::len) });
         // A stray byte must not hide a script, nor old binary content the text that replaces it.
-        let [old, new] = [old, new].map(|content| readable(content.unwrap_or_default()));
-        let hunks = new.map(|new| hunks(&old.unwrap_or_default(), &new)).unwrap_or_default();
-        Self { path: change.path.to_string(), kind, from, folder: change.folder, binary, hunks }
+        let [old_text, new_text] = [old, new].map(|content| readable(content.unwrap_or_default()));
+        let format_changes = (old.zip(old_text.as_deref()).zip(new.zip(new_text.as_deref())))
+            .map(|(old, new)| format::changes(old, new))
+            .unwrap_or_default();
+        let hunks =
+            new_text.map(|new| hunks(&old_text.unwrap_or_default(), &new)).unwrap_or_default();
+        let (path, folder) = (change.path.to_string(), change.folder);
+        Self { path, kind, from, folder, binary, format_changes, hunks }
     }
 }
 
@@ -138,6 +150,7 @@ pub fn unified(before: &str, after: &str) -> String {
 }
 
 fn hunks(old: &str, new: &str) -> Vec<Hunk> {
+    let spell_out_cr = format::mixes_line_endings(old, new);
     // Lines are split here, because the library takes a lone carriage return for an end.
     let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
     let diff = TextDiff::configure().timeout(TIME_LIMIT).diff_slices(&old, &new);
@@ -151,7 +164,10 @@ fn hunks(old: &str, new: &str) -> Vec<Hunk> {
             },
             old: change.old_index().map(|index| index + 1),
             new: change.new_index().map(|index| index + 1),
-            text: change.value().trim_end_matches('\n').to_owned(),
+            text: match change.value().strip_suffix("\r\n") {
+                Some(line) if spell_out_cr => format!("{line}\\r"),
+                _ => change.value().trim_end_matches('\n').to_owned(),
+            },
             no_newline: !change.value().ends_with('\n'),
         });
         hunks.push(Hunk { header: hunk.header().to_string(), lines: lines.collect() });
@@ -163,13 +179,15 @@ fn is_binary(content: &[u8]) -> bool {
     content.contains(&0) || str::from_utf8(content).is_err()
 }
 
-/// `content` with its bad bytes spelt out, unless there are too many to make sense of it.
+/// `content` with its bad bytes spelt out, unless there are too many and it is not UTF-16.
 fn readable(content: &[u8]) -> Option<String> {
     let noise =
         content.utf8_chunks().map(|it| it.invalid().len() + it.valid().matches('\0').count());
     let spelt =
         |chunk: Utf8Chunk<'_>| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii());
-    (noise.sum::<usize>() * 4 <= content.len()).then(|| content.utf8_chunks().map(spelt).collect())
+    (noise.sum::<usize>() * 4 <= content.len())
+        .then(|| content.utf8_chunks().map(spelt).collect())
+        .or_else(|| format::decode_utf16(content))
 }
 
 impl fmt::Display for Diff {
@@ -190,6 +208,9 @@ impl fmt::Display for FileDiff {
             write!(f, "{} -> ", inert_line(from))?;
         }
         write!(f, "{}{}", inert_line(&self.path), if self.folder { "/" } else { "" })?;
+        for change in &self.format_changes {
+            write!(f, " ({change})")?;
+        }
         match self.binary.map_or((None, None), |sizes| (sizes.old, sizes.new)) {
             (Some(old), Some(new)) => writeln!(f, " (binary, {old} -> {new} bytes)")?,
             (Some(size), None) | (None, Some(size)) => writeln!(f, " (binary, {size} bytes)")?,
