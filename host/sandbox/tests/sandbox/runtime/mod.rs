@@ -3,9 +3,13 @@
 mod cache;
 mod commands;
 mod compiler;
+mod documents;
+mod exceptions;
 mod functions;
+mod languages;
 mod limits;
 mod loading;
+mod preview1;
 mod surroundings;
 mod time;
 mod values;
