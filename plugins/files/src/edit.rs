@@ -5,10 +5,9 @@ use std::io::Read;
 
 use paddock_sdk::{documents, tool};
 
-use crate::disk::File;
 use crate::replace::{Edit, Replaced};
 use crate::text::{Format, not_text};
-use crate::{MIB, Result, explain, names};
+use crate::{MIB, Result, disk, explain, names};
 
 const MAX_FILE: usize = 16 * MIB;
 
@@ -49,7 +48,7 @@ pub(crate) fn edit_file(
 
 /// The file's path as it is spelled on disk, its format and its text.
 fn load(path: &str) -> Result<(String, Format, String)> {
-    let (path, file) = names::attempt(path, File::open)?;
+    let (path, file) = names::attempt(path, disk::open)?;
     let mut bytes = Vec::new();
     file.and_then(|file| file.take(MAX_FILE as u64 + 1).read_to_end(&mut bytes))
         .map_err(|error| explain::reading(&path, &error))?;

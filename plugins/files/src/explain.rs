@@ -7,6 +7,7 @@ use crate::names;
 
 /// The host does not say whether a file that may not be read exists, so neither does this.
 pub(crate) fn reading(path: &str, error: &Error) -> String {
+    let path = if path.is_empty() { "." } else { path };
     match error.kind() {
         ErrorKind::NotFound | ErrorKind::PermissionDenied => {
             let cure = suggestion(path, error).unwrap_or_else(|| {

@@ -44,7 +44,7 @@ impl Ignores {
         let mut ignores = Self::above(outer)?;
         // A listing can show private names, and so make private a run that asked only for a
         // public folder. Finding that a file is absent does not.
-        if disk::File::open(&path::join(outer, GITIGNORE)).is_ok() {
+        if disk::open(&path::join(outer, GITIGNORE)).is_ok() {
             ignores.enter(outer, &disk::list(outer).unwrap_or_default());
         }
         (!ignores.covers(folder, Kind::Folder)).then_some(ignores)
@@ -87,7 +87,7 @@ impl Ignores {
 
 fn read(folder: &str, name: &str) -> io::Result<String> {
     let mut bytes = Vec::new();
-    disk::File::open(&path::join(folder, name))?.take(MAX_FILE as u64).read_to_end(&mut bytes)?;
+    disk::open(&path::join(folder, name))?.take(MAX_FILE as u64).read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 

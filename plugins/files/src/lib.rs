@@ -8,6 +8,7 @@ mod edit;
 mod endings;
 mod excerpt;
 mod explain;
+mod found;
 mod gitignore;
 mod glob;
 mod list;
@@ -19,6 +20,7 @@ mod query;
 mod read;
 mod replace;
 mod search;
+mod short_lines;
 #[cfg(test)]
 mod tests;
 mod text;

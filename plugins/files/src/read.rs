@@ -6,10 +6,9 @@ use std::io::{BufRead, BufReader, Read};
 use paddock_sdk::{documents, tool};
 use serde_json::Value;
 
-use crate::disk::File;
 use crate::page::{Page, Position, Selection};
 use crate::text::{as_utf8, not_text};
-use crate::{KIB, MIB, Result, explain, names};
+use crate::{KIB, MIB, Result, disk, explain, names};
 
 /// Each read is a call to the host, so they are made large.
 const BUFFER: usize = 256 * KIB;
@@ -38,7 +37,7 @@ pub(crate) fn read_file(
         return Err(format!("end_line {end} comes before start_line {start}."));
     }
 
-    let (path, file) = names::attempt(&path, File::open)?;
+    let (path, file) = names::attempt(&path, disk::open)?;
     let failed = |error| explain::reading(&path, &error);
     let mut file = BufReader::with_capacity(BUFFER, file.map_err(failed)?);
     let page = if documents::is_document(file.fill_buf().map_err(failed)?) {

@@ -63,7 +63,6 @@ impl Walk {
                 std::fs::metadata(&start).map_err(|error| explain::reading(&start, &error))?;
                 walk.file = Some(Entry { path: start, kind: Kind::File });
             }
-            Err(error) if start.is_empty() => return Err(explain::reading(".", &error)),
             Err(error) => return Err(explain::reading(&start, &error)),
         }
         Ok(walk)

@@ -7,7 +7,7 @@
 #[cfg_attr(not(target_os = "wasi"), path = "native.rs")]
 mod system;
 
-pub(crate) use system::{File, list};
+pub(crate) use system::{File, list, open};
 
 /// What a listing says that an entry is.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -6,6 +6,10 @@ use std::io;
 
 use super::Kind;
 
+pub(crate) fn open(path: &str) -> io::Result<File> {
+    File::open(path)
+}
+
 pub(crate) fn list(folder: &str) -> io::Result<Vec<(String, Kind)>> {
     let describe = |entry: fs::DirEntry| {
         let kind = match entry.file_type()? {

@@ -22,12 +22,6 @@ pub(crate) struct File {
     ended: bool,
 }
 
-impl File {
-    pub(crate) fn open(path: &str) -> io::Result<Self> {
-        Ok(Self { descriptor: open(path, OpenFlags::empty())?, offset: 0, ended: false })
-    }
-}
-
 impl Read for File {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.ended {
@@ -41,9 +35,13 @@ impl Read for File {
     }
 }
 
+pub(crate) fn open(path: &str) -> io::Result<File> {
+    Ok(File { descriptor: open_at(path, OpenFlags::empty())?, offset: 0, ended: false })
+}
+
 /// The names in a folder, in any order.
 pub(crate) fn list(folder: &str) -> io::Result<Vec<(String, Kind)>> {
-    let folder = open(folder, OpenFlags::DIRECTORY)?;
+    let folder = open_at(folder, OpenFlags::DIRECTORY)?;
     let stream = folder.read_directory().map_err(to_io)?;
     let mut entries = Vec::new();
     while let Some(entry) = stream.read_directory_entry().map_err(to_io)? {
@@ -58,7 +56,7 @@ pub(crate) fn list(folder: &str) -> io::Result<Vec<(String, Kind)>> {
     Ok(entries)
 }
 
-fn open(path: &str, flags: OpenFlags) -> io::Result<Descriptor> {
+fn open_at(path: &str, flags: OpenFlags) -> io::Result<Descriptor> {
     let top = TOP.as_ref().ok_or(ErrorKind::NotFound)?;
     top.open_at(PathFlags::SYMLINK_FOLLOW, relative(path), flags, DescriptorFlags::READ)
         .map_err(to_io)
