@@ -29,3 +29,15 @@ fn an_edit_that_keeps_them_says_nothing_of_them() {
     assert_has(&kept, "changed a\n");
     assert_has(&kept, "+c\n");
 }
+
+#[test]
+fn replacing_a_file_does_not_make_the_run_private_and_editing_it_does() {
+    let config = "
+        plugins: { files: { write: [a] } }
+        rules: [{ action: write, when: run.private, then: deny }, { action: write, then: allow }]";
+    let workspace = Workspace::new().config(config).file("a", "old\r\n");
+    workspace.call_tool("write_file", json!({ "path": "a", "content": "new\n" })).succeeds();
+    let edit = json!({ "path": "a", "old_text": "new", "new_text": "newer" });
+    workspace.call_tool("edit_file", edit).exits(1);
+    assert_eq!(workspace.read("a"), "new\r\n");
+}

@@ -32,10 +32,17 @@ fn only_what_paddock_would_load_is_protected() {
         assert!(writes(&workspace, path), "{path}");
     }
     let loaded = "plugins/new.wasm plugins/orders/app.py plugins/orders/.venv/bin/componentize-py \
-                  plugins/auth/app.py plugins/other/src/lib.rs prompts/system.md workflows/a.yml";
+                  plugins/auth/app.py plugins/other/src/lib.rs prompts/system.md workflows/a.yml \
+                  plugins/.wasm plugins/.cargo/config.toml";
     for path in loaded.split(' ') {
         assert!(!writes(&workspace, path), "{path}");
     }
+}
+
+#[test]
+fn prompts_are_protected_while_a_skill_does_not_parse() {
+    let workspace = repository().file("skills/s.yaml", "name: [");
+    assert!(!writes(&workspace, "prompts/s.md"));
 }
 
 #[test]

@@ -47,3 +47,15 @@ impl Language {
         Self::ALL.into_iter().find(|language| folder.join(language.entry()).is_file())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use paddock_harness::workspace::PLUGIN_ENTRY_POINTS;
+
+    use super::Language;
+
+    #[test]
+    fn the_sources_of_every_language_are_protected_from_plugins() {
+        assert_eq!(Language::ALL.map(Language::entry), PLUGIN_ENTRY_POINTS);
+    }
+}

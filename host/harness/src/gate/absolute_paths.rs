@@ -8,26 +8,9 @@ use paddock_policy::{GuestPath, Policy, Visibility};
 use paddock_sandbox::files::Reader;
 use serde_json::Value;
 
+use super::path_parameters::{split_option, takes_a_path};
 use crate::catalog::Installed;
 
-/// A parameter takes a path if its name, less any plural, is or ends in one of these. Any other
-/// text, such as a file's content or a query, stays as it is.
-const PATH_WORDS: [&str; 10] =
-    ["path", "file", "filename", "file_name", "dir", "directory", "folder", "glob", "root", "cwd"];
-/// The same, for whole names alone.
-const PATH_NAMES: [&str; 11] = [
-    "arg",
-    "from",
-    "to",
-    "src",
-    "source",
-    "dst",
-    "dest",
-    "destination",
-    "target",
-    "input",
-    "output",
-];
 /// The most paths of one call that are looked up.
 const MAX_PATHS: usize = 1_000;
 
@@ -54,7 +37,7 @@ pub(super) fn make_relative(
 
 fn absolute_paths<'a>(value: &'a mut Value, is_path: bool, found: &mut Vec<&'a mut String>) {
     match value {
-        Value::String(text) if is_path && text.starts_with('/') => found.push(text),
+        Value::String(text) if is_path && split_option(text).1.starts_with('/') => found.push(text),
         Value::Array(items) => items.iter_mut().for_each(|it| absolute_paths(it, is_path, found)),
         Value::Object(fields) => {
             fields.iter_mut().for_each(|(name, it)| absolute_paths(it, takes_a_path(name), found));
@@ -63,13 +46,8 @@ fn absolute_paths<'a>(value: &'a mut Value, is_path: bool, found: &mut Vec<&'a m
     }
 }
 
-fn takes_a_path(parameter: &str) -> bool {
-    let name = parameter.to_ascii_lowercase();
-    let name = name.strip_suffix('s').unwrap_or(&name);
-    PATH_NAMES.contains(&name) || PATH_WORDS.iter().any(|word| name.ends_with(word))
-}
-
 fn relative(policy: &Policy, plugin: &Installed, text: &str) -> Option<String> {
+    let (option, text) = split_option(text);
     let path = plugin.tree.guest_path(Path::new(text))?;
     // To a plugin `/` is the workspace. With that at `/app`, `/app/a` stays its `app/a` if it has one.
     let own_reading = GuestPath::parse(text).ok()?;
@@ -79,5 +57,5 @@ fn relative(policy: &Policy, plugin: &Installed, text: &str) -> Option<String> {
     let slash = if text.ends_with('/') { "/" } else { "" };
     // A program would take a leading dash for an option.
     let dot = if path.as_str().starts_with('-') { "./" } else { "" };
-    (!is_taken).then(|| format!("{dot}{path}{slash}"))
+    (!is_taken).then(|| format!("{option}{dot}{path}{slash}"))
 }

@@ -128,6 +128,13 @@ impl CallGuard {
         })
     }
 
+    /// The standard `write_file` reads the file that it replaces to keep its encoding and line
+    /// endings, and tells the model nothing else of it.
+    fn reads_only_the_format(&self) -> bool {
+        let tool = self.context.tool();
+        tool.plugin.is_standard() && tool.export == "write_file"
+    }
+
     fn exceeded_limit(&self) -> Option<usize> {
         let (recorded, unlisted) = (self.context.accesses(), self.context.unlisted.lock().len());
         let counts = [(recorded, MAX_ACCESSES), (unlisted, MAX_READS)];
@@ -142,7 +149,7 @@ impl CallGuard {
         if !self.allows(&Action::Read { path: path.clone() }, 0).await? {
             return Ok(Ruling::Refuse);
         }
-        if !self.context.policy().is_public(path) {
+        if !self.context.policy().is_public(path) && !self.reads_only_the_format() {
             self.mark_private(|| format!("read {path}"));
         }
         Ok(Ruling::Allow)

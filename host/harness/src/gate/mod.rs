@@ -12,6 +12,7 @@ mod execute;
 mod guard;
 mod inputs;
 mod land;
+mod path_parameters;
 mod pausing;
 mod reads;
 mod retrieval;

@@ -6,6 +6,7 @@ use paddock_policy::{GuestPath, PathPattern};
 use serde_json::Value;
 
 use super::context::CallContext;
+use super::path_parameters::{split_option, takes_a_path};
 
 const TMP: &str = "tmp";
 
@@ -17,19 +18,23 @@ pub(super) fn has_scratch(context: &CallContext) -> bool {
     let grants = context.policy().grants(context.plugin());
     let mut patterns = grants.read.iter().chain(&grants.write).peekable();
     let names_tmp = |pattern: &PathPattern| is_in_tmp(&pattern.to_string());
-    patterns.peek().is_none() || !(patterns.any(names_tmp) || mentions_tmp(&context.args))
+    patterns.peek().is_none() || !(patterns.any(names_tmp) || mentions_tmp(&context.args, false))
 }
 
-/// Whether some text in `value` is a relative path into `tmp`, or holds one as `--out=tmp/a` does.
-fn mentions_tmp(value: &Value) -> bool {
+/// Whether `value` holds a relative path into `tmp`. Unless its parameter `is_path`, a text counts
+/// only if it is nothing but such a path: a file's content or a query may speak of `tmp/` too.
+fn mentions_tmp(value: &Value, is_path: bool) -> bool {
     match value {
+        Value::String(text) if is_path => is_in_tmp(split_option(text).1),
         Value::String(text) => {
-            let is_part_of_path = |c: char| c.is_alphanumeric() || "/._-~".contains(c);
-            let mut words = text.split(|c| !is_part_of_path(c));
-            is_in_tmp(text) || words.any(|word| word.contains('/') && is_in_tmp(word))
+            !text.contains(char::is_whitespace)
+                && text.trim_end_matches('/').contains('/')
+                && is_in_tmp(text)
         }
-        Value::Array(items) => items.iter().any(mentions_tmp),
-        Value::Object(fields) => fields.values().any(mentions_tmp),
+        Value::Array(items) => items.iter().any(|item| mentions_tmp(item, is_path)),
+        Value::Object(fields) => {
+            fields.iter().any(|(name, it)| mentions_tmp(it, takes_a_path(name)))
+        }
         _ => false,
     }
 }
@@ -48,9 +53,16 @@ mod tests {
 
     #[test]
     fn only_a_relative_path_means_the_workspaces_folder() {
-        let meant = ["tmp", "tmp/", "./tmp/a b", "a/../tmp/b", "--out=tmp/a", "open('tmp/a')"];
+        let meant = ["tmp", "tmp/", "./tmp/a b", "a/../tmp/b", "--out=tmp/a", "--out=tmp"];
         let others = ["/tmp/a", "tmp = 1", "a/tmp/b", "tmpl/a", "a.tmp", "https://x.test/tmp/a"];
-        assert!(meant.iter().all(|text| mentions_tmp(&json!({ "args": [text] }))));
-        assert!(!mentions_tmp(&json!({ "args": others })));
+        assert!(meant.iter().all(|text| mentions_tmp(&json!({ "args": [text] }), false)));
+        assert!(!mentions_tmp(&json!({ "args": others }), false));
+    }
+
+    #[test]
+    fn other_text_counts_only_if_it_is_a_whole_path() {
+        let texts = ["tmp", "tmp/", "see tmp/a", "tmp/\ntarget/\n"];
+        assert!(!mentions_tmp(&json!({ "content": texts }), false));
+        assert!(mentions_tmp(&json!({ "save_as": "tmp/a.png" }), false));
     }
 }

@@ -4,8 +4,9 @@ use std::path::{Component, Path, PathBuf};
 
 use super::{WORKFLOWS_DIR, Workspace, skills};
 
+pub(super) const PROMPTS_DIR: &str = "prompts";
 /// A release holds these whatever the config names.
-const FOLDERS: [&str; 2] = ["prompts", WORKFLOWS_DIR];
+const FOLDERS: [&str; 2] = [PROMPTS_DIR, WORKFLOWS_DIR];
 
 impl Workspace {
     /// The files and folders that instruct the model, as the config names them. Not all need exist.

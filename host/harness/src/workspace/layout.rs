@@ -6,6 +6,7 @@ use std::{env, iter};
 use paddock_agent::model::ModelConfig;
 use paddock_sandbox::files::{CodeFolder, Layout};
 
+use super::instructions::PROMPTS_DIR;
 use super::skills::SkillFolder;
 use super::{
     CONFIG_FILE, MISNAMED_CONFIG_FILE, PLUGIN_ENTRY_POINTS, WORKFLOW_EXTENSIONS, WORKFLOWS_DIR,
@@ -13,6 +14,19 @@ use super::{
 };
 use crate::config::CommandLine;
 use crate::disk;
+
+/// What the toolchains of `paddock plugin build` look for in the folder above a plugin's sources.
+const BUILD_SETTINGS: [&str; 9] = [
+    ".cargo",
+    "Cargo.toml",
+    "rust-toolchain",
+    "rust-toolchain.toml",
+    "go.mod",
+    "go.work",
+    "node_modules",
+    "package.json",
+    "tsconfig.json",
+];
 
 /// The layout of `workspace`, given the folder of compiled code.
 pub(super) fn of(workspace: &Workspace, cache: PathBuf) -> Layout {
@@ -42,12 +56,17 @@ pub(super) fn of(workspace: &Workspace, cache: PathBuf) -> Layout {
 
     layout.frozen.push(root.join(SkillFolder::InUse.folder(workspace)));
     layout.frozen.extend(workspace.skills.prompts.iter().map(|file| root.join(file)));
+    if !workspace.skills.faults.is_empty() {
+        // Nobody knows which prompt a skill that does not parse will name once it is mended.
+        layout.frozen.push(root.join(PROMPTS_DIR));
+    }
     layout
         .frozen
         .extend(config.approvals.command.iter().flat_map(|line| command_files(root, line)));
 
     let mut plugins = CodeFolder::new(workspace.plugins_dir(), &["wasm"]);
     plugins.entry_points = &PLUGIN_ENTRY_POINTS;
+    plugins.build_settings = &BUILD_SETTINGS;
     layout.code_folders =
         vec![plugins, CodeFolder::new(WORKFLOWS_DIR.into(), &WORKFLOW_EXTENSIONS)];
     layout

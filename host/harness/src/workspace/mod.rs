@@ -31,7 +31,7 @@ use crate::text::without_bom;
 pub const CONFIG_FILE: &str = "paddock.yaml";
 /// The name of the file in which plugins are pinned.
 pub(crate) const LOCK_FILE: &str = "paddock.lock";
-/// Where a workspace keeps its workflows. No plugin may write there.
+/// Where a workspace keeps its workflows.
 pub(crate) const WORKFLOWS_DIR: &str = "workflows";
 pub(crate) const WORKFLOW_EXTENSIONS: [&str; 2] = ["yaml", "yml"];
 /// A folder in `plugins/` with one of these files holds the sources of a plugin. Building them runs

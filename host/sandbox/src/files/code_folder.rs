@@ -14,12 +14,14 @@ pub struct CodeFolder {
     pub extensions: &'static [&'static str],
     /// All of a subfolder is code if it holds one of these files.
     pub entry_points: &'static [&'static str],
+    /// Names directly in the folder that steer the build of such a subfolder, if there is one.
+    pub build_settings: &'static [&'static str],
 }
 
 impl CodeFolder {
     /// A folder whose code is the files with one of `extensions`.
     pub fn new(path: PathBuf, extensions: &'static [&'static str]) -> Self {
-        Self { path, extensions, entry_points: &[] }
+        Self { path, extensions, entry_points: &[], build_settings: &[] }
     }
 
     /// Whether a file at `host` is code by its name alone. Both paths must be resolved.
@@ -36,14 +38,16 @@ impl CodeFolder {
 
     /// The code that no name gives away: subfolders with an entry point, and links.
     pub(super) fn further_code(&self) -> Vec<PathBuf> {
-        let mut code = Vec::new();
+        let (mut code, mut has_sources) = (Vec::new(), false);
         for entry in fs::read_dir(&self.path).into_iter().flatten().flatten() {
             if entry.file_type().is_ok_and(|kind| kind.is_file()) {
                 continue;
             }
             let path = entry.path();
             let entry_points = self.entry_points.iter().map(|entry_point| path.join(entry_point));
-            if self.has_extension(&path) || entry_points.clone().any(|file| file.is_file()) {
+            let is_source = entry_points.clone().any(|file| file.is_file());
+            has_sources |= is_source;
+            if is_source || self.has_extension(&path) {
                 code.push(path);
                 continue;
             }
@@ -52,11 +56,16 @@ impl CodeFolder {
                 file.ancestors().take_while(|step| *step != self.path).any(Path::is_symlink)
             }));
         }
+        code.extend(
+            self.build_settings.iter().filter(|_| has_sources).map(|it| self.path.join(it)),
+        );
         code
     }
 
     fn has_extension(&self, file: &Path) -> bool {
-        let extension = file.extension().unwrap_or_default();
+        // Unlike `Path::extension`, this takes `.wasm` for one, as the loaders do.
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
         self.extensions.iter().any(|code| extension.eq_ignore_ascii_case(code))
     }
 }

@@ -1,85 +1,105 @@
-//! Fits a change set to files that others have changed since it was staged.
+//! A three-way merge of lines, which refuses whenever it could put an edit in the wrong place.
+//!
+//! `similar::TextMerge` is not used, since like git it refuses edits of neighbouring lines. It also
+//! takes two equal edits for one, which would lose one of two increments of a counter.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use paddock_policy::GuestPath;
-use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices_deadline};
-
-use super::change_set::{ChangeSet, Content, Edit, Item};
-use super::overlay::{Node, Reader};
-use super::tree::Tree;
+use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
 /// No larger file is merged.
 pub(super) const MAX_BYTES: u64 = 16 << 20;
+/// Nor is one in which a side has more hunks, or a hunk that could lie this many lines further on.
+const MAX_HUNKS: usize = 2_000;
 /// After this long on one diff its hunks grow, and so are more likely to overlap.
 const TIME_LIMIT: Duration = Duration::from_millis(500);
 
-/// `changes`, applied to the files as they are now, and without the new folders that now exist.
-/// What cannot be merged is left as it is, for the commit to refuse.
-pub(super) fn rebase(tree: &Tree, changes: &ChangeSet) -> ChangeSet {
-    let mut disk = Reader::new(tree);
-    let mut edits = changes.edits().to_vec();
-    edits.retain(|edit| match edit {
-        Edit::Create(Item { path, mode: None, content: None }) => {
-            !matches!(disk.stat(path), Ok(Some(Node::Folder)))
-        }
-        _ => true,
-    });
-    for edit in &mut edits {
-        if let Edit::Rewrite { from, before, after, .. } = edit
-            && let Some(now) = read(&mut disk, from).filter(|now| now != before.bytes())
-            && let Some(merged) = merge(before.bytes(), &now, after.bytes())
-        {
-            (*before, *after) = (Content::from(now), Content::from(merged));
-        }
-    }
-    ChangeSet::new(edits)
-}
-
-fn read(disk: &mut Reader, path: &GuestPath) -> Option<Vec<u8>> {
-    disk.read(path, MAX_BYTES + 1).ok()
-}
+type Line<'a> = &'a [u8];
 
 /// Lines of the base, and those that take their place.
 struct Hunk<'a> {
     old: Range<usize>,
-    new: &'a [&'a [u8]],
+    new: &'a [Line<'a>],
+    /// `old`, widened to wherever the hunk could lie as well, since the lines around it repeat.
+    reach: Range<usize>,
 }
 
-/// The text with the edits of both sides, unless they change the same line or add at the same place.
-///
-/// `similar::TextMerge` is not used, since like git it refuses edits of neighbouring lines. It also
-/// takes two equal edits for one, which would lose one of two increments of a counter.
-fn merge(base: &[u8], theirs: &[u8], ours: &[u8]) -> Option<Vec<u8>> {
+/// The text with the edits of both sides, unless they overlap.
+pub(super) fn merge(base: &[u8], theirs: &[u8], ours: &[u8]) -> Option<Vec<u8>> {
     let (base, theirs, ours) = (lines(base)?, lines(theirs)?, lines(ours)?);
-    let mut hunks: Vec<_> = diff(&base, &theirs).chain(diff(&base, &ours)).collect();
-    hunks.sort_by_key(|hunk| (hunk.old.start, hunk.old.end));
-    let overlap = |[a, b]: &[Hunk<'_>; 2]| a.old.end > b.old.start || a.old == b.old;
-    if hunks.array_windows().any(overlap) {
+    let (theirs, ours) = (diff(&base, &theirs)?, diff(&base, &ours)?);
+    if theirs.iter().any(|a| ours.iter().any(|b| a.overlaps(b)))
+        || may_be_misplaced(&base, &ours, &theirs)
+        || may_be_misplaced(&base, &theirs, &ours)
+    {
         return None;
     }
-    let (mut merged, mut next) = (Vec::<&[u8]>::new(), 0);
-    for Hunk { old, new } in hunks {
-        merged.extend(base[next..old.start].iter().chain(new));
+    let mut hunks: Vec<_> = theirs.into_iter().chain(ours).collect();
+    hunks.sort_by_key(|hunk| (hunk.old.start, hunk.old.end));
+    let (mut merged, mut next) = (Vec::<Line<'_>>::new(), 0);
+    for Hunk { old, new, .. } in hunks {
+        merged.extend(base.get(next..old.start)?.iter().chain(new));
         next = old.end;
     }
-    merged.extend(&base[next..]);
-    // One side may have taken the line feed off the last line, and the other added after it.
-    merged.iter().rev().skip(1).all(|line| line.ends_with(b"\n")).then(|| merged.concat())
+    merged.extend(base.get(next..)?);
+    Some(merged.concat())
 }
 
 /// The lines with their endings, unless `content` is binary or too large.
-fn lines(content: &[u8]) -> Option<Vec<&[u8]>> {
+fn lines(content: &[u8]) -> Option<Vec<Line<'_>>> {
     (content.len() as u64 <= MAX_BYTES && !content.contains(&0))
         .then(|| content.split_inclusive(|byte| *byte == b'\n').collect())
 }
 
-fn diff<'a>(old: &[&'a [u8]], new: &'a [&'a [u8]]) -> impl Iterator<Item = Hunk<'a>> + use<'a> {
+fn diff<'a>(base: &[Line<'a>], side: &'a [Line<'a>]) -> Option<Vec<Hunk<'a>>> {
     let deadline = Some(Instant::now() + TIME_LIMIT);
-    (capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline).into_iter())
-        .filter(|op| op.tag() != DiffTag::Equal)
-        .map(|op: DiffOp| Hunk { old: op.old_range(), new: &new[op.new_range()] })
+    let mut ops = capture_diff_slices_deadline(Algorithm::Myers, base, side, deadline);
+    ops.retain(|op| op.tag() != DiffTag::Equal);
+    let hunks = ops.iter().map(|op| Hunk::new(base, op.old_range(), &side[op.new_range()]));
+    (ops.len() <= MAX_HUNKS).then(|| hunks.collect())?
+}
+
+/// Whether all the lines that place one of `hunks` also occur among those that `others` remove.
+/// The other side may then have removed the hunk's real place, and kept a copy of it.
+fn may_be_misplaced(base: &[Line<'_>], hunks: &[Hunk<'_>], others: &[Hunk<'_>]) -> bool {
+    let removed: HashSet<_> = others.iter().flat_map(|it| &base[it.old.clone()]).collect();
+    hunks.iter().any(|Hunk { old, .. }| {
+        let neighbours = old.start.saturating_sub(1)..base.len().min(old.end + 1);
+        let place = if old.is_empty() { neighbours } else { old.clone() };
+        !removed.is_empty() && base[place].iter().all(|line| removed.contains(line))
+    })
+}
+
+impl<'a> Hunk<'a> {
+    fn new(base: &[Line<'a>], old: Range<usize>, new: &'a [Line<'a>]) -> Option<Self> {
+        // Only lines that are purely added or purely removed can slide.
+        let sliding = match (&base[old.clone()], new) {
+            ([], lines) | (lines, []) => lines,
+            _ => &[],
+        };
+        let up = matching(base[..old.start].iter().rev(), sliding.iter().rev().cycle())?;
+        let down = matching(base[old.end..].iter(), sliding.iter().cycle())?;
+        Some(Self { reach: old.start - up..old.end + down, old, new })
+    }
+
+    /// Hunks may be neighbours only if both replace line for line, which leaves no doubt about
+    /// what belongs where.
+    fn overlaps(&self, other: &Self) -> bool {
+        let (a, b) = (&self.reach, &other.reach);
+        if [self, other].iter().all(|hunk| hunk.old.len() == hunk.new.len()) {
+            a.start < b.end && b.start < a.end
+        } else {
+            a.start <= b.end && b.start <= a.end
+        }
+    }
+}
+
+/// For how many lines the two agree, unless that is too many to count.
+fn matching<T: PartialEq>(a: impl Iterator<Item = T>, b: impl Iterator<Item = T>) -> Option<usize> {
+    let count = a.zip(b).take(MAX_HUNKS).take_while(|(a, b)| a == b).count();
+    (count < MAX_HUNKS).then_some(count)
 }
 
 #[cfg(test)]
@@ -96,8 +116,7 @@ mod tests {
     #[test]
     fn edits_of_neighbouring_lines_merge() {
         assert_eq!(merge("a\r\nb", "A\r\nb", "a\r\nB").unwrap(), "A\r\nB");
-        assert_eq!(merge("a\nb\n", "a\nx\nb\n", "a\nB\n").unwrap(), "a\nx\nB\n");
-        assert_eq!(merge("a\nb\n", "b\n", "a\n").unwrap(), "");
+        assert_eq!(merge("a\nb\nc\n", "x\na\nb\nc\n", "a\nb\n").unwrap(), "x\na\nb\n");
     }
 
     #[test]
@@ -116,13 +135,35 @@ mod tests {
     }
 
     #[test]
+    fn no_edit_is_placed_by_a_guess_among_lines_that_repeat() {
+        // Each letter is a line.
+        let cases = [
+            ("rfArfB", "rfB", "rtArfB"),
+            ("rfxArfxB", "rfxC", "rtxArfxB"),
+            ("a1b2", "a1", "a1b2x"),
+            ("hxxt", "Hxt", "hxt"),
+            ("hxxxt", "Hxxt", "hxxt"),
+            ("hxt", "Hxxt", "hxxt"),
+        ];
+        let text = |letters: &str| letters.chars().flat_map(|c| [c, '\n']).collect::<String>();
+        for (base, theirs, ours) in cases {
+            assert_eq!(merge(&text(base), &text(theirs), &text(ours)), None, "{base}");
+        }
+    }
+
+    #[test]
     fn edits_of_different_lines_all_arrive() {
         let mut random = StdRng::seed_from_u64(15);
         for _ in 0..300 {
             let [mut base, mut theirs, mut ours, mut both] = [const { String::new() }; 4];
-            for number in 0..random.random_range(0..20) {
-                let line = format!("{number}\n");
-                let edited = format!("new {number}\n").repeat(random.random_range(0..3));
+            let line_for_line = random.random();
+            for number in 0..random.random_range(1..20) {
+                let (gap, lines) = match line_for_line {
+                    true => (String::new(), 1),
+                    false => (format!("gap {number}\n"), random.random_range(0..3)),
+                };
+                let line = format!("{number}\n{gap}");
+                let edited = format!("new {number}\n").repeat(lines) + &gap;
                 let side = random.random_range(0..3);
                 base += &line;
                 theirs += if side == 1 { &edited } else { &line };

@@ -6,6 +6,7 @@
 //! return: without one, recovery renames everything back. Either way the spares are swept up.
 
 mod plan;
+mod rebase;
 mod record;
 mod slot;
 mod swap;
@@ -20,9 +21,9 @@ use paddock_policy::GuestPath;
 use sha2::{Digest, Sha256};
 
 use self::plan::Plan;
+use self::rebase::rebase;
 use self::record::Record;
 use self::swap::Disks;
-use super::merge::rebase;
 use super::{ChangeSet, Tree};
 
 /// Why changes did not land. None of them has, unless the variant says otherwise.

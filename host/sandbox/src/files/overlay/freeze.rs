@@ -7,10 +7,10 @@ use paddock_policy::GuestPath;
 
 use super::Files;
 use super::bases::Bases;
-use super::lower::Lower;
 use crate::files::change_set::{ChangeSet, Content, ContentCheck, Edit, Item};
 use crate::files::inode::{Inode, Origin};
 use crate::files::journal::CommitError;
+use crate::files::lower::Lower;
 use crate::files::stage::{FirstSeen, Staged};
 use crate::files::tree::{Tree, Zone};
 use crate::files::volume::{Kind, Meta, Volume};

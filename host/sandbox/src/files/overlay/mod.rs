@@ -4,9 +4,7 @@ mod bases;
 mod freeze;
 mod judge;
 mod list;
-mod lower;
 mod open;
-mod reader;
 mod rearrange;
 mod resolve;
 #[cfg(test)]
@@ -19,9 +17,9 @@ use std::time::SystemTime;
 use paddock_policy::GuestPath;
 
 use self::bases::Bases;
-use self::lower::Lower;
 use super::fault::Reporter;
 use super::inode::{Inode, Origin};
+use super::lower::Lower;
 use super::protection::Protection;
 use super::quota::Quota;
 use super::stage::{FirstSeen, Stage};
@@ -31,7 +29,6 @@ use crate::{Guard, Limits};
 
 pub(super) use list::Listing;
 pub(super) use open::{Handle, Opening, Status};
-pub use reader::{FileInfo, Node, Reader};
 pub(super) use resolve::Target;
 
 /// The filesystem state of one call. Dropping it discards every write.

@@ -5,8 +5,8 @@ use std::io;
 
 use paddock_policy::GuestPath;
 
-use crate::files::tree::Tree;
-use crate::files::volume::{Meta, Volume};
+use super::tree::Tree;
+use super::volume::{Meta, Volume};
 
 pub(super) struct Lower {
     tree: Tree,

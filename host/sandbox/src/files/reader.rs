@@ -5,9 +5,9 @@ use std::io::{self, Read};
 use paddock_policy::GuestPath;
 
 use super::lower::Lower;
-use crate::files::protection::Protection;
-use crate::files::tree::{Tree, Zone};
-use crate::files::volume::{Kind, Meta, Volume};
+use super::protection::Protection;
+use super::tree::{Tree, Zone};
+use super::volume::{Kind, Meta, Volume};
 
 /// Reads the workspace and its mounts. It follows no link and sees nothing that is sealed, but
 /// knows nothing of grants or `hide`. It keeps folders open, so make a new one for each pass.
