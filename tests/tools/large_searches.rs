@@ -46,3 +46,11 @@ fn a_cached_result_depends_on_the_unlisted_files_too() {
     workspace.write("src/9/999.txt", "needle");
     search().stdout_has("src/9/999.txt");
 }
+
+#[test]
+fn an_ignore_file_above_the_grant_is_no_refusal() {
+    let workspace =
+        Workspace::new().config("plugins: { files: { read: [src] } }").file("src/a", "");
+    workspace.call_tool("list_files", json!({ "path": "src" })).succeeds().never_says("gitignore");
+    workspace.call_tool("read_file", json!({ "path": ".gitignore" })).stderr_has("no grant");
+}

@@ -69,10 +69,16 @@ impl<'s> Unquoter<'s> {
             Value::Object(fields) => (fields.iter())
                 .map(|(key, field)| Ok((key.clone(), below(Place::Key(key), field)?)))
                 .collect(),
-            Value::String(text) => match parse_quoted(text) {
-                Some(parsed) if !self.allows_text(self.root, path, 0)? => Ok(parsed),
-                _ => Ok(value.clone()),
-            },
+            Value::String(text)
+                if may_be_json(text) && !self.allows_text(self.root, path, 0)? =>
+            {
+                let Some(parsed) = parse_quoted(text) else {
+                    // It is parsed again in each pass.
+                    self.budget.spend(text.len() / 4, 0)?;
+                    return Ok(value.clone());
+                };
+                Ok(parsed)
+            }
             _ => Ok(value.clone()),
         }
     }
@@ -190,6 +196,12 @@ impl<'s> Unquoter<'s> {
         let read: usize = read.into_iter().flatten().map(effort::size).sum();
         self.budget.spend(1 + read + self.parts(node).count(), nesting)
     }
+}
+
+fn may_be_json(text: &str) -> bool {
+    let text = text.trim();
+    text.len() <= "false".len()
+        || text.starts_with(|c: char| "[{-".contains(c) || c.is_ascii_digit())
 }
 
 fn unions(node: &Value) -> impl Iterator<Item = &Vec<Value>> {

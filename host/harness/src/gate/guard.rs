@@ -135,6 +135,16 @@ impl CallGuard {
         tool.plugin.is_standard() && tool.export == "write_file"
     }
 
+    /// The standard listing and searching try the ignore files of the folders above, granted or not.
+    /// That is no reason to widen a grant.
+    fn looks_for_ignore_rules(&self, access: Access<'_>) -> bool {
+        let (tool, Access::Read(path)) = (self.context.tool(), access) else { return false };
+        tool.plugin.is_standard()
+            && matches!(&*tool.export, "list_files" | "search_files")
+            && (path.file_name() == Some(".gitignore")
+                || path.as_str().ends_with(".git/info/exclude"))
+    }
+
     fn exceeded_limit(&self) -> Option<usize> {
         let (recorded, unlisted) = (self.context.accesses(), self.context.unlisted.lock().len());
         let counts = [(recorded, MAX_ACCESSES), (unlisted, MAX_READS)];
@@ -206,7 +216,9 @@ impl Guard for CallGuard {
     }
 
     fn refused(&self, access: Access<'_>, refusal: Refusal) {
-        if self.refusals.fetch_add(1, Relaxed) >= MAX_REFUSALS {
+        if self.looks_for_ignore_rules(access)
+            || self.refusals.fetch_add(1, Relaxed) >= MAX_REFUSALS
+        {
             return;
         }
         let deed = match access {

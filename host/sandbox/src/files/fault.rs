@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::sync::{Arc, OnceLock};
 
-use paddock_policy::GuestPath;
+use paddock_policy::{GuestPath, Policy};
 use parking_lot::Mutex;
 use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
 
@@ -71,7 +71,8 @@ impl Reporter {
         Self { guard, hasher: RandomState::new(), reported, passed_over }
     }
 
-    /// An ungranted read of a path that passes `test` is still refused, but no longer reported.
+    /// An ungranted read of a path that passes `test` is still refused, but no longer reported,
+    /// unless it has a name such as `.env`.
     pub(crate) fn pass_over(&self, test: fn(&GuestPath) -> bool) {
         self.passed_over.get_or_init(|| test);
     }
@@ -82,7 +83,8 @@ impl Reporter {
             Fault::Plain(code) => return Ok(code),
             Fault::Halt(halted) => return Err(halted),
             Fault::Refused(Attempt::Read(path), Refusal::Policy, code)
-                if self.passed_over.get().is_some_and(|test| test(&path)) =>
+                if self.passed_over.get().is_some_and(|test| test(&path))
+                    && !Policy::default().is_hidden_from_any(&path) =>
             {
                 return Ok(code);
             }

@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use url::Url;
 
 use super::address::{NotPublic, PublicOnly, System, is_private_literal};
-use super::decompress::decompress;
+use super::decompress::{decompress, is_supported};
 use super::scrub::Scrubber;
 use super::secret::{Secret, bound_for};
 use super::{MAX_HEADER_BYTES, Response, SendError, mebibytes};
@@ -169,6 +169,10 @@ impl Outgoing<'_> {
         let headers = fields.map(|(name, value)| (scrubber.text(name), scrubber.text(value)));
         let (status, headers) = (reply.status().as_u16(), headers.collect());
         let reply = Response { status, headers, body: body.into(), with_secret };
+        // With no secret to find in it, a body that cannot be decompressed is the plugin's affair.
+        if scrubber.is_empty() && !is_supported(&reply) {
+            return Ok(reply);
+        }
         let reply = decompress(reply, self.body_mb).await.map_err(|error| error.to_string())?;
         Ok(Response { body: scrubber.bytes(reply.body.into()).into(), ..reply })
     }

@@ -16,7 +16,8 @@ const MIN_ENCODED: usize = 4;
 /// Reads an escape at the start of a text: the byte that it stands for, and its own length.
 type Escape = fn(&[u8]) -> Option<(u8, usize)>;
 
-/// Finds secrets as they are, in hex and in base64, each also behind percent or JSON escapes.
+/// Finds secrets as they are, in hex and in base64, each also behind percent, JSON or HTML escapes
+/// or in UTF-16.
 pub(super) struct Scrubber(Option<AhoCorasick>);
 
 impl Scrubber {
@@ -26,11 +27,15 @@ impl Scrubber {
         (!forms.is_empty()).then(build).transpose().map(Self)
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
     pub(super) fn bytes(&self, text: Vec<u8>) -> Vec<u8> {
         let Some(forms) = &self.0 else { return text };
         let mut masked = text.clone();
         mask(forms, &text, |_| None, &mut masked);
-        for (lead, escape) in [(b'%', percent as Escape), (b'\\', json)] {
+        for (lead, escape) in [(b'%', percent as Escape), (b'\\', json), (b'&', html), (0, utf16)] {
             if text.contains(&lead) {
                 mask(forms, &text, escape, &mut masked);
             }
@@ -106,6 +111,33 @@ fn json(text: &[u8]) -> Option<(u8, usize)> {
     }
 }
 
+fn html(text: &[u8]) -> Option<(u8, usize)> {
+    const NAMED: [(&str, u8); 8] = [
+        ("amp", b'&'),
+        ("lt", b'<'),
+        ("gt", b'>'),
+        ("quot", b'"'),
+        ("apos", b'\''),
+        ("sol", b'/'),
+        ("plus", b'+'),
+        ("equals", b'='),
+    ];
+    let rest = text.strip_prefix(b"&")?;
+    let name = str::from_utf8(&rest[..rest.iter().take(8).position(|it| *it == b';')?]).ok()?;
+    let byte = match name.as_bytes() {
+        [b'#', b'x' | b'X', ..] => u8::from_str_radix(&name[2..], 16).ok()?,
+        [b'#', ..] => name[1..].parse().ok()?,
+        _ => NAMED.iter().find(|(known, _)| *known == name)?.1,
+    };
+    Some((byte, name.len() + 2))
+}
+
+/// In either byte order, the characters of an ASCII text have a zero between them.
+fn utf16(text: &[u8]) -> Option<(u8, usize)> {
+    let [byte @ 1..=0xff, 0, ..] = *text else { return None };
+    Some((byte, 2))
+}
+
 fn hex_byte(high: u8, low: u8) -> Option<u8> {
     let digit = |digit| char::from(digit).to_digit(16);
     u8::try_from(digit(high)? << 4 | digit(low)?).ok()
@@ -135,6 +167,8 @@ mod tests {
             "k/9%2b%22x%5c+~~~%3f%3e%2541z",
             r#"k/9+\"x\\ ~~~?>%41z"#,
             r"k\/9\u002B\u0022x\\ ~~~?\u003e%41z",
+            r"k&#x2F;9&#43;&quot;x\ ~~~?&gt;%41z",
+            &SECRET.chars().flat_map(|c| [c, '\0']).collect::<String>(),
         ] {
             let expected = format!(r"é%20\/{}%2", "*".repeat(spelling.len()));
             assert_eq!(scrub(SECRET, &format!(r"é%20\/{spelling}%2")), expected, "{spelling}");

@@ -48,8 +48,11 @@ impl HostDescriptor for FilesView<'_> {
     }
 
     async fn read(&mut self, fd: Fd, length: u64, offset: u64) -> FsResult<(Vec<u8>, bool)> {
-        let bytes = file(self.table, &fd)?.read(offset, length)?;
-        let ended = bytes.is_empty() && length > 0;
+        let file = file(self.table, &fd)?;
+        let bytes = file.read(offset, length)?;
+        // Saying so with the last bytes spares the guest a second call for each small file.
+        let reached = offset.saturating_add(bytes.len() as u64);
+        let ended = length > 0 && (bytes.is_empty() || reached >= file.inode.size());
         Ok((bytes, ended))
     }
 

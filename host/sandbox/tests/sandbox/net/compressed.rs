@@ -182,3 +182,17 @@ async fn a_replay_gives_what_was_recorded() {
     let old = replay(format!("\x01{head}\nopaque").as_bytes()).await;
     assert_eq!([&old["headers"]["content-encoding"], &old["body"]], ["br", "opaque"]);
 }
+
+#[tokio::test]
+async fn what_follows_the_last_gzip_member_is_dropped() {
+    let body = [&gzip(b"hi"), ECHO].concat();
+    assert_eq!(receive("GET", encoded(200, "gzip", &body)).await.0["body"], "hi");
+}
+
+#[tokio::test]
+async fn a_plugin_without_secrets_gets_an_unknown_encoding_as_it_is() {
+    let server = Server::start(|_| encoded(200, "aws-chunked", b"hi")).await;
+    let judge = Judge::granting(&[server.grant("GET", "/**")]);
+    let (_, mut record) = judge.try_run(&[get(&server.url("/"))]).await;
+    assert_eq!(record.replies.remove(0).unwrap().body, "hi");
+}

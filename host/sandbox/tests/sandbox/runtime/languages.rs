@@ -46,16 +46,13 @@ async fn a_look_for_system_data_is_refused_and_not_reported() {
     std::fs::create_dir(folder.path().join("etc")).unwrap();
     std::fs::write(folder.path().join("etc/mime.types"), "hidden").unwrap();
     let unreported = ["etc/mime.types", "usr/share/zoneinfo/Europe/Paris"];
-    let reported = ["etc/mime.types.bak", "usr/share", "python"];
+    let reported = ["etc/mime.types.bak", "usr/share", "python", "usr/share/mime/.env"];
     let ops = unreported.iter().chain(&reported).map(|path| json!({ "op": "read", "path": path }));
 
     let guard = Recorder::default().shared();
     let mut call = probe_call(guard.clone(), ops.collect());
     call.tree = Some(tree(folder.path()));
-    assert_eq!(
-        outcomes(&succeed(call).await),
-        json!(vec![json!({ "err": "PermissionDenied" }); 5])
-    );
+    assert_eq!(outcomes(&succeed(call).await), json!(vec![json!({ "err": "PermissionDenied"}); 6]));
     let refused = Vec::from_iter(guard.refusals().into_iter().map(|(access, _)| access));
     assert_eq!(refused, reported.map(|path| format!("read {path}")));
 }
