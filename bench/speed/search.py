@@ -8,6 +8,7 @@ python3 bench/speed/search.py target/release/paddock
 import argparse
 import json
 import random
+import shutil
 import sqlite3
 import sys
 import tempfile
@@ -17,7 +18,8 @@ from statistics import median
 
 from process import measure
 
-PATTERN = r"fn \w+_needle\(\d+\)"
+# The first starts with a common word, so the regex engine has work. The second is all file access.
+PATTERNS = [r"fn \w+_needle\(\d+\)", r"find_needle\(\d+\)"]
 FILES_A_FOLDER, MATCHES = 50, 10
 SPEED_TARGET, RECORD_TARGET_KB = 1 / 3, 1000
 WORDS = ["fn", "let", "match", "self", "value", "error", "config", "return", "path", "index"]
@@ -42,11 +44,11 @@ def recorded_kb(root: Path) -> float:
         return float(store.execute("SELECT sum(length(record)) FROM events").fetchone()[0] / 1000)
 
 
-def compare(paddock: Path, root: Path, files: int, rounds: int) -> bool:
-    plant(root, files)
-    arguments = json.dumps({"query": PATTERN, "regex": True})
+def compare(paddock: Path, root: Path, pattern: str, rounds: int) -> bool:
+    shutil.rmtree(root / ".paddock", ignore_errors=True)
+    arguments = json.dumps({"query": f"(?-i){pattern}", "regex": True})
     ours: list[str | Path] = [paddock, "call", "search_files", arguments]
-    theirs = ["rg", "--threads=1", "--no-require-git", "--ignore-case", "-n", PATTERN, "."]
+    theirs = ["rg", "--threads=1", "--no-require-git", "--line-number", pattern, "."]
     # The first round compiles the plugin and warms the page cache.
     _, *pairs = [(measure(*ours, cwd=root), measure(*theirs, cwd=root)) for _ in range(rounds + 1)]
     if any(it.stdout.count("find_needle") != MATCHES for pair in pairs for it in pair):
@@ -54,7 +56,7 @@ def compare(paddock: Path, root: Path, files: int, rounds: int) -> bool:
     own, peer = (median(it.seconds for it in side) for side in zip(*pairs, strict=True))
     record, peak = recorded_kb(root) / (rounds + 1), max(it.peak_mib for it, _ in pairs)
     print(
-        f"| {files:,} | {own * 1000:,.0f} | {peer * 1000:,.0f} | {peer / own:.2f} "
+        f"| `{pattern}` | {own * 1000:,.0f} | {peer * 1000:,.0f} | {peer / own:.2f} "
         f"| {peak:.0f} | {record:.0f} |"
     )
     return peer / own >= SPEED_TARGET and record < RECORD_TARGET_KB
@@ -66,12 +68,14 @@ def main() -> int:
     parser.add_argument("--files", type=int, nargs="+", default=[50_000, 200_000])
     parser.add_argument("--rounds", type=int, default=7)
     args = parser.parse_args()
-    print("| Files | Paddock ms | ripgrep ms | Share of its speed | Peak MiB | Record kB |")
-    print("|---|---|---|---|---|---|")
     met = True
     for files in args.files:
         with tempfile.TemporaryDirectory() as folder:
-            met &= compare(args.paddock.resolve(), Path(folder), files, args.rounds)
+            plant(Path(folder), files)
+            print(f"\n| {files:,} files | ms | ripgrep ms | Share of its speed | MiB | Record kB |")
+            print("|---|---|---|---|---|---|")
+            for pattern in PATTERNS:
+                met &= compare(args.paddock.resolve(), Path(folder), pattern, args.rounds)
     return int(not met)
 
 
