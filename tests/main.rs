@@ -3,9 +3,11 @@
 #![allow(clippy::unwrap_used, reason = "in a test's helpers, as in a test, a panic is the report")]
 
 mod authoring;
+mod chat;
 mod circle;
 mod components;
 mod config;
+mod conventions;
 mod docs;
 mod embedded;
 mod evals;
@@ -20,6 +22,7 @@ mod plugins;
 mod released;
 mod releases;
 mod retrieval;
+mod review;
 mod runs;
 mod saved_files;
 mod service;

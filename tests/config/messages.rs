@@ -129,13 +129,6 @@ fn a_slip_on_the_command_line_gets_its_cure() {
 }
 
 #[test]
-fn a_config_in_a_folder_above_is_not_passed_over_in_silence() {
-    let workspace = Workspace::new().file("../paddock.yaml", "hide: [a]");
-    workspace.run(["tools"]).succeeds().stderr_has("the defaults apply");
-    workspace.config("").run(["tools"]).succeeds().never_says("the defaults apply");
-}
-
-#[test]
 fn an_ask_and_the_marks_of_its_run_read_as_sentences() {
     let replies = json!([
         { "tool": "list_files", "args": {} },

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `yaml` | A whole config. It must load, and starts a new workspace |
 //! | `yaml script`, `yaml skill`, `yaml suite`, `yaml workflow` | Such a file. It must work |
+//! | `yaml replies` | The script that the commands after it play |
 //! | `console` | Run. A line after `$` must exit 0 or as its comment says, and each line below it must be part of what it prints |
 //! | `sh` | A file, if its first line names one. Else commands that need a model, a server or a toolchain, of which only [`names`](super::names) are checked |
 
@@ -126,6 +127,7 @@ fn every_block_does_what_its_page_says() {
                     let statuses = reader.try_file("script.yaml", text, "run Go --json").statuses();
                     assert!(statuses.iter().all(|status| status == "ok"), "{statuses:?}");
                 }
+                "yaml replies" => reader.workspace.write("script.yaml", text),
                 "yaml skill" => drop(reader.try_file("skills/a.yaml", text, "skills list")),
                 "yaml suite" => drop(reader.try_file("suite.yaml", text, "eval suite.yaml")),
                 "yaml workflow" => {

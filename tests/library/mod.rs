@@ -6,6 +6,7 @@ mod axum_app;
 mod in_a_server;
 mod runs;
 mod rust_tools;
+mod sessions;
 
 use paddock_harness::{Builder, CallStatus, Harness, Report};
 

@@ -12,11 +12,14 @@ mod growth;
 mod layers;
 mod limits;
 mod memory;
+mod patches;
 mod recorder;
+mod rewind;
 mod sessions;
 mod speed;
 mod steps;
 mod terminal;
+mod turns;
 mod validators;
 mod writes;
 

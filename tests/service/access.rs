@@ -93,6 +93,8 @@ fn a_token_that_starts_runs_sees_only_its_own() {
         other.post(&format!("/v1/runs/{id}/{verb}"), json!({})).is(404);
     }
     other.post("/v1/runs", json!({ "task": "And?", "session": "one" })).refuses(409, "session");
+    let operators = workspace.task("Private.").json()["run_id"].clone();
+    other.post("/v1/runs", json!({ "task": "And?", "session": operators })).refuses(409, "session");
 }
 
 #[test]

@@ -58,6 +58,7 @@ fn model(site: &Site) -> ModelServer {
         ("arrived broken", json!([find, refund, MARKUP])),
         ("Tell the shop", json!([read(path), send])),
         ("Tidy up", json!([tidy_up()])),
+        ("two drafts", json!([write("notes/draft-1.md", "1"), write("notes/draft-2.md", "2")])),
         ("Look up", json!([find])),
         (MARKUP, json!([read(&format!("secret/{MARKUP}"))])),
     ];
@@ -175,5 +176,6 @@ fn a_person_walks_through_every_screen() {
         .output();
     Outcome::from(walk.unwrap()).succeeds();
     assert_has(workspace.read("notes/returns.md"), "within 60 days");
+    assert!(!workspace.has("notes/draft-1.md") && workspace.has("notes/draft-2.md"));
     assert_eq!(site.lines(), ["POST /refunds"]);
 }

@@ -49,9 +49,11 @@ fn a_matching_skill_sets_the_prompt_and_the_order_of_tools() {
 }
 
 #[test]
-fn a_skill_that_does_not_match_costs_nothing_and_flags_overrule_the_match() {
+fn a_skill_that_does_not_match_is_only_listed_and_flags_overrule_the_match() {
     let (desk, bare) = (pursuing(""), Desk::new(""));
-    assert_eq!(desk.request(&["今天天气怎么样"]).body, bare.request(&["今天天气怎么样"]).body);
+    let system = desk.system(&["今天天气怎么样"]);
+    assert_has(&system, "- order_pursuit: Look an order up and chase its shipment");
+    assert!(!system.contains("You chase parcels."), "{system}");
     assert_eq!(desk.request(&[TASK, "--no-skills"]).body, bare.request(&[TASK]).body);
     assert_has(desk.system(&["Hello", "--skill", "order_pursuit"]), "You chase parcels.");
     desk.workspace

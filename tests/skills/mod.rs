@@ -3,6 +3,7 @@
 mod effects;
 mod loading;
 mod mining;
+mod on_request;
 mod promotion;
 pub(crate) mod shop;
 

@@ -82,9 +82,13 @@ fn a_session_keeps_its_turns_and_marks(Stage { workspace, model, .. }: &Stage) {
     for (session, remembers) in [("one", true), ("two", false)] {
         turn(session, json!([])).succeeds();
         let request = model.server.requests().pop().unwrap();
-        assert_eq!(request.texts("assistant") == ["It is old."], remembers);
+        assert_eq!(request.texts("assistant") == ["", "It is old."], remembers);
         assert_eq!(workspace.shown()["marks"]["private"].is_string(), remembers);
     }
+    workspace.run(["sessions", "rewind", "one", "1"]).succeeds();
+    let listed = workspace.run(["sessions", "list", "--json"]).succeeds();
+    assert_eq!(listed.names(), ["two", "one"]);
+    assert_eq!(listed.json()[1]["turns"], 1);
 }
 
 fn marks_carry_through_a_plugins_state(Stage { workspace, .. }: &Stage) {

@@ -52,7 +52,7 @@ fn deepseek_gets_reasoning_content_on_every_message_of_its_own() {
     for task in ["Add.", "Again."] {
         workspace.run(["run", task, "--session", "s"]).succeeds();
     }
-    assert_eq!(server.request(3).messages("assistant").len(), 2);
+    assert_eq!(server.request(3).messages("assistant").len(), 3);
     assert!(workspace.shown()["cache"]["hit_rate"].as_f64().unwrap() > 0.8);
 }
 

@@ -90,10 +90,11 @@ fn new_ask(run: &Run, Question { subject, reason, scopes }: Question, lifetime: 
 fn consent_of(approval: &Approval) -> Consent {
     match approval.answer.as_ref().map(|(answer, _)| &answer.choice) {
         Some(Choice::No(reason)) => Consent::Declined(reason.clone()),
+        Some(_) if !approval.granted() => Consent::Declined(None),
         // A yes that its call has already moved past was used in time.
         Some(_) if approval.moot => Consent::Given,
         _ if approval.expired(Timestamp::now()) => Consent::Expired,
-        Some(Choice::Once | Choice::Run | Choice::Always) => Consent::Given,
+        Some(_) => Consent::Given,
         None => Consent::Pending,
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::recorder::Recorder;
-use crate::run::{Call, CallId, Event, Outcome};
+use crate::run::{Call, CallId, Event, Outcome, Run, Source};
 use crate::store::StoreError;
 use crate::tool::Signature;
 use crate::validator::Validator;
@@ -75,6 +75,18 @@ pub trait Gate: Send + Sync {
         Vec::new()
     }
 
+    /// Whether a result of an earlier turn may still be shown, by today's policy on the files that
+    /// it came from. Records any marks that those files now bring.
+    fn readmit(&self, _recorder: &Recorder, _source: &Source) -> bool {
+        true
+    }
+
+    /// The instructions of the skill `name`, or else the text of one `file` that comes with it.
+    /// The error is for the model.
+    fn read_skill(&self, _run: &Run, _name: &str, _file: Option<&str>) -> Result<String, String> {
+        Err("there are no skills".to_owned())
+    }
+
     /// The tools that check arguments, results and answers.
     fn validators(&self) -> &[Validator] {
         &[]
@@ -83,6 +95,31 @@ pub trait Gate: Send + Sync {
     /// Searches the operator's documents for `query`. Records what it finds if that is new, and
     /// the marks that come with it.
     async fn retrieve(&self, _recorder: &Recorder, _query: &str) {}
+
+    /// Judges, asks about and lands the changes that a tree of runs has held, as its root is about
+    /// to stop. Unless the work `is_complete`, nothing lands unasked.
+    async fn review(
+        &self,
+        _root: &Recorder,
+        _is_complete: bool,
+        _cancel: &CancellationToken,
+    ) -> Result<Reviewed, StoreError> {
+        Ok(Reviewed::Done)
+    }
+}
+
+/// How the review of a run's held changes stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reviewed {
+    /// Nothing is held any more.
+    Done,
+    /// The agent is to go on from its stage.
+    SentBack,
+    /// A person has to decide.
+    Pending,
+    /// Nobody decided in time. The changes are still held.
+    Expired,
 }
 
 /// Why a call does not go on.

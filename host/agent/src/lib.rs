@@ -15,6 +15,7 @@ mod hub;
 mod prompts;
 mod recorder;
 mod replay;
+mod review;
 mod store;
 mod validator;
 
@@ -34,8 +35,8 @@ pub mod route {
 
 pub use consent::{Approver, Consent, Question, obtain_consent};
 pub use context::{Budget, Example, Shares, observation};
-pub use driver::{Agent, Limits, Listener, drive_call, too_deep};
-pub use gate::{Admission, Gate, Halt, Offer};
+pub use driver::{Agent, Inbox, Limits, Listener, UserMessage, drive_call, too_deep};
+pub use gate::{Admission, Gate, Halt, Offer, Reviewed};
 pub use recorder::{Observer, Recorder};
 pub use replay::{Difference, Replay};
 pub use store::{Batch, Blob, Durability, Store, StoreError, amend, load};

@@ -6,16 +6,16 @@ use std::sync::Arc;
 use anyhow::Result;
 use paddock_harness::Harness;
 use paddock_harness::runs::Runs;
-use paddock_harness::workspace::{CONFIG_FILE, ConfigPath, Environment, Workspace};
+use paddock_harness::workspace::{ConfigPath, Environment, Workspace};
 
+use crate::logs;
 use crate::reporter::Terminal;
-use crate::{logs, output};
 
 /// The options that every command takes.
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Global options")]
 pub(crate) struct Global {
-    /// The config to use; its folder is the workspace [default: paddock.yaml]
+    /// The config to use; its folder is the workspace [default: the nearest paddock.yaml, here or above]
     #[arg(long, global = true, value_name = "FILE")]
     pub config: Option<PathBuf>,
     /// Print one JSON value on stdout, even for an error
@@ -28,18 +28,7 @@ impl Global {
     pub(crate) fn workspace(&self) -> Result<Workspace> {
         let config = self.config.clone().map(ConfigPath::File).unwrap_or_default();
         let environment = Environment { reporter: Arc::new(Terminal::default()), cache_dir: None };
-        let workspace = Workspace::open(&config, environment)?;
-        let mut above = workspace.root.ancestors().map(|folder| folder.join(CONFIG_FILE));
-        if !workspace.config_path.exists()
-            && let Some(unused) = above.find(|config| config.is_file())
-        {
-            output::warn(&format!(
-                "this folder has no {CONFIG_FILE}, so the defaults apply; to use {}, go to its \
-                 folder or name it with --config",
-                unused.display()
-            ));
-        }
-        Ok(workspace)
+        Workspace::open(&config, environment)
     }
 
     /// The config and the store, for commands that must work while a plugin is broken.

@@ -2,10 +2,13 @@
 
 mod args;
 mod authoring;
+mod chat;
 mod commands;
 mod exit;
+mod footer;
 mod logs;
 mod output;
+mod piped;
 mod prompt;
 mod reporter;
 mod terminal_run;

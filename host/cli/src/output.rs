@@ -11,13 +11,15 @@ use paddock_harness::text::{inert, inert_json};
 use parking_lot::Mutex;
 use serde::Serialize;
 
+use crate::footer;
+
 static LOST: AtomicBool = AtomicBool::new(false);
 /// The notes that wait while a [`NoteHold`] lives.
 static HELD: Mutex<Option<Vec<String>>> = Mutex::new(None);
 
 /// Writes a result. The caller makes untrusted text [`inert`].
 pub(crate) fn print(text: &str) {
-    match write_line(io::stdout().lock(), text) {
+    match write_line(io::stdout(), text) {
         // A closed pipe, as in `paddock tools | head`, means that the reader has had enough.
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => lose(&cause),
         _ => {}
@@ -74,7 +76,7 @@ impl Drop for NoteHold {
 
 fn to_stderr(text: &str) {
     // There is nowhere left to report a failure of stderr.
-    let _ = write_line(io::stderr().lock(), text);
+    let _ = write_line(io::stderr(), text);
 }
 
 /// Reports something that did not stop the command.
@@ -119,6 +121,6 @@ pub(crate) fn read_stdin() -> io::Result<String> {
 
 fn write_line(mut stream: impl Write, text: &str) -> io::Result<()> {
     // One write, since stderr has no buffer and other processes may share it.
-    stream.write_all(format!("{}\n", text.strip_suffix('\n').unwrap_or(text)).as_bytes())?;
-    stream.flush()
+    let line = format!("{}\n", text.strip_suffix('\n').unwrap_or(text));
+    footer::above(|| stream.write_all(line.as_bytes()).and_then(|()| stream.flush()))
 }

@@ -1,5 +1,6 @@
 //! The prompt at a terminal.
 
+use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,12 +8,14 @@ use std::time::Duration;
 use async_trait::async_trait;
 use console::style;
 use paddock_harness::approval::this_user;
+use paddock_harness::text::inert_line;
 use paddock_harness::{Answer, ApprovalView, Approver};
+use paddock_policy::{ChangeKind, GuestPath};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::termios::{QueueSelector, tcflush};
 
 use crate::output::NoteHold;
-use crate::view::diff::ASK_STYLE;
+use crate::view::diff;
 
 /// The person at the terminal.
 pub(crate) struct Prompt;
@@ -37,12 +40,17 @@ impl Approver for Prompt {
 
 /// Asks until the reply is one of those on offer. `None` leaves the ask for later.
 async fn ask(view: &ApprovalView) -> Option<Answer> {
-    let rememberable = !view.scopes.is_empty();
-    let more = if rememberable { " [r] for this run, [a] always," } else { "" };
+    let hold = NoteHold::take();
+    let question = diff::ask(view).await;
     // What was typed before the question was shown is no answer to it.
     tcflush(io::stdin(), QueueSelector::IFlush).ok()?;
-    let hold = NoteHold::take();
-    hold.note(&format!("\n{} {}", style("?").yellow().bold().for_stderr(), view.styled(ASK_STYLE)));
+    hold.note(&format!("\n{} {question}", style("?").yellow().bold().for_stderr()));
+    if view.review { review(view, &hold).await } else { allow(view, &hold).await }
+}
+
+async fn allow(view: &ApprovalView, hold: &NoteHold) -> Option<Answer> {
+    let rememberable = !view.scopes.is_empty();
+    let more = if rememberable { " [r] for this run, [a] always," } else { "" };
     loop {
         let line = read_line(&format!("  Allow? [y] once,{more} [n] no, [l] later: ")).await?;
         let (word, rest) = line.split_once(char::is_whitespace).unwrap_or((&line, ""));
@@ -60,6 +68,60 @@ async fn ask(view: &ApprovalView) -> Option<Answer> {
             }
         });
     }
+}
+
+/// The answer to a run's review: all, some or none of its files, or a comment for the agent.
+async fn review(view: &ApprovalView, hold: &NoteHold) -> Option<Answer> {
+    const PROMPT: &str = "  Apply? [y] all, [p] pick files, [c] comment, [n] none, [l] later: ";
+    loop {
+        let line = read_line(PROMPT).await?;
+        let (word, rest) = line.split_once(char::is_whitespace).unwrap_or((&line, ""));
+        let problem = match (word.to_lowercase().trim_end_matches([',', ':']), rest.trim()) {
+            ("y" | "yes" | "all", "") => return Some(Answer::Approve),
+            ("l" | "later", "") => return None,
+            ("n" | "no" | "none", "") => return Some(Answer::Deny(None)),
+            ("c" | "comment", "") => match read_line("  Comment for the agent: ").await? {
+                comment if comment.is_empty() => continue,
+                comment => return Some(Answer::Deny(Some(comment))),
+            },
+            ("c" | "comment" | "n" | "no", words) => return Some(Answer::Deny(Some(words.into()))),
+            ("p" | "pick", "") => {
+                let paths = pick(view).await?;
+                match view.check_only(&paths) {
+                    Ok(()) => return Some(Answer::ApproveOnly(paths)),
+                    Err(problem) => problem,
+                }
+            }
+            _ => "Type one of the letters. A comment sends the changes back to the agent.".into(),
+        };
+        hold.note(&format!("  {}", inert_line(&problem)));
+    }
+}
+
+/// Asks about each file. A folder goes with the files in it, so only an empty one is asked about.
+async fn pick(view: &ApprovalView) -> Option<Vec<String>> {
+    let sources = view.changes.iter().filter_map(|change| match &change.kind {
+        ChangeKind::Moved { from } => Some(from),
+        _ => None,
+    });
+    let paths = view.changes.iter().map(|change| &change.path);
+    let holders: HashSet<_> = paths.chain(sources).filter_map(GuestPath::parent).collect();
+    let choices = view.changes.iter().filter(|it| !(it.folder && holders.contains(&it.path)));
+    let mut choices: Vec<_> = choices.map(|change| change.path.to_string()).collect();
+    choices.dedup();
+
+    let mut chosen = Vec::new();
+    for path in choices {
+        let prompt = format!("  Take {}? [y] yes, [n] no: ", inert_line(&path));
+        loop {
+            match read_line(&prompt).await?.to_lowercase().as_str() {
+                "y" | "yes" => break chosen.push(path),
+                "n" | "no" => break,
+                _ => {}
+            }
+        }
+    }
+    Some(chosen)
 }
 
 /// Reads only once a line is there, so that a cancelled prompt leaves no thread to swallow the next.

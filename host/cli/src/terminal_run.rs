@@ -4,18 +4,19 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use paddock_agent::run::Run;
+use paddock_agent::Inbox;
+use paddock_agent::run::{Run, Status};
 use paddock_harness::approval::Approvers;
 use paddock_harness::harness::{Driver, ModelOverrides, Prepared, RunHooks};
-use paddock_harness::{Error, Harness};
+use paddock_harness::{Approver, Error, Harness};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use crate::exit::Exit;
-use crate::output;
 use crate::prompt::Prompt;
 use crate::view::progress::Progress;
 use crate::view::report;
+use crate::{footer, output};
 
 /// A run that has stopped.
 pub(crate) struct Stopped {
@@ -34,8 +35,20 @@ impl Stopped {
 /// Drives a new run until it stops. With `stream`, the model's words go to stdout as they come, if
 /// that is a terminal.
 pub(crate) async fn start(harness: &Harness, task: Prepared, stream: bool) -> Result<Stopped> {
+    start_with(harness, task, stream, Prompt::if_attended(), Inbox::default()).await
+}
+
+/// The same, with `prompt` for its asks, and with what a person adds meanwhile in `inbox`.
+pub(crate) async fn start_with(
+    harness: &Harness,
+    task: Prepared,
+    stream: bool,
+    prompt: Option<Arc<dyn Approver>>,
+    inbox: Inbox,
+) -> Result<Stopped> {
     task.start.briefing.skills.iter().for_each(|name| output::note(&format!("skill: {name}")));
-    drive(harness, stream, |hooks| task.begin(hooks)).await
+    drive(harness, stream, prompt, async |hooks| Ok(task.begin(hooks).await?.with_inbox(inbox)))
+        .await
 }
 
 /// The same, for a run that has stopped or was interrupted.
@@ -45,23 +58,60 @@ pub(crate) async fn resume(
     overrides: &ModelOverrides,
     stream: bool,
 ) -> Result<Stopped> {
-    drive(harness, stream, |hooks| harness.resume_driver(root, overrides, hooks)).await
+    let prompt = Prompt::if_attended();
+    drive(harness, stream, prompt, |hooks| harness.resume_driver(root, overrides, hooks)).await
+}
+
+/// Asks about what a cancelled run holds, since the next turn of a chat would not see it.
+pub(crate) async fn review(
+    harness: &Harness,
+    stopped: Stopped,
+    prompt: Option<Arc<dyn Approver>>,
+) -> Result<Stopped> {
+    let run = &stopped.run;
+    // A run that was cancelled at its review has been asked about.
+    let is_unasked = run.holds_changes() && run.current_review().is_none();
+    if prompt.is_none() || run.status() != Status::Cancelled || !is_unasked {
+        return Ok(stopped);
+    }
+    let hooks = hooks(harness, &Arc::new(Progress::new(false)), prompt.clone());
+    let reviewed = tokio::select! {
+        reviewed = harness.review_stopped(run.clone(), &hooks) => reviewed?,
+        () = on_signals(&hooks.cancel)? => bail!("interrupted"),
+    };
+    match reviewed {
+        // It was sent back with a comment, which the agent is to act on.
+        Some(run) if run.holds_changes() && run.current_review().is_none() => {
+            let overrides = &ModelOverrides::new();
+            drive(harness, true, prompt, |hooks| harness.resume_driver(run, overrides, hooks)).await
+        }
+        reviewed => Ok(Stopped { run: reviewed.unwrap_or(stopped.run), ..stopped }),
+    }
+}
+
+fn hooks(
+    harness: &Harness,
+    progress: &Arc<Progress>,
+    prompt: Option<Arc<dyn Approver>>,
+) -> RunHooks {
+    let (steps, words) = (Arc::clone(progress), Arc::clone(progress));
+    RunHooks {
+        approver: Arc::new(Approvers::new(harness.workspace(), prompt)),
+        observer: Arc::new(move |run, event| steps.show(run, event)),
+        listener: Arc::new(move |text| words.stream(text)),
+        cancel: CancellationToken::new(),
+    }
 }
 
 async fn drive(
     harness: &Harness,
     stream: bool,
+    prompt: Option<Arc<dyn Approver>>,
     take: impl AsyncFnOnce(RunHooks) -> Result<Driver, Error>,
 ) -> Result<Stopped> {
     let progress = Arc::new(Progress::new(stream));
-    let (steps, words) = (Arc::clone(&progress), Arc::clone(&progress));
-    let cancel = CancellationToken::new();
-    let hooks = RunHooks {
-        approver: Arc::new(Approvers::new(harness.workspace(), Prompt::if_attended())),
-        observer: Arc::new(move |run, event| steps.show(run, event)),
-        listener: Arc::new(move |text| words.stream(text)),
-        cancel: cancel.clone(),
-    };
+    let hooks = hooks(harness, &progress, prompt);
+    let cancel = hooks.cancel.clone();
     let mut interrupted = pin!(on_signals(&cancel)?);
     let driver = tokio::select! {
         driver = take(hooks) => driver?,
@@ -69,6 +119,7 @@ async fn drive(
     };
     tokio::select! {
         driven = driver.drive() => driven?,
+        never = footer::animate() => match never {},
         () = interrupted => bail!("interrupted; `paddock resume {}` goes on", driver.recorder.id()),
     }
     Ok(Stopped { run: driver.recorder.read(Run::clone), streamed: progress.streamed_last_reply() })

@@ -15,11 +15,16 @@ pub fn is_absent(path: &Path) -> bool {
 
 /// Reads a regular UTF-8 file of at most `limit` bytes.
 pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
+    text_of(open_regular(path)?, limit)
+}
+
+/// Opens a regular file for reading.
+pub(crate) fn open_regular(path: &Path) -> io::Result<File> {
     // Opening a FIFO would wait for ever.
     if !path.metadata()?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    text_of(File::open(path)?, limit)
+    File::open(path)
 }
 
 /// Reads all of `source` as UTF-8, unless it has more than `limit` bytes.

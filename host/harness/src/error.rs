@@ -67,6 +67,9 @@ pub enum Unanswerable {
     /// It can only be approved once.
     #[error("{0} is asked every time, so a yes cannot be remembered")]
     AskedEveryTime(String),
+    /// Only some files were to land, and they cannot, for this reason.
+    #[error("{0} was not answered: {1}")]
+    Selection(String, String),
 }
 
 impl Error {

@@ -67,12 +67,13 @@ pub mod workspace;
 
 pub use paddock_agent::StoreError;
 pub use paddock_agent::model::Preparation;
-pub use paddock_agent::run::{Ask, CallStatus, Event};
+pub use paddock_agent::run::{Ask, CallStatus, Event, Review};
 pub use paddock_store::{Cancellation, RunStatus};
 
 pub use self::approval::{Answer, ApprovalView, Approver, RequestView};
 pub use self::error::{Error, Unanswerable};
 pub use self::harness::{ActiveRun, Builder, Harness, RunEvent, Task};
+pub use self::harness::{Rewound, SessionSummary, TurnSummary};
 pub use self::reporter::{Level, Progress, Reporter};
 pub use self::runs::Undone;
 pub use self::rust_tool::{RUST_PLUGIN, RustTool, ToolError};

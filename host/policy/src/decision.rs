@@ -111,6 +111,8 @@ pub enum Basis {
     Remembered,
     /// The same effect was tried before, and nobody knows whether it happened.
     UnknownEffect,
+    /// The path is an `AGENTS.md`, or what one links to.
+    Guidance,
 }
 
 /// One entry to add under `plugins.NAME`.

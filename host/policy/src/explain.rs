@@ -97,6 +97,7 @@ fn why(decision: &Decision, rules: &[RuleTrace]) -> String {
         }
         Basis::Remembered => "a remembered answer settles an ask that no rule spells out",
         Basis::UnknownEffect => "an effect whose outcome is unknown is never repeated unasked",
+        Basis::Guidance => "a change to an AGENTS.md always asks, and no rule denies",
         Basis::Default if decision.verdict == Verdict::Ask => {
             "no rule matches, and effects ask by default"
         }

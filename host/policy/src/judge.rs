@@ -4,7 +4,7 @@ use crate::files::is_state;
 use crate::glob::Reach;
 use crate::http::host_of;
 use crate::part::ActionPart;
-use crate::{Action, Basis, Decision, Outcome, Policy, Rule, Scope, Situation, Verdict};
+use crate::{Action, Basis, Decision, Outcome, Policy, Rule, Scope, Situation, Verdict, guidance};
 
 /// Nobody reads a longer list before saying "always", so a wider diff is asked about every time.
 const MAX_SCOPES: usize = 16;
@@ -33,6 +33,11 @@ impl Policy {
             return settled;
         }
         let (ruled, with_private) = self.strictest_rule(situation, part, observe);
+        if ruled.as_ref().is_none_or(|ruled| ruled.verdict == Verdict::Allow)
+            && let Some(ask) = guidance::ask(self.guidance_links.as_deref(), part)
+        {
+            return ask;
+        }
         let leak = if with_private { None } else { self.leak(situation, part) };
         match (ruled, leak) {
             (Some(mut ask), Some(leak)) if ask.verdict == Verdict::Ask => {

@@ -7,6 +7,8 @@
 //! 3. With none, does it have an effect? Writes and requests other than GET and HEAD ask.
 //! 4. Would private data leave? Then a request asks, whatever a plain allow rule says.
 //! 5. Does a [`Remembered`] answer settle an ask of 3 or 4?
+//!
+//! A change to an `AGENTS.md` that is not denied asks, whatever else these say.
 
 mod action;
 mod decision;
@@ -17,6 +19,7 @@ mod files;
 #[cfg(test)]
 mod fuzz;
 mod glob;
+mod guidance;
 mod http;
 mod imagined;
 mod judge;
@@ -39,6 +42,7 @@ pub use decision::{Basis, Decision, MissingGrant, Verdict, Visibility};
 pub use dry_run::{ImaginedError, KnownTool};
 pub use examples::ExampleResult;
 pub use explain::{Explanation, RuleTrace, StepTrace};
+pub use guidance::{GUIDANCE_FILE, GuidanceLinks, is_guidance_name};
 pub use http::{HttpGrant, Origin};
 pub use imagined::Imagined;
 pub use nearest::nearest;

@@ -1,8 +1,9 @@
 //! What the operator configures.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use crate::{HttpGrant, Origin, PathPattern, Rule};
+use crate::{GuidanceLinks, HttpGrant, Origin, PathPattern, Rule};
 
 /// The grants and rules of a workspace.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +19,8 @@ pub struct Policy {
     pub rules: Vec<Rule>,
     /// The tools with `requires_human_approval`.
     pub approval_tools: BTreeSet<String>,
+    /// Without it, only a file that is itself called `AGENTS.md` counts as guidance.
+    pub guidance_links: Option<Arc<dyn GuidanceLinks>>,
 }
 
 /// The most that one plugin can do.

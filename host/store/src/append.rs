@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use paddock_agent::run::{Event, Goal, Record, Run, Status};
 use paddock_agent::{Batch, Blob, Durability, StoreError};
+use paddock_policy::Marks;
 
 use crate::asks::Asks;
 use crate::database::{Database, LARGE};
@@ -14,13 +15,14 @@ use crate::hash::call_hash;
 use crate::jobs;
 use crate::refusals::Refusals;
 use crate::releases::TallyUpdate;
-use crate::sessions::SessionColumns;
 use crate::sql::{Mode, Tx};
 use crate::status::RunStatus;
 use crate::value::{Param, Row, to_json};
 
 /// How much of a call's arguments `runs list` can show.
 const GOAL_CHARACTERS: usize = 200;
+/// What the column `memory` holds for a turn that was taken out of its conversation.
+pub(crate) const REWOUND: &str = "rewound";
 
 /// All that one batch writes, worked out before the transaction begins.
 pub(crate) struct Append {
@@ -33,7 +35,8 @@ pub(crate) struct Append {
     steps: usize,
     tokens: u64,
     cost: Option<f64>,
-    session_columns: SessionColumns,
+    memory: Option<&'static str>,
+    marks: Marks,
     /// Only in a run's first batch.
     fixed: Option<FixedColumns>,
     /// Only if the batch starts, resumes or stops the run.
@@ -91,7 +94,8 @@ impl Append {
             steps: run.replies(),
             tokens: run.tokens(),
             cost: run.cost,
-            session_columns: SessionColumns::of(run)?,
+            memory: run.rewound.then_some(REWOUND),
+            marks: run.marks.clone(),
             fixed: (after == 0).then(|| FixedColumns::of(run)),
             status,
             asks: Asks::of(run, records),
@@ -137,11 +141,10 @@ impl Append {
         self.records.iter().map(String::len).chain(blobs).sum()
     }
 
-    /// The id and the columns that any batch may change, as `?1` to `?9`.
-    fn progress(&self) -> [&dyn Param; 9] {
-        let SessionColumns { answer, memory, private, untrusted } = &self.session_columns;
-        let Self { id, updated, steps, tokens, cost, .. } = self;
-        [id, updated, steps, tokens, cost, answer, memory, private, untrusted]
+    /// The id and the columns that any batch may change, as `?1` to `?8`.
+    fn progress(&self) -> [&dyn Param; 8] {
+        let Self { id, updated, steps, tokens, cost, memory, marks, .. } = self;
+        [id, updated, steps, tokens, cost, memory, &marks.private, &marks.untrusted]
     }
 
     fn lease(&self, tx: &dyn Tx, owner: Option<&str>) -> &'static str {
@@ -157,10 +160,10 @@ impl Append {
         owner: Option<&str>,
     ) -> Result<Option<i64>> {
         let sql = format!(
-            "INSERT INTO runs (id, updated, steps, tokens, cost, answer, memory, private, untrusted,
+            "INSERT INTO runs (id, updated, steps, tokens, cost, memory, private, untrusted,
                  events, status, owner, parent, kind, session, version, goal, call, started, lease)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17,
-                 ?18, ?19, {}) ON CONFLICT DO NOTHING RETURNING key",
+                 ?18, {}) ON CONFLICT DO NOTHING RETURNING key",
             self.lease(tx, owner)
         );
         let FixedColumns { kind, session, version, goal, call, started } = fixed;
@@ -172,9 +175,9 @@ impl Append {
 
     /// Returns the run's key, unless it has other events than the batch expects.
     fn update(&self, tx: &dyn Tx, owner: Option<&str>) -> Result<Option<i64>> {
-        let sql = "UPDATE runs SET updated = ?2, steps = ?3, tokens = ?4, cost = ?5, answer = ?6,
-                       memory = ?7, private = ?8, untrusted = ?9, events = ?10
-                   WHERE id = ?1 AND events = ?11 RETURNING key";
+        let sql = "UPDATE runs SET updated = ?2, steps = ?3, tokens = ?4, cost = ?5, memory = ?6,
+                       private = ?7, untrusted = ?8, events = ?9
+                   WHERE id = ?1 AND events = ?10 RETURNING key";
         let events = self.after + self.records.len() as u64;
         let rest: [&dyn Param; 2] = [&events, &self.after];
         let key: Option<i64> = tx.find(sql, &[&self.progress()[..], &rest].concat(), Row::take)?;

@@ -47,14 +47,20 @@ impl Asks {
         // Rounded up, so that a job that is due for an expiry finds the ask expired.
         let round = |at: Timestamp| at.checked_add(SignedDuration::from_millis(1)).unwrap_or(at);
         let closes = has(&|event| {
-            use Event::{Answered, Asked, Observed, Replied};
-            matches!(event, Asked(_) | Answered(..) | Observed(..) | Replied { .. })
+            use Event::{Answered, Asked, Observed, Replied, Reviewed};
+            matches!(event, Asked(_) | Answered(..) | Observed(..) | Replied { .. } | Reviewed(_))
         });
         Self {
             opened: opened.map(|it| (it.ask.id.clone(), it.asked, round(it.ask.expires))).collect(),
             remaining: closes.then(|| run.open_approvals().map(|it| it.ask.id.clone()).collect()),
             answers: has(&|event| matches!(event, Event::Answered(..))),
-            stops_to_wait: has(&|event| *event == Event::Stopped(Ending::Waiting)),
+            stops_to_wait: has(&|event| match event {
+                // A run that failed or met a limit may leave its changes for review.
+                Event::Stopped(Ending::Limit { .. } | Ending::Failed { .. }) => {
+                    run.current_review().is_some()
+                }
+                event => *event == Event::Stopped(Ending::Waiting),
+            }),
         }
     }
 

@@ -46,7 +46,7 @@ pub use self::queue::{Cancellation, Enqueued, Idempotency, Submission};
 pub use self::refusals::Refusal;
 pub use self::releases::Tally;
 pub use self::runs::{Filter, Summary};
-pub use self::sessions::{Memory, Session};
+pub use self::sessions::Turn;
 pub use self::sqlite::release_reserve;
 pub use self::status::RunStatus;
 pub use self::tokens::{Role, Token};

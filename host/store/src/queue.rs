@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::fence::is_held_now;
 use crate::hash::hash_of;
 use crate::jobs;
+use crate::sessions::named;
 use crate::sql::{Mode, Tx};
 use crate::status::RunStatus;
 use crate::value::Row;
@@ -109,8 +110,8 @@ impl Database {
             {
                 return Ok(earlier);
             }
-            let sql = "SELECT starter FROM runs WHERE session = ?1 ORDER BY key LIMIT 1";
-            let founder = tx.find(sql, &[&session], Row::take::<Option<String>>)?;
+            let sql = format!("SELECT starter FROM runs WHERE {} ORDER BY key LIMIT 1", named());
+            let founder = tx.find(&sql, &[&session], Row::take::<Option<String>>)?;
             if founder.is_some_and(|founder| founder.as_ref() != Some(&starter)) {
                 return Ok(Enqueued::ForeignSession);
             }

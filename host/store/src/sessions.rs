@@ -1,95 +1,125 @@
 //! Conversations: runs that inherit from the ones before them.
+//!
+//! A task that was given no session is the first turn of a conversation that has its id for a name.
 
-use paddock_agent::StoreError;
-use paddock_agent::run::{self, PastTurn, Run};
+use jiff::Timestamp;
+use paddock_agent::run::{Event, Record, Run};
+use paddock_agent::{Durability, StoreError};
 use paddock_policy::Marks;
-use serde::{Deserialize, Serialize};
 
+use crate::append::{Append, REWOUND};
+use crate::damage::withdraw_asks;
 use crate::database::Database;
 use crate::error::Result;
-use crate::value::{Row, to_json};
+use crate::fence::{holder, is_held, is_held_now};
+use crate::sql::{Mode, Params, Tx};
+use crate::status::RunStatus;
+use crate::value::Row;
 
-/// What the next turn of a conversation inherits.
-#[derive(Clone, Debug, Default)]
-pub struct Session {
-    /// The latest turns that were answered, oldest first.
-    pub turns: Vec<PastTurn>,
-    /// What its latest turn had summarised.
-    pub memory: Memory,
-    /// The marks of all its turns.
-    pub marks: Marks,
-    /// The model's replies in all its turns.
+/// The SQL for a row that is a task of no session. Those of the service stay on their own.
+const UNNAMED: &str = "session IS NULL AND parent IS NULL AND call IS NULL AND starter IS NULL";
+
+/// One turn of a conversation.
+#[derive(Clone, Debug)]
+pub struct Turn {
+    /// The conversation's name.
+    pub session: String,
+    /// The id of the turn's run.
+    pub run_id: String,
+    /// What the person said.
+    pub task: String,
+    /// How the run stands.
+    pub status: RunStatus,
+    /// Whether it was taken out of the conversation.
+    pub rewound: bool,
+    /// How many events the run has.
+    pub events: u64,
+    /// The model's replies.
     pub replies: usize,
-}
-
-/// A conversation's summary, and how many of its latest turns come after that.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Memory {
-    /// What stands for the earlier turns.
-    pub summary: Option<run::Summary>,
-    /// How many turns it does not cover.
-    pub open_turns: usize,
-}
-
-impl Memory {
-    fn of(run: &Run) -> Self {
-        // With no summary every turn is open, also one that ran beside this one.
-        let open_turns = if run.summary.is_some() { run.open_turns() } else { u32::MAX as usize };
-        Self { summary: run.summary.clone(), open_turns }
-    }
-}
-
-impl Session {
-    /// Adds the turn that `run` was, and keeps the latest `turns`.
-    pub fn add(&mut self, run: &Run, turns: usize) {
-        let answered =
-            |answer: &str| PastTurn { task: run.start.goal.to_string(), answer: answer.to_owned() };
-        self.turns.extend(run.answer().map(answered));
-        self.turns.drain(..self.turns.len().saturating_sub(turns));
-        self.memory = if turns > 0 { Memory::of(run) } else { Memory::default() };
-        self.marks.absorb(&run.marks);
-        // A run that was resumed is added a second time.
-        self.replies = self.replies.max(run.start.earlier_replies + run.replies());
-    }
-}
-
-/// What a run's row keeps for later turns, which is nothing outside a conversation.
-#[derive(Default)]
-pub(crate) struct SessionColumns {
-    pub answer: Option<String>,
-    pub memory: Option<String>,
-    pub private: Option<String>,
-    pub untrusted: Option<String>,
-}
-
-impl SessionColumns {
-    pub(crate) fn of(run: &Run) -> Result<Self> {
-        if run.start.session.is_none() {
-            return Ok(Self::default());
-        }
-        let Marks { private, untrusted } = run.marks.clone();
-        let (answer, memory) = (run.answer().map(str::to_owned), to_json(&Memory::of(run))?);
-        Ok(Self { answer, memory: Some(memory), private, untrusted })
-    }
+    /// Tokens sent and received.
+    pub tokens: u64,
+    /// Their cost, where prices are known.
+    pub cost: Option<f64>,
+    /// The time of its latest event.
+    pub updated: Timestamp,
+    /// What it was exposed to.
+    pub marks: Marks,
 }
 
 impl Database {
-    /// The conversation `name`, with up to `turns` of its turns.
-    pub async fn session(&self, name: &str, turns: usize) -> Result<Session, StoreError> {
-        let sql = "SELECT goal, answer, memory FROM runs WHERE session = ?1 AND answer IS NOT NULL
-                   ORDER BY key DESC LIMIT ?2";
-        let read = |row: &mut Row| {
-            Ok((PastTurn { task: row.take()?, answer: row.take()? }, row.json::<Memory>()?))
-        };
-        let latest = self.select(sql, &[&name, &turns], read).await?;
-        let (turns, mut memories): (Vec<_>, Vec<_>) = latest.into_iter().rev().unzip();
-        // The marks are read last, so that they cover everything that was read.
-        let sql = "SELECT min(private), min(untrusted), CAST(coalesce(sum(steps), 0) AS BIGINT)
-                   FROM runs WHERE session = ?1";
-        let sums = |row: &mut Row| {
-            Ok((Marks { private: row.take()?, untrusted: row.take()? }, row.take()?))
-        };
-        let (marks, replies) = self.select(sql, &[&name], sums).await?.pop().unwrap_or_default();
-        Ok(Session { turns, memory: memories.pop().unwrap_or_default(), marks, replies })
+    /// The turns of the conversation `name`, oldest first.
+    pub async fn turns(&self, name: &str) -> Result<Vec<Turn>, StoreError> {
+        let name = name.to_owned();
+        self.read(move |tx| turns(tx, "goal", &format!("{} ORDER BY key", named()), &[&name])).await
     }
+
+    /// The turns of all conversations, oldest first, each with only the start of its task.
+    pub async fn all_turns(&self) -> Result<Vec<Turn>, StoreError> {
+        let among = format!("session IS NOT NULL OR {UNNAMED} ORDER BY key");
+        self.run(Mode::Bulk, move |tx| turns(tx, "substr(goal, 1, 1000)", &among, &[])).await
+    }
+
+    /// The name of the conversation whose turn began last, apart from those of the service.
+    pub async fn latest_session(&self) -> Result<Option<String>, StoreError> {
+        let sql = "SELECT coalesce(session, id) FROM runs
+                   WHERE parent IS NULL AND call IS NULL AND starter IS NULL
+                   ORDER BY key DESC LIMIT 1";
+        Ok(self.select(sql, &[], Row::take).await?.pop())
+    }
+
+    /// Adds events to several runs, all or none. It is a conflict if a live process has one of the
+    /// runs, or if one has other events than are given here. A rewound run loses its job and asks.
+    pub async fn append_together(&self, runs: Vec<(Run, Vec<Event>)>) -> Result<(), StoreError> {
+        let mut appends = Vec::new();
+        for (mut run, events) in runs {
+            let records: Vec<_> = events.into_iter().map(Record::now).collect();
+            records.iter().for_each(|record| run.apply(record));
+            let append = Append::new(&run, &records, &[]).map_err(|fault| self.explain(fault))?;
+            appends.push((run.root().to_owned(), run.rewound, append));
+        }
+        let write = move |tx: &dyn Tx| {
+            for (root, rewound, append) in &appends {
+                if is_held_now(tx, root)? == Some(true) {
+                    return Err(StoreError::Conflict.into());
+                }
+                if *rewound {
+                    tx.execute("DELETE FROM jobs WHERE run = ?1", &[root])?;
+                    withdraw_asks(tx, root)?;
+                }
+                append.write(tx, None)?;
+            }
+            Ok(())
+        };
+        self.run(Mode::Write(Durability::Power), write).await.inspect(|()| self.0.process.notify())
+    }
+}
+
+/// The SQL for a row that is a turn of the conversation `?1`.
+pub(crate) fn named() -> String {
+    format!("(session = ?1 OR id = ?1 AND {UNNAMED})")
+}
+
+fn turns(tx: &dyn Tx, task: &str, among: &str, params: Params<'_>) -> Result<Vec<Turn>> {
+    let sql = format!(
+        "SELECT status, {}, coalesce(session, id), id, {task}, memory, events, steps, tokens, cost,
+                updated, private, untrusted FROM runs WHERE {among}",
+        holder(tx, "runs")
+    );
+    tx.select(&sql, params, |row| {
+        let (status, held) = (row.take()?, is_held(tx, row)?);
+        let is_dead = status == RunStatus::Running && !held;
+        Ok(Turn {
+            status: if is_dead { RunStatus::Interrupted } else { status },
+            session: row.take()?,
+            run_id: row.take()?,
+            task: row.take()?,
+            rewound: row.take::<Option<String>>()?.as_deref() == Some(REWOUND),
+            events: row.take()?,
+            replies: row.take()?,
+            tokens: row.take()?,
+            cost: row.take()?,
+            updated: row.take()?,
+            marks: Marks { private: row.take()?, untrusted: row.take()? },
+        })
+    })
 }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::fitted::Fitted;
 use super::relevance::rank;
 use super::{Context, escape_tags, tools};
-use crate::model::ToolSpec;
+use crate::model::{ToolSpec, Turn};
 use crate::prompts::say;
 use crate::run::{Layout, Reach, Surroundings};
 
@@ -34,18 +35,29 @@ pub(super) struct Fixed {
 
 impl Context<'_> {
     pub(super) fn fixed(&self, layout: &Layout) -> Fixed {
-        let mut left_out = Vec::new();
+        self.fixed_with(layout, self.fitted())
+    }
+
+    /// The body of a request with nothing in it that could be cut.
+    pub(super) fn bare_request(&self) -> Value {
+        let fixed = self.fixed_with(&Layout::default(), &Fitted::default());
+        self.encode(&fixed, vec![Turn::User(self.run.start.goal.to_string().into())])
+    }
+
+    fn fixed_with(&self, layout: &Layout, fitted: &Fitted) -> Fixed {
+        let mut left_out = fitted.cuts.clone();
         let mut tools = self.offered_tools(&mut left_out);
-        tools.extend(layout.pager.then(|| tools::pager().spec().clone()));
+        tools.extend(fitted.skills.as_ref().map(|_| tools::skill_loader().spec().clone()));
+        tools.extend((layout.pager || fitted.pages_input).then(|| tools::pager().spec().clone()));
         let mut examples = self.examples(&mut left_out);
         if !layout.examples && !examples.is_empty() {
             examples.clear();
             left_out.push("all examples: no room".to_owned());
         }
-        Fixed { system: self.system(), examples, tools, left_out }
+        Fixed { system: self.system(fitted), examples, tools, left_out }
     }
 
-    fn system(&self) -> String {
+    fn system(&self, fitted: &Fitted) -> String {
         let (role, rules) = if self.v1 {
             (say!("v1/system"), say!("v1/loop"))
         } else {
@@ -54,7 +66,9 @@ impl Context<'_> {
         let briefing = &self.run.start.briefing;
         let own = briefing.system_prompt.as_ref().or(self.settings.system_prompt);
         let mut parts = vec![own.map_or(role, |own| own.trim_end().to_owned())];
+        parts.extend(fitted.guidance.clone());
         parts.extend(briefing.guidance.iter().map(|paragraph| paragraph.trim().to_owned()));
+        parts.extend(fitted.skills.clone().filter(|list| !list.is_empty()));
         parts.push(rules);
         parts.extend(
             (self.settings.require_evidence && self.run.finds_its_own_facts())
@@ -69,9 +83,16 @@ impl Context<'_> {
     }
 
     /// The workspace, and what the tools that this run may call are granted.
-    fn surroundings(&self, Surroundings { workspace, plugins }: &Surroundings) -> String {
-        let workspace =
-            say!("context/workspace", name = escape_tags(&json!(workspace).to_string()));
+    fn surroundings(&self, surroundings: &Surroundings) -> String {
+        let Surroundings { workspace, plugins, folder, .. } = surroundings;
+        let quoted = |text: &str| escape_tags(&json!(text).to_string());
+        let mut workspace = say!("context/workspace", name = quoted(workspace));
+        if let Some(folder) = folder {
+            let example = quoted(&format!("{folder}/NAME"));
+            let folder =
+                say!("context/folder", folder = quoted(folder.as_str()), example = example);
+            workspace = format!("{workspace} {folder}");
+        }
         let briefing = &self.run.start.briefing;
         let usable = || plugins.iter().filter(|it| it.tools.iter().any(|it| briefing.allows(it)));
         let list = |sort: fn(&Reach) -> &[String]| {

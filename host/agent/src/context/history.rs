@@ -5,7 +5,7 @@ use super::step_writer::Block;
 use super::{Context, squashed};
 use crate::model::Turn;
 use crate::prompts::say;
-use crate::run::{Layout, PastTurn, Run, Step};
+use crate::run::{Layout, Run, Step};
 
 /// The fewest tokens that a summary is worth cutting to.
 const SMALLEST_SUMMARY: usize = 48;
@@ -15,8 +15,8 @@ pub(super) struct History<'a> {
     pub summary: Option<Turn<'a>>,
     pub dropped_steps: usize,
     dropped_turns: usize,
-    /// Whether the summary covers only what came before the task.
-    summary_leads: bool,
+    /// How many of the earlier `turns` go before the summary. `None` if it follows the task.
+    summary_after: Option<usize>,
     notice: Option<Turn<'a>>,
     turns: Vec<Turn<'a>>,
     /// Each with its number.
@@ -25,15 +25,20 @@ pub(super) struct History<'a> {
 
 impl<'a> History<'a> {
     /// All the turns of a request, with each of `passages` before the step of its number.
-    pub(super) fn turns(&self, task: Turn<'a>, passages: &[(usize, Turn<'a>)]) -> Vec<Turn<'a>> {
+    pub(super) fn turns(
+        &self,
+        opening: &[Turn<'a>],
+        passages: &[(usize, Turn<'a>)],
+    ) -> Vec<Turn<'a>> {
         let summary = |here: bool| self.summary.iter().filter(move |_| here);
-        let before = summary(self.summary_leads).chain(&self.turns);
-        let after = summary(!self.summary_leads).chain(&self.notice);
+        let (first, others) = self.turns.split_at(self.summary_after.unwrap_or(0));
+        let before = first.iter().chain(summary(self.summary_after.is_some())).chain(others);
+        let after = summary(self.summary_after.is_none()).chain(&self.notice);
         let steps = self.steps.iter().flat_map(|(at, it)| it.turns.iter().map(|turn| (*at, turn)));
         let mut rest: Vec<_> = passages.iter().map(|(at, turn)| (*at, turn)).chain(steps).collect();
         rest.sort_by_key(|(at, _)| *at);
         let rest = rest.into_iter().map(|(_, turn)| turn);
-        before.chain([&task]).chain(after).chain(rest).cloned().collect()
+        before.chain(opening).chain(after).chain(rest).cloned().collect()
     }
 
     pub(super) fn rounds(&self) -> impl Iterator<Item = &Turn<'a>> {
@@ -64,7 +69,7 @@ impl<'a> History<'a> {
         let sorts = [
             (summarised, "older rounds: summarised"),
             (usize::from(run.summary.is_some() && self.summary.is_none()), "summary: no room"),
-            (self.dropped_turns, "earlier turns: no room"),
+            (self.dropped_turns, "rounds of earlier turns: no room"),
             (self.dropped_steps, "old steps: no room"),
         ];
         let rounds = sorts
@@ -79,20 +84,25 @@ impl<'a> History<'a> {
 impl<'a> Context<'a> {
     pub(super) fn history(&self, fixed: &Fixed, layout: &Layout) -> History<'a> {
         let (run, writer) = (self.run, self.writer(fixed, layout));
-        let (turns, open) = run.unsummarized_rounds();
+        let (past, open) = run.unsummarized_rounds();
         let first_open = run.steps.len() - open.len();
         let dropped = run.steps.get(first_open..layout.steps.start).unwrap_or_default();
         let shown = run.steps.iter().enumerate().take(layout.steps.end).skip(layout.steps.start);
+        // A turn keeps its opening while any of it is shown, and a summary of its start follows that.
+        let (mut turns, mut lead) = (Vec::new(), 0);
+        if let Some([first, others @ ..]) = past.get(layout.dropped_turns..) {
+            turns = first.opening();
+            lead = if first.index > 0 || first.turn.partly_summarised { turns.len() } else { 0 };
+            turns.extend(first.body().into_iter().chain(others.iter().flat_map(|it| it.turns())));
+        }
+        let covers_no_step = run.summary.as_ref().is_some_and(|it| it.rounds <= run.past_rounds());
         History {
             summary: self.summary_turn(layout),
-            summary_leads: run
-                .summary
-                .as_ref()
-                .is_some_and(|it| it.rounds <= run.start.history.len()),
+            summary_after: covers_no_step.then_some(lead),
             dropped_steps: dropped.len(),
             dropped_turns: layout.dropped_turns,
             notice: (layout.notice && !dropped.is_empty()).then(|| dropped_notice(run, dropped)),
-            turns: turns.iter().skip(layout.dropped_turns).flat_map(PastTurn::turns).collect(),
+            turns,
             steps: shown
                 .map(|(at, step)| (at, writer.step(step, layout.cuts.get(&at).copied())))
                 .collect(),
@@ -125,12 +135,6 @@ impl<'a> Context<'a> {
             Some(*left)
         });
         left.count()
-    }
-}
-
-impl PastTurn {
-    pub(super) fn turns(&self) -> [Turn<'_>; 2] {
-        [Turn::User(self.task.as_str().into()), Turn::Answer(self.answer.as_str().into())]
     }
 }
 

@@ -5,27 +5,36 @@
 //! first. What is counted is the very body that will be sent.
 //!
 //! A request is the previous one plus new messages, so that a prompt cache hits: see [`extend`].
-//! Only when that is full, or shows something that no longer holds, does [`compact`] start anew.
+//! Only when that is full, or shows something that no longer holds, does [`rebuild`] start anew.
+//! The next turn of a conversation goes on from the last request too: see [`carry`] and [`past`].
 
 mod budget;
+mod carry;
 mod extend;
+mod fitted;
 mod fixed;
 mod history;
 mod observation;
+mod past;
 mod rebuild;
 mod reference;
 mod relevance;
+pub(crate) mod review;
 mod step_writer;
 pub(crate) mod summary;
+mod summary_text;
 pub(crate) mod tools;
+mod user_input;
 pub(crate) mod v1;
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 pub use self::budget::{Budget, Shares};
+use self::fitted::Fitted;
 pub use self::fixed::Example;
 use self::fixed::Fixed;
 pub use self::observation::observation;
@@ -54,6 +63,7 @@ pub(crate) struct Context<'a> {
     pub(crate) tools: &'a [ToolSpec],
     pub(crate) budget: usize,
     encoder: Cow<'a, Encoder>,
+    fitted: OnceLock<Fitted>,
     /// Whether requests are built as version 0.1.0 built them, to replay a run that it stored.
     v1: bool,
 }
@@ -91,7 +101,16 @@ impl<'a> Context<'a> {
         let window = capacity.window.unwrap_or(model.assumed_window);
         let budget = settings.budget.limit(window, encoder.max_tokens());
         let budget = budget.min(run.ceiling.unwrap_or(usize::MAX));
-        Some(Self { settings, run, model, tools, budget, encoder, v1: false })
+        Some(Self {
+            settings,
+            run,
+            model,
+            tools,
+            budget,
+            encoder,
+            fitted: OnceLock::new(),
+            v1: false,
+        })
     }
 
     /// The next request.
@@ -108,11 +127,11 @@ impl<'a> Context<'a> {
 
     /// The size of a request with nothing in it that could be cut.
     pub(crate) fn fixed_tokens(&self) -> usize {
-        self.minimum_tokens(&self.fixed(&Layout::default()))
+        self.tokenizer().count_body(&self.bare_request())
     }
 
     fn minimum_tokens(&self, fixed: &Fixed) -> usize {
-        self.tokenizer().count_body(&self.encode(fixed, vec![self.task()]))
+        self.tokenizer().count_body(&self.encode(fixed, self.opening()))
     }
 
     /// The request that `layout` makes with `material` at its end, if it fits.
@@ -127,7 +146,7 @@ impl<'a> Context<'a> {
         let repeats = |text: &str| shown.contains(&squashed(text.trim_matches('…')));
         layout.placements.extend(material.placement(self.run, repeats));
         let passages = self.placed_turns(&layout);
-        let body = self.encode(fixed, history.turns(self.task(), &passages));
+        let body = self.encode(fixed, history.turns(&self.opening(), &passages));
 
         // No token is shorter than a byte, which spares most runs the loading of a tokenizer.
         let bytes = serde_json::to_vec(&body).map_or(usize::MAX, |text| text.len());
@@ -141,7 +160,7 @@ impl<'a> Context<'a> {
             system: size(&fixed.system),
             tools: size(&json!(fixed.tools).to_string()),
             examples: size(&fixed.examples),
-            task: turn_size(&self.task(), &size),
+            task: self.opening().iter().map(|turn| turn_size(turn, &size)).sum(),
             summary: history.summary.iter().map(|turn| turn_size(turn, &size)).sum(),
             history: history.rounds().map(|turn| turn_size(turn, &size)).sum(),
             passages: passages.iter().map(|(_, turn)| turn_size(turn, &size)).sum(),
@@ -173,8 +192,18 @@ impl<'a> Context<'a> {
         self.encoder.encode(&Prompt { system, tools: &fixed.tools, turns }, key.as_deref())
     }
 
+    /// What the run's own turn begins with.
+    fn opening(&self) -> Vec<Turn<'a>> {
+        let attached = self.attached(None).into_iter().map(|(_, text)| Turn::User(text.into()));
+        [self.task()].into_iter().chain(attached).collect()
+    }
+
     fn task(&self) -> Turn<'a> {
-        Turn::User(self.run.start.goal.to_string().into())
+        let goal = &self.run.start.goal;
+        Turn::User(match &self.fitted().input {
+            Some(input) => format!("{goal}\n\n{input}").into(),
+            None => goal.to_string().into(),
+        })
     }
 
     /// What `turns` add to a request.
@@ -226,7 +255,8 @@ fn turn_size(turn: &Turn<'_>, size: &dyn Fn(&str) -> usize) -> usize {
 /// `text`, unable to open or close one of the tags that set the host's material apart.
 pub(crate) fn escape_tags(text: &str) -> String {
     static TAG: std::sync::LazyLock<Option<regex::Regex>> = std::sync::LazyLock::new(|| {
-        regex::Regex::new(r"(?i)<(\s*/?\s*(?:reference|summary|example|record)\b)").ok()
+        let names = "reference|summary|example|record|agents_md|piped_input";
+        regex::Regex::new(&format!(r"(?i)<(\s*/?\s*(?:{names})\b)")).ok()
     });
     match &*TAG {
         Some(tag) if text.contains('<') => tag.replace_all(text, "&lt;$1").into_owned(),

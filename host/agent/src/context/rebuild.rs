@@ -54,7 +54,8 @@ impl Context<'_> {
         let condensed = self.run.calls.iter().any(|call| matches!(call.condensed, Some(Some(_))));
         let minimum_tokens =
             || self.minimum_tokens(&self.fixed(&Layout { pager: true, ..layout.clone() }));
-        (condensed || self.run.steps.iter().any(|step| step.fit.cut_results > 0))
+        let is_cut = self.run.steps.iter().any(|step| step.fit.cut_results > 0);
+        (condensed || is_cut || self.run.start.conversation.pager)
             && minimum_tokens().saturating_mul(4) <= self.budget.saturating_mul(3)
     }
 
@@ -129,7 +130,7 @@ impl Context<'_> {
         if layout.steps != whole.steps {
             left = 0;
         }
-        let kept = self.newest_within(turns.iter().map(|it| it.turns().to_vec()), left);
+        let kept = self.newest_within(turns.iter().map(|it| it.turns()), left);
         Layout { dropped_turns: turns.len() - kept, ..layout }
     }
 }

@@ -53,8 +53,9 @@ impl<'a> Context<'a> {
             conflicts: false,
         };
         let (mut text, mut full) = (placed.iter().map(|it| shown(it)).collect::<String>(), false);
+        let earlier: Vec<_> = self.run.past_passages().collect();
         for (rank, passage) in self.run.searches.last().into_iter().flatten().enumerate() {
-            if placed.iter().any(|it| it.says_the_same_as(passage)) {
+            if placed.iter().chain(&earlier).any(|it| it.says_the_same_as(passage)) {
                 // It stays where it is.
             } else if is_own(passage) {
                 material.left_out.push((passage, "the run wrote this file"));
@@ -84,9 +85,13 @@ impl<'a> Context<'a> {
     }
 
     pub(super) fn placed_turn(&self, placement: &Placement) -> Turn<'a> {
+        Turn::User(self.placed_text(placement).into())
+    }
+
+    pub(super) fn placed_text(&self, placement: &Placement) -> String {
         let passages = placement.passages(&self.run.searches).map(shown);
         let parts: Vec<_> = passages.chain(placement.conflicts.then(|| self.conflicts())).collect();
-        Turn::User(say!("context/reference", material = parts.join("\n")).into())
+        say!("context/reference", material = parts.join("\n"))
     }
 
     fn conflicts(&self) -> String {

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::fixed::Fixed;
 use super::tools::READ_RESULT;
-use super::{Context, escape_tags, observation};
+use super::{Context, escape_tags, observation, review};
 use crate::model::{Stop, ToolResult, Turn};
 use crate::prompts::say;
 use crate::run::{Call, CallId, CallStatus, Layout, Step};
@@ -75,24 +75,24 @@ impl<'a> StepWriter<'_, 'a> {
         let Context { run, encoder, v1, .. } = self.context;
         let mut cut = Vec::new();
         let results = run.calls_of(step).iter().map(|call| {
-            let mut text = self.result(call);
+            let (mut text, number) = (self.result(call), run.result_number(call.id));
             if let Some(Cow::Owned(shorter)) = each.map(|each| self.cut(call, &text, each)) {
                 text = shorter.into();
                 cut.push(call.id);
             }
             if let Some(at) = run.newest(call).ended.filter(|_| call.output().is_some()) {
-                let stamp = say!("context/stamp", result = call.id, time = format_args!("{at:.0}"));
+                let stamp = say!("context/stamp", result = number, time = format_args!("{at:.0}"));
                 text = [&text, "\n", &stamp].concat().into();
             }
             ToolResult {
-                id: format!("call_{}", call.id),
+                id: format!("call_{number}"),
                 text,
                 failed: call.status() != CallStatus::Ok,
             }
         });
         let reply = Turn::Step { reply: &step.reply, results: results.collect() };
         let user = |text: String| Turn::User(text.into());
-        let turns = match (&step.sent_back, &step.reply.stop) {
+        let mut turns = match (&step.sent_back, &step.reply.stop) {
             // An answer that was turned down goes, so that the model stands at its last sound step.
             (Some(reason), _) => {
                 vec![user(say!("evidence/sent-back", reason = escape_tags(reason)))]
@@ -105,8 +105,11 @@ impl<'a> StepWriter<'_, 'a> {
             }
             (_, Stop::Refused) if !v1 => Vec::new(),
             _ if step.reply.text.trim().is_empty() => vec![user(say!("context/empty-reply"))],
+            (_, Stop::Complete) if !step.reviews.is_empty() => vec![reply],
             _ => vec![reply, user(say!("context/unfinished-reply"))],
         };
+        turns.extend(step.reviews.iter().filter_map(review::remark).map(user));
+        turns.extend(self.context.added_during(step));
         Block { turns, cut }
     }
 
@@ -128,7 +131,7 @@ impl<'a> StepWriter<'_, 'a> {
             let [from, to] = [missing.start, missing.end].map(|at| at.saturating_sub(note));
             let characters = to - from;
             let marker = if self.pager {
-                let (tool, result) = (READ_RESULT, call.id);
+                let (tool, result) = (READ_RESULT, context.run.result_number(call.id));
                 say!(
                     "context/cut-result",
                     characters = characters,
@@ -152,10 +155,10 @@ impl<'a> StepWriter<'_, 'a> {
         let from_files = call.files_read().next().is_some();
         let text = match (holder, &newest.condensed) {
             (Some(later), _) if *later > call.id && (from_files || self.context.v1) => {
-                say!("context/same-result", result = later).into()
+                say!("context/same-result", result = run.result_number(*later)).into()
             }
             (Some(earlier), _) if *earlier < call.id && from_files => {
-                say!("context/same-result-above", result = earlier).into()
+                say!("context/same-result-above", result = run.result_number(*earlier)).into()
             }
             (_, Some(Some(summary))) => say!("context/condensed", text = summary).into(),
             _ => observation(run, newest),

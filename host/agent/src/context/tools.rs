@@ -1,20 +1,26 @@
-//! Which tools a request offers, and the two that the host answers itself.
+//! Which tools a request offers, and those that the host answers itself.
 //!
-//! The host's tools reach nothing but the run's own record and the list of tools.
+//! The host's tools reach nothing but the run's own record, the list of tools and the skills.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use paddock_policy::nearest;
 use serde_json::{Value, json};
 
 use super::relevance::rank;
 use super::{Context, observation};
+use crate::gate::Gate;
 use crate::model::ToolSpec;
 use crate::prompts::say;
-use crate::run::{CallId, Outcome};
+use crate::run::{OfferedSkill, Outcome, Run};
 use crate::tool::Signature;
 
 pub(crate) const FIND_TOOLS: &str = "host_find_tools";
 pub(crate) const READ_RESULT: &str = "host_read_result";
+pub(crate) const LOAD_SKILL: &str = "host_load_skill";
+/// The number under which a run's input is paged and cited. Calls are counted from one.
+pub(crate) const INPUT_RESULT: usize = 0;
 
 /// So few tools are always offered, whatever their share.
 const FEW: usize = 8;
@@ -28,8 +34,28 @@ pub(crate) fn host_tool(name: &str) -> Option<&'static Signature> {
     match name {
         FIND_TOOLS => Some(finder()),
         READ_RESULT => Some(pager()),
+        LOAD_SKILL => Some(skill_loader()),
         _ => None,
     }
+}
+
+/// Whether `run` may call `tool`. The skills that the model has loaded narrow its briefing further.
+pub(crate) fn is_allowed(run: &Run, tool: &str) -> bool {
+    let briefing = &run.start.briefing;
+    let is_loaded = |skill: &&OfferedSkill| {
+        let loads = run.asked_calls().filter(|it| it.name == LOAD_SKILL && it.output().is_some());
+        loads.filter_map(|call| call.args()).any(|args| args["name"] == *skill.name)
+    };
+    let narrowing = briefing.offered_skills.iter().filter(|it| it.tools.is_some());
+    let lists: Vec<_> = narrowing.filter(is_loaded).flat_map(|skill| &skill.tools).collect();
+    briefing.allows(tool)
+        && (lists.is_empty() || lists.into_iter().flatten().any(|name| name == tool))
+}
+
+/// The skills that `run` can ask for. A run that may call no tool has none.
+pub(super) fn offered_skills(run: &Run) -> &[OfferedSkill] {
+    let briefing = &run.start.briefing;
+    if briefing.tools.as_ref().is_some_and(Vec::is_empty) { &[] } else { &briefing.offered_skills }
 }
 
 fn finder() -> &'static Signature {
@@ -54,6 +80,14 @@ pub(super) fn pager() -> &'static Signature {
     &TOOL
 }
 
+pub(super) fn skill_loader() -> &'static Signature {
+    static TOOL: LazyLock<Signature> = LazyLock::new(|| {
+        let properties = json!({ "name": { "type": "string" }, "file": { "type": "string" } });
+        signature(LOAD_SKILL, &say!("tools/load-skill"), properties, "name")
+    });
+    &TOOL
+}
+
 fn signature(name: &str, description: &str, properties: Value, required: &str) -> Signature {
     let schema = json!({ "type": "object", "properties": properties, "required": [required] });
     Signature::new(name, description, schema).expect("the host's own schemas are valid")
@@ -64,7 +98,7 @@ impl Context<'_> {
     pub(super) fn usable_tools(&self) -> Vec<&ToolSpec> {
         let briefing = &self.run.start.briefing;
         let usable =
-            |tool: &&ToolSpec| briefing.allows(&tool.name) && host_tool(&tool.name).is_none();
+            |tool: &&ToolSpec| is_allowed(self.run, &tool.name) && host_tool(&tool.name).is_none();
         let mut tools: Vec<&ToolSpec> = self.tools.iter().filter(usable).collect();
         tools.sort_by_key(|tool| {
             briefing.tool_order.iter().position(|it| *it == tool.name).unwrap_or(usize::MAX)
@@ -107,7 +141,10 @@ impl Context<'_> {
     }
 
     /// Answers a call of one of the host's tools, whose arguments match its schema.
-    pub(crate) fn answer_host_call(&self, name: &str, args: &Value) -> Outcome {
+    pub(crate) fn answer_host_call(&self, name: &str, args: &Value, gate: &dyn Gate) -> Outcome {
+        if name == LOAD_SKILL {
+            return self.load_skill(args, gate).map_or_else(Outcome::Failed, Outcome::Ok);
+        }
         if name == READ_RESULT {
             return self.page(args).map_or_else(Outcome::Failed, Outcome::Ok);
         }
@@ -123,15 +160,37 @@ impl Context<'_> {
         })
     }
 
-    fn page(&self, args: &Value) -> Result<String, String> {
-        let number =
-            |name: &str| args[name].as_u64().map_or(0, |it| it.try_into().unwrap_or(usize::MAX));
-        let call = self.run.call(CallId(number("result"))).filter(|call| call.purpose.is_none());
+    fn load_skill(&self, args: &Value, gate: &dyn Gate) -> Result<String, String> {
+        let name = args["name"].as_str().unwrap_or_default();
+        let offered = || offered_skills(self.run).iter().map(|skill| skill.name.as_str());
+        if !offered().any(|offered| offered == name) {
+            let near = Some(nearest(name, offered())).filter(|names| !names.is_empty());
+            let hint = near.map(|names| say!("observations/nearest", names = names.join(", ")));
+            return Err(say!("tools/no-skill", name = name, hint = hint.unwrap_or_default()));
+        }
+        gate.read_skill(self.run, name, args["file"].as_str().filter(|file| !file.is_empty()))
+    }
+
+    /// The whole text of the result with this number, if the model may see it.
+    fn result(&self, number: usize) -> Option<Cow<'_, str>> {
+        if number == INPUT_RESULT {
+            return self.run.start.input.as_deref().map(Cow::Borrowed);
+        }
+        let call = self.run.numbered(number).filter(|call| call.purpose.is_none());
         let current = call.filter(|call| call.outdated.is_empty() || call.refresh.is_some());
         let newest = current.map(|call| self.run.newest(call));
         let ended = newest.filter(|call| call.outcome.is_some() && call.withheld.is_none());
-        let call = ended.ok_or_else(|| say!("tools/no-result", result = number("result")))?;
-        let whole = &*observation(self.run, call);
+        ended.map(|call| observation(self.run, call))
+    }
+
+    fn page(&self, args: &Value) -> Result<String, String> {
+        let number =
+            |name: &str| args[name].as_u64().map_or(0, |it| it.try_into().unwrap_or(usize::MAX));
+        if (1..=self.run.start.conversation.results).contains(&number("result")) {
+            return Err(say!("tools/earlier-result", result = number("result")));
+        }
+        let result = self.result(number("result"));
+        let whole = &*result.ok_or_else(|| say!("tools/no-result", result = number("result")))?;
 
         let mut start =
             whole.char_indices().nth(number("offset")).map_or(whole.len(), |(byte, _)| byte);

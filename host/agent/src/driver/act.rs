@@ -8,7 +8,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::{log, repeat};
-use crate::context::tools::host_tool;
+use crate::context::tools::{host_tool, is_allowed};
 use crate::gate::{Admission, Gate, Halt};
 use crate::recorder::Recorder;
 use crate::run::{Call, CallId, Ending, Event, Outcome, Purpose, Run};
@@ -68,7 +68,7 @@ impl CallRunner<'_> {
             }
             result?;
         }
-        self.validate_results().await
+        self.validate_results(|run| run.latest_calls().iter().collect()).await
     }
 
     fn batch_length(&self, calls: &[(CallId, String)]) -> usize {
@@ -80,7 +80,7 @@ impl CallRunner<'_> {
         1 + (1..calls.len().min(AT_ONCE)).take_while(joins).count()
     }
 
-    async fn run_together(&self, batch: &[CallId]) -> Result<(), RunStop> {
+    pub(super) async fn run_together(&self, batch: &[CallId]) -> Result<(), RunStop> {
         let mut admitted = Vec::new();
         for id in batch {
             if self.cancel.is_cancelled() {
@@ -164,7 +164,7 @@ impl CallRunner<'_> {
     /// The arguments that the tool of `call` is to get.
     fn arguments(&self, run: &Run, call: &Call) -> Result<Value, Outcome> {
         let own = host_tool(&call.name).zip(self.host_tools);
-        let allowed = |name: &str| call.purpose.is_some() || run.start.briefing.allows(name);
+        let allowed = |name: &str| call.purpose.is_some() || is_allowed(run, name);
         let offer = self.gate.offer(&call.name).filter(|_| allowed(&call.name));
         let Some(signature) = own.map(|(signature, _)| signature).or(offer.map(|it| it.signature))
         else {

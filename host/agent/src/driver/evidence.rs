@@ -1,8 +1,9 @@
 //! No answer without evidence: citations must be of what the run saw, and quotations in them.
 
 use crate::context::squashed;
+use crate::context::tools::INPUT_RESULT;
 use crate::prompts::say;
-use crate::run::{Call, Run};
+use crate::run::{Call, Purpose, Run};
 
 /// How an answer begins that admits to having no evidence.
 const ADMISSION: &str = "NO EVIDENCE";
@@ -78,17 +79,24 @@ fn names<'a>(run: &Run, list: &'a str) -> Vec<&'a str> {
 fn source(run: &Run, name: &str) -> Option<String> {
     let number = result_number(name);
     let named = |call: &&Call| {
-        Some(call.id.0) == number || call.files_read().any(|path| path.as_str() == name)
+        Some(run.result_number(call.id)) == number
+            || call.files_read().any(|path| path.as_str() == name)
     };
     let current = |call: &&Call| call.outdated.is_empty() || call.refresh.is_some();
-    let results = run
-        .asked_calls()
+    let results = (run.calls.iter())
+        .filter(|call| matches!(call.purpose, None | Some(Purpose::Attachment)))
         .filter(named)
         .filter(current)
         .filter_map(|call| run.newest(call).output());
+    let earlier = run.past_results().filter(|result| {
+        let mut files = result.source.iter().flat_map(|source| &source.files);
+        !result.failed && (Some(result.number) == number || files.any(|it| it.as_str() == name))
+    });
+    let results = results.chain(earlier.map(|result| result.text.as_str()));
     let passages = run.seen.iter().filter(|passage| passage.path.as_str() == name);
     let passages = passages.flat_map(|passage| [passage.heading.as_str(), passage.text.as_str()]);
-    let texts: Vec<&str> = results.chain(passages).collect();
+    let input = run.start.input.as_deref().filter(|_| number == Some(INPUT_RESULT));
+    let texts: Vec<&str> = results.chain(passages).chain(input).collect();
     (!texts.is_empty()).then(|| texts.join("\n"))
 }
 

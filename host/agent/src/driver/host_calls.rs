@@ -4,8 +4,9 @@ use serde_json::Value;
 
 use super::act::{CallRunner, RunStop};
 use crate::context::observation;
+use crate::context::tools::LOAD_SKILL;
 use crate::model::ToolCall;
-use crate::run::{Call, CallId, Event, Purpose, Run};
+use crate::run::{Call, CallId, Event, Purpose, Removal, Run, Source};
 use crate::validator::{self, Checked, Evidence};
 
 impl CallRunner<'_> {
@@ -53,13 +54,16 @@ impl CallRunner<'_> {
         Ok(None)
     }
 
-    /// Withholds each of the latest results that a validator turns down.
-    pub(super) async fn validate_results(&self) -> Result<(), RunStop> {
+    /// Withholds each result of the `chosen` calls that a validator turns down.
+    pub(super) async fn validate_results(
+        &self,
+        chosen: fn(&Run) -> Vec<&Call>,
+    ) -> Result<(), RunStop> {
         let has_validator =
             |call: &&Call| self.validates_result_of(&call.name) && call.output().is_some();
         let calls: Vec<Call> = self
             .recorder
-            .read(|run| run.latest_calls().iter().filter(has_validator).cloned().collect());
+            .read(|run| chosen(run).into_iter().filter(has_validator).cloned().collect());
         for call in calls {
             let (args, output) =
                 (call.args().unwrap_or(&Value::Null), call.output().unwrap_or_default());
@@ -84,6 +88,7 @@ impl CallRunner<'_> {
     ///
     /// A call is made again if it only read files and asked nobody. Otherwise its old text just goes.
     pub(super) async fn refresh(&self) -> Result<(), RunStop> {
+        self.recheck_earlier_turns();
         for (id, files, again) in self.recorder.read(|run| self.outdated(run)) {
             self.recorder.record(Event::Outdated(id, files));
             if let Some(wanted) = again {
@@ -94,11 +99,41 @@ impl CallRunner<'_> {
         Ok(())
     }
 
+    /// Removes the results of earlier turns whose files have changed, or may no longer be read.
+    pub(super) fn recheck_earlier_turns(&self) {
+        let sources: Vec<_> = self
+            .recorder
+            .read(|run| run.past_sources().map(|(place, it)| (place, it.clone())).collect());
+        for (place, source) in sources {
+            let removal = if source.unsent && self.validates_result_of(&source.tool) {
+                Some(Removal::Unchecked)
+            } else if self.may_show_again(&source) {
+                let changed = self.gate.changed_inputs(&source.to_call());
+                (!changed.is_empty()).then_some(Removal::Changed(changed))
+            } else {
+                Some(Removal::Refused)
+            };
+            removal.into_iter().for_each(|it| self.recorder.record(Event::Removed(place, it)));
+        }
+    }
+
+    fn may_show_again(&self, source: &Source) -> bool {
+        let text = |key: &str| source.args[key].as_str().filter(|_| source.tool == LOAD_SKILL);
+        match text("name").zip(text("file").filter(|file| !file.is_empty())) {
+            Some((skill, file)) => {
+                self.recorder.read(|run| self.gate.read_skill(run, skill, Some(file)).is_ok())
+            }
+            None => source.files.is_empty() || self.gate.readmit(self.recorder, source),
+        }
+    }
+
     fn outdated(
         &self,
         run: &Run,
     ) -> Vec<(CallId, Vec<paddock_policy::GuestPath>, Option<ToolCall>)> {
-        let shown = run.unsummarized_rounds().1.iter().flat_map(|step| run.calls_of(step));
+        let steps = run.unsummarized_rounds().1.iter();
+        let shown = steps.flat_map(|it| run.calls_of(it).iter().chain(run.attachments(Some(it))));
+        let shown = run.attachments(None).into_iter().chain(shown);
         let stale = shown.filter(|call| call.output().is_some()).filter_map(|call| {
             let repeatable = call.exchanges.is_empty()
                 && run.approvals_of(call.id).next().is_none()

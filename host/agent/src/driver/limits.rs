@@ -92,8 +92,8 @@ impl Limits {
 
 /// The ending that the latest replies call for.
 fn conclusion(run: &Run) -> Option<Ending> {
-    let reply = &run.steps.last().filter(|step| step.sent_back.is_none())?.reply;
-    if reply.calls.is_empty() && reply.stop == Stop::Complete && !reply.text.trim().is_empty() {
+    let last @ Step { reply, .. } = run.steps.last().filter(|step| step.stands())?;
+    if last.is_answer() {
         return Some(Ending::Finished);
     }
     let recent = run.steps.get(run.resumed_at_step..).filter(|steps| !steps.is_empty())?;
@@ -106,7 +106,7 @@ fn conclusion(run: &Run) -> Option<Ending> {
     }
     let failed =
         |error: String| Ending::Failed { error, fallback: Some(say!("endings/no-usable-reply")) };
-    let unusable = in_a_row(&|step| step.reply.calls.is_empty() && step.sent_back.is_none());
+    let unusable = in_a_row(&|step| step.reply.calls.is_empty() && step.stands());
     match &reply.stop {
         _ if unusable == 0 => None,
         Stop::Cut => Some(Ending::Limit {

@@ -1,8 +1,10 @@
 //! The control loop: look at the state, take the one step that comes next, and record it.
 
 mod act;
+mod conversation;
 mod evidence;
 mod host_calls;
+mod inbox;
 mod limits;
 mod log;
 mod once;
@@ -18,6 +20,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use self::act::{CallRunner, RunStop};
+pub use self::inbox::{Inbox, UserMessage};
 pub use self::limits::Limits;
 pub use self::think::too_deep;
 use crate::consent::Approver;
@@ -25,6 +28,7 @@ use crate::context::{Budget, Context, Example, Settings, observation};
 use crate::gate::Gate;
 use crate::model::{Model, ModelError, Tokenizer, ToolSpec};
 use crate::recorder::Recorder;
+use crate::review::review;
 use crate::run::{Ending, Event, Run};
 use crate::store::{Durability, StoreError};
 
@@ -129,10 +133,47 @@ impl Agent {
         listener: Listener<'_>,
         cancel: &CancellationToken,
     ) -> Result<(), StoreError> {
+        self.drive_with_inbox(recorder, gate, approver, listener, &Inbox::default(), cancel).await
+    }
+
+    /// Like [`Self::drive`]. What arrives in `inbox` joins the run before its next request.
+    pub async fn drive_with_inbox(
+        &self,
+        recorder: &Arc<Recorder>,
+        gate: &dyn Gate,
+        approver: &dyn Approver,
+        listener: Listener<'_>,
+        inbox: &Inbox,
+        cancel: &CancellationToken,
+    ) -> Result<(), StoreError> {
+        loop {
+            let ending = match self.work(recorder, gate, approver, listener, inbox, cancel).await {
+                RunStop::Ended(ending) => ending,
+                RunStop::Store(error) => return Err(error),
+            };
+            let answer = recorder.read(|run| run.steps.last().map(|step| step.reply.text.clone()));
+            let reviewed =
+                review(gate, recorder, ending, &answer.unwrap_or_default(), cancel).await;
+            if let Some(ending) = reviewed? {
+                return stop_run(recorder, RunStop::Ended(ending)).await;
+            }
+        }
+    }
+
+    /// Takes steps until the run has an answer, or cannot go on.
+    async fn work(
+        &self,
+        recorder: &Arc<Recorder>,
+        gate: &dyn Gate,
+        approver: &dyn Approver,
+        listener: Listener<'_>,
+        inbox: &Inbox,
+        cancel: &CancellationToken,
+    ) -> RunStop {
         let tools: &Vec<_> =
             &gate.offers().iter().map(|offer| offer.signature.spec().clone()).collect();
         let host_tools = |run: &Run, name: &str, args: &Value| {
-            Some(self.context(run, tools)?.answer_host_call(name, args))
+            Some(self.context(run, tools)?.answer_host_call(name, args, gate))
         };
         // The child token is also set when the run is out of time.
         let calls = CallRunner {
@@ -144,21 +185,20 @@ impl Agent {
         let limits = recorder.read(|run| self.limits.within(&run.start.briefing));
         let drive = RunLoop { agent: self, calls, approver, listener, tools, limits };
         let Err(stop) = tokio::select! {
-            stop = drive.cycle() => stop,
+            stop = drive.cycle(inbox) => stop,
             never = drive.keep_time() => Ok(never),
         };
-        let stop = match stop {
+        match stop {
             RunStop::Ended(Ending::Cancelled) if !cancel.is_cancelled() => {
                 RunStop::Ended(recorder.read(|run| limits.out_of_time(run)))
             }
             stop => stop,
-        };
-        stop_run(recorder, stop).await
+        }
     }
 }
 
 impl RunLoop<'_> {
-    async fn cycle(&self) -> Result<Infallible, RunStop> {
+    async fn cycle(&self, inbox: &Inbox) -> Result<Infallible, RunStop> {
         let ending = || self.calls.recorder.read(|run| self.limits.ending(run));
         loop {
             self.calls.act().await?;
@@ -167,6 +207,7 @@ impl RunLoop<'_> {
                 other => other,
             };
             ending.map_or(Ok(()), |ending| Err(RunStop::Ended(ending)))?;
+            self.calls.receive(inbox).await?;
             self.calls.refresh().await?;
             let next = async {
                 self.check_surge().await?;

@@ -22,7 +22,7 @@ impl Agent {
     }
 }
 
-struct Nowhere;
+pub(super) struct Nowhere;
 
 #[async_trait]
 impl Store for Nowhere {
@@ -39,7 +39,7 @@ impl Store for Nowhere {
     }
 }
 
-struct Nobody;
+pub(super) struct Nobody;
 
 #[async_trait]
 impl Approver for Nobody {

@@ -38,6 +38,7 @@ fn worth_another_try(call: &Call) -> bool {
 fn changed_something(call: &Call) -> bool {
     let only_reads = call.beginning.as_ref().is_some_and(|it| it.read_only);
     call.landed().is_some()
+        || call.held.is_some()
         || call.effects().next().is_some()
         || (call.outcome.is_none() && !only_reads)
 }

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{RunLoop, think};
+use crate::context::summary::OlderRounds;
 use crate::context::{Context, Request};
 use crate::model::{CacheUsage, Usage};
 use crate::run::{Call, CallId, Event, Run, SideRequest, Summary};
@@ -13,18 +14,19 @@ const LONG_RESULT: f64 = 0.3;
 impl RunLoop<'_> {
     /// Summarises the older rounds if `request` shows that it is time, and says whether it did.
     pub(super) async fn summarize(&self, request: &Request) -> bool {
-        let due = self.with_context(|context| {
-            Some(context.summary_request(&context.rounds_due_for_summary(request)?))
-        });
-        let Some(body) = due.flatten() else { return false };
-        let (summary, side) = self.send_side_request(body, Summary::parse).await;
-        let merged = self.with_context(|context| {
-            Some(context.summarize(&context.rounds_due_for_summary(request)?, summary))
-        });
-        merged
-            .flatten()
-            .map(|summary| self.calls.recorder.record(Event::Summarised(summary, side)))
+        let made = self.summary_of(|context| context.rounds_due_for_summary(request)).await;
+        made.map(|(summary, side)| self.calls.recorder.record(Event::Summarised(summary, side)))
             .is_some()
+    }
+
+    /// The summary that also covers the rounds that `choose` picks, if it picks any.
+    pub(super) async fn summary_of(
+        &self,
+        choose: impl for<'c> Fn(&Context<'c>) -> Option<OlderRounds<'c>>,
+    ) -> Option<(Summary, Option<SideRequest>)> {
+        let body = self.with_context(|it| Some(it.summary_request(&choose(&it)?)))??;
+        let (reply, side) = self.send_side_request(body, Summary::parse).await;
+        Some((self.with_context(|it| Some(it.summarize(&choose(&it)?, reply)))??, side))
     }
 
     /// Summarises each of the latest results that is too long, if the config says so.

@@ -23,6 +23,7 @@ impl<'a> RunLoop<'a> {
         let recorder = self.calls.recorder;
         self.calls.gate.retrieve(recorder, &recorder.read(query)).await;
         self.agent.discover(recorder).await;
+        self.warn_of_cuts();
         self.summarize_long_results().await;
         let mut failures = 0;
         loop {
@@ -49,6 +50,15 @@ impl<'a> RunLoop<'a> {
                     self.agent.discover(recorder).await;
                 }
             }
+        }
+    }
+
+    fn warn_of_cuts(&self) {
+        let recorder = self.calls.recorder;
+        if recorder.read(|run| run.steps.is_empty()) {
+            let cuts = self.with_context(|context| context.cut_warnings()).unwrap_or_default();
+            let is_news = |cut: &String| recorder.read(|run| !run.warnings.contains(cut));
+            cuts.into_iter().filter(is_news).for_each(|cut| recorder.record(Event::Warned(cut)));
         }
     }
 
@@ -114,9 +124,8 @@ fn query(run: &Run) -> String {
 
 /// What to try next with the same model, if anything.
 fn recovery(context: &Context<'_>, error: &ModelError, failures: u32) -> Option<Recovery> {
-    let has_thinking = || context.run.steps.iter().any(|step| step.reply.binding.is_some());
     match error.next() {
-        _ if error.refused_thinking && has_thinking() => Some(Recovery::DropThinking),
+        _ if error.refused_thinking && context.run.has_thinking() => Some(Recovery::DropThinking),
         Next::Retry => context.model.retry_delay(error, failures).map(|delay| Recovery::Retry {
             after_ms: delay.as_millis().try_into().unwrap_or(u64::MAX),
         }),

@@ -6,7 +6,7 @@ use paddock_policy::{ChangeKind, GuestPath};
 
 use super::{Approvals, Case, ExpectedCall, ExpectedFile, Response};
 use crate::model::ScriptEntry;
-use crate::run::{Call, CallStatus, Outcome, Run, Status};
+use crate::run::{Call, CallStatus, Outcome, Review, Run, Status};
 
 impl Case {
     /// A case that plays the replies of `run`, and expects what `run` did. It holds whatever
@@ -23,6 +23,11 @@ impl Case {
         if run.status() == Status::Finished {
             case.expect.answer.contains = grounded_figures(run);
         }
+        if run.start.review == Review::End {
+            // A case is asked about each write as it comes, and never waits at its end.
+            case.expect.asks = None;
+            case.expect.status.take_if(|_| run.current_review().is_some());
+        }
         case
     }
 }
@@ -37,7 +42,9 @@ fn approvals(run: &Run) -> Approvals {
         };
         Some((approval.ask.attempt()?.tool.clone(), response))
     });
-    let tools: BTreeMap<_, _> = answered.collect();
+    let held = run.calls.iter().filter(|call| call.held.is_some());
+    let tools: BTreeMap<_, _> =
+        held.map(|call| (call.name.clone(), Response::Approve)).chain(answered).collect();
     if tools.is_empty() { Approvals::default() } else { Approvals::ByTool(tools) }
 }
 
@@ -52,7 +59,10 @@ fn expected_call(call: &Call) -> Option<ExpectedCall> {
 }
 
 fn changed_files(run: &Run) -> BTreeMap<GuestPath, ExpectedFile> {
-    let changes = run.calls.iter().filter_map(Call::landed).flat_map(|staged| &staged.changes);
+    let changes = run.calls.iter().flat_map(|call| {
+        let held = call.held.iter().flat_map(|hold| &hold.changes);
+        held.chain(call.landed().into_iter().flat_map(|staged| &staged.changes))
+    });
     let shared = changes.filter(|it| !it.folder && it.path.segments().next() != Some(".state"));
     shared
         .map(|it| (it.path.clone(), ExpectedFile::existing(it.kind != ChangeKind::Deleted)))

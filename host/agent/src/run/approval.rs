@@ -5,7 +5,7 @@ use paddock_policy::{Action, Remembered, Scope};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::CallId;
+use super::{CallId, Proposal};
 
 /// A question for a person.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,7 +35,15 @@ impl Ask {
     pub fn attempt(&self) -> Option<&Attempt> {
         match &self.subject {
             Subject::Attempt(attempt) => Some(attempt),
-            Subject::Surge => None,
+            Subject::Surge | Subject::Review(_) => None,
+        }
+    }
+
+    /// The net diff of a run, if that is what is asked.
+    pub fn proposal(&self) -> Option<&Proposal> {
+        match &self.subject {
+            Subject::Review(proposal) => Some(proposal),
+            Subject::Attempt(_) | Subject::Surge => None,
         }
     }
 
@@ -66,6 +74,8 @@ pub enum Subject {
     Attempt(Box<Attempt>),
     /// Going on with a run that has used far more tokens than usual.
     Surge,
+    /// Landing the changes that a run has held.
+    Review(Box<Proposal>),
 }
 
 /// One action of one call.
@@ -112,6 +122,8 @@ pub enum Choice {
     Always,
     /// No, with a reason for the model.
     No(Option<String>),
+    /// Yes, to these files of a review. To any other ask it is a no.
+    Only(Vec<String>),
 }
 
 /// An ask and what became of it.
@@ -142,6 +154,10 @@ impl Approval {
 
     /// Whether the answer is any of the yeses.
     pub fn granted(&self) -> bool {
-        self.answer.as_ref().is_some_and(|(answer, _)| !matches!(answer.choice, Choice::No(_)))
+        self.answer.as_ref().is_some_and(|(answer, _)| match answer.choice {
+            Choice::Once | Choice::Run | Choice::Always => true,
+            Choice::Only(_) => self.ask.proposal().is_some(),
+            Choice::No(_) => false,
+        })
     }
 }

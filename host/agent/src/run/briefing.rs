@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 pub struct Briefing {
     /// The names of the skills that it came from.
     pub skills: Vec<String>,
+    /// The skills that the model may load, or whose files it may read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub offered_skills: Vec<OfferedSkill>,
     /// Takes the place of the operator's system prompt.
     pub system_prompt: Option<String>,
     /// Paragraphs that follow the system prompt.
@@ -27,6 +30,20 @@ pub struct Briefing {
     pub max_cost: Option<f64>,
     /// The most working time.
     pub max_seconds: Option<f64>,
+}
+
+/// A skill that the model can ask for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct OfferedSkill {
+    /// What it is asked for by.
+    pub name: String,
+    /// What it is for, on one line.
+    pub description: String,
+    /// The only tools that the run may call once the model has loaded it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tools: Option<Vec<String>>,
 }
 
 impl Briefing {

@@ -8,7 +8,7 @@ use paddock_policy::{Action, Decision, GuestPath, PastCall, Verdict};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Beginning, Received, Sending, Settlement, Staged};
+use super::{Beginning, Hold, Received, Sending, Settlement, Staged};
 use crate::model::{Arguments, ToolCall};
 use crate::tool::Mismatch;
 
@@ -46,6 +46,8 @@ pub struct Call {
     pub clock: Option<Value>,
     /// The changes that it proposed.
     pub staged: Option<Staged>,
+    /// Those that joined the run's stage instead. Only changes to `/.state` then stay in `staged`.
+    pub held: Option<Hold>,
     /// Whether their commit was begun.
     pub landing: bool,
     /// Whether they were taken back.
@@ -88,6 +90,7 @@ impl Call {
             exchanges: BTreeMap::new(),
             clock: None,
             staged: None,
+            held: None,
             landing: false,
             undone: false,
             outcome: None,
@@ -203,6 +206,8 @@ pub enum Purpose {
     Result(CallId, usize),
     /// To validate the answer of this step.
     Answer(usize, usize),
+    /// To read a path that the user named.
+    Attachment,
 }
 
 impl fmt::Display for Purpose {
@@ -212,6 +217,7 @@ impl fmt::Display for Purpose {
             Self::Arguments(call, _) => write!(f, "validates the arguments of call {call}"),
             Self::Result(call, _) => write!(f, "validates the result of call {call}"),
             Self::Answer(step, _) => write!(f, "validates the answer of step {step}"),
+            Self::Attachment => f.write_str("reads a path that the user named"),
         }
     }
 }
@@ -275,7 +281,7 @@ pub struct Exchange {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Outcome {
-    /// The tool's output. Its changes have landed.
+    /// The tool's output. Its changes have landed, or are held for review.
     Ok(String),
     /// The output of an equal call, from the result cache.
     Cached(String),

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::job::Route;
+use super::review::{Hold, Review, ReviewEvent};
+use super::transcript::{Compaction, Conversation, Removal};
 use super::tree_event::Move;
 use super::{
     Access, Answer, Ask, Beginning, BodyDelta, Briefing, CallId, Edit, Fit, Outcome, Purpose,
@@ -80,12 +82,20 @@ pub enum Event {
     Condensed(CallId, Option<String>, Option<SideRequest>),
     /// The latest answer was not accepted, for this reason.
     SentBack(String),
+    /// The user typed these words while the run went on. They follow the latest step.
+    Steered(String),
     /// The host makes a call of its own.
     Aside(Purpose, ToolCall),
     /// The paths that a call looked at, each with its fingerprint at the time.
     Sourced(CallId, BTreeMap<GuestPath, String>),
     /// These files have changed since a call read them.
     Outdated(CallId, Vec<GuestPath>),
+    /// A result of an earlier turn, by its place among them all, is no longer shown.
+    Removed(usize, Removal),
+    /// The conversation, up to the end of this turn, was summarised on request.
+    Compacted(Box<Compaction>),
+    /// This turn was taken out of its conversation, and can no longer go on.
+    Rewound,
     /// A validator turned down a call's result, for this reason.
     Withheld(CallId, String),
     /// A call's arguments were converted to these, to fit its tool's schema. The reply keeps them
@@ -111,7 +121,11 @@ pub enum Event {
     Staged(CallId, Staged),
     /// Its changes are allowed and about to be committed.
     Landing(CallId),
-    /// They were committed, and changed these files that the model had read.
+    /// They joined the run's stage instead, to be reviewed at its end.
+    Held(CallId, Hold),
+    /// Something was decided about that stage.
+    Reviewed(ReviewEvent),
+    /// They were committed or held, and changed these files that the model had read.
     Edited(BTreeMap<GuestPath, Edit>),
     /// A call ended.
     Observed(CallId, Outcome),
@@ -132,14 +146,20 @@ pub enum Event {
 pub struct Start {
     /// What it is to do.
     pub goal: Goal,
+    /// Data that came with the task, such as piped input. It is not the user's words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input: Option<String>,
     /// Groups runs whose sizes are comparable.
     pub kind: String,
     /// The conversation that it belongs to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<String>,
-    /// The turns of that conversation that the model is shown.
+    /// The task and the answer of each earlier turn that the model is shown.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<PastTurn>,
+    /// Those turns in full. Without it, the model is shown only `history`.
+    #[serde(skip_serializing_if = "Conversation::is_empty")]
+    pub conversation: Conversation,
     /// What stands for the turns before those.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary: Option<Summary>,
@@ -159,6 +179,9 @@ pub struct Start {
     /// The hash of the prompts, skills and settings that it uses.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub release: Option<String>,
+    /// When its changes to files are asked about.
+    #[serde(skip_serializing_if = "Review::is_each")]
+    pub review: Review,
     /// The marks that it starts with.
     pub marks: Marks,
     /// The operator's `--var` values.

@@ -54,12 +54,22 @@ impl Run {
                     .into_iter()
                     .for_each(|step| step.sent_back = Some(reason.clone()));
             }
+            Event::Steered(words) => {
+                self.user_words.push(words.clone());
+                self.steps.last_mut().into_iter().for_each(|it| it.steering.push(words.clone()));
+            }
             Event::Aside(purpose, wish) => self.add_aside(*purpose, wish),
             Event::Sourced(id, inputs) => self.update(*id, |call| call.inputs.clone_from(inputs)),
             Event::Outdated(id, files) => {
                 self.update(*id, |call| call.outdated.clone_from(files));
                 self.rewritten = true;
             }
+            Event::Removed(place, removal) => self.remove_past_result(*place, removal),
+            Event::Compacted(compaction) => {
+                compaction.request.iter().for_each(|it| self.spend(it.usage, it.cache, it.cost));
+                self.compaction = Some((**compaction).clone());
+            }
+            Event::Rewound => self.rewound = true,
             Event::Withheld(id, reason) => {
                 self.update(*id, |call| call.withheld = Some(reason.clone()))
             }
@@ -97,6 +107,10 @@ impl Run {
                 self.update(*id, |call| call.staged = Some(staged.clone()))
             }
             Event::Landing(id) => self.update(*id, |call| call.landing = true),
+            Event::Held(id, hold) => {
+                self.update(*id, |call| (call.staged, call.held) = (None, Some(hold.clone())))
+            }
+            Event::Reviewed(event) => self.note_review(event),
             Event::Edited(edits) => edits.iter().for_each(|(path, edit)| self.follow(path, edit)),
             Event::Observed(id, outcome) => {
                 self.close_asks(Some(*id));
@@ -124,6 +138,9 @@ impl Run {
                 | Event::Answered(..)
                 | Event::Settled(..)
                 | Event::Undone(_)
+                | Event::Reviewed(_)
+                | Event::Compacted(_)
+                | Event::Rewound
         );
         if !after_a_gap {
             self.worked = self.worked_until(at);
@@ -136,8 +153,10 @@ impl Run {
     fn begin(&mut self, start: &Start, at: Timestamp) {
         self.started = at;
         self.marks = start.marks.clone();
+        self.user_words.clone_from(&start.user_words);
         self.start = start.clone();
         self.summary = start.summary.clone().map(|summary| Summary { rounds: 0, ..summary });
+        self.inherit_turns();
         if let Goal::Call { tool, args } = &start.goal {
             self.calls.push(Call::new(CallId(1), &ToolCall::new(tool, args.clone())));
         }
@@ -150,7 +169,7 @@ impl Run {
         match recovery {
             Recovery::Retry { .. } => {}
             Recovery::Shrink { ceiling } => self.ceiling = Some(ceiling),
-            Recovery::DropThinking => self.steps.iter_mut().for_each(|it| it.reply.binding = None),
+            Recovery::DropThinking => self.drop_thinking(),
             Recovery::Fallback => self.turn_to(self.model + 1),
         }
     }
@@ -183,15 +202,22 @@ impl Run {
     fn add_aside(&mut self, purpose: Purpose, wish: &ToolCall) {
         let id = CallId(self.calls.len() + 1);
         self.calls.push(Call { purpose: Some(purpose), ..Call::new(id, wish) });
-        if let Purpose::Refresh(outdated) = purpose {
-            self.update(outdated, |call| call.refresh = Some(id));
+        match (purpose, self.steps.last_mut()) {
+            (Purpose::Refresh(outdated), _) => {
+                self.update(outdated, |call| call.refresh = Some(id))
+            }
+            (Purpose::Attachment, Some(step)) => step.attachments.push(id),
+            (Purpose::Attachment, None) => self.task_attachments.push(id),
+            _ => {}
         }
     }
 
     fn retrieve(&mut self, reference: &Reference) {
         self.seen.retain(|passage| !reference.edited.contains(&passage.path));
         self.edited.extend(reference.edited.iter().cloned());
-        self.overview.get_or_insert_with(|| (reference.files, reference.folders.clone()));
+        self.remove_past_passages(&reference.edited);
+        let files = self.start.conversation.indexed_files.unwrap_or(reference.files);
+        self.overview.get_or_insert_with(|| (files, reference.folders.clone()));
         self.rewritten |= !reference.edited.is_empty();
         self.searches.push(reference.passages.clone());
         self.reference = Some(reference.clone());
@@ -204,6 +230,7 @@ impl Run {
             self.reference.as_mut().map(|it| &mut it.passages),
         ];
         lists.into_iter().flatten().for_each(|list| list.retain(|it| !files.contains(&it.path)));
+        self.remove_past_passages(files);
         self.rewritten = true;
     }
 
@@ -226,6 +253,7 @@ impl Run {
         };
         let inputs = self.calls.iter_mut().filter_map(|call| call.inputs.get_mut(path));
         inputs.for_each(|fingerprint| advance(fingerprint, fingerprints));
+        self.past_fingerprints(path).for_each(|fingerprint| advance(fingerprint, fingerprints));
         let passages = self.seen.iter_mut().filter(|passage| passage.path == *path);
         passages.for_each(|passage| advance(&mut passage.version, versions));
     }

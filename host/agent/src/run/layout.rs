@@ -19,7 +19,7 @@ pub(crate) struct Layout {
     /// The tokens that the summary is cut to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub summary_cut: Option<usize>,
-    /// How many of the oldest turns that no summary covers are left out.
+    /// How many rounds of earlier turns are left out, though no summary covers them.
     pub dropped_turns: usize,
     /// Whether a notice stands for the steps that are left out.
     pub notice: bool,

@@ -20,7 +20,7 @@ pub struct Summary {
     pub conclusions: Vec<String>,
     /// What is still in doubt.
     pub uncertain: Vec<String>,
-    /// How many rounds of its run it covers: first the earlier turns, then the steps.
+    /// How many rounds of its run it covers: first those of earlier turns, then the steps.
     pub rounds: usize,
 }
 

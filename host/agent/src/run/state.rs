@@ -1,6 +1,7 @@
 //! The state of a run, and what can be read from it.
 
 pub(crate) mod family;
+mod stage;
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -13,7 +14,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::family::Family;
-use super::{Approval, Call, CallId, Ending, Fit, Goal, PastTurn, Reference, Start, Summary};
+use super::review::{Resolution, Stage};
+use super::transcript::{Compaction, Transcript};
+use super::{Approval, Call, CallId, Ending, Fit, Goal, Reference, Start, Summary};
 use crate::knowledge::Passage;
 use crate::model::{CacheUsage, Capacity, Reply, Usage};
 
@@ -33,6 +36,8 @@ pub struct Run {
     pub events: u64,
     /// What it has been exposed to.
     pub marks: Marks,
+    /// What the user has said, in earlier turns and in this one. Rules trust these words.
+    pub user_words: Vec<String>,
     /// One for each reply.
     pub steps: Vec<Step>,
     /// The calls of all steps and the host's own, in order.
@@ -59,6 +64,16 @@ pub struct Run {
     pub request: Value,
     /// Its part in a workflow or a plan.
     pub family: Family,
+    /// What has become of the changes that its tree held for review.
+    pub stage: Stage,
+    /// Whether it was taken out of its conversation.
+    pub rewound: bool,
+    /// The calls that read the paths which its task names.
+    pub(crate) task_attachments: Vec<CallId>,
+    /// The earlier turns that it may be shown, less the results that no longer hold.
+    pub(crate) past: Vec<Transcript>,
+    /// The conversation as it was last summarised on request, after this turn.
+    pub(crate) compaction: Option<Compaction>,
     /// How many files the index had when it was first searched, and their folders. The system
     /// prompt tells of these, and stays the same.
     pub(crate) overview: Option<(usize, Vec<String>)>,
@@ -106,6 +121,12 @@ pub struct Step {
     pub cost: Option<f64>,
     /// Why its answer was not accepted.
     pub sent_back: Option<String>,
+    /// What was decided about the run's held changes before the next step.
+    pub reviews: Vec<Resolution>,
+    /// What the user typed before the next step.
+    pub steering: Vec<String>,
+    /// The calls that read the paths which that names.
+    pub(crate) attachments: Vec<CallId>,
     pub(crate) calls: Range<usize>,
 }
 
@@ -250,9 +271,16 @@ impl Run {
 
     /// The calls of the last step or, without a model, the one call.
     pub fn latest_calls(&self) -> &[Call] {
-        self.steps
-            .last()
-            .map_or(self.calls.get(..1).unwrap_or_default(), |step| self.calls_of(step))
+        match (&self.start.goal, self.steps.last()) {
+            (Goal::Call { .. }, _) => self.calls.get(..1).unwrap_or_default(),
+            (_, step) => step.map(|step| self.calls_of(step)).unwrap_or_default(),
+        }
+    }
+
+    /// The calls that read what the user named after `step`, or else in the task.
+    pub(crate) fn attachments(&self, step: Option<&Step>) -> Vec<&Call> {
+        let ids = step.map_or(&self.task_attachments, |step| &step.attachments);
+        ids.iter().filter_map(|id| self.call(*id)).collect()
     }
 
     /// Those of the latest calls that have no outcome yet.
@@ -269,20 +297,13 @@ impl Run {
     pub fn open_turns(&self) -> usize {
         let withheld =
             if self.summary == self.start.summary { self.start.withheld_turns } else { 0 };
-        withheld + self.unsummarized_rounds().0.len() + usize::from(self.answer().is_some())
+        let earlier = self.unsummarized_rounds().0.iter().filter(|it| it.ends_turn()).count();
+        withheld + earlier + usize::from(self.answer().is_some())
     }
 
     /// The paths of the passages that the model has been shown, each with its version.
     pub fn seen_versions(&self) -> impl Iterator<Item = (&GuestPath, &str)> {
         self.seen.iter().map(|passage| (&passage.path, passage.version.as_str()))
-    }
-
-    /// The earlier turns and the steps that no summary covers. Each of either is one round.
-    pub(crate) fn unsummarized_rounds(&self) -> (&[PastTurn], &[Step]) {
-        let (covered, turns) =
-            (self.summary.as_ref().map_or(0, |it| it.rounds), &self.start.history);
-        let steps = self.steps.get(covered.saturating_sub(turns.len())..);
-        (turns.get(covered..).unwrap_or_default(), steps.unwrap_or_default())
     }
 
     /// The asks that hold it up.

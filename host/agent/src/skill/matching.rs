@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::Skill;
+use super::mention::asks_for;
 use super::words::{FILLER, Terms, VAGUE, is_unspaced, without_fillers, without_vague_words};
 
 /// The most skills that one task loads.
@@ -15,24 +16,24 @@ const SLACK: usize = 6;
 /// What follows one of these in a description says what the skill is not for.
 const DISCLAIMERS: [&str; 5] = ["do not use", "don't use", "not for ", "不适用", "不要用"];
 
-/// The skills that `task` calls for, best first: those whose trigger or name it holds or, if there
-/// is none, the one whose description is nearest.
+/// The skills that `task` calls for, best first: those that it asks for by name or whose trigger
+/// it holds or, if there is none, the one whose description is nearest.
 pub fn choose<'a>(task: &str, skills: impl IntoIterator<Item = &'a Skill>) -> Vec<&'a Skill> {
     let skills: Vec<&Skill> = skills.into_iter().filter(|skill| !skill.manual).collect();
     if skills.is_empty() {
         return skills;
     }
-    let task = Task::new(task);
+    let (words, task) = (&task[..task.floor_char_boundary(MAX_TASK)], Task::new(task));
     let best = |most: usize, score: &dyn Fn(&Skill) -> Option<usize>| -> Vec<&'a Skill> {
         let mut scored: Vec<_> = skills.iter().filter_map(|it| Some((score(it)?, *it))).collect();
         scored.sort_by_key(|(score, _)| Reverse(*score));
         scored.into_iter().take(most).map(|(_, skill)| skill).collect()
     };
     let triggered = best(MAX_LOADED, &|skill| {
-        let phrases = skill.trigger.iter().chain([&skill.name]);
-        phrases.filter_map(|phrase| task.holds(&Trigger::new(phrase))).max()
+        let held = skill.trigger.iter().filter_map(|phrase| task.holds(&Trigger::new(phrase)));
+        held.chain(asks_for(words, &skill.name).then_some(usize::MAX)).max()
     });
-    if triggered.is_empty() { best(1, &|skill| task.fits(&skill.description)) } else { triggered }
+    if triggered.is_empty() { best(1, &|skill| task.fits(skill)) } else { triggered }
 }
 
 /// A phrase, ready to be looked for.
@@ -82,17 +83,25 @@ impl Task {
         hits.map(found_from).max().filter(|found| anchored && *found >= count - count / 4)
     }
 
-    /// How many telling words it shares with `description`, if they are most of the task, or are
-    /// several and a good part of either.
-    fn fits(&self, description: &str) -> Option<usize> {
-        let description = description.to_lowercase();
+    /// How many telling words it shares with the description, if they are most of the task, or
+    /// are several and a good part of either.
+    fn fits(&self, skill: &Skill) -> Option<usize> {
+        let description = skill.description.to_lowercase();
         let end = DISCLAIMERS.iter().filter_map(|words| description.find(words)).min();
         // A tool's name says how the work is done, and not what it is about.
         let words = description[..end.unwrap_or(description.len())].split_whitespace();
         let words: Vec<_> = words.filter(|word| !(word.is_ascii() && word.contains('_'))).collect();
         let about = Topic::of(&words.join(" "));
 
-        let shared = about.terms.intersection(&self.topic.terms).count();
+        let mut shared: HashSet<_> = about.terms.intersection(&self.topic.terms).collect();
+        // A description tends to hold the name. If that is one word, it may mean something else in
+        // the task, so it counts only beside other words that all fit.
+        if let [name] = Vec::from_iter(Topic::of(&skill.name).terms).as_slice()
+            && (shared.len() == 1 || shared.len() < self.topic.terms.len())
+        {
+            shared.remove(name);
+        }
+        let shared = shared.len();
         let part_of = |topic: &Topic| shared as f64 / topic.words.max(1.0);
         let (of_task, of_description) = (part_of(&self.topic), part_of(&about));
         (of_task > 0.5 || shared >= 2 && (of_task > 0.3 || of_description > 0.6)).then_some(shared)

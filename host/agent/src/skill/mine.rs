@@ -42,7 +42,8 @@ impl Episode {
     /// refused, left in doubt or undone.
     pub fn of(run: &Run) -> Option<Self> {
         let Goal::Task(task) = &run.start.goal else { return None };
-        let alone = run.start.parent.is_none() && run.start.earlier_replies == 0;
+        let start = &run.start;
+        let alone = start.parent.is_none() && start.earlier_replies == 0 && start.input.is_none();
         let went_well = run.status() == Status::Finished
             && run.asked_calls().last().is_none_or(|call| call.status() == CallStatus::Ok)
             && run.calls.iter().all(|call| {

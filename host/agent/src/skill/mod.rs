@@ -9,13 +9,14 @@ mod front_matter;
 #[cfg(test)]
 mod fuzz;
 mod matching;
+mod mention;
 mod mine;
 mod phrases;
 #[cfg(test)]
 mod tests;
 mod words;
 
-pub use self::brief::brief;
+pub use self::brief::{brief, loaded, offer};
 pub use self::definition::{ContextTemplate, Evaluation, InvalidSkill, Skill};
 pub use self::front_matter::{quote_description, split_front_matter};
 pub use self::matching::choose;

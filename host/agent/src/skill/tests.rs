@@ -98,6 +98,33 @@ fn a_task_matches_loosely_and_an_unrelated_one_does_not() {
 }
 
 #[test]
+fn a_name_loads_its_skill_only_where_it_is_meant_as_a_name() {
+    let skills = [skill("name: linear\ndescription: Manage issues and projects in Linear")];
+    for task in [
+        "linear",
+        "/linear close ABC-1",
+        "Close ABC-1 with $linear.",
+        "Use the `Linear` skill for this",
+        "skill: linear, then close ABC-1",
+        "用linear技能",
+        "Manage my Linear issues",
+    ] {
+        assert_eq!(chosen(task, &skills), ["linear"], "{task}");
+    }
+    for task in [
+        "linear regression",
+        "Explain linear regression",
+        "Is it linear?",
+        "My linear regression project",
+        "Read src/linear and /linear/a.md",
+        "Improve my non-linear skill",
+        "Improve my linear skills",
+    ] {
+        assert_eq!(chosen(task, &skills), [""; 0], "{task}");
+    }
+}
+
+#[test]
 fn allowed_tools_only_ever_narrows() {
     let tools = |listed: &str, before: Option<&str>| {
         let mut start = Start::default();

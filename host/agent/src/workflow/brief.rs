@@ -9,7 +9,7 @@ use crate::context::{escape_tags, observation};
 use crate::gate::Offer;
 use crate::model::Tokenizer;
 use crate::prompts::say;
-use crate::run::{Goal, Start};
+use crate::run::{Conversation, Goal, Start};
 
 /// How many of a job's latest calls are quoted.
 const CALLS_QUOTED: usize = 12;
@@ -35,6 +35,8 @@ impl Brief<'_> {
             parent: Some(root.id.clone()),
             marks: root.marks.clone(),
             session: None,
+            // Its tools differ from those of earlier turns, so it gets their tasks and answers alone.
+            conversation: Conversation::default(),
             usual_tokens: None,
             ..root.start.clone()
         };

@@ -12,7 +12,7 @@ use tokio::sync::RwLock;
 use super::{Move, SiblingCall};
 use crate::gate::{Admission, Gate, Halt, Offer};
 use crate::recorder::Recorder;
-use crate::run::{Call, CallId, Event};
+use crate::run::{Call, CallId, Event, Run};
 use crate::store::StoreError;
 use crate::validator::{Checked, Validator};
 
@@ -145,6 +145,10 @@ impl Gate for ChildGate<'_> {
 
     fn changed_inputs(&self, call: &Call) -> Vec<GuestPath> {
         self.inner.changed_inputs(call)
+    }
+
+    fn read_skill(&self, run: &Run, name: &str, file: Option<&str>) -> Result<String, String> {
+        self.inner.read_skill(run, name, file)
     }
 
     fn validators(&self) -> &[Validator] {

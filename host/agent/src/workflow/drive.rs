@@ -15,8 +15,9 @@ use crate::consent::{Approver, Consent, Question, obtain_consent};
 use crate::driver::{Agent, drive_call};
 use crate::gate::{Gate, Offer};
 use crate::recorder::Recorder;
+use crate::review::review;
 use crate::run::tree_event::Share;
-use crate::run::{Approval, Ending, Event, Goal, Run, Status, Subject};
+use crate::run::{Ending, Event, Goal, Run, Status, Subject};
 use crate::store::{Durability, StoreError};
 
 /// What the children of a route are driven with.
@@ -60,8 +61,20 @@ impl ChildDeps<'_> {
         // The tasks of the children are cut to fit the window.
         cancel.run_until_cancelled(self.agent.discover(root)).await;
         driver.load_children().await?;
-        driver.work().await?;
-        let ending = driver.ending();
+        let ending = loop {
+            driver.work().await?;
+            let (answer, ending) = driver.ending();
+            let partial = answer.as_deref().unwrap_or_default();
+            let Some(reviewed) = review(&*gate, root, ending.clone(), partial, cancel).await?
+            else {
+                continue;
+            };
+            // A root that waits for its review has not concluded, so resuming it retries nothing.
+            if let Some(answer) = answer.filter(|_| reviewed == ending) {
+                driver.make(Move::Concluded(answer));
+            }
+            break reviewed;
+        };
         root.record(Event::Stopped(ending));
         root.save(Durability::Process).await?;
         root.adopt(driver.runs);
@@ -265,7 +278,7 @@ impl WorkflowDriver<'_> {
         let factor = self.deps.agent.limits.surge_factor?;
         self.root.read(|root| {
             let (tokens, usual) = (root.tokens(), root.start.usual_tokens?);
-            let waved_on = root.approvals.iter().any(Approval::granted);
+            let waved_on = root.approvals.iter().any(|it| it.ask.subject == Subject::Surge && it.granted());
             (tokens as f64 > usual as f64 * factor && !waved_on).then(|| {
                 format!("this run has used {tokens} tokens, over {factor} times the {usual} that runs of its kind take on average")
             })
@@ -283,20 +296,26 @@ impl WorkflowDriver<'_> {
         Ok(self.stop.run_until_cancelled(asking).await.transpose()? == Some(Consent::Given))
     }
 
-    /// Why the root stops, now that no child runs.
-    fn ending(&self) -> Ending {
+    /// Why the root stops, now that no child runs, and its answer if nothing is left to do.
+    fn ending(&self) -> (Option<String>, Ending) {
         let queue = self.look(|tree| tree.queue());
         if queue.is_empty() {
             let (answer, ending) = self.look(|tree| tree.conclusion());
-            self.make(Move::Concluded(answer));
-            return ending;
+            return (Some(answer), ending);
         }
+        (None, self.early_ending(&queue))
+    }
+
+    fn early_ending(&self, queue: &[JobStatus]) -> Ending {
         if self.stop.is_cancelled() {
             return Ending::Cancelled;
         }
         let now = jiff::Timestamp::now();
+        let asks_to_grow = |root: &Run| {
+            root.open_approvals().any(|it| it.ask.subject == Subject::Surge && !it.expired(now))
+        };
         if queue.iter().any(|next| matches!(next, JobStatus::Open(number) if self.is_held(*number)))
-            || self.root.read(|root| root.open_approvals().any(|it| !it.expired(now)))
+            || self.root.read(asks_to_grow)
         {
             return Ending::Waiting;
         }

@@ -1,9 +1,10 @@
 //! What the root makes of a child that has stopped.
 
 use super::{Move, Role, Tree, Verdict, budget, plan};
+use crate::context::review::remark;
 use crate::gate::Offer;
 use crate::prompts::say;
-use crate::run::{Call, CallStatus, Ending, Outcome, Run, Status};
+use crate::run::{Call, CallStatus, Ending, Outcome, Resolution, Run, Status};
 
 impl Tree<'_> {
     /// The moves that close the child `number`. None while it can go on.
@@ -36,6 +37,20 @@ impl Tree<'_> {
             (Status::Finished, Role::Summary) => Verdict::Accepted,
         };
         vec![Move::Closed(number, verdict)]
+    }
+
+    /// The moves that hand a reviewer's comment to the job that wrote last, for another try.
+    pub fn send_back(&self, resolution: &Resolution) -> Vec<Move> {
+        let children = &self.root.family.children;
+        let latest = || {
+            let (writer, ..) = self.root.held_calls().pop()?;
+            let lane = children.iter().find(|child| child.id == writer.id)?.role.lane();
+            children.iter().rposition(|child| child.role.lane() == lane)
+        };
+        let rejection = latest().zip(remark(resolution));
+        let rejection =
+            rejection.map(|(child, words)| Move::Closed(child, Verdict::Rejected(words)));
+        rejection.into_iter().chain([Move::Retried]).collect()
     }
 
     /// The calls of every try of `lane`.

@@ -15,6 +15,11 @@ context:
 loop:
   max_iterations: 100
 
+# A run's changes are held until the model has answered, and you review them once.
+# With `each`, you are asked about every call that writes.
+approvals:
+  review: end
+
 # No plugin sees these. Nor does any see .env files, .git, .ssh or keys.
 hide: ["notes/private/**"]
 
@@ -23,7 +28,7 @@ hide: ["notes/private/**"]
 plugins:
   calc:
   files:
-    write: ["notes/**"] # implies read; each change is shown to you first
+    write: ["notes/**"] # implies read; nothing changes until you have seen the diff
   # fetch:
   #   http: ["GET https://en.wikipedia.org/**"]
 

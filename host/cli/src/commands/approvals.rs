@@ -1,6 +1,6 @@
 //! `paddock approvals`
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use paddock_agent::run::Run;
 use paddock_harness::approval::this_user;
 use paddock_harness::error::usage;
@@ -16,6 +16,7 @@ use crate::args::Global;
 use crate::exit::Exit;
 use crate::output;
 use crate::view::diff::ASK_STYLE;
+use crate::view::report::advise_on;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -35,11 +36,14 @@ enum Command {
         /// Also say yes to the shown scope, for the rest of the run or from now on
         #[arg(long, value_name = "SPAN")]
         remember: Option<Span>,
+        /// Land only these files or folders of a review, and discard its other changes
+        #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with = "remember")]
+        only: Vec<String>,
     },
     /// Say no; `paddock resume` then tells the model
     Deny {
         id: String,
-        /// Why, for the model to read
+        /// Why, for the model to read. It sends a review back; without it, that is discarded
         #[arg(long, value_name = "TEXT")]
         reason: Option<String>,
     },
@@ -63,15 +67,16 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
             approval::show(&runs.workspace, &id, json)?
         }
         Command::Show { id } => show(&runs, &id, json).await?,
-        Command::Approve { id, remember } => {
+        Command::Approve { id, remember, only } => {
             let choice = match remember {
+                None if !only.is_empty() => Answer::ApproveOnly(only),
                 None => Answer::Approve,
                 Some(Span::Run) => Answer::ApproveForRun,
                 Some(Span::Always) => Answer::ApproveAlways,
             };
-            answer(&runs, &id, choice, json).await?;
+            answer(global, &runs, &id, choice).await?;
         }
-        Command::Deny { id, reason } => answer(&runs, &id, Answer::Deny(reason), json).await?,
+        Command::Deny { id, reason } => answer(global, &runs, &id, Answer::Deny(reason)).await?,
         Command::Remembered => remembered(&runs.store, json).await?,
         Command::Revoke { id } => revoke(&runs.store, &id, json).await?,
     }
@@ -108,18 +113,22 @@ fn describe(view: &ApprovalView) -> String {
     format!("{}  {}\n  Expires: {:.0}", view.id, view.styled(ASK_STYLE), view.expires)
 }
 
-async fn answer(runs: &Runs, id: &str, answer: Answer, json: bool) -> Result<()> {
-    let by = this_user("command line");
+async fn answer(global: &Global, runs: &Runs, id: &str, answer: Answer) -> Result<()> {
+    let (by, json) = (this_user("command line"), global.json);
     if skills::is_request(id) {
         return approval::answer(&runs.workspace, id, &answer, &by, json);
     }
-    let (StoredAsk { approval, run, root }, _) =
-        runs.answer(id, answer, by.clone()).await.map_err(with_cure)?;
+    let (ask, _) = runs.answer(id, answer, by.clone()).await.map_err(with_cure)?;
+    let has_ended = ask.is_review_of_ended_run();
+    let StoredAsk { approval, run, root } = ask;
     let status = if approval.granted() { "approved" } else { "denied" };
     if json {
         output::print_json(&json!({ "id": id, "run_id": run.id, "status": status, "by": by }));
     } else {
         output::print(&format!("{status} {id}"));
+    }
+    if has_ended {
+        return finish_review(global, &run).await;
     }
     let run = runs.load(&root.run_id).await?;
     match run.tree().flat_map(Run::open_approvals).next() {
@@ -136,6 +145,23 @@ async fn answer(runs: &Runs, id: &str, answer: Answer, json: bool) -> Result<()>
     Ok(())
 }
 
+/// Carries out the answer on the changes of a run that has failed or met a limit.
+async fn finish_review(global: &Global, before: &Run) -> Result<()> {
+    let id = &before.id;
+    let finishing = async { anyhow::Ok(global.harness().await?.finish_review(id).await?) };
+    let later = || format!("the answer is on record, and `paddock resume {id}` carries it out");
+    let Some(run) = finishing.await.with_context(later)? else { return Ok(()) };
+    run.warnings.iter().skip(before.warnings.len()).for_each(|warning| output::warn(warning));
+    if run.stage.landed.len() > before.stage.landed.len() {
+        output::note("The changes have landed.");
+    }
+    match run.current_review() {
+        Some(again) => advise_on(&again.ask),
+        None => output::note(&format!("The task is not finished. To go on: paddock resume {id}")),
+    }
+    Ok(())
+}
+
 fn with_cure(error: Error) -> anyhow::Error {
     match error {
         Error::NotFound(what) => usage(format!("{what}; `paddock approvals list` shows them")),
@@ -146,6 +172,7 @@ fn with_cure(error: Error) -> anyhow::Error {
             Unanswerable::Cancelled(_) => anyhow!("{why}; resume the run first"),
             Unanswerable::Moot(_) => anyhow!("{why}; see `paddock approvals list`"),
             Unanswerable::AskedEveryTime(_) => usage(format!("{why}; leave out --remember")),
+            Unanswerable::Selection(..) => usage(why.to_string()),
             _ => why.into(),
         },
         other => other.into(),

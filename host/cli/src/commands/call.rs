@@ -3,7 +3,7 @@
 use anyhow::Result;
 use paddock_harness::Task;
 use paddock_harness::error::usage;
-use paddock_harness::text::without_bom;
+use paddock_harness::text::{inert_line, without_bom};
 use serde_json::Value;
 
 use super::options::Vars;
@@ -35,6 +35,11 @@ pub(crate) async fn run(Args { tool, arguments, vars }: Args, global: &Global) -
     })?;
 
     let harness = global.harness().await?;
+    let workspace = harness.workspace();
+    if global.config.is_none() && !workspace.current_folder.is_root() {
+        let root = workspace.root.to_string_lossy();
+        output::note(&format!("paths start at the workspace, {}", inert_line(&root)));
+    }
     if let Some(why) =
         harness.catalog().unavailable(&tool).filter(|why| !harness.catalog().notices.contains(why))
     {

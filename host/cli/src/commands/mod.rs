@@ -20,6 +20,7 @@ mod runs;
 mod schema;
 mod search;
 mod serve;
+mod sessions;
 mod skills;
 mod tokens;
 mod tools;
@@ -67,8 +68,10 @@ pub(crate) enum Command {
     Policy(policy::Args),
     /// Write, install and review plugins
     Plugin(plugin::Args),
-    /// List, show, replay and undo runs
+    /// List, show, diff, replay and undo runs
     Runs(runs::Args),
+    /// List and rewind conversations
+    Sessions(sessions::Args),
     /// List, mine, evaluate, promote and retire skills
     Skills(skills::Args),
     /// Run a suite of cases, each in a temporary copy
@@ -112,6 +115,7 @@ impl Command {
             Self::Policy(args) => policy::run(args, global).await,
             Self::Plugin(args) => plugin::run(args, global).await,
             Self::Runs(args) => runs::run(args, global).await,
+            Self::Sessions(args) => sessions::run(args, global).await,
             Self::Skills(args) => skills::run(args, global).await,
             Self::Eval(args) => eval::run(args, global).await,
             Self::Release(args) => release::run(args, global).await,

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use paddock_harness::Review;
 use paddock_harness::harness::ModelOverrides;
 
 /// Which model to ask.
@@ -16,6 +18,12 @@ pub(crate) struct ModelFlags {
 }
 
 impl ModelFlags {
+    /// The same flags, with `name` as `--model` if there is one.
+    pub(crate) fn with_model(&self, name: Option<&str>) -> Self {
+        let model = name.map(str::to_owned).or_else(|| self.model.clone());
+        Self { model, base_url: self.base_url.clone() }
+    }
+
     /// The flags that were given.
     pub(crate) fn overrides(&self) -> ModelOverrides {
         let flags = [("model_name", &self.model), ("base_url", &self.base_url)].into_iter();
@@ -35,6 +43,12 @@ impl Vars {
     pub(crate) fn to_map(&self) -> BTreeMap<String, String> {
         self.pairs.iter().cloned().collect()
     }
+}
+
+/// Reads the value of `--review`.
+pub(crate) fn review_mode() -> impl TypedValueParser<Value = Review> {
+    PossibleValuesParser::new(["each", "end"])
+        .map(|word| if word == "end" { Review::End } else { Review::Each })
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {

@@ -3,12 +3,13 @@
 use anyhow::Result;
 use paddock_harness::config::MemoryKind;
 use paddock_harness::error::usage;
-use paddock_harness::text::without_bom;
-use paddock_harness::{Harness, Task};
+use paddock_harness::text::{inert_line, without_bom};
+use paddock_harness::{Harness, Review, Task};
 
-use super::options::{ModelFlags, Vars};
+use super::options::{ModelFlags, Vars, review_mode};
 use crate::args::Global;
 use crate::exit::Exit;
+use crate::piped::StdinFlags;
 use crate::{output, terminal_run};
 
 #[derive(Debug, clap::Args)]
@@ -17,6 +18,8 @@ pub(crate) struct Args {
     task: String,
     #[command(flatten)]
     flags: TaskFlags,
+    #[command(flatten)]
+    stdin: StdinFlags,
 }
 
 /// What all the turns of a conversation have in common.
@@ -25,6 +28,9 @@ pub(crate) struct TaskFlags {
     /// Go on with the conversation of this name, or begin it
     #[arg(long, value_name = "ID")]
     pub session: Option<String>,
+    /// Go on with the latest conversation
+    #[arg(long = "continue", conflicts_with = "session")]
+    continues: bool,
     #[command(flatten)]
     pub model: ModelFlags,
     /// Use this skill, and not those that the task matches; may be given again
@@ -41,10 +47,18 @@ pub(crate) struct TaskFlags {
     /// Have the model split the task into subtasks first
     #[arg(long)]
     plan: bool,
+    /// When to ask about changes to files, in place of `approvals.review`: at `each` call, or once
+    /// at the `end`
+    #[arg(long, value_name = "WHEN", value_parser = review_mode())]
+    review: Option<Review>,
 }
 
-pub(crate) async fn run(Args { task, flags }: Args, global: &Global) -> Result<Exit> {
+pub(crate) async fn run(Args { task, mut flags, stdin }: Args, global: &Global) -> Result<Exit> {
+    let is_on_stdin = task == "-";
     let task = match task.as_str() {
+        "-" if stdin.wait => {
+            return Err(usage("with a task of `-`, stdin is the task; leave out --stdin"));
+        }
         "-" => output::read_stdin()
             .map_err(|cause| usage(format!("cannot read the task from stdin: {cause}")))?,
         _ => task,
@@ -57,18 +71,39 @@ pub(crate) async fn run(Args { task, flags }: Args, global: &Global) -> Result<E
             "with `memory.type: in-memory`, a session has no history from other processes",
         );
     }
-    flags.turn(&harness, task, global.json).await
+    flags.choose_session(&harness).await?;
+    let input = if is_on_stdin { None } else { stdin.read()? };
+    let task = harness.prepare(flags.task(task).with_input(input)).await?;
+    Ok(terminal_run::start(&harness, task, !global.json).await?.report(global.json))
 }
 
 impl TaskFlags {
-    /// Runs one turn, and prints its result.
-    pub(crate) async fn turn(&self, harness: &Harness, words: &str, json: bool) -> Result<Exit> {
-        let task = Task::new(words)
+    /// Finds the conversation that `--continue` means, and says so if `--session` names a new one.
+    pub(crate) async fn choose_session(&mut self, harness: &Harness) -> Result<()> {
+        if self.continues {
+            let cure = match harness.workspace().config.memory.kind {
+                MemoryKind::Sqlite => "leave out --continue to start one",
+                MemoryKind::InMemory => "with `memory.type: in-memory`, none outlasts its process",
+            };
+            let missing = || usage(format!("there is no conversation to continue; {cure}"));
+            self.session = Some(harness.latest_session().await?.ok_or_else(missing)?);
+        } else if let Some(name) = &self.session
+            && harness.session(name).await?.is_none()
+        {
+            let name = inert_line(name);
+            output::note(&format!("There is no conversation `{name}`, so this starts a new one."));
+        }
+        Ok(())
+    }
+
+    /// The task of one turn.
+    pub(crate) fn task(&self, words: &str) -> Task {
+        Task::new(words)
             .with_session(self.session.clone())
+            .with_review(self.review)
             .with_vars(self.vars.to_map())
             .with_skills((self.no_skills || !self.skills.is_empty()).then(|| self.skills.clone()))
             .with_workflow_or_plan(self.workflow.clone(), self.plan)
-            .with_overrides(self.model.overrides());
-        Ok(terminal_run::start(harness, harness.prepare(task).await?, !json).await?.report(json))
+            .with_overrides(self.model.overrides())
     }
 }

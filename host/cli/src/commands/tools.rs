@@ -19,13 +19,23 @@ pub(crate) async fn run(Args {}: Args, global: &Global) -> Result<Exit> {
     let workspace = Arc::new(global.workspace()?);
     let catalog = Catalog::load(Arc::clone(&workspace), &workspace.sandbox()?).await?;
     catalog.notices.iter().for_each(|notice| output::warn(notice));
-    let tools = catalog.tools.iter().map(|tool| ToolLine::new(tool, &catalog));
     if global.json {
-        output::print_json(&tools.collect::<Vec<_>>());
-    } else if catalog.tools.is_empty() {
-        output::note("No tools. Drop a .wasm file into plugins/, or list `calc` under `plugins`.");
+        output::print_json(&lines(&catalog).collect::<Vec<_>>());
     } else {
-        output::print(&tools.map(|tool| tool.to_string()).collect::<Vec<_>>().join("\n"));
+        print(&catalog);
     }
     Ok(Exit::Done)
+}
+
+/// Lists them for people.
+pub(super) fn print(catalog: &Catalog) {
+    if catalog.tools.is_empty() {
+        output::note("No tools. Drop a .wasm file into plugins/, or list `calc` under `plugins`.");
+    } else {
+        output::print(&lines(catalog).map(|it| it.to_string()).collect::<Vec<_>>().join("\n"));
+    }
+}
+
+fn lines(catalog: &Catalog) -> impl Iterator<Item = ToolLine<'_>> {
+    catalog.tools.iter().map(|tool| ToolLine::new(tool, catalog))
 }

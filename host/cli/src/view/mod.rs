@@ -2,11 +2,14 @@
 
 pub(crate) mod diff;
 pub(crate) mod eval;
+mod markdown;
+mod pager;
 pub(crate) mod progress;
 pub(crate) mod releases;
 pub(crate) mod report;
 pub(crate) mod trace;
 pub(crate) mod tree;
+pub(crate) mod undo;
 
 use std::time::Duration;
 

@@ -5,7 +5,6 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use console::style;
-use indicatif::ProgressBar;
 use paddock_agent::observation;
 use paddock_agent::run::{Call, CallStatus, Event, Goal, Recovery, Run};
 use paddock_harness::text::inert;
@@ -13,8 +12,8 @@ use paddock_harness::view::call::{arguments, refusal};
 use paddock_policy::{Action, Verdict};
 use parking_lot::Mutex;
 
-use super::{glimpse, tree};
-use crate::output;
+use super::{glimpse, markdown, tree};
+use crate::{footer, output};
 
 /// How many refusals of one call are shown as they happen. `runs show` has the rest.
 const REFUSALS_SHOWN: usize = 5;
@@ -23,7 +22,8 @@ const WIDTH: usize = 160;
 /// Writes steps to stderr, and at a terminal streams the model's words to stdout.
 pub(crate) struct Progress {
     streams: bool,
-    spinner: Mutex<Option<ProgressBar>>,
+    /// The reply that is streaming in, where Markdown is rendered.
+    reply: Mutex<Option<markdown::Stream>>,
     mid_line: AtomicBool,
     streamed_last_reply: AtomicBool,
 }
@@ -32,7 +32,7 @@ impl Progress {
     pub(crate) fn new(stream: bool) -> Self {
         Self {
             streams: stream && io::stdout().is_terminal(),
-            spinner: Mutex::default(),
+            reply: Mutex::default(),
             mid_line: AtomicBool::default(),
             streamed_last_reply: AtomicBool::default(),
         }
@@ -45,8 +45,14 @@ impl Progress {
 
     /// Shows a piece of a reply.
     pub(crate) fn stream(&self, text: &str) {
-        if self.streams && !text.is_empty() {
-            self.spin(None);
+        if !self.streams || text.is_empty() {
+            return;
+        }
+        if markdown::is_rendered() {
+            self.reply.lock().get_or_insert_default().push(text);
+            self.streamed_last_reply.store(true, Relaxed);
+        } else {
+            footer::set_activity(None);
             let mut stdout = io::stdout().lock();
             let written = stdout.write_all(inert(text).as_bytes()).and_then(|()| stdout.flush());
             self.streamed_last_reply.store(written.is_ok(), Relaxed);
@@ -56,10 +62,7 @@ impl Progress {
 
     /// Shows what a person would want to know of `event`.
     pub(crate) fn show(&self, run: &Run, event: &Event) {
-        self.spin(None);
-        if self.mid_line.swap(false, Relaxed) {
-            output::print("");
-        }
+        self.end_reply();
         let has_model = matches!(run.start.goal, Goal::Task(_));
         let tag = tree::tag(run);
         match event {
@@ -72,7 +75,11 @@ impl Progress {
                 self.streamed_last_reply.store(false, Relaxed);
                 let step =
                     format!("step {}: asking {}", run.steps.len() + 1, glimpse(model, WIDTH));
-                self.spin(Some(output::progress(&step)));
+                if footer::is_available() {
+                    footer::set_activity(Some(step));
+                } else {
+                    output::note(&step);
+                }
             }
             Event::Faltered { error, recovery } => {
                 output::warn(&format!("{error} ({})", next(*recovery)))
@@ -120,8 +127,19 @@ impl Progress {
         }
     }
 
-    fn spin(&self, spinner: Option<ProgressBar>) {
-        *self.spinner.lock() = spinner;
+    fn end_reply(&self) {
+        footer::set_activity(None);
+        self.reply.lock().take().into_iter().for_each(markdown::Stream::finish);
+        if self.mid_line.swap(false, Relaxed) {
+            output::print("");
+        }
+    }
+}
+
+impl Drop for Progress {
+    /// A run that is stopped at once has no last event.
+    fn drop(&mut self) {
+        self.end_reply();
     }
 }
 

@@ -1,11 +1,11 @@
 //! What `run`, `resume` and `call` say when a run has stopped.
 
 use console::style;
-use paddock_agent::run::{CallStatus, Goal, Run, Status};
+use paddock_agent::run::{Ask, CallStatus, Goal, Run, Status};
 use paddock_harness::Report;
 use paddock_harness::text::{inert, inert_line};
 
-use super::totals;
+use super::{markdown, totals};
 use crate::exit::Exit;
 use crate::output;
 
@@ -17,7 +17,11 @@ pub(crate) fn print(run: &Run, json: bool, streamed: bool) -> Exit {
     } else if let Some(answer) =
         run.answer().filter(|answer| !(streamed && last_reply == Some(answer)))
     {
-        output::print(&inert(answer));
+        if markdown::is_rendered() && !matches!(run.start.goal, Goal::Call { .. }) {
+            markdown::print(answer);
+        } else {
+            output::print(&inert(answer));
+        }
     }
     if let Some(error) = run.error() {
         output::error(error.strip_prefix("Error: ").unwrap_or(error));
@@ -41,18 +45,37 @@ pub(crate) fn print(run: &Run, json: bool, streamed: bool) -> Exit {
 
 fn advise(run: &Run) {
     let id = &run.id;
-    for approval in
-        run.tree().flat_map(Run::open_approvals).filter(|_| run.status() == Status::Waiting)
+    let can_be_answered = |ask: &&Ask| match run.status() {
+        Status::Waiting => true,
+        Status::Limit | Status::Failed => ask.proposal().is_some(),
+        _ => false,
+    };
+    let asks = run.tree().flat_map(Run::open_approvals).map(|approval| &approval.ask);
+    asks.filter(can_be_answered).for_each(advise_on);
+    if run.status() == Status::Cancelled && run.holds_changes() {
+        output::note("Its changes are held, and none has landed.");
+    } else if run.error().is_some() && run.holds_changes() && run.open_approvals().next().is_none()
     {
-        let (ask, tool) = (&approval.ask, approval.ask.attempt().map_or("the run", |it| &it.tool));
-        output::note(&format!("{tool} waits for a person: {}", inert_line(&ask.reason)));
-        output::note(&format!("  To see it:    paddock approvals show {}", ask.id));
-        output::note(&format!("  To allow it:  paddock approvals approve {}", ask.id));
-        output::note(&format!("  To refuse it: paddock approvals deny {}", ask.id));
+        output::note(&format!(
+            "Its changes are still held. To go on from them: paddock resume {id}"
+        ));
     }
     if matches!(run.status(), Status::Waiting | Status::Cancelled) {
         output::note(&format!("The run is {}. To go on: paddock resume {id}", run.status()));
     } else if !matches!(run.start.goal, Goal::Call { .. }) {
         output::note(&style(totals(run)).dim().for_stderr().to_string());
     }
+}
+
+/// Says what waits for a person, and how to answer it.
+pub(crate) fn advise_on(ask: &Ask) {
+    let (id, tool) = (&ask.id, ask.attempt().map_or("the run", |it| &it.tool));
+    output::note(&format!("{tool} waits for a person: {}", inert_line(&ask.reason)));
+    output::note(&format!("  To see it:    paddock approvals show {id}"));
+    output::note(&format!("  To allow it:  paddock approvals approve {id}"));
+    if ask.proposal().is_some() {
+        output::note(&format!("  To take some: paddock approvals approve {id} --only PATH..."));
+        output::note(&format!("  To send back: paddock approvals deny {id} --reason COMMENT"));
+    }
+    output::note(&format!("  To refuse it: paddock approvals deny {id}"));
 }

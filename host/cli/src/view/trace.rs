@@ -108,9 +108,11 @@ impl Trace<'_> {
             }
         }
         self.run.calls_of(step).iter().try_for_each(|call| self.call(f, call))?;
-        step.sent_back
-            .iter()
-            .try_for_each(|reason| writeln!(f, "  sent back: {}", self.text(reason)))
+        let comments = step.reviews.iter().filter_map(|review| review.comment.as_ref());
+        for reason in step.sent_back.iter().chain(comments) {
+            writeln!(f, "  sent back: {}", self.text(reason))?;
+        }
+        step.steering.iter().try_for_each(|words| writeln!(f, "  typed    {}", self.text(words)))
     }
 
     fn call(&self, f: &mut Formatter<'_>, call: &Call) -> fmt::Result {
@@ -125,6 +127,7 @@ impl Trace<'_> {
         );
         facts.extend((call.retries > 0).then(|| format!("tried {} times", call.retries + 1)));
         facts.extend(matches!(call.outcome, Some(Outcome::Cached(_))).then(|| "cached".to_owned()));
+        facts.extend(call.held.is_some().then(|| "held for review".to_owned()));
         facts.extend(call.undone.then(|| "undone".to_owned()));
         facts.extend(
             call.settlement.as_ref().map(|it| format!("settled by {}", inert_line(&it.by))),
@@ -164,6 +167,7 @@ impl Trace<'_> {
                 Choice::No(None) => "denied".to_owned(),
                 Choice::Run => "approved for this run".to_owned(),
                 Choice::Always => "approved always".to_owned(),
+                Choice::Only(paths) => format!("approved for {}", paths.join(", ")),
                 _ => "approved".to_owned(),
             };
             format!("{choice} by {} at {at:.0}", answer.by)

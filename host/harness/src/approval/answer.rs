@@ -15,7 +15,10 @@ pub enum Answer {
     ApproveForRun,
     /// Yes, and to the ask's scopes from now on.
     ApproveAlways,
-    /// No, with any reason for the model to read.
+    /// Yes, to these files or folders of a review. Its other changes are discarded.
+    ApproveOnly(Vec<String>),
+    /// No, with any reason for the model to read. A reason sends a review back to the agent, which
+    /// goes on from its changes. Without one they are discarded.
     Deny(Option<String>),
 }
 
@@ -26,6 +29,7 @@ impl Answer {
             Self::Approve => Choice::Once,
             Self::ApproveForRun => Choice::Run,
             Self::ApproveAlways => Choice::Always,
+            Self::ApproveOnly(paths) => Choice::Only(paths),
             Self::Deny(reason) => Choice::No(reason.filter(|it| !it.trim().is_empty())),
         };
         run::Answer { choice, by }

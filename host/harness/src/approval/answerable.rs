@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use paddock_agent::run::{Answer, Approval, Ask, Choice};
 use paddock_store::Summary;
 
+use super::selection::select;
 use crate::error::Unanswerable;
 
 /// `root` is the run at the top of the tree that asks.
@@ -25,6 +26,16 @@ pub(crate) fn check_answerable(
     } else if scopes.is_empty() && matches!(choice, Choice::Run | Choice::Always) {
         Err(Unanswerable::AskedEveryTime(id))
     } else {
-        Ok(())
+        check_selection(&approval.ask, choice)
     }
+}
+
+/// Refuses a yes to some files, unless those can land by themselves.
+pub(super) fn check_selection(ask: &Ask, choice: &Choice) -> Result<(), Unanswerable> {
+    let Choice::Only(paths) = choice else { return Ok(()) };
+    let selected = match ask.proposal() {
+        Some(proposal) => select(&proposal.changes, paths).map(drop),
+        None => Err("only a review at a run's end can be taken in part; say yes or no".to_owned()),
+    };
+    selected.map_err(|problem| Unanswerable::Selection(ask.id.clone(), problem))
 }

@@ -9,6 +9,7 @@ use paddock_agent::run::{Answer, Ask};
 use tokio::sync::Mutex;
 
 use super::answer::Approver;
+use super::answerable::check_selection;
 use super::command;
 use super::view::ApprovalView;
 use crate::workspace::Workspace;
@@ -37,10 +38,14 @@ impl paddock_agent::Approver for Approvers {
         let _asking = self.asking.lock().await;
         let view = ApprovalView::of_live(recorder, ask).await;
         let view = view.inspect_err(|error| reporter.warn(&error.to_string())).ok()?;
+        let checked = |answer: Answer| {
+            let fits = check_selection(ask, &answer.choice);
+            fits.inspect_err(|why| reporter.warn(&why.to_string())).ok().map(|()| answer)
+        };
         if let Some(program) = &config.command {
             let timeout = Duration::from_secs(config.timeout_seconds);
             match command::ask(program, &self.workspace.root, timeout, &view).await {
-                Ok(Some(answer)) => return Some(answer),
+                Ok(Some(answer)) => return checked(answer),
                 Ok(None) => {}
                 Err(error) => {
                     reporter.warn(&format!("`approvals.command` gave no answer: {error:#}"))
@@ -48,7 +53,7 @@ impl paddock_agent::Approver for Approvers {
             }
         }
         let approver = self.front_end.as_ref()?;
-        Some(approver.answer(&view).await?.by(approver.name()))
+        checked(approver.answer(&view).await?.by(approver.name()))
     }
 
     fn lifetime(&self) -> Duration {

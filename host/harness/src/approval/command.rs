@@ -23,6 +23,8 @@ struct Reply {
     decision: Decision,
     reason: Option<String>,
     by: Option<String>,
+    /// With `approve`, the files of a review that are to land.
+    only: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -45,10 +47,10 @@ pub(super) async fn ask(
     let output = tokio::time::timeout(timeout, running).await.map_err(|_| {
         anyhow!("it took over {} s; see `approvals.timeout_seconds`", timeout.as_secs())
     })??;
-    let Reply { decision, reason, by } = serde_json::from_slice(&output)
+    let Reply { decision, reason, by, only } = serde_json::from_slice(&output)
         .map_err(|cause| anyhow!("{cause}; it must print {EXAMPLE}"))?;
     let choice = match decision {
-        Decision::Approve => Choice::Once,
+        Decision::Approve => only.map_or(Choice::Once, Choice::Only),
         Decision::Deny => Choice::No(reason),
         Decision::Wait => return Ok(None),
     };

@@ -16,6 +16,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::diffs::{Diffs, StagedDiff, with_changes};
+use super::selection::select;
 use crate::diff::FileDiff;
 use crate::text::{inert, inert_json, inert_line};
 
@@ -60,6 +61,14 @@ pub struct ApprovalView {
     #[serde(skip_serializing_if = "Option::is_none", serialize_with = "as_data")]
     #[schema(value_type = Option<Vec<FileDiff>>)]
     files: Option<Arc<StagedDiff>>,
+    /// Whether this is a run's review at its end, which can be taken in part or sent back.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schema(required = false)]
+    pub review: bool,
+    /// The paths of a review that cannot land as they are. `reason` says why.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub conflicts: Vec<String>,
     /// What "for this run" and "always" would cover. Empty if they are not on offer.
     pub scopes: Vec<String>,
     /// Whether the run has read private data.
@@ -137,10 +146,16 @@ impl ApprovalView {
             changes: Vec::new(),
             diff,
             files: None,
+            review: false,
+            conflicts: Vec::new(),
             scopes: ask.scopes.iter().map(ToString::to_string).collect(),
             private: ask.private,
             expires: ask.expires,
         };
+        if let Some(proposal) = ask.proposal() {
+            (view.action, view.changes, view.review) = ("write", proposal.changes.clone(), true);
+            view.conflicts = proposal.conflicts.iter().map(ToString::to_string).collect();
+        }
         match attempt.map(|it| &it.action) {
             None => {}
             Some(Action::Call) => view.action = "call",
@@ -160,6 +175,12 @@ impl ApprovalView {
     /// The changes that it wants to make, as a diff.
     pub fn diff(&self) -> Option<&str> {
         self.diff.as_ref().map(|diff| diff.text.as_str())
+    }
+
+    /// Says why `paths` cannot land without the rest of this review, if they cannot.
+    #[doc(hidden)]
+    pub fn check_only(&self, paths: &[String]) -> Result<(), String> {
+        select(&self.changes, paths).map(drop)
     }
 
     /// With `files` in its JSON, in place of `diff`.
@@ -184,6 +205,7 @@ impl ApprovalView {
         };
         let line = match self.tool.as_ref().zip(self.plugin.as_ref()) {
             Some((tool, plugin)) => format!("{tool} (plugin {plugin}) wants to {wish}"),
+            None if self.review => format!("run {} wants to {wish}", self.run_id),
             None => format!("run {} wants to go on", self.run_id),
         };
         inert_line(&line).into_owned()
@@ -249,6 +271,9 @@ fn as_data<S: Serializer>(
 }
 
 fn staged_blob(run: &Run, ask: &Ask) -> Option<String> {
+    if let Some(proposal) = ask.proposal() {
+        return Some(proposal.blob.clone());
+    }
     let attempt = ask.attempt().filter(|it| matches!(it.action, Action::Write { .. }))?;
     Some(run.call(attempt.call)?.staged.as_ref()?.blob.clone())
 }

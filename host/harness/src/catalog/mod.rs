@@ -3,6 +3,7 @@
 mod claims;
 mod fingerprint;
 mod found;
+mod guidance;
 mod installed;
 mod memo;
 mod names;
@@ -31,6 +32,7 @@ use crate::error::usage;
 use crate::lock::own_name;
 use crate::rust_tool::{RUST_PLUGIN, RustTools};
 use crate::workspace::Workspace;
+use crate::workspace::guidance_links::LinkSearch;
 use crate::workspace::skills::SkillFolder;
 
 pub use self::found::Content;
@@ -91,7 +93,8 @@ impl Catalog {
                 offers.add(&Arc::new(plugin), manifest);
             }
         }
-        let Offers { policy, tools, mut notices, unavailable, .. } = offers;
+        let Offers { mut policy, tools, mut notices, unavailable, .. } = offers;
+        policy.guidance_links = Some(Arc::new(LinkSearch::new(&workspace, tree)));
         notices.extend(workspace.document.locate(&findings.warnings));
         notices.extend(workspace.skills.notices(&Vec::from_iter(tools.iter().map(Tool::name))));
         Ok(Self {

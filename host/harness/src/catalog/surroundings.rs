@@ -9,7 +9,8 @@ use super::{Catalog, Tool};
 
 impl Catalog {
     /// It names no path of the host, and nothing that is hidden.
-    pub(crate) fn surroundings(&self) -> Surroundings {
+    /// `rules_allow` says whether the read rules let a file be shown.
+    pub(crate) fn surroundings(&self, rules_allow: &dyn Fn(&GuestPath) -> bool) -> Surroundings {
         let workspace = &self.workspace;
         let folder = || Some(workspace.root.file_name()?.to_string_lossy().into_owned());
         let plugins = self.tools.chunk_by(|a, b| Arc::ptr_eq(&a.plugin, &b.plugin));
@@ -17,6 +18,11 @@ impl Catalog {
         surroundings.workspace =
             workspace.config.project.clone().or_else(folder).unwrap_or_default();
         surroundings.plugins = plugins.filter_map(|tools| self.reach(tools)).collect();
+        surroundings.folder = Some(workspace.current_folder.clone())
+            .filter(|folder| !folder.is_root() && !self.policy.is_hidden_from_any(folder));
+        let guidance = self.guidance(rules_allow);
+        guidance.warnings.iter().for_each(|warning| workspace.reporter().warn(warning));
+        surroundings.guidance = guidance.files;
         surroundings
     }
 

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use paddock_agent::Shares;
+use paddock_agent::run::Review;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Error, SeqAccess, Visitor};
@@ -54,7 +55,7 @@ pub struct MemoryConfig {
     /// Whether a conversation outlives the process.
     #[serde(rename = "type")]
     pub kind: MemoryKind,
-    /// How many earlier turns of a session the model sees.
+    /// How many earlier turns of a session the model sees in full. Older ones are summarised.
     pub max_conversation_turns: usize,
 }
 
@@ -164,11 +165,13 @@ pub struct ApprovalsConfig {
     pub timeout_seconds: u64,
     /// How long an ask stays answerable.
     pub expire_seconds: u64,
+    /// When changes to files are asked about.
+    pub review: Review,
 }
 
 impl Default for ApprovalsConfig {
     fn default() -> Self {
-        Self { command: None, timeout_seconds: 300, expire_seconds: 86_400 }
+        Self { command: None, timeout_seconds: 300, expire_seconds: 86_400, review: Review::Each }
     }
 }
 

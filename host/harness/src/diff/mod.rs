@@ -1,6 +1,7 @@
 //! Diffs, as data for a front end to draw and as text.
 
 mod format;
+mod git;
 
 use std::fmt;
 use std::ops::Not;
@@ -13,6 +14,7 @@ use serde::Serialize;
 use similar::{ChangeTag, TextDiff};
 use utoipa::ToSchema;
 
+pub use self::git::git_patch;
 use crate::text::inert_line;
 
 /// After this long on one file its diff is still right, but may be longer than it need be.

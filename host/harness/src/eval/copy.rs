@@ -11,6 +11,7 @@ use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
+use paddock_agent::run::Guidance;
 use paddock_policy::{GuestPath, Visibility};
 use paddock_sandbox::files::{Node, Reader};
 use tempfile::TempDir;
@@ -73,6 +74,18 @@ impl Original {
             entries.extend(entry.map(|entry| (host, entry)));
             if entries.len() + ahead.len() > MAX_ENTRIES {
                 return Err(too_much());
+            }
+        }
+        // A run loads its guidance whether or not a plugin can reach it.
+        for Guidance { path, text, .. } in catalog.guidance(&|_| true).files {
+            let host = workspace.root.join(path.as_str());
+            let is_copied = |path: &Path| matches!(entries.get(path), Some(Entry::File(..)));
+            if !host
+                .canonicalize()
+                .is_ok_and(|real| is_copied(&real) && entries.contains_key(&host))
+            {
+                entries.extend(host.parent().map(|folder| (folder.to_owned(), Entry::Folder)));
+                entries.insert(host, Entry::File(text.into(), SystemTime::now()));
             }
         }
         Ok(Self { instructions: Instructions::read(&workspace)?, workspace, entries })

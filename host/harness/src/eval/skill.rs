@@ -93,6 +93,7 @@ impl<'a> SkillEval<'a> {
             let adjust = |start: &mut Start| {
                 start.briefing = Briefing::default();
                 skill::brief(start, &self.loaded(&start.goal.to_string(), skills), &offered);
+                skill::offer(start, skills.iter().copied(), &offered);
             };
             let overrides = overrides.clone();
             let options =

@@ -7,7 +7,7 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use paddock_agent::eval::{Case, FileState, Trial};
 use paddock_agent::model::{Model, ModelConfig};
-use paddock_agent::run::Run;
+use paddock_agent::run::{Review, Run};
 use paddock_policy::Rule;
 use serde_json::json;
 
@@ -49,7 +49,9 @@ impl TrialRunner<'_> {
             Arc::make_mut(&mut catalog.policy).rules.extend(rules);
         }
         let harness = self.harness.moved_to(catalog).await?;
+        // A case answers asks by their tool, and expects each call to be allowed or denied.
         let task = Task::new(&case.task)
+            .review(Review::Each)
             .with_vars(case.vars.clone())
             .with_workflow_or_plan(case.workflow.clone(), case.plan);
         let agent = harness.agent_on(self.models(case, copy)?)?;

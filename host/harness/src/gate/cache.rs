@@ -34,7 +34,7 @@ pub(super) async fn serve(context: &CallContext) -> Result<bool, StoreError> {
         _ => true,
     };
     if !entry.accesses.iter().all(decided_alike)
-        || inputs::changed(&context.tool().plugin.tree, &entry.inputs).next().is_some()
+        || inputs::changed(&context.tree(), &entry.inputs).next().is_some()
     {
         return Ok(false);
     }

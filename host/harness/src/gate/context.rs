@@ -12,6 +12,7 @@ use paddock_agent::{
 use paddock_policy::{
     Action, Basis, Decision, Marks, PastCall, Policy, Remembered, Request, Situation, Verdict,
 };
+use paddock_sandbox::files::Tree;
 use paddock_sandbox::runtime::Clock;
 use paddock_store::{call_hash, hash_of};
 use parking_lot::Mutex;
@@ -78,6 +79,11 @@ impl CallContext {
         &self.tool().plugin.name
     }
 
+    /// The files as the call finds them, with any changes that its run holds.
+    pub(super) fn tree(&self) -> Tree {
+        self.services.tree_of(self.tool())
+    }
+
     pub(super) fn policy(&self) -> &Policy {
         &self.services.catalog.policy
     }
@@ -101,7 +107,17 @@ impl CallContext {
         self.authorize_with(action, 0, &*self.approver).await
     }
 
-    /// The same, for an action of a running instance. `ordinal` tells equal requests apart.
+    /// Judges `action` and records the decision, but leaves any asking to the run's review.
+    pub(super) async fn authorize_holding(&self, action: &Action) -> Result<(), Halt> {
+        let decision = self.judge(action).await?;
+        self.note(Deed::Action(action.clone()), &decision);
+        match decision.verdict {
+            Verdict::Deny => Err(Halt::Ended(Outcome::Denied(decision.reason))),
+            Verdict::Allow | Verdict::Ask => Ok(()),
+        }
+    }
+
+    /// Like [`Self::authorize`], for an action of a running instance. `ordinal` tells equal requests apart.
     pub(super) async fn authorize_running(
         &self,
         action: &Action,

@@ -16,7 +16,7 @@ pub(super) struct Edits(BTreeMap<GuestPath, Edit>);
 impl Edits {
     /// The paths whose content the context of `run` may hold.
     pub(super) fn watched(run: &Run) -> Vec<GuestPath> {
-        let read = run.calls.iter().flat_map(|call| call.inputs.keys());
+        let read = run.calls.iter().flat_map(|call| call.inputs.keys()).chain(run.past_inputs());
         read.chain(run.seen_versions().map(|(path, _)| path)).cloned().collect()
     }
 
@@ -45,6 +45,12 @@ impl Edits {
     pub(super) fn after(mut self, tree: &Tree) -> BTreeMap<GuestPath, Edit> {
         self.0.iter_mut().for_each(|(path, edit)| edit.fingerprints.1 = tree.fingerprint(path));
         self.0
+    }
+
+    /// The same, for changes that are held. The index keeps its version of a file until they land.
+    pub(super) fn after_holding(mut self, tree: &Tree) -> BTreeMap<GuestPath, Edit> {
+        self.0.values_mut().for_each(|edit| edit.versions = Default::default());
+        self.after(tree)
     }
 }
 

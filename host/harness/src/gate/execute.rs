@@ -122,7 +122,7 @@ async fn prepare(guard: &Arc<CallGuard>) -> anyhow::Result<(runtime::Plugin, run
     let seed = context.read(|call| call.beginning.as_ref().map(|it| Sha256::digest(&it.seed)));
     call.seed = seed.map_or_else(rand::random, Into::into);
     call.limits = plugin.limits;
-    call.tree = Some(plugin.tree.clone());
+    call.tree = Some(context.tree());
     call.scratch = scratch::has_scratch(context);
     call.env.clone_from(&plugin.env);
     call.secrets = plugin.secrets()?;

@@ -31,7 +31,7 @@ impl Inputs {
             None if has_model && context.tool().read_only => ON_RECORD,
             None => 0,
         };
-        Self { tree: context.tool().plugin.tree.clone(), capacity, seen: Mutex::default() }
+        Self { tree: context.tree(), capacity, seen: Mutex::default() }
     }
 
     pub(super) fn add(&self, path: &GuestPath) {

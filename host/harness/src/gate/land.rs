@@ -1,16 +1,17 @@
-//! Judges what a call staged, and commits it.
+//! Judges what a call staged, and commits or holds it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use paddock_agent::run::{Edit, Event, Outcome, Staged};
-use paddock_agent::{Durability, StoreError};
-use paddock_policy::{Action, GuestPath, Verdict};
+use paddock_agent::{Durability, Halt, StoreError};
+use paddock_policy::{Action, Change, GuestPath, Verdict};
 use paddock_sandbox::files::{ChangeSet, CommitError};
 
 use super::STATE;
 use super::context::CallContext;
 use super::edits::Edits;
+use super::hold::Holding;
 
 /// Someone else has changed this path, and nothing has landed. The call has no outcome yet.
 pub(super) struct Conflict(pub GuestPath);
@@ -48,13 +49,28 @@ async fn land(
     staged: Staged,
     changes: ChangeSet,
 ) -> Result<Result<(), Conflict>, StoreError> {
+    let holding = match Holding::of(context, &changes) {
+        Ok(holding) => holding,
+        Err(outcome) => return context.record_halt(Halt::Ended(outcome)).map(Ok),
+    };
+    let is_state = |change: &Change| change.path.segments().next() == Some(STATE);
+    let changes = if holding.is_some() { changes.filter(is_state) } else { changes };
     if !context.read(|call| call.landing) {
-        if let Err(halt) =
-            context.authorize(&Action::Write { changes: staged.changes.clone() }).await
-        {
+        let write = Action::Write { changes: staged.changes.clone() };
+        let authorized = match holding {
+            Some(_) => context.authorize_holding(&write).await,
+            None => context.authorize(&write).await,
+        };
+        if let Err(halt) = authorized {
             return context.record_halt(halt).map(Ok);
         }
-        if staged.changes.iter().any(|change| change.path.segments().next() == Some(STATE)) {
+        if changes.is_empty() {
+            holding.into_iter().for_each(|holding| holding.finish(context, &staged));
+            context.observe(Outcome::Ok(staged.output));
+            // Another run of the tree may build on these changes, and must not be saved before them.
+            return context.recorder.save(Durability::Process).await.map(Ok);
+        }
+        if staged.changes.iter().any(is_state) {
             context.mark(&context.taint());
             let marks = context.recorder.read(|run| run.marks.clone());
             context.services.store.mark_state(context.plugin(), &marks).await?;
@@ -64,13 +80,17 @@ async fn land(
     }
 
     let id = format!("{}-{}", context.recorder.id(), context.id);
-    let (committing, name) = (Arc::clone(context), id.clone());
-    let commit = move || commit(&committing, &name, &changes);
+    let (committing, name, part) = (Arc::clone(context), id.clone(), changes.clone());
+    let commit = move || commit(&committing, &name, &part);
     context.observe(match tokio::task::spawn_blocking(commit).await {
         Ok(Ok(Committed { edits, merged })) => {
             // Undo and the timeline need what really landed.
-            if let Some(merged) = merged {
-                record(context, staged.output.clone(), &merged);
+            let part = holding.map(|holding| {
+                holding.finish(context, &staged);
+                changes
+            });
+            if let Some(landed) = merged.or(part) {
+                record(context, staged.output.clone(), &landed);
             }
             if !edits.is_empty() {
                 context.recorder.record(Event::Edited(edits));

@@ -2,6 +2,7 @@
 //!
 //! A `CallContext` judges one call and asks about it. Each attempt at running it has a
 //! `CallGuard`, which judges its accesses as they come. What it staged is judged last, in `land`.
+//! With `review: end` that joins the run's `stage`, whose net diff is judged in `review`.
 
 mod absolute_paths;
 mod cache;
@@ -10,32 +11,43 @@ mod edits;
 mod egress;
 mod execute;
 mod guard;
+mod hold;
 mod inputs;
 mod land;
 mod path_parameters;
 mod pausing;
+mod readmit;
 mod reads;
 mod retrieval;
+mod review;
 mod rust_call;
 mod scratch;
 mod situation;
+mod stage;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use paddock_agent::run::{Beginning, Call, Outcome};
-use paddock_agent::{Admission, Approver, Gate, Halt, Offer, Recorder, StoreError, Validator};
+use paddock_agent::run::{Beginning, Call, Outcome, Review, Run, Source};
+use paddock_agent::{
+    Admission, Approver, Gate, Halt, Offer, Recorder, Reviewed, StoreError, Validator,
+};
 use paddock_policy::{Action, GuestPath};
-use paddock_sandbox::files::Journal;
+use paddock_sandbox::files::{Journal, Tree};
 use paddock_store::Database;
 use parking_lot::Mutex;
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
 use self::context::CallContext;
 use crate::catalog::{Catalog, Tool};
 use crate::index::Index;
+use crate::skills;
 
+pub(crate) use self::retrieval::rules_allow;
+pub(crate) use self::review::{StageReview, Unattended};
 pub use self::situation::judge_past_call;
+pub(crate) use self::stage::{Stage, read_changes};
 
 /// The guest path of a plugin's private folder.
 const STATE: &str = ".state";
@@ -47,6 +59,8 @@ pub(crate) struct Services {
     pub index: Option<Arc<Index>>,
     pub store: Database,
     pub journal: Arc<Journal>,
+    /// Only [for a run](Self::for_run) that holds its changes.
+    pub stage: Option<Arc<Stage>>,
 }
 
 impl Services {
@@ -55,7 +69,27 @@ impl Services {
         let (store, journal) =
             (catalog.workspace.open_store().await?, catalog.workspace.journal()?);
         let index = Index::open(&catalog)?.map(Arc::new);
-        Ok(Self { catalog: catalog.into(), index, store, journal: journal.into() })
+        Ok(Self { catalog: catalog.into(), index, store, journal: journal.into(), stage: None })
+    }
+
+    /// The same, with the stage of the tree of `root` if that holds its changes.
+    pub(crate) async fn for_run(&self, root: &Run) -> Result<Self, StoreError> {
+        let stage = match root.start.review {
+            Review::Each => None,
+            _ => Some(Stage::load(&self.store, root).await?.into()),
+        };
+        Ok(Self { stage, ..self.clone() })
+    }
+
+    /// The files as `tool` finds them now.
+    fn tree_of(&self, tool: &Tool) -> Tree {
+        let tree = &tool.plugin.tree;
+        self.stage.as_ref().map_or_else(|| tree.clone(), |stage| tree.with_held(stage.get().held))
+    }
+
+    /// Whether the index has an older text of `path` than the stage.
+    fn is_held(&self, path: &GuestPath) -> bool {
+        self.stage.as_ref().is_some_and(|stage| stage.get().held.covers(path))
     }
 }
 
@@ -126,8 +160,18 @@ impl Gate for SandboxGate {
     }
 
     fn changed_inputs(&self, call: &Call) -> Vec<GuestPath> {
-        let tree = self.services.catalog.tool(&call.name).map(|tool| &tool.plugin.tree);
-        tree.into_iter().flat_map(|tree| inputs::changed(tree, &call.inputs)).cloned().collect()
+        let tree = self.services.catalog.tool(&call.name).map(|tool| self.services.tree_of(tool));
+        tree.iter().flat_map(|tree| inputs::changed(tree, &call.inputs)).cloned().collect()
+    }
+
+    fn readmit(&self, recorder: &Recorder, source: &Source) -> bool {
+        readmit::readmit(&self.services.catalog, recorder, source)
+    }
+
+    fn read_skill(&self, run: &Run, name: &str, file: Option<&str>) -> Result<String, String> {
+        let catalog = &self.services.catalog;
+        skills::read(catalog, name, file, &|path| rules_allow(&catalog.policy, run, path))
+            .map_err(|cause| format!("{cause:#}"))
     }
 
     fn validators(&self) -> &[Validator] {
@@ -135,9 +179,21 @@ impl Gate for SandboxGate {
     }
 
     async fn retrieve(&self, recorder: &Recorder, query: &str) {
-        let Some(index) = &self.services.index else { return };
+        let Some(index) = &self.services.index else { return retrieval::revoke_all(recorder) };
         let is_new = self.searched.lock().replace(query.to_owned()).as_deref() != Some(query);
-        retrieval::retrieve(&self.services.catalog, index, recorder, query, is_new).await;
+        retrieval::retrieve(&self.services, index, recorder, query, is_new).await;
+    }
+
+    async fn review(
+        &self,
+        root: &Recorder,
+        is_complete: bool,
+        cancel: &CancellationToken,
+    ) -> Result<Reviewed, StoreError> {
+        match StageReview::new(&self.services, root) {
+            Some(review) => review.conclude(&*self.approver, is_complete, cancel).await,
+            None => Ok(Reviewed::Done),
+        }
     }
 }
 

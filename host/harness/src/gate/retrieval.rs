@@ -13,6 +13,7 @@ use paddock_policy::{
 use paddock_sandbox::{Excerpt, Ruling, Search};
 use serde_json::json;
 
+use super::Services;
 use super::guard::CallGuard;
 use crate::catalog::Catalog;
 use crate::index::{Found, Index};
@@ -26,14 +27,14 @@ const FOLDERS: usize = 12;
 
 /// Brings a run's passages up to date. A run goes on without them if the index fails.
 pub(super) async fn retrieve(
-    catalog: &Catalog,
+    services: &Services,
     index: &Index,
     recorder: &Recorder,
     query: &str,
     is_new: bool,
 ) {
-    revoke(catalog, recorder);
-    let notice = look_up(catalog, index, recorder, query, is_new).await;
+    revoke(&services.catalog, recorder);
+    let notice = look_up(services, index, recorder, query, is_new).await;
     notice
         .unwrap_or_else(|error| Some(failure(&error)))
         .into_iter()
@@ -57,6 +58,14 @@ fn revoke(catalog: &Catalog, recorder: &Recorder) {
     }
 }
 
+/// Takes out the passages that an index gave before it was turned off. Nothing could check them.
+pub(super) fn revoke_all(recorder: &Recorder) {
+    let files: Vec<_> = recorder.read(|run| run.seen_versions().map(|it| it.0.clone()).collect());
+    if !files.is_empty() {
+        recorder.record(Event::Revoked(files));
+    }
+}
+
 fn failure(error: &anyhow::Error) -> String {
     format!("the index could not be searched: {error:#}")
 }
@@ -68,13 +77,13 @@ fn warn(recorder: &Recorder, notice: String) {
 }
 
 async fn look_up(
-    catalog: &Catalog,
+    services: &Services,
     index: &Index,
     recorder: &Recorder,
     query: &str,
     is_new: bool,
 ) -> Result<Option<String>> {
-    let refreshed = index.refresh().await?;
+    let (catalog, refreshed) = (&services.catalog, index.refresh().await?);
     for skipped in refreshed.skipped.iter().take(SKIPS_NAMED) {
         warn(recorder, format!("{} is not indexed: {}", skipped.path, skipped.reason));
     }
@@ -86,6 +95,9 @@ async fn look_up(
     }
     let reader = Reader::new(&catalog.policy);
     let allow = |path: &GuestPath| {
+        if services.is_held(path) {
+            return false;
+        }
         let Some(decision) = recorder.read(|run| reader.judge(run, path)) else { return true };
         if let Basis::BrokenRule(_) = decision.basis {
             warn(recorder, format!("passages are left out: {}", decision.reason));
@@ -148,6 +160,11 @@ async fn outdated(index: &Index, recorder: &Recorder) -> Result<(bool, Vec<Guest
     Ok((found.iter().any(differs), edited.into_iter().collect()))
 }
 
+/// Whether the read rules let the host show `path` to the model of `run`, with nobody asked.
+pub(crate) fn rules_allow(policy: &Policy, run: &Run, path: &GuestPath) -> bool {
+    Reader::new(policy).judge(run, path).is_none_or(|it| it.verdict == Verdict::Allow)
+}
+
 /// Holds retrieval to the read rules. As with `hide`, what one tool may not read is kept out.
 struct Reader<'a> {
     /// With a grant of everything for each reader, so that only rules decide.
@@ -188,7 +205,7 @@ impl<'a> Reader<'a> {
                 marks: &run.marks,
                 vars: &run.start.vars,
                 calls: &[],
-                user_words: &run.start.user_words,
+                user_words: &run.user_words,
                 remembered: &[],
             };
             self.policy.decide(&situation, &read)
@@ -213,6 +230,7 @@ impl CallGuard {
         };
         let allow = |path: &GuestPath| {
             context.policy().visibility(context.plugin(), path) == Visibility::Granted
+                && !context.services.is_held(path)
                 && context.decide(&Action::Read { path: path.clone() }, &[]).verdict
                     != Verdict::Deny
         };

@@ -32,7 +32,7 @@ pub(super) fn situation<'a>(
         marks: &run.marks,
         vars: &run.start.vars,
         calls: earlier_calls,
-        user_words: &run.start.user_words,
+        user_words: &run.user_words,
         remembered: &[],
     }
 }

@@ -22,8 +22,8 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// Works in this folder, and not in the current one. Without a `paddock.yaml` there, the
-    /// defaults apply.
+    /// Works in this folder, and not in the nearest one at or above the current folder that has a
+    /// `paddock.yaml`. Without one there, the defaults apply.
     pub fn workspace(self, folder: impl Into<PathBuf>) -> Self {
         Self { config: ConfigPath::InFolder(folder.into()), ..self }
     }

@@ -3,10 +3,10 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use paddock_agent::run::{Ending, Event, Goal, Run, Start};
-use paddock_agent::workflow::{ChildDeps, Tree};
+use paddock_agent::run::{Ending, Event, Goal, Review, Run, Start};
+use paddock_agent::workflow::{ChildDeps, Tree, gather};
 use paddock_agent::{
-    Agent, Approver, Durability, Gate, Observer, Recorder, StoreError, drive_call,
+    Agent, Approver, Durability, Gate, Inbox, Observer, Recorder, StoreError, drive_call,
 };
 use paddock_store::{Claim, failpoint};
 use tokio_util::sync::CancellationToken;
@@ -16,9 +16,8 @@ use super::driving::Listed;
 use super::prepare::Prepared;
 use super::task::ModelOverrides;
 use crate::approval::Approvers;
-use crate::config::MemoryKind;
 use crate::error::Error;
-use crate::gate::SandboxGate;
+use crate::gate::{SandboxGate, StageReview};
 use crate::rust_tool::RUST_PLUGIN;
 
 /// The most subtasks that run together.
@@ -39,6 +38,7 @@ pub struct Driver {
     harness: Harness,
     agent: Option<Arc<Agent>>,
     hooks: RunHooks,
+    inbox: Inbox,
     pub recorder: Arc<Recorder>,
     _listed: Listed,
 }
@@ -73,6 +73,7 @@ impl Harness {
         overrides: &ModelOverrides,
         hooks: RunHooks,
     ) -> Result<Driver, Error> {
+        check_not_rewound(&root)?;
         self.check_rust_calls(&root)?;
         let (harness, agent) =
             self.harness_and_agent_for(&root.start, overrides).map_err(Error::of_workspace)?;
@@ -83,7 +84,9 @@ impl Harness {
 
     /// Drives a run from the queue. One that cannot be set up fails, or it would be claimed for ever.
     pub async fn drive_claim(&self, claim: Claim, hooks: RunHooks) -> Result<(), Error> {
-        let ready = self.harness_and_agent_for(&claim.run.start, &ModelOverrides::new());
+        let ready = check_not_rewound(&claim.run)
+            .map_err(anyhow::Error::from)
+            .and_then(|()| self.harness_and_agent_for(&claim.run.start, &ModelOverrides::new()));
         let recorder = claim.resume(self.observer(&hooks)).await?;
         match ready {
             Ok((harness, agent)) => Driver::new(harness, agent, hooks, recorder).drive().await,
@@ -125,7 +128,7 @@ impl Harness {
         Ok((harness, Some(agent)))
     }
 
-    fn observer(&self, hooks: &RunHooks) -> Observer {
+    pub(super) fn observer(&self, hooks: &RunHooks) -> Observer {
         let (front_end, shared) = (Arc::clone(&hooks.observer), Arc::clone(&self.shared));
         Arc::new(move |run, event| {
             front_end(run, event);
@@ -142,8 +145,15 @@ impl Driver {
         hooks: RunHooks,
         recorder: Arc<Recorder>,
     ) -> Self {
+        recorder.read(|run| harness.remember(run));
         let _listed = harness.shared.driving.list(recorder.id(), &hooks.cancel);
-        Self { harness, agent, hooks, recorder, _listed }
+        Self { harness, agent, hooks, inbox: Inbox::default(), recorder, _listed }
+    }
+
+    /// Has what arrives in `inbox` join the run. A workflow or a plan leaves it there.
+    #[must_use]
+    pub fn with_inbox(self, inbox: Inbox) -> Self {
+        Self { inbox, ..self }
     }
 
     /// Carries the run on until it ends or waits. Its state is then in [`Self::recorder`].
@@ -154,36 +164,46 @@ impl Driver {
             Err(damage @ StoreError::Damaged { .. }) => fail(recorder, damage.to_string()).await,
             driven => driven,
         };
-        recorder.read(|run| self.remember(run));
         driven.map_err(|failure| Error::Interrupted { run_id: recorder.id().to_owned(), failure })
     }
 
     async fn run_loop(&self) -> Result<(), StoreError> {
         let Self { harness, recorder, hooks: RunHooks { approver, listener, cancel, .. }, .. } =
             self;
-        let gate = || SandboxGate::new(harness.services.clone(), Arc::clone(approver));
+        let mut services = harness.services.clone();
+        if recorder.read(|run| run.start.review != Review::Each) {
+            let root = gather(harness.store(), recorder.read(Run::clone)).await?;
+            services = services.for_run(&root).await?;
+        }
+        if let Some(review) = StageReview::new(&services, recorder) {
+            review.resolve().await?;
+        }
+        let gate = || SandboxGate::new(services.clone(), Arc::clone(approver));
         let Some(agent) = &self.agent else { return drive_call(recorder, &gate(), cancel).await };
         if recorder.read(|run| Tree::of(run).is_none()) {
-            return agent.drive(recorder, &gate(), &**approver, &**listener, cancel).await;
+            let (approver, listener, inbox) = (&**approver, &**listener, &self.inbox);
+            return agent
+                .drive_with_inbox(recorder, &gate(), approver, listener, inbox, cancel)
+                .await;
         }
         // A script plays its replies in one order.
-
         let at_once = if agent.is_scripted() { NonZeroUsize::MIN } else { AT_ONCE };
         let gate = || Box::new(gate()) as Box<dyn Gate>;
         ChildDeps { agent, gate: &gate, approver: &**approver, at_once }
             .drive(recorder, cancel)
             .await
     }
+}
 
-    /// Adds the run to its conversation, where the store is not to keep that.
-    fn remember(&self, run: &Run) {
-        let memory = &self.harness.workspace().config.memory;
-        if let Some(name) =
-            run.start.session.as_ref().filter(|_| memory.kind == MemoryKind::InMemory)
-        {
-            self.harness.shared.sessions.add(name, run, memory.max_conversation_turns);
-        }
+fn check_not_rewound(run: &Run) -> Result<(), Error> {
+    if run.rewound {
+        let cure = "give its task again as a new turn";
+        return Err(Error::Invalid(format!(
+            "run {} was rewound, so it cannot go on; {cure}",
+            run.id
+        )));
     }
+    Ok(())
 }
 
 /// The first request would download an embedded model too, but on the run's clock.

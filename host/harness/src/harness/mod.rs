@@ -8,8 +8,10 @@ mod agents;
 mod builder;
 mod drive;
 mod driving;
+mod history;
 mod prepare;
 mod release;
+mod review;
 mod sessions;
 mod task;
 
@@ -24,7 +26,7 @@ use tokio::sync::broadcast;
 
 use self::agents::AgentCache;
 use self::driving::Driving;
-use self::sessions::InMemorySessions;
+use self::sessions::OwnTurns;
 use crate::approval::{Answer, ApprovalView, Approver, Diffs, this_user};
 use crate::catalog::Catalog;
 use crate::error::Error;
@@ -39,6 +41,7 @@ pub use self::active::ActiveRun;
 pub use self::builder::Builder;
 pub use self::drive::{Driver, RunHooks};
 pub use self::prepare::Prepared;
+pub use self::sessions::{Rewound, SessionSummary, TurnSummary};
 pub use self::task::{ModelOverrides, Task};
 
 /// How many events a subscriber may fall behind before it loses the oldest.
@@ -61,7 +64,7 @@ struct Shared {
     events: broadcast::Sender<RunEvent>,
     agents: AgentCache,
     diffs: Arc<Diffs>,
-    sessions: InMemorySessions,
+    own_turns: OwnTurns,
     driving: Driving,
 }
 
@@ -128,6 +131,7 @@ impl Harness {
     }
 
     /// Answers the ask `id` as the account that this process runs as. [`Self::resume`] then goes on.
+    /// The review of a run that has failed or met a limit is carried out at once.
     pub async fn answer(&self, id: &str, answer: Answer) -> Result<(), Error> {
         self.answer_as(&this_user("application"), id, answer).await
     }
@@ -136,6 +140,9 @@ impl Harness {
     pub async fn answer_as(&self, name: &str, id: &str, answer: Answer) -> Result<(), Error> {
         let (ask, event) = self.runs().answer(id, answer, name.to_owned()).await?;
         self.shared.publish(&ask.run, &event);
+        if ask.is_review_of_ended_run() {
+            self.finish_review(&ask.run.id).await?;
+        }
         Ok(())
     }
 
@@ -227,8 +234,8 @@ impl fmt::Debug for Harness {
 impl Shared {
     fn new(sandbox: Sandbox, rust_tools: RustTools, approver: Option<Arc<dyn Approver>>) -> Self {
         let events = broadcast::Sender::new(EVENT_BACKLOG);
-        let (agents, diffs, sessions, driving) = Default::default();
-        Self { sandbox, rust_tools, approver, events, agents, diffs, sessions, driving }
+        let (agents, diffs, own_turns, driving) = Default::default();
+        Self { sandbox, rust_tools, approver, events, agents, diffs, own_turns, driving }
     }
 
     /// Loads the plugins, and reports what was skipped or withheld.

@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use paddock_agent::run::{Goal, Start};
+use paddock_agent::Agent;
+use paddock_agent::run::{Event, Goal, Record, Run, Start};
 use paddock_agent::workflow::Route;
-use paddock_agent::{Agent, StoreError};
-use paddock_store::Session;
+use paddock_policy::Marks;
 
 use super::Harness;
 use super::task::{Mode, Task};
-use crate::config::MemoryKind;
 use crate::error::Error;
-use crate::{skills, workflow};
+use crate::{gate, skills, workflow};
 
 /// A task that has been checked. No run exists until it is begun, or its start is queued.
 pub struct Prepared {
@@ -49,28 +48,30 @@ impl Harness {
             Some(agent) => agent.into(),
             None => harness.agent(version.clone(), &task.overrides).map_err(Error::of_workspace)?,
         };
+        let review = task.review.unwrap_or(harness.workspace().config.approvals.review);
         let mut start = harness.start_of(task, &agent).await.map_err(Error::of_request)?;
-        start.release = version;
+        (start.release, start.review) = (version, review);
         Ok(Prepared { start, harness, agent: Some(agent) })
     }
 
     async fn start_of(&self, task: Task, agent: &Agent) -> anyhow::Result<Start> {
-        let Task { goal, mode, session, vars, skills, overrides, kind: _, marks: _ } = task;
-        let Session { mut turns, memory, marks, replies } =
-            self.earlier_turns(session.as_deref()).await?;
+        let Task { goal, input, mode, session, vars, skills, overrides, .. } = task;
         let (words, project) = (goal.to_string(), self.workspace().config.project.as_deref());
-        // A later turn carries the earlier ones, so it is compared with turns that carry as many.
-        let kind =
-            format!("task {} {} {}", project.unwrap_or_default(), agent.model_name(), turns.len());
-
-        let mut start = Start::new(goal, kind);
-        start.user_words =
-            turns.iter().map(|turn| turn.task.clone()).chain([words.clone()]).collect();
-        turns.drain(..turns.len().saturating_sub(memory.open_turns));
-        (start.history, start.summary) = (turns, memory.summary);
-        (start.marks, start.earlier_replies) = (marks, replies);
+        let mut start = Start::new(goal, "");
+        if let Some(name) = &session {
+            self.inherit(&mut start, &self.stored_turns(name).await?, agent).await?;
+        }
+        // A later turn carries the earlier ones, so it is compared with turns that carry as much.
+        let (project, turns) = (project.unwrap_or_default(), start.history.len());
+        start.kind = format!("task {project} {} {turns}", agent.model_name());
+        let size = (start.conversation.bytes() / 1024).checked_ilog2();
+        start.kind.extend(size.map(|size| format!("/{size}")));
+        start.user_words.push(words.clone());
         (start.session, start.vars, start.overrides) = (session, vars, overrides);
-        start.surroundings = Some(self.catalog().surroundings());
+        self.add_surroundings(&mut start, input);
+        if !matches!(mode, Mode::Free) {
+            agent.summarize_old_turns(&mut start, &self.tool_specs());
+        }
         skills::apply(self.catalog(), skills.as_deref(), &mut start)?;
         start.kind.extend(start.briefing.skills.iter().map(|skill| format!(" {skill}")));
 
@@ -89,12 +90,17 @@ impl Harness {
         Ok(start)
     }
 
-    async fn earlier_turns(&self, session: Option<&str>) -> Result<Session, StoreError> {
-        let Some(name) = session else { return Ok(Session::default()) };
-        let memory = &self.workspace().config.memory;
-        match memory.kind {
-            MemoryKind::Sqlite => self.store().session(name, memory.max_conversation_turns).await,
-            MemoryKind::InMemory => Ok(self.shared.sessions.get(name)),
+    /// The marks of the `input` come first, since a read rule may look at them.
+    fn add_surroundings(&self, start: &mut Start, input: Option<String>) {
+        if input.is_some() {
+            let cause = || Some("been given piped input".to_owned());
+            start.marks.absorb(&Marks { private: cause(), untrusted: cause() });
         }
+        let catalog = self.catalog();
+        let surroundings = catalog.surroundings(&|path| {
+            let run = Run::fold("", [&Record::now(Event::Started(start.clone().into()))]);
+            gate::rules_allow(&catalog.policy, &run, path)
+        });
+        (start.surroundings, start.input) = (Some(surroundings), input);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use paddock_agent::run::Goal;
+use paddock_agent::run::{Goal, Review};
 use paddock_agent::too_deep;
 use paddock_policy::Marks;
 use serde_json::Value;
@@ -17,6 +17,7 @@ pub type ModelOverrides = BTreeMap<String, String>;
 #[must_use]
 pub struct Task {
     pub(super) goal: Goal,
+    pub(super) input: Option<String>,
     pub(super) mode: Mode,
     pub(super) session: Option<String>,
     pub(super) vars: BTreeMap<String, String>,
@@ -24,6 +25,7 @@ pub struct Task {
     pub(super) overrides: ModelOverrides,
     pub(super) kind: Option<&'static str>,
     pub(super) marks: Marks,
+    pub(super) review: Option<Review>,
 }
 
 /// Who decides on the steps of a task.
@@ -39,8 +41,11 @@ pub(super) enum Mode {
 }
 
 impl Task {
+    /// The most bytes of [`Self::input`].
+    pub const MAX_INPUT_BYTES: usize = 4 << 20;
+
     /// A task for the model, in a person's own words. Rules trust them more than a tool's output,
-    /// so do not put a stranger's text here.
+    /// so do not put a stranger's text here: that is for [`Self::input`].
     pub fn new(words: impl Into<String>) -> Self {
         Self { goal: Goal::Task(words.into()), ..Self::default() }
     }
@@ -48,6 +53,12 @@ impl Task {
     /// One call through the gate, without a model. Of the options, it takes only [`Self::var`].
     pub fn call(tool: impl Into<String>, args: Value) -> Self {
         Self { goal: Goal::Call { tool: tool.into(), args }, ..Self::default() }
+    }
+
+    /// Gives the model `text` to work on, as piping it into `paddock run` does. It is not the user's
+    /// words, and makes the run untrusted and private.
+    pub fn input(self, text: impl Into<String>) -> Self {
+        Self { input: Some(text.into()), ..self }
     }
 
     /// Makes it the next turn of the conversation `name`, or the first.
@@ -76,6 +87,11 @@ impl Task {
         Self { skills: Some(names.into_iter().map(Into::into).collect()), ..self }
     }
 
+    /// Says when changes to files are asked about, in place of `approvals.review`.
+    pub fn review(self, review: Review) -> Self {
+        Self { review: Some(review), ..self }
+    }
+
     /// Asks this model, in place of `model.model_name`. `local` is the embedded one.
     pub fn model(mut self, name: impl Into<String>) -> Self {
         self.overrides.insert("model_name".to_owned(), name.into());
@@ -96,12 +112,20 @@ impl Task {
         Self { session, ..self }
     }
 
+    pub fn with_input(self, input: Option<String>) -> Self {
+        Self { input, ..self }
+    }
+
     pub fn with_vars(self, vars: BTreeMap<String, String>) -> Self {
         Self { vars, ..self }
     }
 
     pub fn with_skills(self, skills: Option<Vec<String>>) -> Self {
         Self { skills, ..self }
+    }
+
+    pub fn with_review(self, review: Option<Review>) -> Self {
+        Self { review, ..self }
     }
 
     pub fn with_overrides(self, overrides: ModelOverrides) -> Self {
@@ -124,6 +148,7 @@ impl Task {
     /// Refuses what no workspace could run. A front end may ask before it opens one.
     pub fn check(&self) -> Result<(), Error> {
         let needs_model = self.session.is_some()
+            || self.input.is_some()
             || self.skills.is_some()
             || !self.overrides.is_empty()
             || !matches!(self.mode, Mode::Free);
@@ -131,11 +156,17 @@ impl Task {
             Goal::Task(words) if words.trim().is_empty() => {
                 "the task is empty; say what the agent is to do"
             }
+            _ if self.input.as_ref().is_some_and(|text| text.len() > Self::MAX_INPUT_BYTES) => {
+                "the input is larger than 4 MiB; send a part, or let a tool read it from a file"
+            }
             Goal::Call { args, .. } if too_deep(args) => {
                 "the arguments are nested more than 64 levels deep"
             }
             Goal::Call { .. } if needs_model => {
-                "a call has no model, so it takes no session, skill, workflow or plan; use a task"
+                "a call has no model, so it takes no input, session, skill, workflow or plan; use a task"
+            }
+            Goal::Call { .. } if self.review == Some(Review::End) => {
+                "a call's changes are asked about at once, so it takes no review at the end"
             }
             _ => return Ok(()),
         };

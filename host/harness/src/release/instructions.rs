@@ -10,8 +10,8 @@ use anyhow::Result;
 use sha2::{Digest, Sha256};
 
 use crate::error::usage;
-use crate::workspace::Workspace;
 use crate::workspace::instructions::name_in_snapshot;
+use crate::workspace::{Workspace, skills};
 
 const MAX_ENTRIES: usize = 10_000;
 const MAX_BYTES: u64 = 64 << 20;
@@ -33,6 +33,9 @@ impl Instructions {
         };
         let mut found = Self::default();
         while let Some(path) = ahead.pop() {
+            if workspace.snapshot.is_none() && skills::is_refused_link(workspace, &path) {
+                continue;
+            }
             let names = found.add(&workspace.instruction(&path), name_in_snapshot(&path));
             let refuse = |cause| usage(format!("cannot read {}: {cause}", path.display()));
             let mut names = names.map_err(refuse)?;

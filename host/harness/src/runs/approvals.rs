@@ -18,6 +18,15 @@ pub struct StoredAsk {
     pub root: Summary,
 }
 
+impl StoredAsk {
+    /// Whether it is about the changes of a run that has failed or met a limit. Nothing resumes such
+    /// a run by itself, so [`finish_review`](crate::Harness::finish_review) must follow an answer.
+    pub fn is_review_of_ended_run(&self) -> bool {
+        self.approval.ask.proposal().is_some()
+            && matches!(self.run.ending, Some(Ending::Limit { .. } | Ending::Failed { .. }))
+    }
+}
+
 impl Runs {
     /// The ask `id` as it stands.
     pub async fn ask(&self, id: &str) -> Result<StoredAsk, Error> {

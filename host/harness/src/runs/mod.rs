@@ -2,6 +2,8 @@
 //! it works while one is broken.
 
 mod approvals;
+mod changes;
+mod patch;
 mod undo;
 
 use std::sync::Arc;
@@ -13,6 +15,7 @@ use paddock_agent::{StoreError, load};
 use paddock_store::{Database, Filter};
 
 pub use self::approvals::StoredAsk;
+pub use self::changes::{Landed, RunChanges};
 pub use self::undo::Undone;
 use crate::approval::Diffs;
 use crate::error::{Error, usage};

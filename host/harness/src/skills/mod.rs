@@ -3,16 +3,17 @@
 mod candidate;
 mod record;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use paddock_agent::run::Start;
 use paddock_agent::skill::{self, Episode, Skill};
 use paddock_agent::{StoreError, load};
+use paddock_policy::GuestPath;
 use paddock_store::{Database, Filter, RunStatus};
 
 use crate::catalog::Catalog;
 use crate::config::did_you_mean;
 use crate::error::usage;
-use crate::workspace::skills::in_use;
+use crate::workspace::skills::{SkillFiles, in_use};
 
 pub use self::candidate::Candidate;
 
@@ -25,7 +26,8 @@ pub use self::record::waiting;
 /// How many of the latest finished runs are mined, and searched for cases.
 const RECENT_RUNS: usize = 1000;
 
-/// Gives `start` the skills that are `named`, or else those that its task matches.
+/// Gives `start` the skills that are `named`, or else those that its task matches and the means to
+/// load the others.
 pub fn apply(catalog: &Catalog, named: Option<&[String]>, start: &mut Start) -> Result<()> {
     let library = in_use(&catalog.workspace);
     let find = |name: &String| {
@@ -36,8 +38,28 @@ pub fn apply(catalog: &Catalog, named: Option<&[String]>, start: &mut Start) -> 
         Some(names) => names.iter().map(find).collect::<Result<_>>()?,
         None => skill::choose(&start.goal.to_string(), library.skills()),
     };
-    skill::brief(start, &chosen, &catalog.tool_names());
+    let tools = catalog.tool_names();
+    skill::brief(start, &chosen, &tools);
+    let loadable = if named.is_some() { chosen } else { library.skills().collect() };
+    skill::offer(start, loadable, &tools);
     Ok(())
+}
+
+/// The instructions of the skill `name`, or else the text of one `file` that comes with it.
+/// `rules_allow` says whether the read rules let a file be shown.
+pub(crate) fn read(
+    catalog: &Catalog,
+    name: &str,
+    file: Option<&str>,
+    rules_allow: &dyn Fn(&GuestPath) -> bool,
+) -> Result<String> {
+    let library = in_use(&catalog.workspace);
+    let entry = library.find(name).with_context(|| format!("the skill `{name}` is not in use"))?;
+    let files = SkillFiles::new(&catalog.workspace, entry, rules_allow)?;
+    match file {
+        Some(file) => files.read(file).with_context(|| format!("cannot read {file}")),
+        None => Ok(skill::loaded(&entry.skill, &files.names())),
+    }
 }
 
 /// The error for a `name` that is not among `known`.

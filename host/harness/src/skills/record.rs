@@ -194,6 +194,7 @@ pub fn answer(workspace: &Workspace, id: &str, answer: &Answer, by: &str) -> Res
         record.request = match answer {
             Answer::Approve => Some(Request { approved_by: Some(by.to_owned()), ..request }),
             Answer::Deny(_) => None,
+            Answer::ApproveOnly(_) => return Err(usage("a promotion is whole; leave out --only")),
             _ => return Err(usage("a promotion is asked every time; leave out --remember")),
         };
         Ok(())

@@ -26,7 +26,8 @@ pub fn to_json(run: &Run) -> Value {
             "purpose": call.purpose.map(|purpose| purpose.to_string()),
             "touched": Touched::by(call),
             "accesses": call.accesses,
-            "changes": call.staged.as_ref().map(|it| &it.changes),
+            "changes": call.held.as_ref().map(|it| &it.changes).or(call.staged.as_ref().map(|it| &it.changes)),
+            "held": call.held.is_some(),
             "undone": call.undone,
             "settlement": call.settlement,
         })
@@ -47,6 +48,7 @@ pub fn to_json(run: &Run) -> Value {
             "budget": step.fit.budget,
             "left_out": step.fit.left_out,
             "sent_back": step.sent_back,
+            "steering": step.steering,
         })
     };
     let ask = |approval @ Approval { ask, answer, asked, .. }: &Approval| {

@@ -12,7 +12,7 @@ pub struct Touched {
     pub read: Vec<String>,
     pub sent: Vec<String>,
     pub wrote: Vec<String>,
-    /// Changes that have not landed.
+    /// Changes that the call did not land. A review may have done so since.
     pub proposed: Vec<String>,
     pub refused: Vec<String>,
 }
@@ -33,6 +33,7 @@ impl Touched {
         let changes =
             if call.landed().is_some() { &mut touched.wrote } else { &mut touched.proposed };
         changes.extend(call.staged.iter().flat_map(|staged| &staged.changes).map(change));
+        touched.proposed.extend(call.held.iter().flat_map(|hold| &hold.changes).map(change));
         touched
     }
 }

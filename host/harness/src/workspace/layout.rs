@@ -7,7 +7,7 @@ use paddock_agent::model::ModelConfig;
 use paddock_sandbox::files::{CodeFolder, Layout};
 
 use super::instructions::PROMPTS_DIR;
-use super::skills::SkillFolder;
+use super::skills::{SHARED_FOLDERS, SkillFolder};
 use super::{
     CONFIG_FILE, MISNAMED_CONFIG_FILE, PLUGIN_ENTRY_POINTS, WORKFLOW_EXTENSIONS, WORKFLOWS_DIR,
     Workspace,
@@ -55,6 +55,7 @@ pub(super) fn of(workspace: &Workspace, cache: PathBuf) -> Layout {
     // The tree also freezes what the links in a frozen folder lead to.
 
     layout.frozen.push(root.join(SkillFolder::InUse.folder(workspace)));
+    layout.frozen.extend(SHARED_FOLDERS.map(|folder| root.join(folder)));
     layout.frozen.extend(workspace.skills.prompts.iter().map(|file| root.join(file)));
     if !workspace.skills.faults.is_empty() {
         // Nobody knows which prompt a skill that does not parse will name once it is mended.

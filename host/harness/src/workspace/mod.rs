@@ -1,7 +1,9 @@
 //! The folder that Paddock works in, and the files that it keeps there.
 
+mod discovery;
 mod environment;
 mod examples;
+pub(crate) mod guidance_links;
 pub(crate) mod instructions;
 mod layout;
 pub mod skills;
@@ -9,15 +11,18 @@ pub mod skills;
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::{self, Path, PathBuf};
+use std::path::{self, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use paddock_policy::GuestPath;
 use paddock_sandbox::files::{Journal, Tree, TreeError};
 use paddock_sandbox::runtime::{Options, Sandbox};
 use paddock_store::Database;
 use sha2::{Digest, Sha256};
 
+pub use self::discovery::ConfigPath;
+use self::discovery::Source;
 pub use self::environment::Environment;
 use self::skills::{Library, SkillFolder};
 use crate::compiler;
@@ -45,31 +50,15 @@ static EXTRACTOR: &[u8] = include_bytes!("../../assets/documents.wasm");
 const MISNAMED_CONFIG_FILE: &str = "paddock.yml";
 const STATE_DIR: &str = ".paddock";
 const JOURNAL_DIR: &str = "journal";
-/// What holds in a folder that has no config.
-const DEFAULT_CONFIG: &str = include_str!("../../assets/default.yaml");
 const MAX_PROMPT_BYTES: u64 = 4 << 20;
-
-/// Where a workspace's config is.
-#[derive(Clone, Debug)]
-pub enum ConfigPath {
-    /// This file, which must exist. Its folder is the workspace.
-    File(PathBuf),
-    /// The `paddock.yaml` in this folder. Without one, the defaults apply.
-    InFolder(PathBuf),
-}
-
-impl Default for ConfigPath {
-    /// In the current folder.
-    fn default() -> Self {
-        Self::InFolder(PathBuf::new())
-    }
-}
 
 /// A folder and its config, as they were when opened.
 #[derive(Clone, Debug)]
 pub struct Workspace {
     /// The config's folder, with links resolved.
     pub root: PathBuf,
+    /// The folder that the user is in, from the root. The root itself for a user outside it.
+    pub current_folder: GuestPath,
     /// The settings.
     pub config: Config,
     /// Where the config is, or would be.
@@ -81,6 +70,7 @@ pub struct Workspace {
     /// The skills among the working files.
     pub skills: Arc<Library>,
     pub(crate) environment: Environment,
+    source: Source,
     config_digest: String,
     config_stamp: Option<Stamp>,
 }
@@ -88,19 +78,14 @@ pub struct Workspace {
 impl Workspace {
     /// Reads the config and the skills, and finishes any commit that was interrupted.
     pub fn open(config: &ConfigPath, environment: Environment) -> Result<Self> {
-        let path = &match config {
-            ConfigPath::File(file) => file.clone(),
-            ConfigPath::InFolder(folder) => folder.join(CONFIG_FILE),
-        };
+        Self::open_at(Source::of(config), environment)
+    }
+
+    fn open_at(source: Source, environment: Environment) -> Result<Self> {
+        let path = &source.path;
         let name = path.display().to_string();
         let config_stamp = Stamp::of(path);
-        let text = match disk::read_text(path, Document::MAX_BYTES) {
-            Ok(text) => text,
-            Err(_) if matches!(config, ConfigPath::InFolder(_)) && disk::is_absent(path) => {
-                default_config(path)?
-            }
-            Err(cause) => return Err(usage(format!("cannot read the config {name}: {cause}"))),
-        };
+        let text = source.read()?;
         let config_digest = hex::encode(Sha256::digest(&text));
         let document = Document { name, text };
         let config = document.parse()?;
@@ -114,6 +99,7 @@ impl Workspace {
         let config_path = root.join(file);
         let snapshot = None;
         let mut workspace = Self {
+            current_folder: source.folder_in(&root),
             root,
             config,
             config_path,
@@ -121,6 +107,7 @@ impl Workspace {
             snapshot,
             skills: Arc::default(),
             environment,
+            source,
             config_digest,
             config_stamp,
         };
@@ -135,11 +122,8 @@ impl Workspace {
     /// The workspace as its files are now. A config that has gone is an error, since the defaults
     /// may be looser.
     pub(crate) fn reopen(&self) -> Result<Self> {
-        let config = match self.config_stamp {
-            Some(_) => ConfigPath::File(self.config_path.clone()),
-            None => ConfigPath::InFolder(self.root.clone()),
-        };
-        Self::open(&config, self.environment.clone())
+        let (path, is_optional) = (self.config_path.clone(), self.config_stamp.is_none());
+        Self::open_at(Source { path, is_optional, ..self.source.clone() }, self.environment.clone())
     }
 
     /// Who is told of warnings and progress.
@@ -198,7 +182,7 @@ impl Workspace {
     }
 
     /// `.paddock/`, made on first use: for its owner alone, and out of version control.
-    pub(crate) fn state_dir(&self) -> Result<PathBuf> {
+    pub fn state_dir(&self) -> Result<PathBuf> {
         let folder = self.state_path();
         let create = || -> io::Result<()> {
             DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
@@ -255,14 +239,4 @@ impl Workspace {
         })?;
         Ok(Some(without_bom(&text).replace("\r\n", "\n")))
     }
-}
-
-fn default_config(absent: &Path) -> Result<String> {
-    if disk::is_absent(&absent.with_file_name(MISNAMED_CONFIG_FILE)) {
-        return Ok(DEFAULT_CONFIG.to_owned());
-    }
-    Err(usage(format!(
-        "this folder has {MISNAMED_CONFIG_FILE}, but the config is called {CONFIG_FILE}; \
-         rename it, or pass --config {MISNAMED_CONFIG_FILE}"
-    )))
 }

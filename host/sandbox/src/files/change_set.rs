@@ -8,6 +8,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use super::volume::Time;
 
 const VERSION: u32 = 1;
+/// The guest path of a plugin's private folder.
+pub(super) const STATE: &str = ".state";
 
 /// A frozen diff. Clones share its content.
 ///
@@ -110,10 +112,49 @@ impl ChangeSet {
         })
     }
 
+    /// Whether `change` creates or deletes a file that its owner may execute.
+    pub fn is_executable(&self, change: &Change) -> bool {
+        let is_created = change.kind == ChangeKind::Created;
+        let place = self.edits.binary_search_by(|it| it.order().cmp(&(&change.path, is_created)));
+        matches!(
+            place.map(|place| &self.edits[place]),
+            Ok(Edit::Create(item) | Edit::Delete(item)) if item.mode.is_some_and(|it| it & 0o100 != 0)
+        )
+    }
+
     /// The change set that undoes this one. Its commit is refused where later work is in the way.
     #[must_use]
     pub fn inverse(&self) -> Self {
         Self::new(self.edits.iter().cloned().map(Edit::inverse).collect())
+    }
+
+    /// The changes that pass `keep`.
+    #[must_use]
+    pub fn filter(&self, mut keep: impl FnMut(&Change) -> bool) -> Self {
+        Self { edits: self.edits.iter().filter(|edit| keep(&edit.change())).cloned().collect() }
+    }
+
+    /// The changes that touch none of `paths`, nor anything below them.
+    #[must_use]
+    pub fn without(&self, paths: &[GuestPath]) -> Self {
+        let is_below = |end: &GuestPath| paths.iter().any(|path| end.below(path).is_some());
+        let is_clear = |edit: &&Edit| {
+            let (from, to) = edit.ends();
+            !from.into_iter().chain(to).any(is_below)
+        };
+        Self { edits: self.edits.iter().filter(is_clear).cloned().collect() }
+    }
+
+    /// The changes to the workspace and its mounts, less those to `/.state`.
+    #[must_use]
+    pub fn without_state(&self) -> Self {
+        self.filter(|change| change.path.segments().next() != Some(STATE))
+    }
+
+    /// The bytes of old and new content that it holds.
+    pub fn size(&self) -> u64 {
+        let contents = self.edits.iter().flat_map(|edit| <[_; 2]>::from(edit.contents()));
+        contents.flatten().map(Content::size).sum()
     }
 
     /// A versioned form for storage. Equal change sets give equal bytes.
@@ -144,10 +185,17 @@ impl Edit {
         }
     }
 
+    /// The path that it fills or, for a deletion, vacates.
+    pub(super) fn path(&self) -> &GuestPath {
+        match self {
+            Self::Create(item) | Self::Delete(item) => &item.path,
+            Self::Rewrite { to, .. } | Self::Move { to, .. } => to,
+        }
+    }
+
     /// By path, with a deletion before whatever takes its place.
-    fn order(&self) -> (Option<&GuestPath>, bool) {
-        let (from, to) = self.ends();
-        (to.or(from), to.is_some())
+    fn order(&self) -> (&GuestPath, bool) {
+        (self.path(), self.ends().1.is_some())
     }
 
     fn contents(&self) -> (Option<&Content>, Option<&Content>) {

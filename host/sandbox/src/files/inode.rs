@@ -1,7 +1,5 @@
 //! A file apart from its name: on disk until it is first written, in memory from then on.
 
-use std::fs::File;
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use paddock_policy::GuestPath;
@@ -9,6 +7,7 @@ use parking_lot::{Mutex, MutexGuard};
 use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
 
 use super::fault::{Attempt, Fault};
+use super::lower::LowerFile;
 use super::quota::{Exceeded, Lease, Quota};
 use super::volume::Meta;
 
@@ -91,7 +90,7 @@ pub(super) struct OpenFile {
     pub(super) path: GuestPath,
     pub(super) inode: Arc<Inode>,
     /// The origin, read-only. Present only if the guard let the guest read it.
-    pub(super) disk: Option<File>,
+    pub(super) disk: Option<LowerFile>,
     pub(super) readable: bool,
     pub(super) writable: bool,
     pub(super) quota: Arc<Quota>,
@@ -160,7 +159,7 @@ impl OpenFile {
         Ok(body)
     }
 
-    fn disk(&self) -> Result<&File, ErrorCode> {
+    fn disk(&self) -> Result<&LowerFile, ErrorCode> {
         self.disk.as_ref().ok_or(ErrorCode::BadDescriptor)
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! A [`Tree`] names the host folders behind it. During a call the guest reads them through its
 //! [`Guard`](crate::Guard) and writes only to a stage in memory. The stage then freezes into a
-//! [`ChangeSet`], which a [`Journal`] lands whole or not at all.
+//! [`ChangeSet`], which a [`Journal`] lands whole or not at all. Until then it can be [`Held`], and
+//! later calls find it in place of what is on disk.
 //!
 //! # What differs from a plain folder
 //!
@@ -13,9 +14,11 @@
 //!   Neither can FIFOs, sockets and devices, which cannot be opened either.
 //! - A file that an earlier call left in `/.state` can be copied into the workspace but not moved,
 //!   as between two devices.
+//! - While changes are held, the same goes for a move from the workspace to `/.state`.
 //! - `..` is resolved by spelling, and an open folder stands for its path.
 //! - Where the guest may create a folder, it can tell that the name is taken.
 //! - Patterns match guest paths, so a folder that is mounted twice needs them under both names.
+//!   A held change shows only under the name by which it was made.
 //! - Names that are not UTF-8 are not listed. Setting times is accepted and has no effect.
 //! - An edit replaces the file. It keeps its permission bits, but not its set-ID bits, extended
 //!   attributes or other hard links.
@@ -24,7 +27,10 @@
 
 mod change_set;
 mod code_folder;
+mod compose;
 mod fault;
+mod fingerprint;
+mod held;
 mod host_path;
 mod inode;
 mod journal;
@@ -41,7 +47,9 @@ mod wasi;
 
 pub use change_set::{ChangeSet, DecodeError};
 pub use code_folder::CodeFolder;
-pub use journal::{CommitError, Journal};
+pub use compose::ComposeError;
+pub use held::Held;
+pub use journal::{CommitError, Journal, Rebased};
 pub use reader::{FileInfo, Node, Reader};
 pub use tree::{Layout, Tree, TreeError};
 

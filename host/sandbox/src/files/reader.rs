@@ -1,13 +1,13 @@
 //! The tree as the host itself reads it, on behalf of no guest.
 
-use std::io::{self, Read};
+use std::io;
 
 use paddock_policy::GuestPath;
 
 use super::lower::Lower;
 use super::protection::Protection;
 use super::tree::{Tree, Zone};
-use super::volume::{Kind, Meta, Volume};
+use super::volume::{Kind, Meta};
 
 /// Reads the workspace and its mounts. It follows no link and sees nothing that is sealed, but
 /// knows nothing of grants or `hide`. It keeps folders open, so make a new one for each pass.
@@ -67,7 +67,7 @@ impl Reader {
         let mounts = self.tree.areas().iter().map(|area| &area.at);
         let mut paths: Vec<_> =
             mounts.filter(|at| folder.is_root() && !at.is_root()).cloned().collect();
-        for entry in self.lower.at(folder, Volume::list)? {
+        for entry in self.lower.list(folder)? {
             paths.extend(entry?.0.to_str().and_then(|name| folder.join(name).ok()));
         }
         paths.sort();
@@ -78,7 +78,7 @@ impl Reader {
     /// Whether the disk spells `path` exactly so. Patterns match only that spelling.
     pub fn spells(&mut self, path: &GuestPath) -> io::Result<bool> {
         for step in std::iter::successors(Some(path.clone()), GuestPath::parent) {
-            if self.tree.folds_names() && !self.lower.at(&step, Volume::spells)? {
+            if self.tree.folds_names() && !self.lower.spells(&step)? {
                 return Ok(false);
             }
         }
@@ -87,13 +87,16 @@ impl Reader {
 
     /// The first `limit` bytes of a file.
     pub fn read(&mut self, path: &GuestPath, limit: u64) -> io::Result<Vec<u8>> {
-        let (file, meta) = self.lower.at(path, Volume::open)?;
+        let (file, meta) = self.lower.open(path)?;
         if self.is_out_of_sight(path) || self.node(path, meta).is_none() {
             return Err(io::ErrorKind::NotFound.into());
         }
-        let mut bytes = Vec::new();
-        file.take(limit).read_to_end(&mut bytes)?;
-        Ok(bytes)
+        file.read(limit)
+    }
+
+    /// The SHA-256 of a file that [`Self::stat`] found to have `size` bytes.
+    pub(super) fn digest(&mut self, path: &GuestPath, size: u64) -> io::Result<String> {
+        self.lower.digest(path, size)
     }
 
     fn is_out_of_sight(&self, path: &GuestPath) -> bool {

@@ -6,17 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use paddock_policy::GuestPath;
-use sha2::{Digest, Sha256};
 
+use super::change_set::STATE;
 use super::code_folder::CodeFolder;
+use super::held::Held;
 use super::host_path;
-use super::volume::{Kind, Volume};
 
 const SCRATCH: &str = "tmp";
-const STATE: &str = ".state";
-
-/// Files up to this size are fingerprinted by content, since times can be too coarse to show an edit.
-const MAX_FINGERPRINTED: u64 = 1 << 20;
 
 /// What a [`Tree`] is made of. Relative paths start at `root`.
 #[derive(Clone, Debug, Default)]
@@ -57,6 +53,7 @@ pub struct Tree {
     parts: Arc<Parts>,
     /// Whether `/tmp` is scratch space, which covers the workspace's own `tmp`.
     has_scratch: bool,
+    held: Option<Held>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -109,17 +106,24 @@ impl Tree {
             folds_names: areas.iter().any(|area| host_path::folds_names(&area.host)),
             areas,
         };
-        Ok(Self { parts: Arc::new(parts), has_scratch: false })
+        Ok(Self { parts: Arc::new(parts), has_scratch: false, held: None })
     }
 
     /// A tree with no folder at all.
     pub(super) fn nothing() -> Self {
-        Self { parts: Arc::default(), has_scratch: false }
+        Self { parts: Arc::default(), has_scratch: false, held: None }
     }
 
-    /// The same tree with scratch space at `/tmp`.
-    pub(super) fn with_scratch(self) -> Self {
-        Self { has_scratch: true, ..self }
+    /// The same tree with or without scratch space at `/tmp`.
+    pub(super) fn with_scratch(self, has_scratch: bool) -> Self {
+        Self { has_scratch, ..self }
+    }
+
+    /// The same tree as it will be once `held` has landed. A call on it gives the changes that
+    /// [follow](super::ChangeSet::then) those.
+    #[must_use]
+    pub fn with_held(&self, held: Held) -> Self {
+        Self { held: Some(held), ..self.clone() }
     }
 
     /// The same tree with `host_folder` as `/.state`. The first commit to it creates the folder.
@@ -134,7 +138,7 @@ impl Tree {
                 host: host_path::Resolver::default().resolve(&host).unwrap_or(host),
             });
         }
-        Self { parts: Arc::new(parts), ..*self }
+        Self { parts: Arc::new(parts), ..self.clone() }
     }
 
     /// The path by which guests know the absolute `host` path, if that is in the workspace or a
@@ -155,20 +159,15 @@ impl Tree {
         })
     }
 
-    /// A text that changes when a file's content or a folder's entries change, or when the path
-    /// appears or goes.
-    pub fn fingerprint(&self, path: &GuestPath) -> String {
-        let mut hash = Sha256::new();
-        if let Some(host) =
-            self.host_path(path).and_then(|host| host_path::Resolver::default().resolve(&host))
-        {
-            hash.update(host.as_os_str().as_encoded_bytes());
-            match summary(&host) {
-                Ok(summary) => hash.update(summary),
-                Err(error) => hash.update(format!("\0{}", error.kind())),
-            }
-        }
-        hex::encode(hash.finalize())
+    /// The paths by which guests know what the absolute `host` path leads to, through all its
+    /// links. That need not exist.
+    pub fn link_targets(&self, host: &Path) -> Vec<GuestPath> {
+        let real = host_path::Resolver::default().resolve(host);
+        real.iter().flat_map(|real| self.guest_paths(real)).collect()
+    }
+
+    pub(super) fn held(&self) -> Option<&Held> {
+        self.held.as_ref()
     }
 
     pub(super) fn areas(&self) -> &[Area] {
@@ -229,24 +228,4 @@ impl Tree {
 fn real_folder(path: PathBuf) -> Result<PathBuf, TreeError> {
     let real = path.canonicalize().and_then(|real| real.read_dir().map(|_| real));
     real.map_err(|cause| TreeError::Folder { path, cause })
-}
-
-/// Bytes that stand for what is at a resolved host path.
-fn summary(host: &Path) -> io::Result<Vec<u8>> {
-    let mut volume = Volume::new(host.parent().unwrap_or(host).to_owned());
-    let name = host.file_name().unwrap_or_default().to_string_lossy();
-    let meta = volume.stat(&name)?.ok_or(io::ErrorKind::NotFound)?;
-    let mut summary = format!("\0{:?}\0", meta.kind).into_bytes();
-    match meta.kind {
-        Kind::Folder => {
-            let mut entries = volume.list(&name)?.collect::<io::Result<Vec<_>>>()?;
-            entries.sort();
-            summary.extend(format!("{entries:?}").bytes());
-        }
-        Kind::File if meta.size <= MAX_FINGERPRINTED => {
-            summary.extend(volume.read(&name, meta.size)?);
-        }
-        Kind::File | Kind::Link | Kind::Special => summary.extend(format!("{meta:?}").bytes()),
-    }
-    Ok(summary)
 }

@@ -24,6 +24,8 @@ interface Approval {
   request?: { method: string; url: string; headers: [string, string][]; body: string; binary: boolean };
   changes?: { path: string }[];
   files?: FileDiff[];
+  review?: boolean;
+  conflicts?: string[];
   scopes: string[];
   private: boolean;
   expires: string;

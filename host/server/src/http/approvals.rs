@@ -18,6 +18,7 @@ use super::app::App;
 use super::auth::{Caller, Reader};
 use super::error::ApiError;
 use super::extract::{Body, Path, Query};
+use super::health::accepting;
 use super::paging::{Page, Window};
 use super::runs::notice;
 
@@ -81,6 +82,8 @@ struct Decision {
 struct Yes {
     #[serde(default)]
     remember: Span,
+    /// For a review: land these files or folders, and discard its other changes.
+    only: Option<Vec<String>>,
 }
 
 /// For how long a yes also covers the ask's `scopes`.
@@ -96,7 +99,8 @@ enum Span {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct No {
-    /// Why, for the model to read.
+    /// Why, for the model to read. It sends a review back to the agent; without it, the review's
+    /// changes are discarded.
     reason: Option<String>,
 }
 
@@ -178,12 +182,16 @@ async fn approve(
     State(app): State<App>,
     caller: Caller,
     Path(id): Path<String>,
-    Body(Yes { remember }): Body<Yes>,
+    Body(Yes { remember, only }): Body<Yes>,
 ) -> Result<Response, ApiError> {
-    let choice = match remember {
-        Span::Once => Answer::Approve,
-        Span::Run => Answer::ApproveForRun,
-        Span::Always => Answer::ApproveAlways,
+    let choice = match (remember, only) {
+        (Span::Once, None) => Answer::Approve,
+        (Span::Run, None) => Answer::ApproveForRun,
+        (Span::Always, None) => Answer::ApproveAlways,
+        (Span::Once, Some(paths)) => Answer::ApproveOnly(paths),
+        (_, Some(_)) => {
+            return Err(ApiError::invalid("a yes to `only` some files cannot be remembered"));
+        }
     };
     answer(&app, &caller, &id, choice).await
 }
@@ -217,6 +225,12 @@ async fn answer(
     let by = format!("token {} (API)", caller.name);
     let (ask, event) = app.harness().runs().answer(id, answer, by).await.map_err(refusal)?;
     app.observe(&ask.run, &event);
+    if ask.is_review_of_ended_run() {
+        // On a task of its own, or a caller that goes away would leave the run interrupted.
+        let (harness, id) = (accepting(app).await?.harness, ask.run.id.clone());
+        let finishing = tokio::spawn(async move { harness.finish_review(&id).await.map(drop) });
+        finishing.await.map_err(ApiError::internal)??;
+    }
     reply(describe(app, ask).await?).await
 }
 
@@ -228,6 +242,9 @@ fn refusal(error: Error) -> ApiError {
         }
         Error::Unanswerable(why @ Unanswerable::AskedEveryTime(_)) => {
             ApiError::invalid(format!("{why}; leave out `remember`"))
+        }
+        Error::Unanswerable(why @ Unanswerable::Selection(..)) => {
+            ApiError::invalid(why.to_string())
         }
         Error::Unanswerable(why @ Unanswerable::Cancelled(_)) => {
             ApiError::conflict(format!("{why}; resume the run first"))

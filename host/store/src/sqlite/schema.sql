@@ -22,9 +22,9 @@ CREATE TABLE runs (
     cost      REAL,
     tallied   TEXT,             -- what it has added to `tallies`
     goal      TEXT NOT NULL,    -- the task; for a call, its first words
-    answer    TEXT,             -- this and the rest are kept for the turns of a session
-    memory    TEXT,
-    private   TEXT,
+    answer    TEXT,             -- only version 0.1.0 wrote this
+    memory    TEXT,             -- 'rewound' for a turn that was taken out of its session
+    private   TEXT,             -- this and the next are its marks
     untrusted TEXT
 ) STRICT;
 CREATE INDEX runs_of_session ON runs (session, key) WHERE session IS NOT NULL;

@@ -1,5 +1,6 @@
 //! `paddock runs`: the flight recorder.
 
+mod diff;
 mod list;
 mod prune;
 mod replay;
@@ -26,6 +27,8 @@ enum Command {
     Show(show::Args),
     /// Check that today's config and prompts would make the same requests
     Replay(replay::Args),
+    /// Print what a run changed, as a patch that `git apply` takes
+    Diff(diff::Args),
     /// Restore the files that a run changed
     Undo(undo::Args),
     /// Say what became of an unknown effect
@@ -39,6 +42,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
         Command::List(args) => list::run(args, global).await,
         Command::Show(args) => show::run(args, global).await,
         Command::Replay(args) => replay::run(args, global).await,
+        Command::Diff(args) => diff::run(args, global).await,
         Command::Undo(args) => undo::run(args, global).await,
         Command::Settle(args) => settle::run(args, global).await,
         Command::Prune(args) => prune::run(args, global).await,

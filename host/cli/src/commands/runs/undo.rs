@@ -1,33 +1,33 @@
 //! `paddock runs undo`
 
 use anyhow::Result;
-use paddock_harness::text::{counted, inert_line};
 
 use crate::args::Global;
 use crate::exit::Exit;
 use crate::output;
+use crate::view::undo::{print_undone, warn_of_requests};
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
     /// The run's id, the start of it, or `last`
     run: String,
+    /// Say what would be restored, and change nothing
+    #[arg(long)]
+    dry_run: bool,
 }
 
 pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let runs = global.runs().await?;
-    let undone = runs.undo(&runs.find(&args.run).await?).await?;
+    let id = runs.find_changes(&args.run).await?;
+    if id != runs.find(&args.run).await? {
+        output::note(&format!("The latest turn that changed a file is run {id}."));
+    }
+    let undone = if args.dry_run { runs.preview_undo(&id).await? } else { runs.undo(&id).await? };
     if global.json {
         output::print_json(&undone);
-    } else if undone.restored.is_empty() {
-        output::print("nothing to undo");
+        warn_of_requests(&undone.requests);
     } else {
-        for path in &undone.restored {
-            output::print(&format!("restored {}", inert_line(path.as_str())));
-        }
-    }
-    if undone.lasting_effects > 0 {
-        let requests = counted(undone.lasting_effects, "request");
-        output::warn(&format!("the run also sent {requests}, which cannot be taken back"));
+        print_undone(&undone);
     }
     Ok(Exit::Done)
 }

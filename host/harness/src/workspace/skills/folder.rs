@@ -1,12 +1,14 @@
 //! The folders in which skills are kept.
 
-use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::{fs, iter};
 
 use anyhow::{Context, Result};
+use paddock_policy::GuestPath;
 
-use super::library::{Entry, Library};
+use super::library::{Entry, Library, SHARED_FOLDERS};
+use super::prompt::hiding;
 use crate::workspace::Workspace;
 
 /// Its name begins with a dot, so nothing in it loads.
@@ -31,9 +33,19 @@ impl SkillFolder {
         }
     }
 
+    /// That folder and, for the skills in use, those of other agents that exist and are not hidden.
+    pub(super) fn folders(self, workspace: &Workspace) -> Vec<PathBuf> {
+        let is_open = |folder: &&str| {
+            let is_hidden = |path| hiding(workspace).is_hidden_from_any(&path);
+            workspace.instruction(folder).is_dir() && !GuestPath::parse(folder).is_ok_and(is_hidden)
+        };
+        let shared = SHARED_FOLDERS.into_iter().filter(|_| self == Self::InUse).filter(is_open);
+        iter::once(self.folder(workspace)).chain(shared.map(PathBuf::from)).collect()
+    }
+
     /// What is in it now.
     pub fn read(self, workspace: &Workspace) -> Library {
-        Library::read(workspace, &self.folder(workspace))
+        Library::read(workspace, &self.folders(workspace))
     }
 
     /// What was retired from it, oldest first. A name may come more than once.
@@ -43,8 +55,8 @@ impl SkillFolder {
         let mut numbers: Vec<u64> =
             listing.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
         numbers.sort_unstable();
-        let read = |number: u64| Library::read(workspace, &folder.join(number.to_string())).entries;
-        numbers.into_iter().flat_map(read).collect()
+        let read = |number: u64| Library::read(workspace, &[folder.join(number.to_string())]);
+        numbers.into_iter().flat_map(|number| read(number).entries).collect()
     }
 
     /// Moves `entry` out of use, to a numbered folder of its own, and says where it is now.

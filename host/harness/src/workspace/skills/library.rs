@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use paddock_agent::skill::{Skill, quote_description, split_front_matter};
+use paddock_policy::GuestPath;
 
 use super::prompt;
 use crate::config::{Document, did_you_mean};
@@ -16,12 +17,21 @@ use crate::workspace::Workspace;
 pub const SUITE_FILE: &str = "suite.yaml";
 /// The YAML form's file, in a skill that is a folder.
 pub const YAML_FILE: &str = "skill.yaml";
+/// Where other agents keep their skills. These are searched after the workspace's own folder.
+pub(crate) const SHARED_FOLDERS: [&str; 6] = [
+    ".agents/skills",
+    ".claude/skills",
+    ".codex/skills",
+    ".cursor/skills",
+    ".gemini/skills",
+    ".github/skills",
+];
 const MARKDOWN_FILE: &str = "SKILL.md";
 /// How many folders may lie above a skill's own.
 const MAX_DEPTH: usize = 3;
 const MAX_ENTRIES: usize = 2000;
 
-/// The skills of one folder, in the order of their paths.
+/// The skills of some folders, in the order of their paths.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Library {
     /// Those that loaded.
@@ -48,17 +58,18 @@ pub struct Entry {
 }
 
 impl Library {
-    /// Reads `folder`. If that is missing, there are no skills.
-    pub(super) fn read(workspace: &Workspace, folder: &Path) -> Self {
+    /// Reads `folders`. One that is missing has no skills.
+    pub(super) fn read(workspace: &Workspace, folders: &[PathBuf]) -> Self {
         let mut scan = Scan { workspace, found: Self::default(), seen: 0 };
-        if !disk::is_absent(&workspace.instruction(folder)) {
+        for folder in folders.iter().filter(|it| !disk::is_absent(&workspace.instruction(it))) {
+            scan.seen = 0;
             scan.visit(folder, 0);
-        }
-        if scan.seen > MAX_ENTRIES {
-            let folder = folder.display();
-            let fault =
-                format!("only the first {MAX_ENTRIES} entries of {folder} are read for skills");
-            scan.found.faults.push(fault);
+            if scan.seen > MAX_ENTRIES {
+                let folder = folder.display();
+                let fault =
+                    format!("only the first {MAX_ENTRIES} entries of {folder} are read for skills");
+                scan.found.faults.push(fault);
+            }
         }
         scan.found
     }
@@ -136,6 +147,7 @@ impl Scan<'_> {
 
     fn load(&mut self, path: &Path, file: &Path, has_more: bool) -> Result<()> {
         let shown = || file.display().to_string();
+        ensure!(!self.is_hidden(file), "{} is hidden, or links to a hidden file", shown());
         let text = disk::read_text(&self.workspace.instruction(file), Document::MAX_BYTES)
             .with_context(shown)?;
         let mut skill = parse(file, &text)?;
@@ -153,11 +165,31 @@ impl Scan<'_> {
         }
         skill.check().with_context(shown)?;
         if let Some(first) = self.found.find(&skill.name) {
+            // Repositories link or copy one skill into the folder of each agent.
+            if first.text == text {
+                return Ok(());
+            }
             let (name, first) = (&skill.name, first.file.display());
             return Err(anyhow!("{first} is called `{name}` too; rename one").context(shown()));
         }
         self.found.entries.push(Entry { skill, path: path.into(), file: file.into(), text });
         Ok(())
+    }
+
+    /// The operator may hide their own folder of skills from plugins and still use it. What a link
+    /// or another agent's folder brings in gets no such leave.
+    fn is_hidden(&self, file: &Path) -> bool {
+        let (root, host) = (&self.workspace.root, self.workspace.root.join(file));
+        let is_hidden = |path: &Path| {
+            let path = path.to_str().and_then(|path| GuestPath::parse(path).ok());
+            path.is_some_and(|path| prompt::hiding(self.workspace).is_hidden_from_any(&path))
+        };
+        let leads_to_hidden =
+            || host.canonicalize().is_ok_and(|real| real.strip_prefix(root).is_ok_and(is_hidden));
+        match SHARED_FOLDERS.iter().any(|folder| file.starts_with(folder)) {
+            true => is_hidden(file) || leads_to_hidden(),
+            false => host.is_symlink() && leads_to_hidden(),
+        }
     }
 
     /// A snapshot has copies in place of links, so it goes by what the working files showed.

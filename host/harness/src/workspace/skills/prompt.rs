@@ -41,7 +41,7 @@ pub(super) fn read(workspace: &Workspace, path: &Path) -> Result<String> {
 }
 
 /// As much of the policy as says what is hidden. Skills are read before the plugins are.
-fn hiding(Workspace { config, .. }: &Workspace) -> Policy {
+pub(super) fn hiding(Workspace { config, .. }: &Workspace) -> Policy {
     let mut policy = Policy::default();
     policy.hide.clone_from(&config.hide);
     policy.hide.extend(config.plugins.values().flat_map(|plugin| plugin.hide.clone()));

@@ -21,6 +21,7 @@ use paddock_policy::GuestPath;
 use sha2::{Digest, Sha256};
 
 use self::plan::Plan;
+pub use self::rebase::Rebased;
 use self::rebase::rebase;
 use self::record::Record;
 use self::swap::Disks;
@@ -107,6 +108,15 @@ impl Journal {
     /// succeeds and does nothing.
     pub fn commit(&self, id: &str, steps: &[(&Tree, &ChangeSet)]) -> Result<(), CommitError> {
         self.commit_with(id, steps, &mut || Ok(()))
+    }
+
+    /// Fails as [`Self::commit`] would fail now, and lands nothing.
+    pub fn check(&self, id: &str, steps: &[(&Tree, &ChangeSet)]) -> Result<(), CommitError> {
+        let _lock = self.lock()?;
+        if self.receipt_path(&receipt_name(id)).exists() {
+            return Ok(());
+        }
+        Plan::new(steps).map(drop)
     }
 
     /// Lands `changes` like [`Self::commit`]. If others have edited the same files meanwhile, but

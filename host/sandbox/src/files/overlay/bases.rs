@@ -1,12 +1,11 @@
 //! What a call first read of the files that it may change: the bases for merging its edits.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::os::unix::fs::FileExt;
 
 use paddock_policy::GuestPath;
 
 use crate::files::change_set::Content;
+use crate::files::lower::LowerFile;
 use crate::files::merge::MAX_BYTES;
 
 /// The most files that a call keeps. Others' edits to any further one are a conflict.
@@ -22,7 +21,7 @@ pub(super) struct Bases {
 
 impl Bases {
     /// Keeps the content of `file`, if this is its first opening and there is room.
-    pub(super) fn keep(&mut self, path: &GuestPath, file: &File, size: u64) {
+    pub(super) fn keep(&mut self, path: &GuestPath, file: &LowerFile, size: u64) {
         if self.files.len() == MAX_FILES || self.files.contains_key(path) {
             return;
         }

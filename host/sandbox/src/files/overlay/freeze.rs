@@ -13,7 +13,7 @@ use crate::files::journal::CommitError;
 use crate::files::lower::Lower;
 use crate::files::stage::{FirstSeen, Staged};
 use crate::files::tree::{Tree, Zone};
-use crate::files::volume::{Kind, Meta, Volume};
+use crate::files::volume::{Kind, Meta};
 
 /// The bytes of moved files that one call hashes. Past that, a file is known by size and time.
 const MAX_HASHED: u64 = 256 << 20;
@@ -55,7 +55,7 @@ impl Files {
             .partition(|(_, entry)| matches!(entry, Staged::File(inode) if inode.origin.is_some()));
         let modes: BTreeMap<_, _> = (freezer.vacated.iter())
             .filter(|(_, meta)| meta.kind == Kind::File)
-            .map(|(path, meta)| (path.clone(), meta.mode))
+            .filter_map(|(path, meta)| Some((path.clone(), freezer.lower.mode(path, meta)?)))
             .collect();
         for (path, entry) in carried.into_iter().chain(fresh) {
             let mode = modes.get(&path).copied();
@@ -64,7 +64,8 @@ impl Files {
         while let Some((path, meta)) = freezer.vacated.pop_first() {
             let is_file = meta.kind == Kind::File;
             let content = is_file.then(|| freezer.old_content(&path, &meta)).transpose()?;
-            edits.push(Edit::Delete(Item { path, mode: Some(meta.mode), content }));
+            let mode = freezer.lower.mode(&path, &meta);
+            edits.push(Edit::Delete(Item { path, mode, content }));
         }
         Ok(ChangeSet::new(edits))
     }
@@ -169,7 +170,8 @@ impl Freezer {
     }
 
     fn old_content(&mut self, path: &GuestPath, meta: &Meta) -> Result<Content, CommitError> {
-        self.read(path, |volume, rest| volume.read(rest, meta.size)).map(Content::from)
+        // If it has grown, one byte more shows that.
+        self.read(path, |lower| lower.read(path, meta.size.saturating_add(1))).map(Content::from)
     }
 
     fn proof(&mut self, path: &GuestPath, meta: &Meta) -> Result<ContentCheck, CommitError> {
@@ -177,16 +179,16 @@ impl Freezer {
             return Ok(ContentCheck::Modified(meta.modified));
         };
         self.hash_budget = left;
-        self.read(path, |volume, rest| volume.digest(rest, meta.size)).map(ContentCheck::Sha256)
+        self.read(path, |lower| lower.digest(path, meta.size)).map(ContentCheck::Sha256)
     }
 
     /// Reads from disk, and then makes sure that nobody wrote meanwhile.
     fn read<T>(
         &mut self,
         path: &GuestPath,
-        read: impl FnOnce(&mut Volume, &str) -> io::Result<T>,
+        read: impl FnOnce(&mut Lower) -> io::Result<T>,
     ) -> Result<T, CommitError> {
-        let result = self.lower.at(path, read);
+        let result = read(&mut self.lower);
         self.base(path)?;
         result.map_err(CommitError::at(path.as_str()))
     }

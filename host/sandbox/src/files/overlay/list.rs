@@ -13,7 +13,7 @@ use crate::files::fault::{Attempt, Fault};
 use crate::files::quota::{Exceeded, Lease};
 use crate::files::stage::Staged;
 use crate::files::tree::Zone;
-use crate::files::volume::{Kind, Volume};
+use crate::files::volume::Kind;
 
 /// What an entry costs in memory besides its path, in bytes.
 const ENTRY_OVERHEAD: u64 = 64;
@@ -91,7 +91,7 @@ impl Files {
     ) -> io::Result<Option<impl Iterator<Item = io::Result<(std::ffi::OsString, Kind)>> + use<>>>
     {
         let on_disk = self.lower.stat(folder)?.is_some_and(|meta| meta.kind == Kind::Folder);
-        on_disk.then(|| self.lower.at(folder, Volume::list)).transpose()
+        on_disk.then(|| self.lower.list(folder)).transpose()
     }
 
     /// Whether the stage, a mount, `/tmp` or `/.state` takes the place of an entry on disk.

@@ -59,8 +59,7 @@ impl Files {
         read_only: bool,
         scratch: bool,
     ) -> Self {
-        let tree = tree.unwrap_or_else(Tree::nothing);
-        let tree = if scratch { tree.with_scratch() } else { tree };
+        let tree = tree.unwrap_or_else(Tree::nothing).with_scratch(scratch);
         Self {
             read_only,
             protection: Protection::new(tree.clone()),

@@ -1,6 +1,5 @@
 //! Opening and inspecting files and folders.
 
-use std::fs::File;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -12,10 +11,11 @@ use super::judge::NOT_PLAIN;
 use super::resolve::{Found, Intent, Place, SEALED, Target};
 use crate::files::fault::{Attempt, Fault};
 use crate::files::inode::{Inode, OpenFile};
+use crate::files::lower::LowerFile;
 use crate::files::quota::{Exceeded, Lease};
 use crate::files::stage::Staged;
 use crate::files::tree::Zone;
-use crate::files::volume::{Kind, Meta, Volume};
+use crate::files::volume::{Kind, Meta};
 
 /// What a descriptor stands for.
 pub(in crate::files) enum Handle {
@@ -110,7 +110,7 @@ impl Files {
         if stages {
             place.names().try_for_each(|name| self.judge_write(name))?;
             if let Found::Disk(_) = place.found {
-                self.lower.at(&place.path, Volume::check_writable)?;
+                self.lower.check_writable(&place.path)?;
             }
         }
         if !how.truncate {
@@ -146,7 +146,7 @@ impl Files {
         path: &GuestPath,
         found: Found,
         needed: bool,
-    ) -> Result<(Arc<Inode>, Option<File>), Fault> {
+    ) -> Result<(Arc<Inode>, Option<LowerFile>), Fault> {
         Ok(match found {
             Found::Disk(_) if needed => {
                 let (file, meta) = self.open_on_disk(path)?;
@@ -163,8 +163,8 @@ impl Files {
     }
 
     /// The name may stand for another file by now, so the open file is checked again.
-    fn open_on_disk(&mut self, path: &GuestPath) -> Result<(File, Meta), Fault> {
-        let (file, meta) = self.lower.at(path, Volume::open)?;
+    fn open_on_disk(&mut self, path: &GuestPath) -> Result<(LowerFile, Meta), Fault> {
+        let (file, meta) = self.lower.open(path)?;
         if self.protection.seals_file(path, &meta) {
             return Err(Attempt::Read(path.clone()).forbidden(SEALED));
         }

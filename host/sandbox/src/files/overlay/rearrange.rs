@@ -14,6 +14,7 @@ use crate::files::tree::Zone;
 use crate::files::volume::Kind;
 
 const HOLDS_HIDDEN: &str = "it holds something hidden or protected, so it must stay where it is";
+const ENTERS_STATE: &str = "until the review, a file can be copied to /.state but not moved there";
 const LEAVES_STATE: &str = "a file cannot be moved out of /.state, only copied";
 
 /// One entry of a move, judged and ready to stage.
@@ -104,8 +105,8 @@ impl Files {
                 self.judge_sight(name, Attempt::Write)?;
                 self.judge_write(name)?;
             }
-            if self.tree.zone(&to) == Zone::Shared && self.comes_from_state(&entry) {
-                let refusal = Refusal::Sandbox(LEAVES_STATE.to_owned());
+            if let Some(reason) = self.crossing(&entry, &to) {
+                let refusal = Refusal::Sandbox(reason.to_owned());
                 return Err(Fault::Refused(Attempt::Write(to), refusal, ErrorCode::CrossDevice));
             }
             self.look_up(&to, Attempt::Write)?;
@@ -176,9 +177,15 @@ impl Files {
         Ok(())
     }
 
-    /// A diff shows no content for a move, and nobody was asked about what lies in `/.state`.
-    fn comes_from_state(&self, entry: &Staged) -> bool {
-        let Staged::File(inode) = entry else { return false };
-        inode.origin.as_ref().is_some_and(|origin| self.tree.zone(&origin.path) == Zone::State)
+    /// Why `entry` can only be copied to `to`, if it cannot be moved there.
+    fn crossing(&self, entry: &Staged, to: &GuestPath) -> Option<&'static str> {
+        let Staged::File(inode) = entry else { return None };
+        match (self.tree.zone(&inode.origin.as_ref()?.path), self.tree.zone(to)) {
+            // A diff shows no content for a move, and nobody was asked about what lies in `/.state`.
+            (Zone::State, Zone::Shared) => Some(LEAVES_STATE),
+            // Changes to `/.state` land at once, which would take the file before its review.
+            (Zone::Shared, Zone::State) if self.tree.held().is_some() => Some(ENTERS_STATE),
+            _ => None,
+        }
     }
 }

@@ -11,7 +11,7 @@ use crate::files::host_path::{self, MAX_LINKS};
 use crate::files::inode::Inode;
 use crate::files::stage::Staged;
 use crate::files::tree::Zone;
-use crate::files::volume::{Kind, Meta, Volume};
+use crate::files::volume::{Kind, Meta};
 
 pub(super) const SEALED: &str = "it is one of Paddock's own files, which no plugin may see";
 
@@ -199,11 +199,11 @@ impl Files {
         }
         let Some(meta) = meta else { return Ok(Found::Nothing) };
         // Patterns match one spelling, so no other may reach the file.
-        if self.tree.folds_names() && !self.lower.at(path, Volume::spells)? {
+        if self.tree.folds_names() && !self.lower.spells(path)? {
             return Err(intent(path.clone()).forbidden("its name is spelled differently on disk"));
         }
         match meta.kind {
-            Kind::Folder => Ok(Found::Folder { mode: Some(meta.mode) }),
+            Kind::Folder => Ok(Found::Folder { mode: self.lower.mode(path, &meta) }),
             _ if self.protection.seals_file(path, &meta) => {
                 Err(intent(path.clone()).forbidden(SEALED))
             }

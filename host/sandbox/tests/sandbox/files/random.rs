@@ -6,7 +6,8 @@ use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use paddock_sandbox::files::ChangeSet;
+use paddock_policy::GuestPath;
+use paddock_sandbox::files::{ChangeSet, Held};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -82,6 +83,24 @@ fn perform(op: &Value, root: &Path, handles: &mut BTreeMap<String, File>) -> io:
     Ok(Value::Null)
 }
 
+/// Performs `count` operations in both worlds, compares the results, and gives our changes.
+async fn call(ours: &World, plain: &World, rng: &mut StdRng, seed: u64, count: usize) -> ChangeSet {
+    let ops: Vec<_> = (0..count).flat_map(|_| settled(random_op(rng))).collect();
+    let run = ours.run(&ops).await;
+    let handles = &mut BTreeMap::new();
+    for (index, (op, result)) in ops.iter().zip(&run.results).enumerate() {
+        let expected = match perform(op, &plain.layout.root, handles) {
+            Ok(value) => json!({ "ok": value }),
+            Err(error) => json!({ "err": format!("{:?}", error.kind()) }),
+        };
+        // Systems disagree on which error comes first, but not on whether there is one.
+        let exact = cfg!(target_os = "linux") || expected["err"].is_null();
+        let same = if exact { *result == expected } else { result["err"].is_string() };
+        assert!(same, "seed {seed}, operation {index}, {op}: {result} is not {expected}");
+    }
+    ChangeSet::from_bytes(&run.changes.to_bytes()).unwrap()
+}
+
 #[tokio::test]
 async fn results_commits_and_undo_match_a_plain_folder() {
     let mut edits = 0;
@@ -91,20 +110,7 @@ async fn results_commits_and_undo_match_a_plain_folder() {
         let (tree, start) = (ours.tree(), snapshot(&ours.layout.root));
         let mut undo = Vec::new();
         for _call in 0..3 {
-            let ops: Vec<_> = (0..50).flat_map(|_| settled(random_op(rng))).collect();
-            let run = ours.run(&ops).await;
-            let handles = &mut BTreeMap::new();
-            for (index, (op, result)) in ops.iter().zip(&run.results).enumerate() {
-                let expected = match perform(op, &plain.layout.root, handles) {
-                    Ok(value) => json!({ "ok": value }),
-                    Err(error) => json!({ "err": format!("{:?}", error.kind()) }),
-                };
-                // Systems disagree on which error comes first, but not on whether there is one.
-                let exact = cfg!(target_os = "linux") || expected["err"].is_null();
-                let same = if exact { *result == expected } else { result["err"].is_string() };
-                assert!(same, "seed {seed}, operation {index}, {op}: {result} is not {expected}");
-            }
-            let changes = ChangeSet::from_bytes(&run.changes.to_bytes()).unwrap();
+            let changes = call(&ours, &plain, rng, seed, 50).await;
             ours.commit(&changes).unwrap();
             assert_eq!(snapshot(&ours.layout.root), snapshot(&plain.layout.root), "seed {seed}");
             edits += changes.changes().len();
@@ -115,4 +121,42 @@ async fn results_commits_and_undo_match_a_plain_folder() {
         assert_eq!(snapshot(&ours.layout.root), start, "seed {seed}");
     }
     assert!(edits > 500, "only {edits} edits were tried");
+}
+
+#[tokio::test]
+async fn held_changes_look_and_land_like_a_plain_folder() {
+    let mut edits = 0;
+    for seed in 0..60 {
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let (mut ours, plain) = (World::with(&START), World::with(&START));
+        let (start, mut sum) = (snapshot(&ours.layout.root), ChangeSet::default());
+        for _call in 0..10 {
+            ours.held = Some(Held::new(sum.clone()));
+            sum = sum.then(&call(&ours, &plain, rng, seed, 15).await).unwrap();
+        }
+        assert_eq!(snapshot(&ours.layout.root), start, "seed {seed}");
+        let rebased = sum.rebased(&ours.tree());
+        assert_eq!((&rebased.changes, &*rebased.conflicts), (&sum, &[][..]), "seed {seed}");
+
+        ours.held = Some(Held::new(sum.clone()));
+        let paths = ["", "a", "b", "c", "a/a", "a/b", "a/c", "b/a", "c/a", "a/a/a", "a/a/b"];
+        let paths = paths.map(|path| GuestPath::parse(path).unwrap());
+        let foreseen = paths.each_ref().map(|path| ours.view().fingerprint(path));
+        ours.commit(&sum).unwrap();
+        assert_eq!(snapshot(&ours.layout.root), snapshot(&plain.layout.root), "seed {seed}");
+        assert_eq!(paths.map(|path| ours.tree().fingerprint(&path)), foreseen, "seed {seed}");
+        ours.commit(&sum.inverse()).unwrap();
+        assert_eq!(snapshot(&ours.layout.root), start, "seed {seed}");
+        edits += sum.changes().len();
+    }
+    assert!(edits > 300, "only {edits} edits were tried");
+}
+
+#[tokio::test]
+async fn change_sets_with_anothers_edit_between_them_do_not_add_up() {
+    let world = World::with(&["a"]);
+    let append = [super::world::append("a", "+")];
+    let first = world.stage(&append).await;
+    fs::write(world.host("a"), "mine").unwrap();
+    assert_eq!(first.then(&world.stage(&append).await).unwrap_err().path.as_str(), "a");
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use paddock_policy::{Change, ChangeKind, Grants, PathPattern};
-use paddock_sandbox::files::{ChangeSet, CommitError, Journal, Layout, Tree};
+use paddock_sandbox::files::{ChangeSet, CommitError, Held, Journal, Layout, Tree};
 use paddock_sandbox::runtime::Failure;
 use paddock_sandbox::{Limits, Ruling};
 use serde_json::{Value, json};
@@ -28,6 +28,8 @@ pub(super) struct World {
     pub(super) limits: Limits,
     pub(super) on_read: OnRead,
     pub(super) tool: &'static str,
+    /// What calls find on top of the disk.
+    pub(super) held: Option<Held>,
 }
 
 impl World {
@@ -41,7 +43,7 @@ impl World {
         fs::create_dir(&layout.root).unwrap();
         let (grants, limits) = Default::default();
         let on_read = Arc::new(|_: &str| Ruling::Allow);
-        let world = Self { folder, layout, grants, limits, on_read, tool: "run" };
+        let world = Self { folder, layout, grants, limits, on_read, tool: "run", held: None };
         for path in paths {
             let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
             fs::create_dir_all(world.host(parent)).unwrap();
@@ -85,6 +87,11 @@ impl World {
         if self.grants.state { tree.with_state(".paddock/state/probe".into()) } else { tree }
     }
 
+    /// The tree as calls find it.
+    pub(super) fn view(&self) -> Tree {
+        self.held.clone().map_or_else(|| self.tree(), |held| self.tree().with_held(held))
+    }
+
     pub(super) fn journal(&self) -> Journal {
         Journal::open(self.folder.path().join("journal")).unwrap()
     }
@@ -101,7 +108,7 @@ impl World {
         guard.unlisted.push("unlisted");
         let guard = guard.shared();
         let mut call = probe_call(guard.clone(), ops.into());
-        (call.tool, call.tree, call.limits) = (self.tool.into(), Some(self.tree()), self.limits);
+        (call.tool, call.tree, call.limits) = (self.tool.into(), Some(self.view()), self.limits);
         let success = probe().await.call(call).await.result?;
         let results = serde_json::from_str(&success.output).unwrap();
         Ok(Run { results, changes: success.changes, events: guard.events() })

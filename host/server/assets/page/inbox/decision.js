@@ -15,11 +15,14 @@ const ARMING_MS = 400;
  * @param {Approval} approval
  * @param {Me} me
  * @param {{ answered(news: Approval): void, next(): void }} inbox
+ * @param {import("./selection.js").FileSelection} [chosen] Only for a review.
  */
-export function decision({ id, scopes, private: isPrivate }, me, inbox) {
+export function decision({ id, scopes, private: isPrivate }, me, inbox, chosen) {
   const reason = h("input", {
-    placeholder: "Reason for denying, which the model is told",
-    "aria-label": "Reason for denying",
+    placeholder: chosen
+      ? "A comment sends it back to the agent"
+      : "Reason for denying, which the model is told",
+    "aria-label": chosen ? "Comment for the agent" : "Reason for denying",
     autocomplete: "off",
     maxlength: 1000,
   });
@@ -42,7 +45,11 @@ export function decision({ id, scopes, private: isPrivate }, me, inbox) {
   );
   const approval = h(
     "form",
-    { class: "approve", tabindex: -1, submit: answer("approve", () => ({ remember: remember.value })) },
+    {
+      class: "approve",
+      tabindex: -1,
+      submit: answer("approve", () => ({ remember: remember.value, only: chosen?.only() })),
+    },
     scopes.length > 0 && remember,
     approve,
   );
@@ -56,6 +63,16 @@ export function decision({ id, scopes, private: isPrivate }, me, inbox) {
   let arming = 0;
   let sending = false;
   let settled = false;
+  if (chosen) {
+    const relabel = () => {
+      const some = chosen.only();
+      fill(approve, icon("yes"), some ? `Approve ${some.length} of ${chosen.total}` : "Approve");
+      fill(deny, icon("no"), reason.value.trim() ? "Send back" : "Discard");
+    };
+    chosen.onChange(relabel);
+    reason.addEventListener("input", relabel);
+    relabel();
+  }
 
   /** @param {boolean} ready */
   function enable(ready) {
@@ -140,14 +157,15 @@ export function decision({ id, scopes, private: isPrivate }, me, inbox) {
 }
 
 /** @param {Approval} approval */
-function outcome({ status, decided, run_id }) {
+function outcome({ status, decided, review, run_id }) {
   const follow = [" ", runLink(run_id, "See the run")];
   if (status === "approved") return note("good", "yes", `Approved by ${decided?.by}.`, follow);
   if (status === "denied") {
+    const verb = !review ? "Denied" : decided?.reason ? "Sent back" : "Discarded";
     return note(
       "bad",
       "no",
-      `Denied by ${decided?.by}`,
+      `${verb} by ${decided?.by}`,
       decided?.reason ? [": ", h("q", {}, decided.reason)] : ".",
       follow,
     );

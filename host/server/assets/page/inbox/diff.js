@@ -10,11 +10,15 @@ import { visibleName } from "../lib/visible.js";
 const TONES = { created: "good", changed: "plain", moved: "plain", deleted: "bad" };
 const SIGNS = { added: "+", removed: "-", unchanged: " ", remark: "" };
 
-/** @param {FileDiff[]} files */
-export const diff = (files) => inPortions(h("div", "stack"), files, { most: 50, noun: "paths", draw: file });
+/** @typedef {import("./selection.js").FileSelection} FileSelection */
 
-/** @param {FileDiff} file */
-function file({ path, kind, from, folder, binary, format_changes = [], hunks }) {
+/** @param {FileDiff[]} files @param {FileSelection} [selection] */
+export const diff = (files, selection) =>
+  inPortions(h("div", "stack"), files, { most: 50, noun: "paths", draw: (it) => file(it, selection) });
+
+/** @param {FileDiff} change @param {FileSelection} [selection] */
+function file(change, selection) {
+  const { path, kind, from, folder, binary, format_changes = [], hunks } = change;
   const rows = hunks.flatMap(rowsOf);
   const total = (/** @type {Row["kind"]} */ kind) => rows.filter((row) => row.kind === kind).length;
   return h(
@@ -23,7 +27,9 @@ function file({ path, kind, from, folder, binary, format_changes = [], hunks }) 
     h(
       "header",
       {},
+      selection?.box(change),
       h("span", `badge ${TONES[kind]}`, kind),
+      selection?.conflicts(change) && h("span", "badge bad", "conflict"),
       from && [h("code", {}, visibleName(from)), h("span", "muted", "to")],
       h("code", {}, visibleName(path), folder && "/"),
       h("span", "plus", `+${total("added")}`),

@@ -8,6 +8,7 @@ import { inline } from "../lib/json.js";
 import { badge, facts, note, runLink, when } from "../lib/parts.js";
 import { decision } from "./decision.js";
 import { exhibit } from "./exhibit.js";
+import { selection } from "./selection.js";
 
 /**
  * The sheet is drawn once and kept, and with it a half-typed reason.
@@ -22,7 +23,7 @@ export function entry(approval, me, inbox) {
     "a",
     { href: path`#/inbox/${id}` },
     h("span", `symbol ${approval.action}`, icon(approval.action)),
-    h("strong", {}, approval.tool ?? "Unusually large run"),
+    h("strong", {}, approval.tool ?? (approval.review ? "Review" : "Unusually large run")),
     outcome,
     h("span", "target", target(approval)),
     h("span", "why", approval.reason),
@@ -33,7 +34,9 @@ export function entry(approval, me, inbox) {
     update(news);
     inbox.decided();
   };
-  const controls = decision(approval, me, { answered, next: inbox.next });
+  const chosen = approval.review ? selection(approval) : undefined;
+  if (me.role !== "approve") chosen?.freeze();
+  const controls = decision(approval, me, { answered, next: inbox.next }, chosen);
   let status = "waiting";
   /** @type {HTMLElement | undefined} */
   let sheet;
@@ -44,6 +47,7 @@ export function entry(approval, me, inbox) {
     status = news.status;
     row.classList.add("settled");
     fill(outcome, badge(news.status));
+    chosen?.freeze();
     controls.settle(news);
   }
   update(approval);
@@ -58,7 +62,7 @@ export function entry(approval, me, inbox) {
     open() {
       link.ariaCurrent = "true";
       controls.arm();
-      sheet ??= h("article", "sheet", details(approval, title), controls.node);
+      sheet ??= h("article", "sheet", details(approval, title, chosen), controls.node);
       return sheet;
     },
     close() {
@@ -71,8 +75,12 @@ export function entry(approval, me, inbox) {
   };
 }
 
-/** @param {Approval} approval @param {HTMLElement} title */
-function details(approval, title) {
+/**
+ * @param {Approval} approval
+ * @param {HTMLElement} title
+ * @param {import("./selection.js").FileSelection} [chosen]
+ */
+function details(approval, title, chosen) {
   const { plugin, digest } = approval;
   return h(
     "div",
@@ -90,12 +98,13 @@ function details(approval, title) {
     approval.private &&
       approval.request &&
       note("bad", "lock", "This run has read private data. Check what would leave."),
-    exhibit(approval),
+    exhibit(approval, chosen),
   );
 }
 
 /** @param {Approval} approval */
-function headline({ tool, action, request, changes = [] }) {
+function headline({ tool, action, request, review, changes = [] }) {
+  if (review) return `This run wants to change ${counted(changes.length, "path")}`;
   if (!tool) return "This run wants to go on";
   const wishes = {
     call: "run",

@@ -5,11 +5,11 @@ import { block } from "../lib/json.js";
 import { folded, section } from "../lib/parts.js";
 import { diff } from "./diff.js";
 
-/** @param {Approval} approval */
-export function exhibit({ request, files, path, args, tool, task }) {
+/** @param {Approval} approval @param {import("./selection.js").FileSelection} [selection] */
+export function exhibit({ request, files, path, args, tool, task }, selection) {
   const effect =
     (request && section("Request", message(request))) ||
-    (files && section("Changes", diff(files))) ||
+    (files && section("Changes", diff(files, selection))) ||
     (path && section("File", h("pre", "code", path)));
   const given = effect
     ? folded("aside", "Arguments of the call", () => block(args))

@@ -9,7 +9,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use paddock_agent::run::Start;
 use paddock_harness::config::MemoryKind;
-use paddock_harness::{Error, Harness, Task};
+use paddock_harness::{Error, Harness, Review, Task};
 use paddock_store::{Enqueued, Idempotency, Role, Submission, hash_of};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -47,6 +47,11 @@ pub(super) struct NewRun {
     plan: bool,
     /// Use exactly these skills, and not those that the task matches.
     skills: Option<Vec<String>>,
+    /// `end` holds all changes to files and asks once; `each` asks about each call's. The default is
+    /// the config's `approvals.review`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, pattern = "^(each|end)$")]
+    review: Option<Review>,
 }
 
 /// Start a run, or the next turn of a session
@@ -148,11 +153,12 @@ impl NewRun {
                 "with `memory.type: in-memory` the server keeps no sessions; leave out `session`",
             ));
         }
-        let Self { task, session, vars, workflow, plan, skills } = self;
+        let Self { task, session, vars, workflow, plan, skills, review } = self;
         let task = Task::new(task)
             .with_session(session)
             .with_vars(vars)
             .with_skills(skills)
+            .with_review(review)
             .with_workflow_or_plan(workflow, plan);
         match harness.prepare(task).await {
             Ok(prepared) => Ok(prepared.start),
