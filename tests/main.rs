@@ -26,6 +26,7 @@ mod review;
 mod runs;
 mod saved_files;
 mod service;
+mod shell;
 mod site;
 mod skills;
 mod stores;

@@ -38,6 +38,19 @@ impl Site {
 
     /// Answers each request on a thread of its own. `answer` also gets how many came before.
     pub(crate) fn with(answer: impl Fn(&Visit, usize) -> Answer + Send + Sync + 'static) -> Self {
+        Self::serve(move |visit, earlier| {
+            answer(visit, earlier).map(|(status, body)| (status, "text/plain", body.into_bytes()))
+        })
+    }
+
+    /// Answers everything with 200, and the type and bytes that `answer` gives.
+    pub(crate) fn with_bytes(answer: fn(&Visit) -> (&'static str, Vec<u8>)) -> Self {
+        Self::serve(move |visit, _| Some(answer(visit)).map(|(kind, body)| (200, kind, body)))
+    }
+
+    fn serve(
+        answer: impl Fn(&Visit, usize) -> Option<(u16, &'static str, Vec<u8>)> + Send + Sync + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let site = Self { address: listener.local_addr().unwrap(), visits: Arc::default() };
         let (visits, answer) = (Arc::clone(&site.visits), Arc::new(answer));
@@ -50,12 +63,12 @@ impl Site {
                     all.push(visit.clone());
                     let earlier = all.len() - 1;
                     drop(all);
-                    let Some((status, body)) = answer(&visit, earlier) else { return Ok(()) };
+                    let Some((status, kind, body)) = answer(&visit, earlier) else { return Ok(()) };
                     let length = body.len();
-                    write!(
-                        stream,
-                        "HTTP/1.1 {status} Test\r\nconnection: close\r\ncontent-type: text/plain\r\ncontent-length: {length}\r\n\r\n{body}"
-                    )
+                    let head = format!(
+                        "HTTP/1.1 {status} Test\r\nconnection: close\r\ncontent-type: {kind}\r\ncontent-length: {length}\r\n\r\n"
+                    );
+                    stream.write_all(&[head.into_bytes(), body].concat())
                 });
             }
         });

@@ -7,6 +7,7 @@ use paddock_policy::GuestPath;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use crate::nested::NestedCalls;
 use crate::recorder::Recorder;
 use crate::run::{Call, CallId, Event, Outcome, Run, Source};
 use crate::store::StoreError;
@@ -171,6 +172,8 @@ pub struct Admission<'a> {
     pub args: &'a Value,
     /// Set when the run is to stop.
     pub cancel: &'a CancellationToken,
+    /// While it is executed, the way for its tool to call others.
+    pub nested: Option<&'a NestedCalls>,
 }
 
 impl Admission<'_> {

@@ -21,6 +21,7 @@
 
 mod blocking;
 mod compiler;
+mod exec;
 mod reporter;
 mod rust_tool;
 mod workflow;

@@ -56,6 +56,12 @@ impl Decision {
         Self::deny(Basis::Sandbox, reason)
     }
 
+    /// The refusal of a call of `tool` by a plugin whose `calls` do not name it.
+    pub fn call_not_granted(tool: &str) -> Self {
+        Self::deny(Basis::NotGranted, format!("no grant lets the plugin call {tool}"))
+            .lacking(MissingGrant::Calls(tool.to_owned()))
+    }
+
     /// The record of a folder's listing, which shows only what is visible anyway.
     pub fn listing() -> Self {
         Self::new(Verdict::Allow, Basis::Default, "a listing shows only what is granted")
@@ -128,6 +134,10 @@ pub enum MissingGrant {
     Http(String),
     /// `state: true`.
     State,
+    /// An entry for `exec`.
+    Exec(String),
+    /// A tool's name for `calls`.
+    Calls(String),
 }
 
 impl MissingGrant {
@@ -137,6 +147,8 @@ impl MissingGrant {
             Self::Read(pattern) => Some(("read", pattern)),
             Self::Write(pattern) => Some(("write", pattern)),
             Self::Http(grant) => Some(("http", grant)),
+            Self::Exec(grant) => Some(("exec", grant)),
+            Self::Calls(tool) => Some(("calls", tool)),
             Self::State => None,
         }
     }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::imagined::{EarlierCall, Imagined, UserWords, unknown};
+use crate::imagined::{EarlierCall, Imagined, Subject, UserWords, unknown};
 use crate::part::Kind;
 use crate::rule::check_argument;
 use crate::{Caller, Explanation, Marks, PastCall, Policy, Situation};
@@ -59,7 +59,10 @@ impl Policy {
             },
             remembered: &[],
         };
-        Ok(self.explain(&situation, &action))
+        Ok(match action {
+            Subject::Action(action) => self.explain(&situation, &action),
+            Subject::Exec(exec) => self.explain_exec(&situation, &exec),
+        })
     }
 }
 

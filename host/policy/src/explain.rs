@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::part::ActionPart;
-use crate::{Action, Basis, Decision, Imagined, Outcome, Policy, Situation, Verdict};
+use crate::{Action, Basis, Decision, Exec, Imagined, Outcome, Policy, Situation, Verdict};
 
 /// A decision with its working. It holds text from plugins and models as it came.
 #[derive(Clone, Debug, Serialize)]
@@ -48,18 +48,26 @@ impl Policy {
     /// Judges `action` as [`decide`](Self::decide) does, and shows the working.
     pub fn explain(&self, situation: &Situation<'_>, action: &Action) -> Explanation {
         let mut steps = Vec::new();
-        ActionPart::each(action, |step| {
-            let mut rules = Vec::new();
-            let decision = self.judge(situation, step, &mut |index, rule, outcome| {
-                rules.push(RuleTrace { index, rule: rule.to_string(), outcome: outcome.clone() });
-            });
-            let action = match step {
-                ActionPart::Call => format!("call {}", situation.caller.tool),
-                _ => step.to_string(),
-            };
-            steps.push(StepTrace { action, why: why(&decision, &rules), rules, decision });
-        });
+        ActionPart::each(action, |part| steps.push(self.trace(situation, part)));
         Explanation { decision: self.decide(situation, action), steps }
+    }
+
+    /// Judges `exec` as [`decide_exec`](Self::decide_exec) does, and shows the working.
+    pub fn explain_exec(&self, situation: &Situation<'_>, exec: &Exec) -> Explanation {
+        let step = self.trace(situation, ActionPart::Exec(exec));
+        Explanation { decision: step.decision.clone(), steps: vec![step] }
+    }
+
+    fn trace(&self, situation: &Situation<'_>, part: ActionPart<'_>) -> StepTrace {
+        let mut rules = Vec::new();
+        let decision = self.judge(situation, part, &mut |index, rule, outcome| {
+            rules.push(RuleTrace { index, rule: rule.to_string(), outcome: outcome.clone() });
+        });
+        let action = match part {
+            ActionPart::Call => format!("call {}", situation.caller.tool),
+            _ => part.to_string(),
+        };
+        StepTrace { action, why: why(&decision, &rules), rules, decision }
     }
 }
 

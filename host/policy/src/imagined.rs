@@ -9,7 +9,7 @@ use url::Url;
 
 use crate::nearest::hint;
 use crate::part::{Kind, Write};
-use crate::{Action, Change, ChangeKind, GuestPath, Request, Verdict};
+use crate::{Action, Change, ChangeKind, Exec, GuestPath, Request, Verdict};
 
 /// An action and the run around it, as a person writes them. Every key is optional.
 ///
@@ -18,6 +18,7 @@ use crate::{Action, Change, ChangeKind, GuestPath, Request, Verdict};
 /// | `action`, `plugin`, `tool`, `args` | who does what; an example takes the first three from its rule |
 /// | `path`, `size`, `change`, `from`, `folder` | the file, and for a write what happens to it |
 /// | `url`, `method`, `headers`, `body` or `json` | the request |
+/// | `argv` | the program and its arguments |
 /// | `vars`, `private`, `untrusted`, `approved` | the state of the run and the call |
 /// | `calls` | earlier calls, each with `tool`, `plugin`, `args` and `status` |
 /// | `user` | what the person typed: one turn or a list |
@@ -42,6 +43,7 @@ pub struct Imagined {
     headers: BTreeMap<String, String>,
     body: Option<String>,
     json: Option<Value>,
+    argv: Vec<String>,
     pub(crate) vars: BTreeMap<String, String>,
     pub(crate) private: bool,
     pub(crate) untrusted: bool,
@@ -67,10 +69,17 @@ pub(crate) enum UserWords {
     Several(Vec<String>),
 }
 
+/// What an [`Imagined`] puts to the policy.
+pub(crate) enum Subject {
+    Action(Action),
+    Exec(Exec),
+}
+
 impl Imagined {
     pub(crate) fn kind(&self) -> Kind {
         match (self.action, &self.url, &self.path) {
             (Some(kind), ..) => kind,
+            (None, ..) if !self.argv.is_empty() => Kind::Exec,
             (None, Some(_), _) => Kind::Http,
             (None, _, Some(_)) if self.has_change() => Kind::Write,
             (None, _, Some(_)) => Kind::Read,
@@ -87,7 +96,7 @@ impl Imagined {
         self.size.is_some() || self.change.is_some() || self.from.is_some() || self.folder
     }
 
-    pub(crate) fn action(&self, kind: Kind) -> Result<Action, String> {
+    pub(crate) fn action(&self, kind: Kind) -> Result<Subject, String> {
         let has_request = self.url.is_some()
             || self.method.is_some()
             || self.body.is_some()
@@ -97,13 +106,18 @@ impl Imagined {
             (self.path.is_some(), matches!(kind, Kind::Read | Kind::Write), "`path`"),
             (self.has_change(), kind == Kind::Write, "`size`, `change`, `from` or `folder`"),
             (has_request, kind == Kind::Http, "`url`, `method`, `headers`, `body` or `json`"),
+            (!self.argv.is_empty(), kind == Kind::Exec, "`argv`"),
         ] {
             if given && !fits {
                 return Err(format!("the action `{}` has no {keys}", kind.name()));
             }
         }
         let path = || self.path.clone().ok_or("it needs a `path`");
-        Ok(match kind {
+        Ok(Subject::Action(match kind {
+            Kind::Exec if self.argv.is_empty() => {
+                return Err("it needs an `argv`, such as [cargo, test]".to_owned());
+            }
+            Kind::Exec => return Ok(Subject::Exec(Exec::new(self.argv.clone()))),
             Kind::Call => Action::Call,
             Kind::Read => Action::Read { path: path()? },
             Kind::Write => {
@@ -111,7 +125,7 @@ impl Imagined {
                 Action::Write { changes: vec![Change { path: path()?, kind, size, folder }] }
             }
             Kind::Http => Action::Http(self.request()?),
-        })
+        }))
     }
 
     fn change(&self) -> Result<ChangeKind, String> {

@@ -4,7 +4,10 @@ use crate::files::is_state;
 use crate::glob::Reach;
 use crate::http::host_of;
 use crate::part::ActionPart;
-use crate::{Action, Basis, Decision, Outcome, Policy, Rule, Scope, Situation, Verdict, guidance};
+use crate::{
+    Action, Basis, Decision, Exec, Grants, Outcome, Policy, Rule, Scope, Situation, Verdict,
+    guidance,
+};
 
 /// Nobody reads a longer list before saying "always", so a wider diff is asked about every time.
 const MAX_SCOPES: usize = 16;
@@ -21,6 +24,12 @@ impl Policy {
             merge(&mut whole, self.judge(situation, part, &mut |_, _, _| {}))
         });
         whole.unwrap_or_else(|| Decision::new(Verdict::Allow, Basis::Default, "nothing changes"))
+    }
+
+    /// Judges the start of a native program. With no rule, it asks only if the plugin has `http`
+    /// grants: all else that a program does is staged.
+    pub fn decide_exec(&self, situation: &Situation<'_>, exec: &Exec) -> Decision {
+        self.judge(situation, ActionPart::Exec(exec), &mut |_, _, _| {})
     }
 
     pub(crate) fn judge(
@@ -45,9 +54,11 @@ impl Policy {
                 ask
             }
             (Some(deny), _) if deny.verdict == Verdict::Deny => deny,
-            (_, Some(leak)) => ask_unless_remembered(situation, part, Basis::PrivateData, leak),
+            (_, Some(leak)) => {
+                ask_unless_remembered(situation, Scope::around(part), Basis::PrivateData, leak)
+            }
             (Some(ruled), None) => ruled,
-            (None, None) => by_default(situation, part),
+            (None, None) => by_default(self.grants(situation.caller.plugin), situation, part),
         }
     }
 
@@ -55,7 +66,7 @@ impl Policy {
     fn ceiling(&self, situation: &Situation<'_>, part: ActionPart<'_>) -> Option<Decision> {
         let caller = &situation.caller;
         let has_effect = || match part {
-            ActionPart::Call | ActionPart::Read(_) => false,
+            ActionPart::Call | ActionPart::Read(_) | ActionPart::Exec(_) => false,
             ActionPart::Write(_) => true,
             ActionPart::Http { request, .. } => request.has_effect(),
         };
@@ -67,6 +78,7 @@ impl Policy {
         let grants = self.grants(caller.plugin);
         let (path, refusal) = match part {
             ActionPart::Call => return None,
+            ActionPart::Exec(exec) => return grants.exec_refusal(exec),
             ActionPart::Http { request, .. } => return grants.http_refusal(request),
             ActionPart::Read(path) => (path, self.read_refusal(grants, path)),
             ActionPart::Write(write) => {
@@ -126,12 +138,13 @@ impl Policy {
     }
 }
 
-fn by_default(situation: &Situation<'_>, part: ActionPart<'_>) -> Decision {
+fn by_default(grants: &Grants, situation: &Situation<'_>, part: ActionPart<'_>) -> Decision {
     let asks = match part {
         ActionPart::Call | ActionPart::Read(_) => false,
         // What is put into an incidental folder decides for the folder too.
         ActionPart::Write(write) => !write.incidental,
         ActionPart::Http { method, alias, .. } => !alias && !matches!(method, "GET" | "HEAD"),
+        ActionPart::Exec(_) => !grants.http.is_empty(),
     };
     if !asks {
         return Decision::new(Verdict::Allow, Basis::Default, "it is granted, and no rule objects");
@@ -140,16 +153,20 @@ fn by_default(situation: &Situation<'_>, part: ActionPart<'_>) -> Decision {
         Some(cause) => format!("this run has {cause}, and is about to {}", effect(part)),
         None => format!("{} is about to {}", situation.caller.tool, effect(part)),
     };
-    ask_unless_remembered(situation, part, Basis::Default, reason)
+    let scope = match part {
+        ActionPart::Exec(exec) => grants.exec_grant(exec).map(|it| Scope::Program(it.to_string())),
+        _ => Scope::around(part),
+    };
+    ask_unless_remembered(situation, scope, Basis::Default, reason)
 }
 
 fn ask_unless_remembered(
     situation: &Situation<'_>,
-    part: ActionPart<'_>,
+    scope: Option<Scope>,
     basis: Basis,
     reason: String,
 ) -> Decision {
-    match Scope::around(part) {
+    match scope {
         Some(scope) if scope.is_remembered(situation) => Decision::new(
             Verdict::Allow,
             Basis::Remembered,
@@ -169,6 +186,7 @@ fn effect(part: ActionPart<'_>) -> String {
         ActionPart::Http { request, method, .. } => {
             format!("send {method} to {}", host_of(&request.url))
         }
+        ActionPart::Exec(exec) => format!("run {}, with access to the network", exec.program()),
         ActionPart::Call | ActionPart::Read(_) => part.to_string(),
     }
 }

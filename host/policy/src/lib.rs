@@ -4,7 +4,8 @@
 //!
 //! 1. Do the plugin's [`Grants`] cover it? If not, the answer is no.
 //! 2. Which [`Rule`]s match? The strictest wins, and one that cannot be evaluated denies.
-//! 3. With none, does it have an effect? Writes and requests other than GET and HEAD ask.
+//! 3. With none, does it have an effect? Writes and requests other than GET and HEAD ask, and
+//!    so does the start of a program that has a network.
 //! 4. Would private data leave? Then a request asks, whatever a plain allow rule says.
 //! 5. Does a [`Remembered`] answer settle an ask of 3 or 4?
 //!
@@ -14,6 +15,7 @@ mod action;
 mod decision;
 mod dry_run;
 mod examples;
+mod exec;
 mod explain;
 mod files;
 #[cfg(test)]
@@ -41,6 +43,7 @@ pub use action::{Action, Change, ChangeKind, Request};
 pub use decision::{Basis, Decision, MissingGrant, Verdict, Visibility};
 pub use dry_run::{ImaginedError, KnownTool};
 pub use examples::ExampleResult;
+pub use exec::{Exec, ExecGrant};
 pub use explain::{Explanation, RuleTrace, StepTrace};
 pub use guidance::{GUIDANCE_FILE, GuidanceLinks, is_guidance_name};
 pub use http::{HttpGrant, Origin};

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::action::reading;
 use crate::http::origin_of;
-use crate::{Action, Change, ChangeKind, GuestPath, Request};
+use crate::{Action, Change, ChangeKind, Exec, GuestPath, Request};
 
 /// What a rule's `action` selects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -18,10 +18,11 @@ pub(crate) enum Kind {
     Read,
     Write,
     Http,
+    Exec,
 }
 
 impl Kind {
-    pub(crate) const ALL: [Self; 4] = [Self::Call, Self::Read, Self::Write, Self::Http];
+    pub(crate) const ALL: [Self; 5] = [Self::Call, Self::Read, Self::Write, Self::Http, Self::Exec];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
@@ -29,6 +30,7 @@ impl Kind {
             Self::Read => "read",
             Self::Write => "write",
             Self::Http => "http",
+            Self::Exec => "exec",
         }
     }
 }
@@ -48,6 +50,7 @@ pub(crate) enum ActionPart<'a> {
         /// do not, so that allowing `/refunds/` is enough.
         alias: bool,
     },
+    Exec(&'a Exec),
 }
 
 /// One path of a diff.
@@ -93,6 +96,7 @@ impl ActionPart<'_> {
             Self::Call => Kind::Call,
             Self::Read(_) => Kind::Read,
             Self::Write(_) => Kind::Write,
+            Self::Exec(_) => Kind::Exec,
             Self::Http { .. } => Kind::Http,
         }
     }
@@ -130,6 +134,7 @@ impl fmt::Display for ActionPart<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Call => f.write_str("call"),
+            Self::Exec(exec) => write!(f, "run {exec}"),
             Self::Read(path) => write!(f, "read {path}"),
             Self::Write(Write { path, change, .. }) => write!(f, "write {path} ({change})"),
             Self::Http { request, method, path, .. } => {

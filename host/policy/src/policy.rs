@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::{GuidanceLinks, HttpGrant, Origin, PathPattern, Rule};
+use crate::part::Kind;
+use crate::{ExecGrant, GuidanceLinks, HttpGrant, Origin, PathPattern, Rule};
 
 /// The grants and rules of a workspace.
 #[derive(Clone, Debug, Default)]
@@ -41,6 +42,10 @@ pub struct Grants {
     pub state: bool,
     /// Whether its output leaves `run.untrusted` unset.
     pub trusted: bool,
+    /// The native programs that it may start.
+    pub exec: Vec<ExecGrant>,
+    /// The tools that it may call. `*` stands for all those of other plugins.
+    pub calls: Vec<String>,
 }
 
 static NO_GRANTS: Grants = Grants {
@@ -51,12 +56,24 @@ static NO_GRANTS: Grants = Grants {
     secret_origins: Vec::new(),
     state: false,
     trusted: false,
+    exec: Vec::new(),
+    calls: Vec::new(),
 };
 
 impl Policy {
     /// The grants of `plugin`, which are empty if it is not listed.
     pub fn grants(&self, plugin: &str) -> &Grants {
         self.plugins.get(plugin).unwrap_or(&NO_GRANTS)
+    }
+
+    /// Whether `plugin` may call `tool`, which is one of `owner`'s.
+    pub fn may_call(&self, plugin: &str, tool: &str, owner: &str) -> bool {
+        self.grants(plugin).calls.iter().any(|it| it == tool || (it == "*" && owner != plugin))
+    }
+
+    /// Whether any rule judges reads.
+    pub fn has_read_rules(&self) -> bool {
+        self.rules.iter().any(|rule| rule.kind() == Kind::Read)
     }
 
     /// Whether a decision on `tool` can depend on the run's earlier calls.

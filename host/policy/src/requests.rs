@@ -25,6 +25,13 @@ impl Policy {
     }
 }
 
+impl Grants {
+    /// Whether an `http` grant names this machine.
+    pub fn names_loopback(&self) -> bool {
+        self.http.iter().any(HttpGrant::is_loopback)
+    }
+}
+
 impl MissingGrant {
     /// The grant that would let `request` reach a private or loopback address.
     pub fn for_private_address(request: &Request) -> Self {

@@ -22,6 +22,7 @@ use crate::{Basis, Decision, Imagined, Marks, Situation, SyntaxError, Verdict};
 /// | `read` | `path` |
 /// | `write` | `path`, `size`, `folder`, `change` (`created`, `changed`, `moved` or `deleted`) |
 /// | `http` | `request.{method,url,origin,host,path,query,headers,body,json,size}` |
+/// | `exec` | `program` (its name, without a folder), `argv` (the program, then its arguments) |
 ///
 /// It adds `from_user(value)` and `sum(list)`, and departs from CEL wherever CEL would let a rule
 /// miss in silence: there is one kind of number, so `7 / 2` is `3.5`; comparing unlike types fails;

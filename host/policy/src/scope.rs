@@ -24,6 +24,8 @@ pub enum Scope {
         /// Whole segments.
         prefix: String,
     },
+    /// Starts of the program that this entry of `exec` names.
+    Program(String),
 }
 
 /// A yes that outlives its call.
@@ -43,7 +45,7 @@ impl Scope {
     /// The scope to offer for `part`: a file's folder, a page's neighbours, or one endpoint.
     pub(crate) fn around(part: ActionPart<'_>) -> Option<Self> {
         match part {
-            ActionPart::Call | ActionPart::Read(_) => None,
+            ActionPart::Call | ActionPart::Read(_) | ActionPart::Exec(_) => None,
             ActionPart::Write(write) if write.new_folder => Some(Self::Folder(write.path.clone())),
             ActionPart::Write(write) => Some(Self::Folder(write.path.parent().unwrap_or_default())),
             ActionPart::Http { request, method, path, .. } => {
@@ -79,6 +81,7 @@ impl Scope {
                 (method, origin) == (inner_method, inner_origin)
                     && below.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
             }
+            (Self::Program(entry), Self::Program(inner)) => entry == inner,
             _ => false,
         }
     }
@@ -90,6 +93,7 @@ impl fmt::Display for Scope {
             Self::Folder(folder) if folder.is_root() => {
                 f.write_str("writes anywhere in the workspace and its mounts")
             }
+            Self::Program(entry) => write!(f, "`{entry}` with any arguments"),
             Self::Folder(folder) => write!(f, "writes in {folder}/"),
             Self::Requests { method, origin, prefix } => {
                 write!(f, "{method} {origin}{}/**", prefix.trim_end_matches('/'))

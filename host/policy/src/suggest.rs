@@ -10,7 +10,9 @@ use crate::files::is_state;
 use crate::part::ActionPart;
 use crate::pattern::is_sensitive;
 use crate::syntax::quoted;
-use crate::{Action, Decision, GuestPath, HttpGrant, MissingGrant, PathPattern, Policy, Verdict};
+use crate::{
+    Action, Decision, Exec, GuestPath, HttpGrant, MissingGrant, PathPattern, Policy, Verdict,
+};
 
 /// Grants by plugin. It displays as the `plugins` section of a config, with refusals commented out.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -27,6 +29,8 @@ struct Used {
     kept_reads: Option<BTreeSet<String>>,
     written: BTreeSet<GuestPath>,
     http: BTreeSet<String>,
+    exec: BTreeSet<String>,
+    calls: BTreeSet<String>,
     state: bool,
     refused: BTreeSet<Refusal>,
 }
@@ -37,6 +41,10 @@ struct SmallestGrants<'a> {
     read: BTreeSet<String>,
     write: BTreeSet<String>,
     http: &'a BTreeSet<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    exec: &'a BTreeSet<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    calls: &'a BTreeSet<String>,
     state: bool,
     refused: &'a BTreeSet<Refusal>,
 }
@@ -56,8 +64,7 @@ pub fn suggest<'a>(
     for (plugin, action, decision) in accesses {
         let used = suggestion.plugins.entry(plugin.to_owned()).or_default();
         if decision.verdict == Verdict::Deny {
-            let Decision { missing_grant, reason, .. } = decision.clone();
-            used.refused.insert(Refusal { missing_grant, reason });
+            used.refuse(decision);
         } else {
             ActionPart::each(action, |part| used.record(part));
         }
@@ -78,6 +85,22 @@ impl Suggestion {
         }
     }
 
+    /// Adds the entry of `policy` by which `plugin` started a program, or else the refusal. A
+    /// program's reads are not known, so the plugin keeps its read grants.
+    pub fn add_exec(&mut self, policy: &Policy, plugin: &str, exec: &Exec, decision: &Decision) {
+        let used = self.plugins.entry(plugin.to_owned()).or_default();
+        if decision.verdict == Verdict::Deny {
+            return used.refuse(decision);
+        }
+        used.exec.extend(policy.grants(plugin).exec_grant(exec).map(ToString::to_string));
+        self.keep_reads(policy, plugin);
+    }
+
+    /// Adds a `tool` that `plugin` called.
+    pub fn add_call(&mut self, plugin: &str, tool: &str) {
+        self.plugins.entry(plugin.to_owned()).or_default().calls.insert(tool.to_owned());
+    }
+
     /// Lets `plugin` read all that `policy` does. For a run that read too many files to record.
     pub fn keep_reads(&mut self, policy: &Policy, plugin: &str) {
         let grants = policy.grants(plugin);
@@ -87,9 +110,14 @@ impl Suggestion {
 }
 
 impl Used {
+    fn refuse(&mut self, decision: &Decision) {
+        let Decision { missing_grant, reason, .. } = decision.clone();
+        self.refused.insert(Refusal { missing_grant, reason });
+    }
+
     fn record(&mut self, part: ActionPart<'_>) {
         match part {
-            ActionPart::Call => {}
+            ActionPart::Call | ActionPart::Exec(_) => {}
             ActionPart::Read(path) if is_state(path) => self.state = true,
             ActionPart::Write(write) if is_state(write.path) => self.state = true,
             ActionPart::Read(path) => drop(self.read.insert(path.clone())),
@@ -120,6 +148,8 @@ impl Used {
             },
             write: written.map(PathPattern::naming).collect(),
             http: &self.http,
+            exec: &self.exec,
+            calls: &self.calls,
             state: self.state,
             refused: &self.refused,
         }
@@ -157,7 +187,8 @@ impl fmt::Display for SmallestGrants<'_> {
     /// line break in a file's name from ending a comment.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let missing = || self.refused.iter().filter_map(|refusal| refusal.missing_grant.as_ref());
-        for (key, used) in [("read", &self.read), ("write", &self.write), ("http", self.http)] {
+        let lists = [("read", &self.read), ("write", &self.write), ("http", self.http)];
+        for (key, used) in lists.into_iter().chain([("exec", self.exec), ("calls", self.calls)]) {
             let refused: BTreeSet<_> =
                 missing().filter_map(MissingGrant::entry).filter(|(of, _)| *of == key).collect();
             if !used.is_empty() {

@@ -1,7 +1,7 @@
 //! The questions that the sandbox puts to its embedder while a call runs.
 
 use async_trait::async_trait;
-use paddock_policy::{GuestPath, Request, Visibility};
+use paddock_policy::{Exec, GuestPath, Marks, Request, Visibility};
 
 use crate::reply::{Response, SendError};
 
@@ -41,6 +41,61 @@ pub trait Guard: Send + Sync {
 
     /// What became of a request that was sent. The guest waits for this ruling.
     async fn responded(&self, request: &Request, reply: Result<&Response, &SendError>) -> Ruling;
+
+    /// The tools that the guest may call.
+    fn tools(&self) -> Vec<CallableTool> {
+        Vec::new()
+    }
+
+    /// The guest calls a tool, and waits for its output. `arguments` is the guest's own text.
+    async fn call(&self, _tool: &str, _arguments: &str) -> Result<String, Denial> {
+        Err(Denial::Error("this host lets no plugin call a tool".to_owned()))
+    }
+
+    /// The guest is about to start a native program.
+    async fn exec(&self, _exec: &Exec) -> Result<(), Denial> {
+        Err(Denial::Error("this host lets no plugin start a program".to_owned()))
+    }
+
+    /// Whether that program may see a visible file or folder. Its reads are not put to the guard,
+    /// so a yes stands for a read. Asked of every entry before each start.
+    fn shows_program(&self, _path: &GuestPath, _is_folder: bool) -> bool {
+        false
+    }
+
+    /// The marks of all that the program can know now. It gets no cache that was filled with more.
+    fn marks(&self) -> Marks {
+        Marks::default()
+    }
+}
+
+/// A tool that a guest may call.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CallableTool {
+    /// Its name.
+    pub name: String,
+    /// What it does.
+    pub description: String,
+    /// Its JSON Schema, as text.
+    pub input_schema: String,
+}
+
+impl CallableTool {
+    /// A tool with this name, description and schema.
+    pub fn new(name: String, description: String, input_schema: String) -> Self {
+        Self { name, description, input_schema }
+    }
+}
+
+/// Why a guest does not get the call or the program that it asked for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Denial {
+    /// The guest gets this error.
+    Error(String),
+    /// The instance is dropped at once, with its stage.
+    Halt,
 }
 
 /// A name in a folder.

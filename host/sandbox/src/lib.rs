@@ -1,17 +1,22 @@
 //! Runs untrusted WebAssembly tools with only the files and hosts that a [`Guard`] allows.
 //!
 //! [`runtime`] loads a plugin and runs each call in a fresh instance. [`files`] is the filesystem
-//! that it sees, with writes held in a stage. [`net`] is its only way out.
+//! that it sees, with writes held in a stage. [`net`] is its only way out. [`exec`] runs
+//! the native programs that it starts, on the same files and under the same guard.
 
 mod guard;
 mod limits;
 mod reply;
 
+pub mod exec;
 pub mod files;
 pub mod net;
 pub mod runtime;
 
-pub use guard::{Access, Entry, Excerpt, Guard, NoAccess, Refusal, RequestRuling, Ruling, Search};
+pub use guard::{
+    Access, CallableTool, Denial, Entry, Excerpt, Guard, NoAccess, Refusal, RequestRuling, Ruling,
+    Search,
+};
 pub use limits::Limits;
 
 /// The former name of [`RequestRuling`].

@@ -22,6 +22,14 @@ pub struct Limits {
     pub requests: u32,
     /// The body of one request or reply, in MiB.
     pub body_mb: u32,
+    /// Calls of other tools, with the calls that those make.
+    pub calls: u32,
+    /// The memory of a native program and its children together, in MiB.
+    pub exec_memory_mb: u32,
+    /// Their processes and threads.
+    pub exec_processes: u32,
+    /// What they write to disk, with what is in their cache already, in MiB.
+    pub exec_disk_mb: u32,
 }
 
 impl Limits {
@@ -40,6 +48,10 @@ impl Default for Limits {
             open_files: 128,
             requests: 32,
             body_mb: 8,
+            calls: 1_000,
+            exec_memory_mb: 4096,
+            exec_processes: 512,
+            exec_disk_mb: 8192,
         }
     }
 }

@@ -55,7 +55,10 @@ impl GateUpdates {
                 | Event::Received(id, _)
                 | Event::Observed(id, _)
                 | Event::Settled(id, _) => {
-                    let acted = |call: &&Call| call.exchanges.values().any(|it| it.sent.effect);
+                    let acted = |call: &&Call| {
+                        call.nested_effect.is_some()
+                            || call.exchanges.values().any(|it| it.sent.effect)
+                    };
                     updates.doubts.extend(run.call(*id).filter(acted).map(Doubt::of));
                 }
                 _ => {}

@@ -17,12 +17,16 @@
 //!
 //! Build the crate as a `cdylib` for `wasm32-wasip2`. Files, clocks and the environment are
 //! ordinary `std` calls, [`http`] sends requests, and what is printed goes to the call's log.
+//! [`calls`] reaches the other tools of the run, and [`exec`] starts native programs.
 //!
 //! A parameter is any type that implements `serde::Deserialize` and `schemars::JsonSchema`; an
 //! `Option` may be left out. A returned string reaches the model as it is, and any other
 //! `serde::Serialize` value as JSON. An `Err` fails the call, and the model reads its message.
 
+pub mod calls;
+mod commands;
 pub mod documents;
+pub mod exec;
 pub mod http;
 mod plugin;
 mod schema;

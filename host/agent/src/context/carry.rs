@@ -138,7 +138,7 @@ fn past_result(run: &Run, call: &Call, text: String, failed: bool) -> PastResult
 /// What stands for the result of a call that has not ended.
 fn unfinished(call: &Call) -> Option<String> {
     call.outcome.is_none().then(|| {
-        if call.landing || call.effects().next().is_some() {
+        if call.landing || call.first_effect().is_some() {
             say!("observations/unknown", reason = "the turn stopped during this call")
         } else {
             say!("context/unfinished-call")
@@ -171,13 +171,32 @@ fn source(run: &Run, call: &Call) -> Option<Source> {
         files: call.files_read().cloned().collect(),
         approved: approved.collect(),
         inputs: call.inputs.clone(),
+        nested: nested_sources(run, call),
         unsent: call.output().is_some() && call.ended > last_request,
     };
     source.inputs.retain(|path, _| source.files.contains(path));
     let is_skill_file =
         call.name == LOAD_SKILL && call.output().is_some() && source.args["file"].is_string();
-    let is_in_question = !source.files.is_empty() || source.unsent || is_skill_file;
+    let is_in_question =
+        !source.files.is_empty() || !source.nested.is_empty() || source.unsent || is_skill_file;
     (call.outcome.is_some() && is_in_question).then_some(source)
+}
+
+fn nested_sources(run: &Run, call: &Call) -> Vec<Source> {
+    let mut sources = Vec::<Source>::new();
+    for mut source in run.nested_calls(call).filter_map(|nested| source(run, nested)) {
+        let inner = std::mem::take(&mut source.nested);
+        for source in inner.into_iter().chain([source]).filter(|it| !it.files.is_empty()) {
+            match sources.iter_mut().find(|known| known.tool == source.tool) {
+                Some(known) => {
+                    known.files.extend(source.files);
+                    known.approved.extend(source.approved);
+                }
+                None => sources.push(source),
+            }
+        }
+    }
+    sources
 }
 
 /// Its answer, also if it has stopped at the review that follows that.

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
-use paddock_policy::{Action, Basis};
+use paddock_policy::Basis;
 
 use crate::model::Arguments;
 use crate::prompts::say;
-use crate::run::{Call, Choice, Deed, Outcome, Run};
+use crate::run::{Call, CallStatus, Choice, Deed, Outcome, Run};
 
 /// The most notes of one sort that follow a result.
 const NOTES: usize = 3;
@@ -93,6 +93,12 @@ fn notes(run: &Run, call: &Call, outcome: &Outcome) -> Vec<String> {
             },
         ));
         notes.extend(declined_steps(run, call).take(NOTES));
+        // The tool may have kept a failure to itself.
+        let with = |status| run.below(call.id).filter(move |it| it.status() == status).take(NOTES);
+        notes.extend(with(CallStatus::Unknown).chain(with(CallStatus::Denied)).map(|it| {
+            let result = format!("{:.300}", observation(run, it));
+            say!("observations/nested-call", tool = it.name, result = result)
+        }));
         if notes.is_empty() && outcome.output().is_none() && call.refusals().next().is_some() {
             notes.push(say!("observations/grant-refusal"));
         }
@@ -103,6 +109,10 @@ fn notes(run: &Run, call: &Call, outcome: &Outcome) -> Vec<String> {
                 .take(NOTES)
                 .map(|it| say!("observations/effect-sent", request = it.sent)),
         );
+        let acted = run.nested_calls(call).filter(|it| it.may_have_acted()).count();
+        if let Some(tool) = call.nested_effect.as_ref().filter(|_| acted > 0) {
+            notes.push(say!("observations/nested-effects", count = acted, tool = tool));
+        }
     }
     notes
 }
@@ -110,8 +120,8 @@ fn notes(run: &Run, call: &Call, outcome: &Outcome) -> Vec<String> {
 fn declined_steps(run: &Run, call: &Call) -> impl Iterator<Item = String> {
     run.approvals_of(call.id).filter_map(|approval| {
         let Choice::No(reason) = &approval.answer.as_ref()?.0.choice else { return None };
-        let action: &Action = &approval.ask.attempt()?.action;
-        let deed = Deed::Action(action.clone());
+        let exec = approval.ask.exec().map(|it| Deed::Exec(it.exec.clone()));
+        let deed = approval.ask.attempt().map(|it| Deed::Action(it.action.clone())).or(exec)?;
         Some(say!("observations/step-declined", deed = deed, reason = their(reason.as_ref())))
     })
 }

@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::{log, repeat};
 use crate::context::tools::{host_tool, is_allowed};
 use crate::gate::{Admission, Gate, Halt};
+use crate::nested::abandon;
 use crate::recorder::Recorder;
 use crate::run::{Call, CallId, Ending, Event, Outcome, Purpose, Run};
 use crate::store::StoreError;
@@ -39,6 +40,8 @@ pub(super) struct CallRunner<'a> {
     pub gate: &'a dyn Gate,
     pub cancel: &'a CancellationToken,
     pub host_tools: Option<HostTools<'a>>,
+    /// How many tools are waiting for these calls.
+    pub depth: usize,
 }
 
 /// A call that passed the loop's own checks.
@@ -97,7 +100,7 @@ impl CallRunner<'_> {
                 None => admitted.extend(self.authorize(call).await?),
             }
         }
-        let running = admitted.iter().map(|call| self.gate.execute(self.admission(call)));
+        let running = admitted.iter().map(|call| self.execute(call));
         join_all(running).await.into_iter().collect::<Result<(), _>>()?;
         self.recorder.read(|run| batch.iter().for_each(|id| log::result(run, *id)));
         self.require_outcomes(batch)
@@ -116,11 +119,14 @@ impl CallRunner<'_> {
         Ok(None)
     }
 
-    /// Stops the run if the gate has left one of `calls` open.
+    /// Stops the run if the gate has left one of `calls` open. The others leave no call of their
+    /// own waiting.
     pub(super) fn require_outcomes(&self, calls: &[CallId]) -> Result<(), RunStop> {
-        let ended =
-            |run: &Run| calls.iter().all(|id| run.call(*id).is_some_and(|it| it.outcome.is_some()));
-        match (self.recorder.read(ended), self.cancel.is_cancelled()) {
+        let has_ended = |id: &&CallId| {
+            self.recorder.read(|run| run.call(**id).is_some_and(|it| it.outcome.is_some()))
+        };
+        calls.iter().filter(has_ended).for_each(|id| abandon(self.recorder, *id));
+        match (calls.iter().all(|id| has_ended(&id)), self.cancel.is_cancelled()) {
             (true, _) => Ok(()),
             (false, true) => Err(RunStop::Ended(Ending::Cancelled)),
             (false, false) => Err(RunStop::Ended(Ending::Waiting)),
@@ -164,7 +170,8 @@ impl CallRunner<'_> {
     /// The arguments that the tool of `call` is to get.
     fn arguments(&self, run: &Run, call: &Call) -> Result<Value, Outcome> {
         let own = host_tool(&call.name).zip(self.host_tools);
-        let allowed = |name: &str| call.purpose.is_some() || is_allowed(run, name);
+        let is_hosts = call.purpose.is_some() && call.caller().is_none();
+        let allowed = |name: &str| is_hosts || is_allowed(run, name);
         let offer = self.gate.offer(&call.name).filter(|_| allowed(&call.name));
         let Some(signature) = own.map(|(signature, _)| signature).or(offer.map(|it| it.signature))
         else {
@@ -180,7 +187,7 @@ impl CallRunner<'_> {
         let args =
             signature.check(call.args().ok_or(Outcome::Unreadable)?).map_err(Outcome::Invalid)?;
         // The host finds its own calls again by their arguments, so those stay as they are.
-        let relative = call.purpose.is_none().then(|| self.gate.relative_paths(&call.name, &args));
+        let relative = (!is_hosts).then(|| self.gate.relative_paths(&call.name, &args));
         Ok(relative.flatten().and_then(|it| signature.check(&it).ok()).unwrap_or(args))
     }
 
@@ -192,6 +199,9 @@ impl CallRunner<'_> {
         if is_new && !is_polled && repeat::is_repeat(run, call, self.gate) {
             return Err(Outcome::Repeated);
         }
+        if let Some(declined) = repeat::declined_before(run, call) {
+            return Err(declined);
+        }
         match own.and_then(|answer| answer(run, &call.name, &args)) {
             Some(outcome) => Err(outcome),
             None => Ok(Ready { id: call.id, tool: call.name.clone(), args }),
@@ -199,6 +209,13 @@ impl CallRunner<'_> {
     }
 
     pub(super) fn admission<'a>(&'a self, Ready { id, tool, args }: &'a Ready) -> Admission<'a> {
-        Admission { recorder: self.recorder, id: *id, tool, args, cancel: self.cancel }
+        Admission {
+            recorder: self.recorder,
+            id: *id,
+            tool,
+            args,
+            cancel: self.cancel,
+            nested: None,
+        }
     }
 }

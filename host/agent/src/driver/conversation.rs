@@ -64,8 +64,13 @@ impl Agent {
     pub async fn compact(&self, start: Start, latest: &str, gate: &dyn Gate) -> Option<Compaction> {
         let recorder = &Arc::new(Recorder::start(Arc::new(Nowhere), start, Arc::new(|_, _| {})));
         let tools: &Vec<_> = &gate.offers().iter().map(|it| it.signature.spec().clone()).collect();
-        let calls =
-            CallRunner { recorder, gate, cancel: &CancellationToken::new(), host_tools: None };
+        let calls = CallRunner {
+            recorder,
+            gate,
+            cancel: &CancellationToken::new(),
+            host_tools: None,
+            depth: 0,
+        };
         let (approver, limits) = (&Nobody, self.limits);
         let drive = RunLoop { agent: self, calls, approver, listener: &|_| {}, tools, limits };
         drive.calls.recheck_earlier_turns();

@@ -57,7 +57,7 @@ impl CallRunner<'_> {
     /// Withholds each result of the `chosen` calls that a validator turns down.
     pub(super) async fn validate_results(
         &self,
-        chosen: fn(&Run) -> Vec<&Call>,
+        chosen: impl Fn(&Run) -> Vec<&Call>,
     ) -> Result<(), RunStop> {
         let has_validator =
             |call: &&Call| self.validates_result_of(&call.name) && call.output().is_some();
@@ -123,7 +123,8 @@ impl CallRunner<'_> {
             Some((skill, file)) => {
                 self.recorder.read(|run| self.gate.read_skill(run, skill, Some(file)).is_ok())
             }
-            None => source.files.is_empty() || self.gate.readmit(self.recorder, source),
+            None => (std::iter::once(source).chain(&source.nested))
+                .all(|it| it.files.is_empty() || self.gate.readmit(self.recorder, it)),
         }
     }
 
@@ -136,6 +137,7 @@ impl CallRunner<'_> {
         let shown = run.attachments(None).into_iter().chain(shown);
         let stale = shown.filter(|call| call.output().is_some()).filter_map(|call| {
             let repeatable = call.exchanges.is_empty()
+                && call.nested.is_empty()
                 && run.approvals_of(call.id).next().is_none()
                 && !self.validates_result_of(&call.name);
             if !repeatable && !call.outdated.is_empty() {
@@ -174,7 +176,7 @@ impl CallRunner<'_> {
             if let Some(call) = self.check(id)
                 && let Some(call) = self.authorize(call).await?
             {
-                self.gate.execute(self.admission(&call)).await?;
+                self.execute(&call).await?;
             }
             self.require_outcomes(&[id])?;
         }

@@ -7,6 +7,7 @@ mod host_calls;
 mod inbox;
 mod limits;
 mod log;
+mod nested;
 mod once;
 mod repeat;
 mod summarize;
@@ -181,6 +182,7 @@ impl Agent {
             gate,
             cancel: &cancel.child_token(),
             host_tools: Some(&host_tools),
+            depth: 0,
         };
         let limits = recorder.read(|run| self.limits.within(&run.start.briefing));
         let drive = RunLoop { agent: self, calls, approver, listener, tools, limits };
@@ -238,7 +240,7 @@ pub async fn drive_call(
         }
         _ => Ending::Finished,
     };
-    let acted = CallRunner { recorder, gate, cancel, host_tools: None }.act().await;
+    let acted = CallRunner { recorder, gate, cancel, host_tools: None, depth: 0 }.act().await;
     stop_run(recorder, acted.err().unwrap_or_else(|| RunStop::Ended(recorder.read(ending)))).await
 }
 

@@ -46,7 +46,7 @@ impl Approver for Approvals {
     async fn answer(&self, _: &Recorder, ask: &Ask) -> Option<Answer> {
         let response = match self {
             Self::All(response) => Some(response),
-            Self::ByTool(tools) => ask.attempt().and_then(|attempt| tools.get(&attempt.tool)),
+            Self::ByTool(tools) => ask.tool().and_then(|tool| tools.get(tool)),
         };
         let choice = match response {
             Some(Response::Approve) => Choice::Once,

@@ -24,9 +24,9 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// The calls that the model asked for, in `run` and in its children.
+/// The calls that the model asked for, directly or through a tool, in `run` and in its children.
 fn model_calls(run: &Run) -> impl Iterator<Item = &Call> {
     let by_model = |run: &Run| run.start.parent.is_none() || !run.steps.is_empty();
     let calls = run.tree_calls().into_iter().filter(move |(run, _)| by_model(run));
-    calls.map(|(_, call)| call).filter(|call| call.purpose.is_none())
+    calls.map(|(_, call)| call).filter(|call| call.purpose.is_none() || call.caller().is_some())
 }

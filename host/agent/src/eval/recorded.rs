@@ -40,7 +40,7 @@ fn approvals(run: &Run) -> Approvals {
             Some(_) => Response::Deny,
             None => Response::Wait,
         };
-        Some((approval.ask.attempt()?.tool.clone(), response))
+        Some((approval.ask.tool()?.to_owned(), response))
     });
     let held = run.calls.iter().filter(|call| call.held.is_some());
     let tools: BTreeMap<_, _> =

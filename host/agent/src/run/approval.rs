@@ -1,11 +1,11 @@
 //! Questions put to a person, and their answers.
 
 use jiff::Timestamp;
-use paddock_policy::{Action, Remembered, Scope};
+use paddock_policy::{Action, Exec, Remembered, Scope};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{CallId, Proposal};
+use super::{Beginning, Call, CallId, Proposal};
 
 /// A question for a person.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,7 +35,7 @@ impl Ask {
     pub fn attempt(&self) -> Option<&Attempt> {
         match &self.subject {
             Subject::Attempt(attempt) => Some(attempt),
-            Subject::Surge | Subject::Review(_) => None,
+            Subject::Surge | Subject::Review(_) | Subject::Exec(_) => None,
         }
     }
 
@@ -43,21 +43,40 @@ impl Ask {
     pub fn proposal(&self) -> Option<&Proposal> {
         match &self.subject {
             Subject::Review(proposal) => Some(proposal),
-            Subject::Attempt(_) | Subject::Surge => None,
+            Subject::Attempt(_) | Subject::Surge | Subject::Exec(_) => None,
+        }
+    }
+
+    /// The program that a call wants to start, if that is what is asked.
+    pub fn exec(&self) -> Option<&ExecAttempt> {
+        match &self.subject {
+            Subject::Exec(attempt) => Some(attempt),
+            Subject::Attempt(_) | Subject::Surge | Subject::Review(_) => None,
         }
     }
 
     /// The call that waits for the answer.
     pub fn call(&self) -> Option<CallId> {
-        self.attempt().map(|attempt| attempt.call)
+        self.attempt().map(|it| it.call).or(self.exec().map(|it| it.call))
+    }
+
+    /// The tool of that call.
+    pub fn tool(&self) -> Option<&str> {
+        self.attempt().map(|it| &*it.tool).or(self.exec().map(|it| &*it.tool))
+    }
+
+    /// The name and SHA-256 of that tool's plugin.
+    pub fn plugin(&self) -> Option<(&str, &str)> {
+        let of_exec = self.exec().map(|it| (&*it.plugin, &*it.digest));
+        self.attempt().map(|it| (&*it.plugin, &*it.digest)).or(of_exec)
     }
 
     /// What policy is to remember if the answer is "for this run" or "always".
     pub fn remembered(&self) -> Vec<Remembered> {
-        let Some(attempt) = self.attempt() else { return Vec::new() };
+        let Some((plugin, digest)) = self.plugin() else { return Vec::new() };
         let remember = |scope: &Scope| Remembered {
-            plugin: attempt.plugin.clone(),
-            digest: attempt.digest.clone(),
+            plugin: plugin.to_owned(),
+            digest: digest.to_owned(),
             scope: scope.clone(),
             private: self.private,
         };
@@ -76,6 +95,37 @@ pub enum Subject {
     Surge,
     /// Landing the changes that a run has held.
     Review(Box<Proposal>),
+    /// A native program that a call wants to start.
+    Exec(Box<ExecAttempt>),
+}
+
+/// One call's start of a native program.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ExecAttempt {
+    /// The call.
+    pub call: CallId,
+    /// The plugin's name.
+    pub plugin: String,
+    /// The plugin's SHA-256.
+    pub digest: String,
+    /// The tool's name.
+    pub tool: String,
+    /// The call's arguments.
+    pub args: Value,
+    /// The program and its arguments.
+    pub exec: Exec,
+    /// How many starts the call asked for before it, so that one yes starts one program.
+    pub ordinal: u32,
+}
+
+impl ExecAttempt {
+    /// The start of `exec` by `call`. `None` unless that has begun.
+    pub fn new(call: &Call, exec: Exec, ordinal: u32) -> Option<Self> {
+        let Beginning { plugin, digest, .. } = call.beginning.clone()?;
+        let (tool, args) = (call.name.clone(), call.args()?.clone());
+        Some(Self { call: call.id, plugin, digest, tool, args, exec, ordinal })
+    }
 }
 
 /// One action of one call.

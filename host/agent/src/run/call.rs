@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use jiff::Timestamp;
-use paddock_policy::{Action, Decision, GuestPath, PastCall, Verdict};
+use paddock_policy::{Action, Decision, Exec, GuestPath, PastCall, Verdict};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -42,6 +42,14 @@ pub struct Call {
     pub accesses: Vec<Access>,
     /// The requests that left, by their ordinal.
     pub exchanges: BTreeMap<u32, Exchange>,
+    /// The calls that its tool made, by their ordinal.
+    pub nested: Vec<CallId>,
+    /// How many calls its tool made, and theirs in turn, in all its attempts.
+    pub descendants: usize,
+    /// The tool of the first of those that may have changed something.
+    pub nested_effect: Option<String>,
+    /// For a nested call, its arguments before they were converted.
+    pub(crate) sent: Option<Value>,
     /// What its clocks read.
     pub clock: Option<Value>,
     /// The changes that it proposed.
@@ -88,6 +96,10 @@ impl Call {
             retries: 0,
             accesses: Vec::new(),
             exchanges: BTreeMap::new(),
+            nested: Vec::new(),
+            descendants: 0,
+            nested_effect: None,
+            sent: None,
             clock: None,
             staged: None,
             held: None,
@@ -131,6 +143,33 @@ impl Call {
         })
     }
 
+    /// The call whose tool made this one.
+    pub fn caller(&self) -> Option<CallId> {
+        match self.purpose? {
+            Purpose::Nested(caller, _) => Some(caller),
+            _ => None,
+        }
+    }
+
+    /// What it has done that a fresh start would do again, to complete "the call had …".
+    pub fn first_effect(&self) -> Option<String> {
+        let sent = self.effects().next().map(|it| format!("sent {}", it.sent));
+        sent.or_else(|| Some(format!("called {}", self.nested_effect.as_ref()?)))
+    }
+
+    /// Whether it may have changed anything, itself or through a call of its own.
+    pub fn may_have_acted(&self) -> bool {
+        self.landing || self.held.is_some() || self.first_effect().is_some()
+    }
+
+    /// The outcome of a restart that takes another way, unless the first way changed nothing.
+    pub fn diverged(&self) -> Option<Outcome> {
+        let effect = self.first_effect()?;
+        Some(Outcome::Unknown(format!(
+            "the call had {effect}, and took another way when it was started again"
+        )))
+    }
+
     /// The side effect that may have left and has no reply.
     pub fn unanswered_effect(&self) -> Option<&Sending> {
         let answered = |it: &Exchange| matches!(it.received, Some(Received::Reply { .. }));
@@ -139,9 +178,9 @@ impl Call {
 
     /// `outcome`, unless it would hide that an earlier attempt at this call has had an effect.
     pub fn cut_short(&self, outcome: Outcome) -> Outcome {
-        match self.effects().next() {
-            Some(Exchange { sent, .. }) => {
-                Outcome::Unknown(format!("the call had sent {sent} and can no longer be finished"))
+        match self.first_effect() {
+            Some(effect) => {
+                Outcome::Unknown(format!("the call had {effect} and can no longer be finished"))
             }
             None if self.landing => {
                 Outcome::Unknown("the call was interrupted while its changes landed".to_owned())
@@ -208,6 +247,8 @@ pub enum Purpose {
     Answer(usize, usize),
     /// To read a path that the user named.
     Attachment,
+    /// Because the tool of this call asked for it, after this many others.
+    Nested(CallId, usize),
 }
 
 impl fmt::Display for Purpose {
@@ -217,6 +258,7 @@ impl fmt::Display for Purpose {
             Self::Arguments(call, _) => write!(f, "validates the arguments of call {call}"),
             Self::Result(call, _) => write!(f, "validates the result of call {call}"),
             Self::Answer(step, _) => write!(f, "validates the answer of step {step}"),
+            Self::Nested(call, _) => write!(f, "makes a call for call {call}"),
             Self::Attachment => f.write_str("reads a path that the user named"),
         }
     }
@@ -247,6 +289,8 @@ pub enum Deed {
     Action(Action),
     /// Listing a folder.
     List(GuestPath),
+    /// Starting a native program.
+    Exec(Exec),
     /// Something with no valid path or URL.
     Other(String),
 }
@@ -262,6 +306,7 @@ impl fmt::Display for Deed {
                 _ => write!(f, "write {} paths", changes.len()),
             },
             Self::List(folder) => write!(f, "list {folder}"),
+            Self::Exec(exec) => write!(f, "run {:.500}", exec.to_string()),
             Self::Other(what) => f.write_str(what),
         }
     }

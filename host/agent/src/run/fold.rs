@@ -5,7 +5,7 @@ use paddock_policy::GuestPath;
 
 use super::{
     Approval, Beginning, Call, CallId, Edit, Event, Exchange, Fit, Goal, Purpose, Record, Recovery,
-    Reference, Run, Start, Step, Summary,
+    Reference, Run, Sending, Start, Step, Summary,
 };
 use crate::model::{Arguments, CacheUsage, Capacity, Reply, ToolCall, Usage};
 
@@ -20,6 +20,12 @@ impl Run {
     /// Takes in the next event.
     pub fn apply(&mut self, Record { at, event }: &Record) {
         self.keep_time(*at, event);
+        if let Event::Sending(id, Sending { effect: true, .. })
+        | Event::Landing(id)
+        | Event::Held(id, _) = event
+        {
+            self.note_effect(*id);
+        }
         match event {
             Event::Started(start) => self.begin(start, *at),
             Event::Resumed => {
@@ -206,10 +212,33 @@ impl Run {
             (Purpose::Refresh(outdated), _) => {
                 self.update(outdated, |call| call.refresh = Some(id))
             }
+            (Purpose::Nested(caller, ordinal), _) => {
+                self.update(id, |call| call.sent = call.args().cloned());
+                self.update(caller, |call| {
+                    // A restart that takes another way leaves the rest of the old one behind.
+                    call.nested.truncate(ordinal);
+                    call.nested.push(id);
+                });
+                self.update_callers(id, |call| call.descendants += 1);
+            }
             (Purpose::Attachment, Some(step)) => step.attachments.push(id),
             (Purpose::Attachment, None) => self.task_attachments.push(id),
             _ => {}
         }
+    }
+
+    fn note_effect(&mut self, id: CallId) {
+        let nested = self.call(id).filter(|call| call.caller().is_some());
+        if let Some(tool) = nested.map(|call| call.name.clone()) {
+            self.update_callers(id, |call| {
+                call.nested_effect.get_or_insert_with(|| tool.clone());
+            });
+        }
+    }
+
+    fn update_callers(&mut self, id: CallId, change: impl Fn(&mut Call)) {
+        let callers: Vec<_> = self.callers(id).map(|call| call.id).collect();
+        callers.into_iter().for_each(|caller| self.update(caller, &change));
     }
 
     fn retrieve(&mut self, reference: &Reference) {
@@ -275,6 +304,7 @@ impl Call {
         if self.beginning.as_ref().is_some_and(|earlier| earlier.seed != beginning.seed) {
             self.retries += 1;
             self.exchanges.clear();
+            self.nested.clear();
             self.clock = None;
         }
         // Only a commit that met a conflict is followed by another start.

@@ -18,7 +18,7 @@ mod surroundings;
 mod transcript;
 pub(crate) mod tree_event;
 
-pub use approval::{Answer, Approval, Ask, Attempt, Choice, Subject};
+pub use approval::{Answer, Approval, Ask, Attempt, Choice, ExecAttempt, Subject};
 pub use briefing::{Briefing, OfferedSkill};
 pub use call::{Access, Call, CallId, CallStatus, Deed, Exchange, Outcome, Purpose};
 pub use delta::BodyDelta;

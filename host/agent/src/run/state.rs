@@ -16,7 +16,7 @@ use serde_json::Value;
 use self::family::Family;
 use super::review::{Resolution, Stage};
 use super::transcript::{Compaction, Transcript};
-use super::{Approval, Call, CallId, Ending, Fit, Goal, Reference, Start, Summary};
+use super::{Approval, Call, CallId, Ending, Fit, Goal, Purpose, Reference, Start, Summary};
 use crate::knowledge::Passage;
 use crate::model::{CacheUsage, Capacity, Reply, Usage};
 
@@ -259,6 +259,34 @@ impl Run {
         self.calls.get(id.0.checked_sub(1)?)
     }
 
+    /// The call whose tool made the call `id`, then the one that made that, and so on.
+    pub fn callers(&self, id: CallId) -> impl Iterator<Item = &Call> {
+        let caller = |call: &Call| self.call(call.caller().filter(|caller| *caller < call.id)?);
+        std::iter::successors(self.call(id).and_then(caller), move |call| caller(call))
+    }
+
+    /// The calls that the tool of `caller` made in any attempt, theirs in turn, and the validators
+    /// of all those.
+    pub(crate) fn below(&self, caller: CallId) -> impl Iterator<Item = &Call> {
+        let served = |call: &Call| match call.purpose? {
+            Purpose::Nested(id, _) | Purpose::Arguments(id, _) | Purpose::Result(id, _) => {
+                self.call(id).filter(|_| id < call.id)
+            }
+            _ => None,
+        };
+        let has_any = self.call(caller).is_some_and(|call| call.descendants > 0);
+        let later = self.calls.get(caller.0..).filter(|_| has_any).unwrap_or_default();
+        later.iter().filter(move |call| {
+            std::iter::successors(Some(*call), |it| served(it))
+                .any(|it| it.caller() == Some(caller))
+        })
+    }
+
+    /// The calls that the tool of `call` made.
+    pub fn nested_calls<'a>(&'a self, call: &'a Call) -> impl Iterator<Item = &'a Call> {
+        call.nested.iter().filter_map(|id| self.call(*id))
+    }
+
     /// The calls that `step` asked for.
     pub fn calls_of(&self, step: &Step) -> &[Call] {
         self.calls.get(step.calls.clone()).unwrap_or_default()
@@ -316,9 +344,24 @@ impl Run {
         self.approvals.iter().filter(move |approval| approval.ask.call() == Some(call))
     }
 
-    /// `run.calls` as rules see it when `call` is judged: the earlier calls that were let start.
+    /// `run.calls` as rules see it when `call` is judged: the earlier calls that were let start,
+    /// with those that their tools and its own have made.
     pub fn calls_before(&self, call: CallId) -> Vec<PastCall> {
-        let earlier = self.calls.iter().take_while(|earlier| earlier.id < call);
+        self.earlier_calls(call, true)
+    }
+
+    /// The same when its start is judged, which its own calls follow even after a restart.
+    pub fn calls_before_start(&self, call: CallId) -> Vec<PastCall> {
+        self.earlier_calls(call, false)
+    }
+
+    fn earlier_calls(&self, call: CallId, with_own: bool) -> Vec<PastCall> {
+        // A step's calls are all numbered before any that their tools make.
+        let is_nested = self.callers(call).next().is_some();
+        let counts =
+            |caller: &Call| (with_own && caller.id == call) || (!is_nested && caller.id < call);
+        let earlier =
+            self.calls.iter().filter(|it| it.id < call || self.callers(it.id).any(counts));
         self.sibling_calls().chain(earlier.filter_map(Call::past)).collect()
     }
 

@@ -189,6 +189,9 @@ pub struct Source {
     pub approved: BTreeSet<GuestPath>,
     /// The fingerprints of those that are watched.
     pub inputs: BTreeMap<GuestPath, String>,
+    /// The same of the calls that its tool made, with one for each tool.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) nested: Vec<Source>,
     /// Whether its turn stopped before a model saw it, and so perhaps before a validator did.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) unsent: bool,

@@ -1,6 +1,6 @@
 //! Makes the calls of a tree meet the policy as those of one run would.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -37,6 +37,7 @@ impl Children {
     /// Puts what the others have done and seen on the record of `own`, where a replay finds it.
     fn record_siblings(&self, own: &Recorder) {
         let (mut marks, told) = own.read(|run| (run.marks.clone(), run.family.told.clone()));
+        let told: HashSet<_> = told.iter().map(|it| (&it.run, it.id, &it.call.status)).collect();
         let (mut marked, mut news) = (false, Vec::new());
         for other in self.members.lock().iter().filter(|other| other.id() != own.id()) {
             other.read(|run| {
@@ -47,7 +48,9 @@ impl Children {
                         SiblingCall { run: run.id.clone(), id: call.id, call: call.past()? },
                     ))
                 });
-                news.extend(calls.filter(|(_, call)| !told.contains(call)));
+                news.extend(
+                    calls.filter(|(_, it)| !told.contains(&(&it.run, it.id, &it.call.status))),
+                );
             });
         }
         if marked {
@@ -95,7 +98,7 @@ impl<'a> ChildGate<'a> {
 
     async fn lock_for(&self, tool: &str) -> Hold {
         // Calls that run together share one hold: a second would queue behind a waiting sibling,
-        // which waits for the first.
+        // which waits for the first. So do a call and those that its tool makes.
         let shared = self.holds.lock().values().next().cloned();
         let call_lock = Arc::clone(&self.children.call_lock);
         match shared {
@@ -119,7 +122,10 @@ impl Gate for ChildGate<'_> {
     async fn authorize(&self, call: Admission<'_>) -> Result<(), Halt> {
         let locking = call.cancel.run_until_cancelled(self.lock_for(call.tool));
         let hold = locking.await.ok_or(Halt::Waiting)?;
-        self.children.record_siblings(call.recorder);
+        // No sibling has acted since the caller of a nested call took the lock.
+        if call.recorder.read(|run| run.callers(call.id).next().is_none()) {
+            self.children.record_siblings(call.recorder);
+        }
         self.inner.authorize(call).await?;
         self.holds.lock().insert(call.id, hold);
         Ok(())
@@ -131,8 +137,9 @@ impl Gate for ChildGate<'_> {
     }
 
     async fn execute(&self, call: Admission<'_>) -> Result<(), StoreError> {
-        let _hold = self.holds.lock().remove(&call.id);
-        self.inner.execute(call).await
+        let executed = self.inner.execute(call).await;
+        self.holds.lock().remove(&call.id);
+        executed
     }
 
     fn relative_paths(&self, tool: &str, arguments: &Value) -> Option<Value> {

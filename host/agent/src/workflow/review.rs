@@ -53,9 +53,10 @@ impl Tree<'_> {
         rejection.into_iter().chain([Move::Retried]).collect()
     }
 
-    /// The calls of every try of `lane`.
+    /// The calls of every try of `lane`, nested ones included.
     pub(super) fn calls(&self, lane: Role) -> Vec<&Call> {
-        self.tries(lane).flat_map(|(_, run)| run.asked_calls()).collect()
+        let calls = self.tries(lane).flat_map(|(_, run)| &run.calls);
+        calls.filter(|call| call.purpose.is_none() || call.caller().is_some()).collect()
     }
 
     /// `None` if the tool never had its say, which another try by the model would not cure.

@@ -24,7 +24,7 @@ approvals:
 hide: ["notes/private/**"]
 
 # A plugin can reach only what it is granted here. Each plugins/NAME.wasm is loaded;
-# the standard plugins (files, notes, fetch, calc) are on when they are listed.
+# the standard plugins (files, notes, fetch, calc, shell) are on when they are listed.
 plugins:
   calc:
   files:

@@ -80,6 +80,14 @@ async fn examine(harness: &Harness, overrides: &ModelOverrides, checks: &mut Che
         harness.store().verify().await.map(|()| "intact".to_owned()).map_err(|it| it.to_string()),
     );
     checks.add("plugins", plugins(harness).await);
+    for same in harness.catalog().tools.chunk_by(|a, b| Arc::ptr_eq(&a.plugin, &b.plugin)) {
+        let (plugin, name) = (&same[0].plugin, &same[0].plugin.name);
+        if let Some(checked) = plugin.check_programs().await {
+            let found =
+                checked.map(|()| format!("the programs of `{name}` are found, and run confined"));
+            checks.add("exec", found.map_err(|problem| format!("`{name}`: {problem}")));
+        }
+    }
     let models = harness
         .check_agent(overrides)
         .and_then(|()| harness.models(overrides, &|name| env::var(name).ok()));

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use paddock_agent::Store;
-use paddock_agent::run::{Access, Deed, Event, Run};
+use paddock_agent::run::{Access, Beginning, Deed, Event, Run};
 use paddock_harness::Harness;
 use paddock_harness::catalog::Catalog;
 use paddock_harness::config::read_yaml;
@@ -10,7 +10,7 @@ use paddock_harness::error::usage;
 use paddock_harness::gate::judge_past_call;
 use paddock_harness::text::{counted, inert, inert_line};
 use paddock_policy::{
-    Action, Decision, Explanation, Imagined, KnownTool, Policy, Verdict, suggest,
+    Action, Decision, Explanation, Imagined, KnownTool, Policy, Situation, Verdict, suggest,
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -50,7 +50,8 @@ const EXPLAIN_EXAMPLES: &str = "Examples:
   paddock policy explain last
   paddock policy explain '{tool: refund_order, args: {order_id: A1001, amount: 600}}'
   paddock policy explain '{action: write, tool: write_file, path: notes/a.md}'
-  paddock policy explain '{action: http, tool: fetch_url, url: https://example.com, private: true}'";
+  paddock policy explain '{action: http, tool: fetch_url, url: https://example.com, private: true}'
+  paddock policy explain '{tool: run_shell, argv: [cargo, publish]}'";
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
     match args.command {
@@ -123,18 +124,32 @@ struct Recalled<'a> {
     today: Option<Explanation>,
 }
 
+/// How `policy` judges `deed`, if that is for the policy to judge.
+pub(super) fn explain(
+    policy: &Policy,
+    situation: &Situation<'_>,
+    deed: &Deed,
+) -> Option<Explanation> {
+    match deed {
+        Deed::Action(action) => Some(policy.explain(situation, action)),
+        Deed::Exec(exec) => Some(policy.explain_exec(situation, exec)),
+        _ => None,
+    }
+}
+
 async fn recall(harness: &Harness, name: &str, only: Option<usize>, json: bool) -> Result<()> {
     let id = harness.runs().find(name).await?;
     let records = harness.store().records(&id).await?;
     let (mut run, mut recalled) = (Run::fold(&id, []), Vec::new());
     for record in &records {
-        if let Event::Judged(id, Access { deed: deed @ Deed::Action(action), decision }) =
-            &record.event
+        if let Event::Judged(id, Access { deed, decision }) = &record.event
+            && matches!(deed, Deed::Action(_) | Deed::Exec(_))
             && let Some(call) = run.call(*id).filter(|_| only.is_none_or(|only| only == id.0))
         {
             let today = judge_past_call(harness.catalog(), &run, call, |policy, then| {
-                policy.explain(then, action)
+                explain(policy, then, deed)
             });
+            let today = today.flatten();
             let (tool, action) = (call.name.clone(), deed.to_string());
             recalled.push(Recalled { call: id.0, tool, action, recorded: decision, today });
         }
@@ -195,6 +210,16 @@ fn least_grants(policy: &Policy, run: &Run, json: bool) {
         suggest(used.iter().map(|(plugin, action, decision)| (*plugin, *action, decision)));
     listed.into_iter().for_each(|(plugin, folder)| suggestion.add_listing(policy, plugin, folder));
     unlisted.into_iter().for_each(|plugin| suggestion.keep_reads(policy, plugin));
+    for (run, call) in run.tree_calls() {
+        let Some(Beginning { plugin, .. }) = &call.beginning else { continue };
+        let made = run.nested_calls(call).filter(|nested| nested.beginning.is_some());
+        made.for_each(|nested| suggestion.add_call(plugin, &nested.name));
+        for Access { deed, decision } in &call.accesses {
+            if let Deed::Exec(exec) = deed {
+                suggestion.add_exec(policy, plugin, exec, decision);
+            }
+        }
+    }
     if json {
         output::print_json(&suggestion)
     } else {

@@ -1,12 +1,13 @@
 //! A run's steps as they happen.
 
+use std::cmp::Ordering;
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use console::style;
 use paddock_agent::observation;
-use paddock_agent::run::{Call, CallStatus, Event, Goal, Recovery, Run};
+use paddock_agent::run::{Call, CallStatus, Event, Goal, Purpose, Recovery, Run};
 use paddock_harness::text::inert;
 use paddock_harness::view::call::{arguments, refusal};
 use paddock_policy::{Action, Verdict};
@@ -17,6 +18,8 @@ use crate::{footer, output};
 
 /// How many refusals of one call are shown as they happen. `runs show` has the rest.
 const REFUSALS_SHOWN: usize = 5;
+/// And how many of the calls that its tool makes.
+const NESTED_SHOWN: usize = 5;
 const WIDTH: usize = 160;
 
 /// Writes steps to stderr, and at a terminal streams the model's words to stdout.
@@ -97,6 +100,17 @@ impl Progress {
             Event::SentBack(reason) => {
                 output::note(&format!("  the answer was sent back: {}", glimpse(reason, WIDTH)))
             }
+            Event::Aside(Purpose::Nested(_, ordinal), _) if has_model => match ordinal
+                .cmp(&NESTED_SHOWN)
+            {
+                Ordering::Less => {
+                    run.calls.last().into_iter().for_each(|it| announce(&format!("{tag}  "), it))
+                }
+                Ordering::Equal => {
+                    output::note(&format!("{tag}  `runs show` has its further calls"))
+                }
+                Ordering::Greater => {}
+            },
             Event::Aside(..) if has_model => {
                 run.calls.last().into_iter().for_each(|call| announce(&tag, call))
             }
@@ -120,9 +134,11 @@ impl Progress {
                     ));
                 }
             }
-            Event::Observed(id, _) if has_model => {
-                run.call(*id).into_iter().for_each(|call| conclude(&tag, run, call))
-            }
+            Event::Observed(id, _) if has_model => match run.call(*id).map(|it| (it, it.purpose)) {
+                Some((_, Some(Purpose::Nested(_, NESTED_SHOWN..)))) | None => {}
+                Some((call, Some(Purpose::Nested(..)))) => conclude(&format!("{tag}  "), run, call),
+                Some((call, _)) => conclude(&tag, run, call),
+            },
             _ => {}
         }
     }

@@ -69,7 +69,7 @@ fn advise(run: &Run) {
 
 /// Says what waits for a person, and how to answer it.
 pub(crate) fn advise_on(ask: &Ask) {
-    let (id, tool) = (&ask.id, ask.attempt().map_or("the run", |it| &it.tool));
+    let (id, tool) = (&ask.id, ask.tool().unwrap_or("the run"));
     output::note(&format!("{tool} waits for a person: {}", inert_line(&ask.reason)));
     output::note(&format!("  To see it:    paddock approvals show {id}"));
     output::note(&format!("  To allow it:  paddock approvals approve {id}"));

@@ -51,7 +51,8 @@ impl Display for Trace<'_> {
         if let Goal::Call { .. } = run.start.goal {
             run.latest_calls().iter().try_for_each(|call| self.call(f, call))?;
         }
-        for (call, purpose) in run.calls.iter().filter_map(|call| Some((call, call.purpose?))) {
+        let hosts = run.calls.iter().filter(|call| call.caller().is_none());
+        for (call, purpose) in hosts.filter_map(|call| Some((call, call.purpose?))) {
             writeln!(f, "\nthe host {purpose}")?;
             self.call(f, call)?;
         }
@@ -121,6 +122,16 @@ impl Trace<'_> {
         for line in self.touched(call) {
             writeln!(f, "           {line}")?;
         }
+        let later = self.run.calls.iter().skip(call.id.0).filter(|it| it.caller() == Some(call.id));
+        let made: Vec<_> = later.take(call.descendants).collect();
+        let most = if self.full { usize::MAX } else { BRIEF.0 };
+        for nested in made.iter().take(most) {
+            let shown = fmt::from_fn(|f| self.call(f, nested)).to_string();
+            shown.lines().try_for_each(|line| writeln!(f, "         {line}"))?;
+        }
+        if let Some(more @ 1..) = made.len().checked_sub(most) {
+            writeln!(f, "           and {more} more calls")?;
+        }
         let mut facts = vec![call_status(self.run, call).to_string()];
         facts.extend(
             call.began.zip(call.ended).map(|(began, ended)| duration(between(began, ended))),
@@ -137,10 +148,11 @@ impl Trace<'_> {
 
     /// What a call read, listed, sent and wrote, what it was refused, and who was asked.
     fn touched(&self, call: &Call) -> Vec<String> {
-        let Touched { listed, read, sent, wrote, proposed, refused } = Touched::by(call);
+        let Touched { listed, read, ran, sent, wrote, proposed, refused } = Touched::by(call);
         let sorts = [
             ("listed", listed),
             ("read", read),
+            ("ran", ran),
             ("sent", sent),
             ("wrote", wrote),
             ("proposed", proposed),

@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
-use paddock_agent::run::{Ask, Run};
+use paddock_agent::run::{Ask, ExecAttempt, Run};
 use paddock_agent::{Recorder, Store, StoreError};
-use paddock_policy::{Action, Change, ChangeKind, Request};
+use paddock_policy::{Action, Change, ChangeKind, Exec, Request};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -31,7 +31,7 @@ pub struct ApprovalView {
     pub id: String,
     /// The run that asks, which may be a part of a workflow or a plan.
     pub run_id: String,
-    /// `call`, `read`, `write` or `http`; `continue` for a run that is unusually large.
+    /// `call`, `read`, `write`, `http` or `exec`; `continue` for a run that is unusually large.
     pub action: &'static str,
     /// The tool that was called.
     pub tool: Option<String>,
@@ -49,6 +49,10 @@ pub struct ApprovalView {
     /// The request that it wants to send.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request: Option<RequestView>,
+    /// The program that it wants to start, and then its arguments.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub argv: Vec<String>,
     /// The paths that it wants to change.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(value_type = Vec<Object>, required = false)]
@@ -136,13 +140,14 @@ impl ApprovalView {
             id: ask.id.clone(),
             run_id: run_id.to_owned(),
             action: "continue",
-            tool: attempt.map(|it| it.tool.clone()),
-            plugin: attempt.map(|it| it.plugin.clone()),
-            digest: attempt.map(|it| it.digest.clone()),
+            tool: ask.tool().map(str::to_owned),
+            plugin: ask.plugin().map(|(name, _)| name.to_owned()),
+            digest: ask.plugin().map(|(_, digest)| digest.to_owned()),
             reason: ask.reason.clone(),
             args: attempt.map(|it| it.args.clone()),
             path: None,
             request: None,
+            argv: Vec::new(),
             changes: Vec::new(),
             diff,
             files: None,
@@ -155,6 +160,9 @@ impl ApprovalView {
         if let Some(proposal) = ask.proposal() {
             (view.action, view.changes, view.review) = ("write", proposal.changes.clone(), true);
             view.conflicts = proposal.conflicts.iter().map(ToString::to_string).collect();
+        }
+        if let Some(ExecAttempt { args, exec, .. }) = ask.exec() {
+            (view.action, view.args, view.argv) = ("exec", Some(args.clone()), exec.argv.clone());
         }
         match attempt.map(|it| &it.action) {
             None => {}
@@ -201,6 +209,7 @@ impl ApprovalView {
                 ChangeKind::Moved { from } => format!("move {from} to {path}"),
             },
             (.., [_, ..]) => format!("change {} paths", self.changes.len()),
+            _ if !self.argv.is_empty() => format!("run {}", Exec::new(self.argv.clone()).program()),
             _ => "run".to_owned(),
         };
         let line = match self.tool.as_ref().zip(self.plugin.as_ref()) {
@@ -216,6 +225,10 @@ impl ApprovalView {
         match (&self.request, &self.diff, &self.args) {
             (Some(request), ..) => request.to_string(),
             (_, Some(diff), _) => (style.diff)(&inert(&diff.text)),
+            (.., Some(args)) if !self.argv.is_empty() => {
+                let (exec, args) = (Exec::new(self.argv.clone()).to_string(), format!("{args:#}"));
+                format!("{}\n\nin the call {}", inert_line(&exec), inert_json(&args))
+            }
             (.., Some(args)) => inert_json(&format!("{args:#}")).into_owned(),
             _ => String::new(),
         }

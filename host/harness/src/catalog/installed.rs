@@ -4,14 +4,17 @@ use std::{env, fmt};
 
 use anyhow::{Context, Result, ensure};
 use paddock_sandbox::Limits;
+use paddock_sandbox::exec::Programs;
 use paddock_sandbox::files::Tree;
 use paddock_sandbox::net::Secret;
 use paddock_sandbox::runtime::{Plugin, Sandbox};
 use tokio::sync::OnceCell;
 
 use super::found::{Found, Place};
+use super::standard::SHELL;
 use crate::config::SecretConfig;
 use crate::error::usage;
+use crate::exec;
 use crate::rust_tool::RustTool;
 use crate::workspace::Workspace;
 
@@ -28,6 +31,8 @@ pub struct Installed {
     pub tree: Tree,
     /// The variables that it sees, placeholders included.
     pub env: Vec<(String, String)>,
+    /// The native programs that it may start.
+    pub(crate) programs: Option<Programs>,
     secrets: Vec<SecretConfig>,
     place: Place,
     sandbox: Sandbox,
@@ -41,9 +46,10 @@ impl Installed {
         workspace: &Workspace,
         tree: &Tree,
         sandbox: &Sandbox,
-    ) -> Self {
+    ) -> Result<Self> {
         let entry = workspace.config.plugin(&found.name);
-        Self {
+        Ok(Self {
+            programs: exec::programs(workspace, &found.name)?,
             name: found.name.clone(),
             digest: digest.to_owned(),
             limits: entry.limits,
@@ -53,7 +59,7 @@ impl Installed {
             place: found.place.clone(),
             sandbox: sandbox.clone(),
             code: OnceCell::new(),
-        }
+        })
     }
 
     /// Its tool `export`, if that is written in Rust.
@@ -65,6 +71,16 @@ impl Installed {
     /// Whether it is one of the plugins inside the binary.
     pub(crate) fn is_standard(&self) -> bool {
         matches!(self.place, Place::Standard(_))
+    }
+
+    /// Whether it is the standard shell.
+    pub(crate) fn is_shell(&self) -> bool {
+        self.is_standard() && self.name == SHELL
+    }
+
+    /// Whether its native programs can be found and confined. `None` if it has none.
+    pub async fn check_programs(&self) -> Option<Result<(), String>> {
+        Some(paddock_sandbox::exec::check(self.programs.as_ref()?, &self.tree).await)
     }
 
     /// The compiled plugin, loaded on first use.

@@ -89,7 +89,7 @@ impl Catalog {
         for found in &survey.plugins {
             offers.note_troubles(found);
             if let Some(Described { digest, manifest }) = found.accepted() {
-                let plugin = Installed::new(found, digest, &workspace, &tree, sandbox);
+                let plugin = Installed::new(found, digest, &workspace, &tree, sandbox)?;
                 offers.add(&Arc::new(plugin), manifest);
             }
         }
@@ -115,6 +115,11 @@ impl Catalog {
         for tool in &mut moved.tools {
             let plugin = Arc::make_mut(&mut tool.plugin);
             plugin.tree = installed::tree_of(&plugin.name, &moved.workspace, &tree);
+            // The files of an eval's trial are new each time, so its cache would only pile up.
+            if let Some(programs) = &mut plugin.programs {
+                programs.cache.push("trials");
+                programs.cache_key += &moved.workspace.root.to_string_lossy();
+            }
         }
         Ok(moved)
     }
@@ -232,7 +237,7 @@ impl<'a> Offers<'a> {
                     format!("the config's `{unknown}` matches no tool and may be meant for it");
                 self.withhold(name, &why);
             } else {
-                match settings.apply(info, plugin) {
+                match settings.apply(info, plugin, self.config.plugin(&plugin.name)) {
                     Ok(tool) => self.tools.push(tool),
                     Err(error) => self.withhold(name, &error.to_string()),
                 }

@@ -59,8 +59,12 @@ pub(super) fn check(config: &Config, survey: &Survey) -> Findings {
     });
     let tools = tools.collect();
     let mut checker = Checker { config, survey, tools, findings: Findings::default() };
-    for name in config.plugins.keys() {
-        checker.plugin(name, vec!["plugins".into(), name.as_str().into()]);
+    for (name, entry) in &config.plugins {
+        let at: Vec<Step> = vec!["plugins".into(), name.as_str().into()];
+        checker.plugin(name, at.clone());
+        for (index, tool) in entry.calls.iter().enumerate().filter(|(_, tool)| *tool != "*") {
+            checker.tool(tool, None, [&at[..], &["calls".into(), index.into()]].concat());
+        }
     }
     for (index, tool) in config.tools.iter().enumerate() {
         // Unlike a rule, an entry follows its tool behind a prefix.

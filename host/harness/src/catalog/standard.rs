@@ -1,14 +1,19 @@
 //! The plugins inside the binary, and the names that are left for all others.
 
+use crate::config::PluginConfig;
 use crate::error::UsageError;
 
 /// Each standard plugin's name and code.
-pub static STANDARD: [(&str, &[u8]); 4] = [
+pub static STANDARD: [(&str, &[u8]); 5] = [
     ("calc", include_bytes!("../../assets/plugins/calc.wasm")),
     ("fetch", include_bytes!("../../assets/plugins/fetch.wasm")),
     ("files", include_bytes!("../../assets/plugins/files.wasm")),
     ("notes", include_bytes!("../../assets/plugins/notes.wasm")),
+    (SHELL, include_bytes!("../../assets/plugins/shell.wasm")),
 ];
+
+/// Its name was free in 0.1.0, so it yields to a user's own plugin.
+pub(super) const SHELL: &str = "shell";
 
 const MAX_NAME_CHARS: usize = 64;
 
@@ -19,7 +24,22 @@ pub fn standard(name: &str) -> Option<&'static [u8]> {
 
 /// Whether `name` is kept for a standard plugin. Case is folded, as some filesystems fold it.
 pub(super) fn is_reserved(name: &str) -> bool {
-    STANDARD.iter().any(|(reserved, _)| reserved.eq_ignore_ascii_case(name))
+    STANDARD.iter().any(|(reserved, _)| *reserved != SHELL && reserved.eq_ignore_ascii_case(name))
+}
+
+/// What the shell's description adds about the programs and tools that `entry` grants it.
+pub(super) fn shell_commands(entry: &PluginConfig) -> String {
+    let programs: Vec<_> = entry.exec.iter().map(|grant| format!("`{grant}`")).collect();
+    let tools = match entry.calls.iter().any(|tool| tool == "*") {
+        true => "all the others".to_owned(),
+        false => entry.calls.join(", "),
+    };
+    let sentences = [
+        (include_str!("../../assets/shell/programs.md"), "{programs}", programs.join(", ")),
+        (include_str!("../../assets/shell/tools.md"), "{tools}", tools),
+    ];
+    let granted = sentences.into_iter().filter(|(.., names)| !names.is_empty());
+    granted.map(|(text, key, names)| format!(" {}", text.trim_end().replace(key, &names))).collect()
 }
 
 /// Refuses a name that a dropped-in plugin cannot have. One that passes is a safe file name.

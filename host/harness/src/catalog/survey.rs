@@ -52,8 +52,11 @@ impl Survey {
             })
             .collect();
 
-        let standard =
-            STANDARD.iter().filter(|(name, _)| workspace.config.plugins.contains_key(*name));
+        let is_users = |name: &str| {
+            check_name(name).is_ok() && (listing.contains_key(name) || lock.pins.contains_key(name))
+        };
+        let is_on = |name: &str| workspace.config.plugins.contains_key(name) && !is_users(name);
+        let standard = STANDARD.iter().filter(|(name, _)| is_on(name));
         let mut places: Vec<_> =
             standard.map(|&(name, code)| (name, Place::Standard(code), None)).collect();
         for (name, &stamp) in listing.iter().filter(|(name, _)| !misnamed.contains_key(*name)) {

@@ -8,10 +8,13 @@ use paddock_sandbox::runtime::ToolInfo;
 
 use super::claims::Claims;
 use super::installed::Installed;
-use crate::config::{Config, Switch, ToolConfig};
+use super::standard::shell_commands;
+use crate::config::{Config, PluginConfig, Switch, ToolConfig};
 use crate::rust_tool::RustTool;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+/// Long enough for a build.
+const DEFAULT_EXEC_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// A tool on offer.
 #[derive(Clone, Debug)]
@@ -94,9 +97,14 @@ impl<'a> Settings<'a> {
         &self,
         info: &ToolInfo,
         plugin: &Arc<Installed>,
+        grants: &PluginConfig,
     ) -> Result<Tool, SignatureError> {
         let description = self.setting(|entry| entry.description.as_ref());
-        let description = description.unwrap_or(&info.description);
+        let description = &description.cloned().unwrap_or_else(|| match plugin.is_shell() {
+            true => info.description.clone() + &shell_commands(grants),
+            false => info.description.clone(),
+        });
+        let usual = if grants.exec.is_empty() { DEFAULT_TIMEOUT } else { DEFAULT_EXEC_TIMEOUT };
         let timeout = self.setting(|entry| entry.timeout_seconds);
         let polled = self.setting(|entry| entry.polled.then_some(())).is_some();
         let cache_seconds = self.setting(|entry| entry.cache_seconds);
@@ -105,7 +113,7 @@ impl<'a> Settings<'a> {
             export: info.name.clone(),
             plugin: Arc::clone(plugin),
             read_only: info.read_only,
-            timeout: timeout.map_or(DEFAULT_TIMEOUT, Duration::from_secs_f64),
+            timeout: timeout.map_or(usual, Duration::from_secs_f64),
             polled,
             cache_for: cache_seconds
                 .filter(|&seconds| seconds > 0 && !polled)

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
+use std::path::{Component, Path};
 
 use paddock_agent::Shares;
 
@@ -83,12 +84,34 @@ fn plugin(entry: &PluginConfig, mut section: Section<'_>) {
     let mut limits = section.enter("limits");
     limits.range("memory_mb", Some(entry.limits.memory_mb), 1..=4096);
     limits.range("output_kb", Some(entry.limits.output_kb), 1..=1 << 20);
+    limits.range("calls", Some(entry.limits.calls), 0..=100_000);
+    limits.range("exec_memory_mb", Some(entry.limits.exec_memory_mb), 1..=1 << 24);
+    limits.range("exec_processes", Some(entry.limits.exec_processes), 1..=30_000);
+    limits.range("exec_disk_mb", Some(entry.limits.exec_disk_mb), 1..=1 << 24);
+    exec_paths(entry, &mut section);
     for (name, value) in &entry.env {
         if !is_variable(name) || value.contains('\0') {
             section.enter("env").report(name, format!("`{name}` cannot be set as a variable"));
         }
     }
     secrets(entry, section.enter("secrets"));
+}
+
+fn exec_paths(entry: &PluginConfig, section: &mut Section<'_>) {
+    if entry.exec.is_empty() && !entry.exec_paths.is_empty() {
+        let cure = "`exec_paths` is for the programs under `exec`; list one, or take this out";
+        section.report("exec_paths", cure);
+    }
+    for path in &entry.exec_paths {
+        let rest = path.strip_prefix("~").or_else(|_| path.strip_prefix("/"));
+        let is_plain = |rest: &Path| rest.components().all(|it| matches!(it, Component::Normal(_)));
+        let problem = match rest {
+            Ok(rest) if rest.as_os_str().is_empty() => "is too wide; name the tool's own folder",
+            Ok(rest) if is_plain(rest) => continue,
+            _ => "must start with `/` or `~/`, and hold no `..`",
+        };
+        section.report("exec_paths", format!("`{}` {problem}", path.display()));
+    }
 }
 
 fn secrets(entry: &PluginConfig, mut list: Section<'_>) {

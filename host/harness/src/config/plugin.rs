@@ -1,8 +1,9 @@
 //! The entries under `plugins` and `tools`.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
-use paddock_policy::{Grants, HttpGrant, Origin, PathPattern};
+use paddock_policy::{ExecGrant, Grants, HttpGrant, Origin, PathPattern};
 use paddock_sandbox::Limits;
 use paddock_sandbox::net::{PLACEHOLDER, Secret, SecretError};
 use paddock_sandbox::runtime::Want;
@@ -30,6 +31,15 @@ pub struct PluginConfig {
     /// Credentials that the host adds to those requests.
     #[serde(deserialize_with = "or_default")]
     pub secrets: Vec<SecretConfig>,
+    /// The tools that it may call, or `"*"` for all those of other plugins.
+    #[serde(deserialize_with = "or_default")]
+    pub calls: Vec<String>,
+    /// The native programs that it may start: a name or absolute path, then any fixed arguments.
+    #[serde(deserialize_with = "or_default")]
+    pub exec: Vec<ExecGrant>,
+    /// The host folders that those programs may read, besides the system's.
+    #[serde(deserialize_with = "or_default")]
+    pub exec_paths: Vec<PathBuf>,
     /// Plain settings, which it can read.
     #[serde(deserialize_with = "or_default")]
     pub env: BTreeMap<String, String>,
@@ -56,6 +66,8 @@ impl PluginConfig {
         grants.http.clone_from(&self.http);
         grants.secret_origins = self.secrets.iter().map(|secret| secret.origin.clone()).collect();
         grants.state = self.state;
+        grants.calls.clone_from(&self.calls);
+        grants.exec.clone_from(&self.exec);
         grants.trusted = self.trusted.unwrap_or(standard);
         grants
     }
@@ -89,9 +101,13 @@ impl PluginConfig {
         let secrets =
             self.secrets.iter().map(|it| format!("secret {} from ${}", it.origin, it.env));
         let env = self.env.keys().map(|name| format!("env {name}"));
+        let calls = self.calls.iter().map(|tool| format!("calls {tool}"));
+        let exec = self.exec.iter().map(|grant| format!("exec {grant}"));
+        let folders = self.exec_paths.iter().map(|path| format!("exec_paths {}", path.display()));
+        let commands = calls.chain(exec).chain(folders);
         let flags = [("state", self.state), ("trusted", self.trusted == Some(true))];
         let flags = flags.into_iter().filter(|(_, set)| *set).map(|(key, _)| key.to_owned());
-        paths.chain(http).chain(secrets).chain(env).chain(flags).collect()
+        paths.chain(http).chain(secrets).chain(commands).chain(env).chain(flags).collect()
     }
 
     /// The variables that the guest sees.

@@ -151,7 +151,7 @@ impl<'a> SkillEval<'a> {
         case.expect.calls.retain(|call| catalog.tool(&call.tool).is_some());
         case.expect.calls.iter_mut().for_each(|call| call.args.retain(|_, value| is_given(value)));
         let acting = catalog.tools.iter().filter(|tool| !tool.read_only).map(|tool| tool.name());
-        let unused = acting.filter(|tool| run.asked_calls().all(|call| call.name != *tool));
+        let unused = acting.filter(|tool| run.calls.iter().all(|call| call.name != *tool));
         case.expect.never = unused.map(str::to_owned).collect();
         // An answer that was remembered since makes for fewer asks.
         case.expect.asks = None;

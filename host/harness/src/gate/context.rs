@@ -7,7 +7,7 @@ use paddock_agent::run::{
     Access, Attempt, Beginning, Call, CallId, Choice, Deed, Event, Outcome, Received, Subject,
 };
 use paddock_agent::{
-    Admission, Approver, Consent, Halt, Question, Recorder, StoreError, obtain_consent,
+    Admission, Approver, Consent, Halt, NestedCalls, Question, Recorder, StoreError, obtain_consent,
 };
 use paddock_policy::{
     Action, Basis, Decision, Marks, PastCall, Policy, Remembered, Request, Situation, Verdict,
@@ -32,9 +32,11 @@ pub(super) struct CallContext {
     pub id: CallId,
     pub args: Value,
     pub cancel: CancellationToken,
-    approver: Arc<dyn Approver>,
+    /// `None` if the call is nested too deeply to make any.
+    pub nested: Option<NestedCalls>,
+    pub approver: Arc<dyn Approver>,
     tool: usize,
-    earlier_calls: Vec<PastCall>,
+    earlier_calls: Mutex<Vec<PastCall>>,
     /// What is on record already. A guest may try the same path any number of times.
     noted: Mutex<HashSet<(Deed, Verdict)>>,
     pub unlisted: Mutex<UnlistedReads>,
@@ -52,8 +54,9 @@ impl CallContext {
             let seen =
                 run.call(call.id)?.accesses.iter().map(|it| (it.deed.clone(), it.decision.verdict));
             // A long run has many earlier calls, and few rules look at them.
-            let earlier = catalog.policy.reads_calls(call.tool).then(|| run.calls_before(call.id));
-            Some((earlier.unwrap_or_default(), Mutex::new(seen.collect())))
+            let earlier =
+                catalog.policy.reads_calls(call.tool).then(|| run.calls_before_start(call.id));
+            Some((Mutex::new(earlier.unwrap_or_default()), Mutex::new(seen.collect())))
         })?;
         let (recorder, args, cancel) =
             (Arc::clone(call.recorder), call.args.clone(), call.cancel.clone());
@@ -63,6 +66,7 @@ impl CallContext {
             id: call.id,
             args,
             cancel,
+            nested: call.nested.cloned(),
             approver,
             tool,
             earlier_calls,
@@ -96,10 +100,27 @@ impl CallContext {
 
     /// What the policy alone says of `action` now.
     pub(super) fn decide(&self, action: &Action, remembered: &[Remembered]) -> Decision {
+        self.in_situation(remembered, |now| self.policy().decide(now, action))
+    }
+
+    /// Gives `judge` what the policy is to know now.
+    pub(super) fn in_situation<T>(
+        &self,
+        remembered: &[Remembered],
+        judge: impl FnOnce(&Situation<'_>) -> T,
+    ) -> T {
         self.recorder.read(|run| {
-            let now = situation(run, self.id, self.tool(), &self.args, &self.earlier_calls);
-            self.policy().decide(&Situation { remembered, ..now }, action)
+            let earlier_calls = self.earlier_calls.lock();
+            let now = situation(run, self.id, self.tool(), &self.args, &earlier_calls);
+            judge(&Situation { remembered, ..now })
         })
+    }
+
+    /// Shows the rules the calls that its tool has made so far.
+    pub(super) fn update_earlier_calls(&self) {
+        if self.policy().reads_calls(self.tool().name()) {
+            self.recorder.read(|run| *self.earlier_calls.lock() = run.calls_before(self.id));
+        }
     }
 
     /// Judges `action`, records the decision, and asks a person if it must.
@@ -220,11 +241,17 @@ impl CallContext {
         decision: Decision,
         approver: &dyn Approver,
     ) -> Result<(), Halt> {
-        let question = Question {
-            subject: self.subject(action, ordinal, decision.basis == Basis::UnknownEffect),
-            reason: decision.reason,
-            scopes: decision.scopes,
-        };
+        let subject = self.subject(action, ordinal, decision.basis == Basis::UnknownEffect);
+        self.ask_about(subject, decision, approver).await
+    }
+
+    pub(super) async fn ask_about(
+        &self,
+        subject: Subject,
+        decision: Decision,
+        approver: &dyn Approver,
+    ) -> Result<(), Halt> {
+        let question = Question { subject, reason: decision.reason, scopes: decision.scopes };
         let asking = obtain_consent(&self.recorder, approver, question);
         match self.cancel.run_until_cancelled(asking).await.transpose()? {
             Some(Consent::Given) => Ok(()),

@@ -128,9 +128,7 @@ impl CallGuard {
 
     /// A restart may take another way, but only if the first way changed nothing.
     fn check_divergence(&self) -> Result<(), Halt> {
-        self.context.read(|call| {
-            call.effects().next().map_or(Ok(()), |it| Err(Halt::Ended(diverged(&it.sent))))
-        })
+        self.context.read(Call::diverged).map_or(Ok(()), |outcome| Err(Halt::Ended(outcome)))
     }
 
     /// The outcome of a try that has ended and left a side effect unaccounted for.
@@ -138,7 +136,7 @@ impl CallGuard {
         let made = self.requests.load(Relaxed);
         self.context.read(|call| {
             let skipped =
-                || call.effects().find(|it| it.sent.ordinal >= made).map(|it| diverged(&it.sent));
+                || call.diverged().filter(|_| call.effects().any(|it| it.sent.ordinal >= made));
             call.unanswered_effect().map(unanswered).or_else(skipped)
         })
     }
@@ -158,10 +156,4 @@ pub(super) fn failed_transiently(call: &Call) -> bool {
 
 pub(super) fn unanswered(sent: &Sending) -> Outcome {
     Outcome::Unknown(format!("{sent} was sent and got no reply"))
-}
-
-fn diverged(sent: &Sending) -> Outcome {
-    Outcome::Unknown(format!(
-        "the call had sent {sent}, and took another way when it was started again"
-    ))
 }

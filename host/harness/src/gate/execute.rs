@@ -1,6 +1,7 @@
 //! Runs an authorized call in a fresh instance, and sees it through to its outcome.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use paddock_agent::run::Outcome;
@@ -24,6 +25,7 @@ const MAX_CONFLICTS: usize = 100;
 
 pub(super) async fn execute(context: &Arc<CallContext>) -> Result<(), StoreError> {
     if context.read(|call| call.staged.is_some()) {
+        context.update_earlier_calls();
         return land::resume(context).await;
     }
     if cache::serve(context).await? {
@@ -53,7 +55,10 @@ pub(super) async fn execute(context: &Arc<CallContext>) -> Result<(), StoreError
         }
         let Err(Conflict(path)) = conclude(&guard, inputs, result).await? else { return Ok(()) };
         conflicts += 1;
-        if conflicts > MAX_CONFLICTS || !may_start_again(context) {
+        if conflicts > MAX_CONFLICTS
+            || guard.used_commands.load(Relaxed)
+            || !may_start_again(context)
+        {
             context.observe(Outcome::Conflict(path.to_string()));
             return Ok(());
         }
@@ -104,7 +109,8 @@ async fn try_once(guard: &Arc<CallGuard>) -> Result<Result<Success, Failure>, Ha
         );
     }
 
-    match guard.take_halt().or_else(|| guard.unresolved_effect().map(Halt::Ended)) {
+    let unresolved = || guard.unresolved_effect().or_else(|| guard.skipped_nested_effect());
+    match guard.take_halt().or_else(|| unresolved().map(Halt::Ended)) {
         Some(halt) => Err(halt),
         None => Ok(finished.result),
     }
@@ -123,7 +129,14 @@ async fn prepare(guard: &Arc<CallGuard>) -> anyhow::Result<(runtime::Plugin, run
     call.seed = seed.map_or_else(rand::random, Into::into);
     call.limits = plugin.limits;
     call.tree = Some(context.tree());
-    call.scratch = scratch::has_scratch(context);
+    call.scratch = plugin.is_shell() || scratch::has_scratch(context);
+    call.dotted_scratch = plugin.is_shell();
+    call.held = context.services.stage.clone().map(|stage| Arc::new(move || stage.get().held) as _);
+    call.programs.clone_from(&plugin.programs);
+    if let Some(programs) = &mut call.programs {
+        // Rules may show each run other files by its variables.
+        programs.cache_key += &context.recorder.read(|run| format!("{:?}", run.start.vars));
+    }
     call.env.clone_from(&plugin.env);
     call.secrets = plugin.secrets()?;
     Ok((plugin.code().await?, call))

@@ -7,15 +7,18 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 use std::task::Poll;
 
 use async_trait::async_trait;
-use paddock_agent::run::{Deed, Outcome};
+use paddock_agent::run::{Deed, Event, Outcome};
 use paddock_agent::{Halt, StoreError};
 use paddock_policy::{
-    Action, Change, ChangeKind, Decision, GuestPath, Marks, Request, Verdict, Visibility,
+    Action, Change, ChangeKind, Decision, Exec, GuestPath, Marks, Request, Verdict, Visibility,
 };
 use paddock_sandbox::net::{Response, SendError};
 use paddock_sandbox::runtime::Clock;
-use paddock_sandbox::{Access, Entry, Guard, Refusal, RequestRuling, Ruling, Search};
+use paddock_sandbox::{
+    Access, CallableTool, Denial, Entry, Guard, Refusal, RequestRuling, Ruling, Search,
+};
 use parking_lot::Mutex;
+use serde_json::json;
 use tokio::sync::watch;
 
 use super::STATE;
@@ -37,6 +40,12 @@ pub(super) struct CallGuard {
     /// Whether a side effect has left and awaits its reply.
     pub effect_under_way: watch::Sender<bool>,
     pub inputs: Arc<Inputs>,
+    /// How many programs it has asked to start.
+    pub starts: AtomicU32,
+    /// How many calls of other tools it has made.
+    pub nested_calls: AtomicUsize,
+    /// Whether it has made one, or started a program.
+    pub used_commands: AtomicBool,
     used_state: AtomicBool,
     searched: AtomicBool,
     refusals: AtomicUsize,
@@ -53,6 +62,9 @@ impl CallGuard {
             inputs,
             requests: AtomicU32::default(),
             effect_under_way: watch::Sender::default(),
+            starts: AtomicU32::default(),
+            nested_calls: AtomicUsize::default(),
+            used_commands: AtomicBool::default(),
             used_state: AtomicBool::default(),
             searched: AtomicBool::default(),
             refusals: AtomicUsize::default(),
@@ -71,7 +83,21 @@ impl CallGuard {
 
     /// Whether its inputs say all that its result depends on.
     pub(super) fn is_cacheable(&self) -> bool {
-        !self.used_state.load(Relaxed) && !self.searched.load(Relaxed)
+        !self.used_state.load(Relaxed)
+            && !self.searched.load(Relaxed)
+            && !self.used_commands.load(Relaxed)
+    }
+
+    /// Records what the guest's clocks have read, for a restart to read again.
+    pub(super) fn note_clock(&self) {
+        let readings = json!(self.clock.readings());
+        if self.context.read(|call| call.clock.as_ref() != Some(&readings)) {
+            self.context.recorder.record(Event::Clocked(self.context.id, readings));
+        }
+    }
+
+    pub(super) fn is_private(&self) -> bool {
+        self.private.lock().is_some()
     }
 
     /// Makes the run private, for the reason that completes "this run has …".
@@ -151,11 +177,20 @@ impl CallGuard {
         counts.into_iter().find_map(|(count, most)| (count >= most).then_some(most))
     }
 
-    pub(super) async fn may_read(&self, path: &GuestPath) -> Result<Ruling, Halt> {
-        if let Some(most) = self.exceeded_limit() {
+    pub(super) fn check_accesses(&self) -> Result<(), Halt> {
+        self.exceeded_limit().map_or(Ok(()), |most| {
             let message = format!("the call read more than {most} files; give it less to look at");
-            return Err(Halt::Ended(Outcome::Failed(message)));
-        }
+            Err(Halt::Ended(Outcome::Failed(message)))
+        })
+    }
+
+    /// Keeps the reason for a halt, and gives the sandbox the guest's own error or that halt.
+    fn or_deny<T>(&self, result: Result<Result<T, String>, Halt>) -> Result<T, Denial> {
+        self.or_halt(result.map(|it| it.map_err(Denial::Error)), Err(Denial::Halt))
+    }
+
+    pub(super) async fn may_read(&self, path: &GuestPath) -> Result<Ruling, Halt> {
+        self.check_accesses()?;
         if !self.allows(&Action::Read { path: path.clone() }, 0).await? {
             return Ok(Ruling::Refuse);
         }
@@ -262,5 +297,25 @@ impl Guard for CallGuard {
             self.or_halt(self.receive(request, reply).await.map(|()| Ruling::Allow), Ruling::Halt);
         self.effect_under_way.send_replace(false);
         ruling
+    }
+
+    fn tools(&self) -> Vec<CallableTool> {
+        self.callable_tools()
+    }
+
+    async fn call(&self, tool: &str, arguments: &str) -> Result<String, Denial> {
+        self.or_deny(self.call_nested(tool, arguments).await)
+    }
+
+    async fn exec(&self, exec: &Exec) -> Result<(), Denial> {
+        self.or_deny(self.authorize_exec(exec).await)
+    }
+
+    fn shows_program(&self, path: &GuestPath, is_folder: bool) -> bool {
+        self.lets_program_see(path, is_folder)
+    }
+
+    fn marks(&self) -> Marks {
+        self.current_marks()
     }
 }

@@ -9,11 +9,13 @@ mod cache;
 mod context;
 mod edits;
 mod egress;
+mod exec;
 mod execute;
 mod guard;
 mod hold;
 mod inputs;
 mod land;
+mod nested;
 mod path_parameters;
 mod pausing;
 mod readmit;
@@ -149,10 +151,13 @@ impl Gate for SandboxGate {
 
     fn may_overlap(&self, earlier: &str, later: &str) -> bool {
         let Catalog { policy, .. } = &*self.services.catalog;
-        let reader = |name: &str| self.services.catalog.tool(name).filter(|tool| tool.read_only);
+        // What a tool's own calls will touch is not known beforehand.
+        let reads = |it: &&Tool| it.read_only && policy.grants(&it.plugin.name).calls.is_empty();
+        let reader = |name: &str| self.services.catalog.tool(name).filter(reads);
         let Some((earlier, later)) = reader(earlier).zip(reader(later)) else { return false };
         let grants = |tool: &Tool| policy.plugins.get(&tool.plugin.name);
         let reads_private = earlier.in_rust().is_some()
+            || earlier.plugin.programs.is_some()
             || grants(earlier).is_some_and(|it| !it.read.is_empty() || !it.write.is_empty());
         let has_network = grants(later).is_some_and(|it| !it.http.is_empty());
         // Whether a request asks must not depend on a race with another plugin's read.
@@ -211,7 +216,7 @@ async fn begin(context: &CallContext) -> Result<(), Halt> {
     // An earlier attempt may have had effects, which the outcome must not hide.
     let cut_short = |outcome| Halt::Ended(context.read(|call| call.cut_short(outcome)));
     let same_code = earlier.filter(|earlier| earlier.digest == context.tool().plugin.digest);
-    if same_code.is_none() && context.read(|call| call.effects().next().is_some()) {
+    if same_code.is_none() && context.read(|call| call.first_effect().is_some()) {
         return Err(cut_short(Outcome::Failed("the plugin has changed".to_owned())));
     }
     context.authorize(&Action::Call).await.map_err(|halt| match halt {

@@ -11,9 +11,10 @@ use std::fs::{self, File};
 use anyhow::{Context, Result};
 use paddock_sandbox::runtime::{Manifest, Sandbox, Source};
 
-use crate::catalog::{Described, Survey, check_name};
+use crate::catalog::{Described, Survey, check_name, standard};
 use crate::config::Document;
 use crate::disk;
+use crate::error::usage;
 use crate::lock::{Lock, Pin};
 use crate::workspace::Workspace;
 
@@ -44,8 +45,13 @@ pub fn place(
     new: Pin,
 ) -> Result<()> {
     // A damaged lock must stop this before the file is touched.
-    Lock::read(workspace)?;
-    let path = workspace.plugin_path(name);
+    let (lock, path) = (Lock::read(workspace)?, workspace.plugin_path(name));
+    let is_listed = standard(name).is_some() && workspace.config.plugins.contains_key(name);
+    if is_listed && !lock.pins.contains_key(name) && disk::is_absent(&path) {
+        return Err(usage(format!(
+            "it would take the place and the grants of the standard plugin `{name}`; pick another name"
+        )));
+    }
     fs::create_dir_all(workspace.plugins_dir())
         .and_then(|()| disk::replace(&path, source.bytes()))
         .with_context(|| format!("cannot write {}", path.display()))?;

@@ -38,7 +38,12 @@ impl Runs {
     /// The commits of `root` and its children, oldest first, without those that were undone.
     pub(crate) async fn landed(&self, root: &Run) -> Result<Vec<Landed>> {
         let (tree, mut commits) = (self.workspace.tree()?, Vec::new());
-        for (run, call) in root.tree_calls().into_iter().filter(|(_, call)| !call.undone) {
+        let mut calls = root.tree_calls();
+        // A nested call lands before its caller, and before later calls that have lower numbers.
+        if root.calls.iter().any(|call| call.descendants > 0) {
+            calls.sort_by_key(|(_, call)| call.ended);
+        }
+        for (run, call) in calls.into_iter().filter(|(_, call)| !call.undone) {
             if let Some((staged, beginning)) = call.landed().zip(call.beginning.as_ref()) {
                 let tree = tree.with_state(self.workspace.state_folder(&beginning.plugin));
                 commits.push((run, Some(call.id), &staged.blob, tree));

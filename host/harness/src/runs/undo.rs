@@ -123,7 +123,10 @@ impl Runs {
             bail!(StoreError::Conflict);
         }
         if run.stage.landing.is_some()
-            || run.tree().flat_map(Run::unfinished_calls).any(|call| call.landing)
+            || run
+                .tree()
+                .flat_map(|run| &run.calls)
+                .any(|call| call.landing && call.outcome.is_none())
         {
             bail!("run {id} was interrupted while it wrote; `paddock resume {id}` first");
         }

@@ -24,6 +24,7 @@ pub fn to_json(run: &Run) -> Value {
             "retries": call.retries,
             "cached": matches!(call.outcome, Some(Outcome::Cached(_))),
             "purpose": call.purpose.map(|purpose| purpose.to_string()),
+            "caller": call.caller(),
             "touched": Touched::by(call),
             "accesses": call.accesses,
             "changes": call.held.as_ref().map(|it| &it.changes).or(call.staged.as_ref().map(|it| &it.changes)),

@@ -10,6 +10,8 @@ use super::call::refusal;
 pub struct Touched {
     pub listed: Vec<String>,
     pub read: Vec<String>,
+    /// The programs that it started, or was asked about.
+    pub ran: Vec<String>,
     pub sent: Vec<String>,
     pub wrote: Vec<String>,
     /// Changes that the call did not land. A review may have done so since.
@@ -25,6 +27,7 @@ impl Touched {
                 (_, Verdict::Deny) => touched.refused.push(refusal(call, access)),
                 (Deed::Action(Action::Read { path }), _) => touched.read.push(path.to_string()),
                 (Deed::List(folder), _) => touched.listed.push(folder.to_string()),
+                (Deed::Exec(exec), _) => touched.ran.push(format!("{:.500}", exec.to_string())),
                 (deed, _) if access.is_summary() => touched.read.push(deed.to_string()),
                 _ => {}
             }

@@ -131,6 +131,11 @@ impl Workspace {
         &self.environment.reporter
     }
 
+    /// The folder for what can be made again.
+    pub(crate) fn cache_dir(&self) -> Result<PathBuf> {
+        self.environment.cache_dir()
+    }
+
     /// A sandbox that compiles in a child process, and keeps the code in the cache folder.
     pub fn sandbox(&self) -> Result<Sandbox> {
         let mut options = Options::new(self.environment.cache_dir()?, compiler::child()?);

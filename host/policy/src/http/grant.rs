@@ -1,5 +1,6 @@
 //! Entries of `http`.
 
+use std::net::IpAddr;
 use std::str::FromStr;
 
 use percent_encoding::percent_decode_str;
@@ -74,6 +75,12 @@ impl HttpGrant {
 
     pub(crate) fn is_literal(&self) -> bool {
         self.hosts == Hosts::Literal
+    }
+
+    pub(crate) fn is_loopback(&self) -> bool {
+        let host = self.origin.host();
+        host == "localhost"
+            || host.trim_matches(['[', ']']).parse().is_ok_and(|it: IpAddr| it.is_loopback())
     }
 
     fn covers_host(&self, url: &Url) -> bool {

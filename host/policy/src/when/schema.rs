@@ -18,6 +18,9 @@ pub(super) enum Shape {
     Method,
     /// A text in lower case ASCII.
     Lower,
+    /// A text without a `/` or a space.
+    Program,
+    List,
     OneOf(&'static [&'static str]),
     Map,
     /// A map with [`Self::Lower`] keys.
@@ -63,7 +66,7 @@ const REQUEST: Fields = &[
 ];
 
 /// Each variable, with the actions that have it.
-pub(super) const VARIABLES: [(&str, Shape, &[Kind]); 10] = [
+pub(super) const VARIABLES: [(&str, Shape, &[Kind]); 12] = [
     ("args", Shape::Args, &Kind::ALL),
     ("tool", Shape::Text, &Kind::ALL),
     ("plugin", Shape::Text, &Kind::ALL),
@@ -74,6 +77,8 @@ pub(super) const VARIABLES: [(&str, Shape, &[Kind]); 10] = [
     ("change", Shape::OneOf(Write::CHANGES), &[Kind::Write]),
     ("folder", Shape::Bool, &[Kind::Write]),
     ("request", Shape::Record("request", REQUEST), &[Kind::Http]),
+    ("program", Shape::Program, &[Kind::Exec]),
+    ("argv", Shape::List, &[Kind::Exec]),
 ];
 
 /// What `type(x)` can be compared with.
@@ -122,9 +127,10 @@ impl Shape {
             | Self::UrlPath
             | Self::Method
             | Self::Lower
+            | Self::Program
             | Self::OneOf(_) => "a string",
             Self::Map | Self::Headers | Self::Args | Self::Vars | Self::Record(..) => "a map",
-            Self::Calls => "a list",
+            Self::Calls | Self::List => "a list",
         })
     }
 
@@ -140,6 +146,9 @@ impl Shape {
             }
             Self::UrlPath if !text.starts_with('/') => {
                 Err("`request.path` always starts with `/`".to_owned())
+            }
+            Self::Program if text.contains(['/', ' ']) => {
+                Err("`program` is a name alone, such as `cargo`; the rest is in `argv`".to_owned())
             }
             Self::Method if text.contains(char::is_lowercase) => {
                 Err(format!("methods are upper case; write `{}`", text.to_uppercase()))

@@ -47,6 +47,8 @@ pub(super) fn bind<'v>(
             ("request", ActionPart::Http { request, method, path, .. }) => {
                 map(fields.filter_map(|f| Some((f, request_field(f, request, method, path)?))))
             }
+            ("program", ActionPart::Exec(exec)) => text(exec.program()),
+            ("argv", ActionPart::Exec(exec)) => list(exec.argv.iter().map(text).collect()),
             _ => return Err(format!("this action has no `{name}`")),
         };
         context.add_variable_as_val(name, value);

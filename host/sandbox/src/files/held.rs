@@ -61,6 +61,11 @@ impl Held {
         Self(Arc::new(Index { changes, entries, modified }))
     }
 
+    /// Whether both are clones of one.
+    pub(super) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     /// The changes.
     pub fn changes(&self) -> &ChangeSet {
         &self.0.changes

@@ -70,6 +70,12 @@ impl Inode {
         Ok(())
     }
 
+    /// A copy of what the guest wrote, unless the content is still the origin's.
+    #[cfg(target_os = "linux")]
+    pub(super) fn written(&self) -> Option<Vec<u8>> {
+        self.body().bytes.clone()
+    }
+
     /// Moves out what the guest wrote, once its call is over.
     pub(super) fn take_written(&self) -> Vec<u8> {
         self.body().bytes.take().unwrap_or_default()

@@ -28,7 +28,7 @@ pub(super) enum LowerFile {
 
 impl Lower {
     pub(super) fn new(tree: Tree) -> Self {
-        Self { disk: tree.clone().with_scratch(false), tree, volumes: HashMap::new() }
+        Self { disk: tree.clone().with_scratch(None), tree, volumes: HashMap::new() }
     }
 
     pub(super) fn stat(&mut self, path: &GuestPath) -> io::Result<Option<Meta>> {

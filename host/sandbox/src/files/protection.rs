@@ -80,13 +80,24 @@ impl Protection {
             && self.sealed_inodes.get_or_init(inodes).contains(&(meta.device, meta.inode))
     }
 
+    /// Whether any sealed file has a second name, so that each file needs a look. The `cache` of
+    /// programs is left out, since it is large and holds only what they wrote.
+    #[cfg(target_os = "linux")]
+    pub(super) fn has_hard_links(&self, cache: &Path) -> bool {
+        let is_other = |path: &&PathBuf| !path.canonicalize().is_ok_and(|it| cache.starts_with(it));
+        let sealed = self.tree.sealed().iter().filter(is_other);
+        let inside = sealed.clone().flat_map(|path| host_path::walk(path)).map(|it| it.path());
+        let mut found = inside.chain(sealed.cloned()).flat_map(fs::metadata);
+        found.any(|meta| meta.is_file() && meta.nlink() > 1)
+    }
+
     /// `/.state` is exempt: it lies in a sealed folder, and is reached by no other name.
     fn host(&self, path: &GuestPath) -> Option<PathBuf> {
         let host = self.tree.host_path(path).filter(|_| self.tree.zone(path) == Zone::Shared);
         host.map(|host| self.comparable(host))
     }
 
-    fn sealed(&self) -> &[PathBuf] {
+    pub(super) fn sealed(&self) -> &[PathBuf] {
         self.sealed.get_or_init(|| self.resolved(self.tree.sealed().iter().cloned()))
     }
 

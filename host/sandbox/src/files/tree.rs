@@ -12,7 +12,10 @@ use super::code_folder::CodeFolder;
 use super::held::Held;
 use super::host_path;
 
-const SCRATCH: &str = "tmp";
+/// Where scratch space usually is.
+pub(crate) const SCRATCH: &str = "tmp";
+/// Where it covers no `tmp` of the workspace.
+pub(crate) const DOTTED_SCRATCH: &str = ".tmp";
 
 /// What a [`Tree`] is made of. Relative paths start at `root`.
 #[derive(Clone, Debug, Default)]
@@ -51,8 +54,8 @@ pub enum TreeError {
 #[derive(Clone, Debug)]
 pub struct Tree {
     parts: Arc<Parts>,
-    /// Whether `/tmp` is scratch space, which covers the workspace's own `tmp`.
-    has_scratch: bool,
+    /// The name of the scratch space, which covers any entry of that name in the workspace.
+    scratch: Option<&'static str>,
     held: Option<Held>,
 }
 
@@ -106,17 +109,26 @@ impl Tree {
             folds_names: areas.iter().any(|area| host_path::folds_names(&area.host)),
             areas,
         };
-        Ok(Self { parts: Arc::new(parts), has_scratch: false, held: None })
+        Ok(Self { parts: Arc::new(parts), scratch: None, held: None })
     }
 
     /// A tree with no folder at all.
     pub(super) fn nothing() -> Self {
-        Self { parts: Arc::default(), has_scratch: false, held: None }
+        Self { parts: Arc::default(), scratch: None, held: None }
     }
 
-    /// The same tree with or without scratch space at `/tmp`.
-    pub(super) fn with_scratch(self, has_scratch: bool) -> Self {
-        Self { has_scratch, ..self }
+    /// The same tree with or without scratch space.
+    pub(super) fn with_scratch(self, scratch: Option<&'static str>) -> Self {
+        Self { scratch, ..self }
+    }
+
+    pub(super) fn scratch(&self) -> Option<GuestPath> {
+        GuestPath::parse(self.scratch?).ok()
+    }
+
+    /// The host folder that guests see as `/`.
+    pub(crate) fn root(&self) -> Option<&Path> {
+        Some(&self.areas().first()?.host)
     }
 
     /// The same tree as it will be once `held` has landed. A call on it gives the changes that
@@ -188,7 +200,7 @@ impl Tree {
 
     pub(super) fn zone(&self, path: &GuestPath) -> Zone {
         match path.segments().next() {
-            Some(SCRATCH) if self.has_scratch => Zone::Scratch,
+            name @ Some(_) if name == self.scratch => Zone::Scratch,
             Some(STATE) => Zone::State,
             _ => Zone::Shared,
         }
@@ -207,8 +219,7 @@ impl Tree {
 
     /// Whether `path` is `/`, the scratch folder, `/.state` or a mount.
     pub(super) fn is_anchor(&self, path: &GuestPath) -> bool {
-        (self.has_scratch && path.as_str() == SCRATCH)
-            || self.areas().iter().any(|area| area.at == *path)
+        self.scratch == Some(path.as_str()) || self.areas().iter().any(|area| area.at == *path)
     }
 
     pub(super) fn host_path(&self, path: &GuestPath) -> Option<PathBuf> {

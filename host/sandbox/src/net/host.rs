@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 use wasmtime::component::{Linker, Resource, ResourceTable};
@@ -71,13 +72,12 @@ pub(crate) struct Net {
 
 struct Hooks {
     sender: HttpSender,
-    attempts: u64,
     /// Started by the first request.
     running: Option<Running>,
 }
 
 struct Running {
-    jobs: mpsc::Sender<Job>,
+    queue: RequestQueue,
     returned: watch::Sender<bool>,
     task: JoinSet<Ruling>,
 }
@@ -96,54 +96,87 @@ impl Net {
         ctx.set_field_size_limit(MAX_HEADER_BYTES * 3 / 2);
         let (egress, unread) = (egress.clone(), Arc::default());
         let sender = HttpSender { egress, guard, secrets, limits: *limits, halt, unread };
-        Self { ctx, hooks: Hooks { sender, attempts: 0, running: None } }
+        Self { ctx, hooks: Hooks { sender, running: None } }
     }
 
     pub(crate) fn view<'a>(&'a mut self, table: &'a mut ResourceTable) -> WasiHttpCtxView<'a> {
         WasiHttpCtxView { ctx: &mut self.ctx, hooks: &mut self.hooks, table }
     }
 
+    /// The queue that the guest's own requests join. [`Self::settle`] waits for every clone.
+    pub(crate) fn queue(&mut self) -> RequestQueue {
+        self.hooks.queue().clone()
+    }
+
     /// Once the guest has returned, sees through the requests that it did not wait for. Gives
     /// [`Ruling::Halt`] if the guard halted the call.
     pub(crate) async fn settle(&mut self) -> Ruling {
-        let Some(Running { jobs, returned, mut task }) = self.hooks.running.take() else {
+        let Some(Running { queue, returned, mut task }) = self.hooks.running.take() else {
             return Ruling::Allow;
         };
-        drop(jobs);
+        drop(queue);
         returned.send_replace(true);
         task.join_next().await.and_then(Result::ok).unwrap_or(Ruling::Halt)
     }
 }
 
 impl Hooks {
+    fn queue(&mut self) -> &RequestQueue {
+        &self.running.get_or_insert_with(|| Running::start(self.sender.clone())).queue
+    }
+}
+
+/// The way to a call's sender, under the call's quota.
+#[derive(Clone)]
+pub(crate) struct RequestQueue {
+    jobs: mpsc::Sender<Job>,
+    quota: u32,
+    attempts: Arc<Mutex<u64>>,
+}
+
+impl RequestQueue {
+    /// Queues `request` at once. After a halt the answer never comes, since whoever asked must not
+    /// run on, not even to handle an error.
+    pub(crate) fn send(
+        &self,
+        request: http::Request<WasiBody>,
+        options: RequestOptions,
+    ) -> impl Future<Output = Answer> + use<> {
+        let answered = self.enqueue(request, options);
+        async move {
+            let Ok(answer) = answered?.await else { return std::future::pending().await };
+            answer
+        }
+    }
+
     fn enqueue(
-        &mut self,
+        &self,
         request: http::Request<WasiBody>,
         options: RequestOptions,
     ) -> Result<oneshot::Receiver<Answer>, GuestError> {
-        let quota = self.sender.limits.requests;
+        let mut attempts = self.attempts.lock();
         // Only the first request past the quota is recorded, or a guest could flood the record.
-        if self.attempts > quota.into() {
-            return Err(Rejection::TooMany(quota).into());
+        if *attempts > self.quota.into() {
+            return Err(Rejection::TooMany(self.quota).into());
         }
-        let running = self.running.get_or_insert_with(|| Running::start(self.sender.clone()));
         let (answer, answered) = oneshot::channel();
-        let job = Job { request, options, over_quota: self.attempts == u64::from(quota), answer };
-        if let Err(mpsc::error::TrySendError::Full(_)) = running.jobs.try_send(job) {
+        let job = Job { request, options, over_quota: *attempts == u64::from(self.quota), answer };
+        if let Err(mpsc::error::TrySendError::Full(_)) = self.jobs.try_send(job) {
             return Err(GuestError::ConnectionLimitReached);
         }
-        self.attempts += 1;
+        *attempts += 1;
         Ok(answered)
     }
 }
 
 impl Running {
     fn start(sender: HttpSender) -> Self {
-        let (jobs, queue) = mpsc::channel(MAX_WAITING);
+        let (jobs, waiting) = mpsc::channel(MAX_WAITING);
+        let queue = RequestQueue { jobs, quota: sender.limits.requests, attempts: Arc::default() };
         let returned = watch::Sender::new(false);
         let mut task = JoinSet::new();
-        task.spawn(sender.run(queue, returned.subscribe()));
-        Self { jobs, returned, task }
+        task.spawn(sender.run(waiting, returned.subscribe()));
+        Self { queue, returned, task }
     }
 }
 
@@ -156,12 +189,8 @@ impl WasiHttpHooks for Hooks {
         options: Option<RequestOptions>,
         _: Pending<()>,
     ) -> Pending<(http::Response<WasiBody>, Pending<()>)> {
-        let answered = self.enqueue(request, options.unwrap_or_default());
-        Box::new(async move {
-            // After a halt the guest must not run on, not even to handle an error.
-            let Ok(answer) = answered?.await else { return std::future::pending().await };
-            Ok((answer?, Box::new(async { Ok(()) }) as Pending<()>))
-        })
+        let answer = self.queue().send(request, options.unwrap_or_default());
+        Box::new(async move { Ok((answer.await?, Box::new(async { Ok(()) }) as Pending<()>)) })
     }
 
     fn set_host_header(&mut self) -> bool {

@@ -17,7 +17,7 @@ mod sender;
 pub use crate::reply::{DecodeError, Response, SendError};
 pub(crate) use egress::Egress;
 pub use egress::client_builder;
-pub(crate) use host::{Net, add_to_linker};
+pub(crate) use host::{Net, RequestQueue, add_to_linker};
 pub use secret::{PLACEHOLDER, Secret, SecretError};
 
 /// The most bytes in the headers of a request or a reply.

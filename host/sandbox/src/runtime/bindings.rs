@@ -7,6 +7,11 @@ pub(super) mod documents {
     wasmtime::component::bindgen!({ path: "wit/documents", world: "imports", imports: { default: async | trappable } });
 }
 
+/// `paddock:commands`.
+pub(super) mod commands {
+    wasmtime::component::bindgen!({ path: "wit/commands", world: "imports", imports: { default: async | trappable } });
+}
+
 /// `paddock:documents` as the extractor exports it.
 pub(super) mod extractor {
     wasmtime::component::bindgen!({ path: "wit/documents", world: "extractor", exports: { default: async } });

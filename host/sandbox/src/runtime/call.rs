@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::Clock;
 use super::extract::Extract;
-use crate::files::{ChangeSet, Tree};
+use crate::exec::Programs;
+use crate::files::{ChangeSet, Held, Tree};
 use crate::net::Secret;
 use crate::{Guard, Limits};
 
@@ -32,6 +33,12 @@ pub struct Call {
     /// Whether `/tmp` is scratch space that ends with the call. If not, it is the tree's own `tmp`.
     /// WASI does not let the host tell `/tmp/a` from `tmp/a`, so a call has one or the other.
     pub scratch: bool,
+    /// Puts the scratch space at `/.tmp` instead, for a guest that knows to look there.
+    pub dotted_scratch: bool,
+    /// Gives the changes that the run holds now, since a call that the guest makes may add to them.
+    pub held: Option<Arc<dyn Fn() -> Held + Send + Sync>>,
+    /// The native programs that it may start, if any.
+    pub programs: Option<Programs>,
     /// Its whole environment, which is also all that `wasi:config` holds.
     pub env: Vec<(String, String)>,
     /// What the host adds to its requests.
@@ -57,6 +64,9 @@ impl Call {
             limits: Limits::default(),
             tree: None,
             scratch: true,
+            dotted_scratch: false,
+            held: None,
+            programs: None,
             env: Vec::new(),
             secrets: Vec::new(),
             documents: None,

@@ -128,6 +128,19 @@ impl Clock {
         }
     }
 
+    /// Waits until the call has just time enough left to report: a second, or a tenth of it all.
+    pub(super) async fn nearly_out(&self) {
+        let limit = self.0.timeout - (self.0.timeout / 10).min(Duration::from_secs(1));
+        loop {
+            self.unpaused().await;
+            let left = limit.saturating_sub(self.0.state.lock().spent());
+            if left.is_zero() {
+                return;
+            }
+            tokio::time::sleep(left).await;
+        }
+    }
+
     /// Waits until the sandbox has to act.
     pub(super) async fn next_due(&self, has_permit: bool) -> Due {
         loop {

@@ -14,13 +14,14 @@ interface Page<T> {
 interface Approval {
   id: string;
   run_id: string;
-  action: "call" | "read" | "write" | "http" | "continue";
+  action: "call" | "read" | "write" | "http" | "exec" | "continue";
   tool: string | null;
   plugin: string | null;
   digest: string | null;
   reason: string;
   args: unknown;
   path?: string;
+  argv?: string[];
   request?: { method: string; url: string; headers: [string, string][]; body: string; binary: boolean };
   changes?: { path: string }[];
   files?: FileDiff[];
@@ -124,6 +125,7 @@ interface Call {
   name: string;
   params: unknown;
   purpose: string | null;
+  caller: number | null;
   status: string;
   observation: string | null;
   plugin: string | null;
@@ -131,7 +133,7 @@ interface Call {
   retries: number;
   cached: boolean;
   undone: boolean;
-  touched: Record<"listed" | "read" | "sent" | "wrote" | "proposed" | "refused", string[]>;
+  touched: Record<"listed" | "read" | "ran" | "sent" | "wrote" | "proposed" | "refused", string[]>;
 }
 
 interface Ask {

@@ -55,10 +55,10 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
 /// The name and place of what the operator typed.
 fn resolve(workspace: &Workspace, typed: &str) -> Result<(String, Place)> {
     let (path, dropped_in) = (Path::new(typed), workspace.plugin_path(typed));
-    if let Some(code) = standard(typed) {
-        Ok((typed.to_owned(), Place::Standard(code)))
-    } else if check_name(typed).is_ok() && !disk::is_absent(&dropped_in) {
+    if check_name(typed).is_ok() && !disk::is_absent(&dropped_in) {
         Ok((typed.to_owned(), Place::File(dropped_in)))
+    } else if let Some(code) = standard(typed) {
+        Ok((typed.to_owned(), Place::Standard(code)))
     } else if path.is_file() || typed.contains('/') || typed.ends_with(".wasm") {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         Ok((stem.into_owned(), Place::File(path.to_owned())))

@@ -8,7 +8,7 @@ mod remove;
 
 use anyhow::Result;
 use clap::Subcommand;
-use paddock_harness::catalog::{Found, Survey, standard};
+use paddock_harness::catalog::{Found, Place, Survey, standard};
 use paddock_harness::config::did_you_mean;
 use paddock_harness::error::usage;
 
@@ -58,7 +58,8 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
 
 /// The dropped-in plugin that the operator means by `name`.
 fn dropped_in<'a>(survey: &'a Survey, name: &str) -> Result<&'a Found> {
-    if standard(name).is_some() {
+    let is_file = survey.plugin(name).is_some_and(|found| matches!(found.place, Place::File(_)));
+    if standard(name).is_some() && !is_file {
         return Err(usage(format!(
             "`{name}` is a standard plugin, which is on for as long as it is listed under `plugins`"
         )));

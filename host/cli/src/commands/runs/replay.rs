@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 
 use crate::args::Global;
 use crate::commands::options::ModelFlags;
+use crate::commands::policy::explain;
 use crate::exit::Exit;
 use crate::output;
 use crate::view::{diff, tree};
@@ -92,7 +93,10 @@ fn offline_agent(harness: &Harness, overrides: &ModelOverrides) -> Result<Agent>
 
 /// A result is only what the run would get today if today's policy decides as that day's did.
 fn judged_otherwise(catalog: &Catalog, run: &Run, event: &Event) -> Option<(Value, Value)> {
-    let Event::Judged(id, Access { deed: deed @ Deed::Action(action), decision: then }) = event
+    let Event::Judged(
+        id,
+        Access { deed: deed @ (Deed::Action(_) | Deed::Exec(_)), decision: then },
+    ) = event
     else {
         return None;
     };
@@ -101,7 +105,7 @@ fn judged_otherwise(catalog: &Catalog, run: &Run, event: &Event) -> Option<(Valu
     }
     let call = run.call(*id)?;
     let now =
-        judge_past_call(catalog, run, call, |policy, situation| policy.decide(situation, action))?;
+        judge_past_call(catalog, run, call, |policy, then| explain(policy, then, deed))??.decision;
     let shown = |verdict, reason| json!({ "tool": call.name, "action": deed.to_string(), "decision": verdict, "reason": reason });
     (now.verdict != then.verdict)
         .then(|| (shown(then.verdict, &then.reason), shown(now.verdict, &now.reason)))

@@ -85,7 +85,7 @@ impl Files {
         Ok(listing)
     }
 
-    fn entries_on_disk(
+    pub(super) fn entries_on_disk(
         &mut self,
         folder: &GuestPath,
     ) -> io::Result<Option<impl Iterator<Item = io::Result<(std::ffi::OsString, Kind)>> + use<>>>

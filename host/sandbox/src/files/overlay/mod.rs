@@ -1,7 +1,11 @@
 //! One call's view of the tree: the stage over the disk, behind the guard.
 
 mod bases;
+#[cfg(target_os = "linux")]
+pub(crate) mod export;
 mod freeze;
+#[cfg(target_os = "linux")]
+pub(crate) mod import;
 mod judge;
 mod list;
 mod open;
@@ -18,6 +22,7 @@ use paddock_policy::GuestPath;
 
 use self::bases::Bases;
 use super::fault::Reporter;
+use super::held::Held;
 use super::inode::{Inode, Origin};
 use super::lower::Lower;
 use super::protection::Protection;
@@ -57,7 +62,7 @@ impl Files {
         guard: Arc<dyn Guard>,
         limits: &Limits,
         read_only: bool,
-        scratch: bool,
+        scratch: Option<&'static str>,
     ) -> Self {
         let tree = tree.unwrap_or_else(Tree::nothing).with_scratch(scratch);
         Self {
@@ -81,6 +86,23 @@ impl Files {
     pub(super) fn root(&self) -> Option<Handle> {
         let root = Handle::Folder { path: GuestPath::root(), _handle: None };
         (!self.tree.areas().is_empty()).then_some(root)
+    }
+
+    pub(crate) fn tree(&self) -> &Tree {
+        &self.tree
+    }
+
+    /// Shows the guest what its run holds now.
+    pub(crate) fn set_held(&mut self, held: Held) {
+        if !self.tree.held().is_some_and(|known| known.is(&held)) {
+            self.tree = self.tree.with_held(held);
+            self.lower = Lower::new(self.tree.clone());
+        }
+    }
+
+    /// Drops the open folders, which another call may have moved or replaced.
+    pub(crate) fn forget_folders(&mut self) {
+        self.lower.forget_folders();
     }
 
     pub(crate) fn reporter(&self) -> &Arc<Reporter> {

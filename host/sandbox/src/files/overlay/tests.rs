@@ -9,7 +9,7 @@ use crate::files::stage::MAX_SIGHTINGS;
 
 /// Only `/tmp` exists.
 fn scratch() -> Files {
-    Files::new(None, Arc::new(NoAccess), &Limits::default(), false, true)
+    Files::new(None, Arc::new(NoAccess), &Limits::default(), false, Some(crate::files::SCRATCH))
 }
 
 async fn create(files: &mut Files, text: &str) -> Handle {

@@ -50,7 +50,7 @@ fn net() -> (Net, Arc<Refuser>) {
 fn start(net: &mut Net, path: &str) -> Result<HostOutgoingBody, GuestError> {
     let (open, body) = HostOutgoingBody::new(StreamContext::Request, None, 1, CHUNK_BYTES);
     let request = http::Request::post(format!("http://shop.test{path}")).body(body).unwrap();
-    net.hooks.enqueue(request, RequestOptions::default()).map(|_answered| open)
+    net.queue().enqueue(request, RequestOptions::default()).map(|_answered| open)
 }
 
 #[tokio::test]

@@ -8,14 +8,14 @@ use wasmtime_wasi::clocks::{WasiClocks, WasiClocksView};
 use wasmtime_wasi::p2::bindings::{cli, clocks, io, random};
 use wasmtime_wasi::random::{WasiRandom, WasiRandomView};
 
-use super::{Host, config, documents, sockets};
+use super::{Host, commands, config, documents, sockets};
 use crate::files::{self, FilesView, Halted};
 use crate::runtime::bindings::paddock::plugin::knowledge;
 use crate::runtime::{LoadError, Manifest, text};
 use crate::{Excerpt, Search, net};
 
 /// The packages that [`linker`] draws on, with the versions that it can stand in for.
-const PACKAGES: [(&str, &str); 9] = [
+const PACKAGES: [(&str, &str); 10] = [
     ("wasi:cli/", "@0.2."),
     ("wasi:clocks/", "@0.2."),
     ("wasi:filesystem/", "@0.2."),
@@ -23,6 +23,7 @@ const PACKAGES: [(&str, &str); 9] = [
     ("wasi:io/", "@0.2."),
     ("wasi:random/", "@0.2."),
     ("wasi:sockets/", "@0.2."),
+    ("paddock:commands/", "@0.1."),
     ("paddock:documents/", "@0.1."),
     ("paddock:plugin/", "@0.1."),
 ];
@@ -88,6 +89,7 @@ fn linker(engine: &Engine) -> Result<Linker<Host>> {
     files::add_to_linker(l, |host| FilesView { files: &mut host.files, table: &mut host.table })?;
     net::add_to_linker(l)?;
     sockets::add_to_linker(l)?;
+    commands::add_to_linker(l)?;
     config::add_to_linker(l)?;
     documents::add_to_linker(l)?;
     knowledge::add_to_linker::<_, HasSelf<Host>>(l, |host| host)?;

@@ -1,5 +1,6 @@
 //! The world as a guest finds it: the state behind its imports.
 
+mod commands;
 mod config;
 mod console;
 mod documents;
@@ -16,6 +17,7 @@ use wasmtime::component::ResourceTable;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtxView, WasiHttpView};
 
+use commands::Commands;
 pub(super) use console::Console;
 use limiter::Limiter;
 pub(super) use linker::{imports, link, unknown_imports};
@@ -26,7 +28,7 @@ use super::extract::Extract;
 use super::language::Language;
 use super::{Call, Clock, MIB};
 use crate::Guard;
-use crate::files::Files;
+use crate::files::{DOTTED_SCRATCH, Files, SCRATCH};
 use crate::net::{Egress, Net};
 
 /// Streams, timers, header lists and the like that a guest may hold, besides its open files.
@@ -51,18 +53,22 @@ pub(super) struct Host {
     clock: Clock,
     env: Vec<(String, String)>,
     documents: Option<Arc<dyn Extract>>,
+    commands: Commands,
 }
 
 impl Host {
     pub(super) fn new(
-        call: Call,
+        mut call: Call,
         console: Console,
         read_only: bool,
         egress: &Egress,
         halt: UnboundedSender<()>,
     ) -> Self {
         let wasi = wasi(&call, &console);
-        let Call { guard, limits, tree, scratch, secrets, clock, env, documents, .. } = call;
+        let commands = Commands::take_from(&mut call);
+        let scratch =
+            call.scratch.then_some(if call.dotted_scratch { DOTTED_SCRATCH } else { SCRATCH });
+        let Call { guard, limits, tree, secrets, clock, env, documents, .. } = call;
         let mut table = ResourceTable::new();
         table.set_max_capacity(BASE_RESOURCES + RESOURCES_PER_FILE * limits.open_files as usize);
         Self {
@@ -78,6 +84,7 @@ impl Host {
             clock,
             env,
             documents,
+            commands,
         }
     }
 

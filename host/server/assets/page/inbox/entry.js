@@ -109,6 +109,7 @@ function headline({ tool, action, request, review, changes = [] }) {
   const wishes = {
     call: "run",
     continue: "go on",
+    exec: "start a program",
     read: "read a file",
     write: `change ${counted(changes.length, "path")}`,
     http: `send a ${request?.method} request`,
@@ -117,9 +118,9 @@ function headline({ tool, action, request, review, changes = [] }) {
 }
 
 /** @param {Approval} approval */
-function target({ path, request, changes, args, tool, task }) {
+function target({ path, argv, request, changes, args, tool, task }) {
   const text = request
     ? `${request.method} ${request.url}`
-    : (path ?? changes?.map((it) => it.path).join(", "));
+    : (path ?? argv?.join(" ") ?? changes?.map((it) => it.path).join(", "));
   return (text ?? (tool ? inline(args) : task)).slice(0, 200);
 }

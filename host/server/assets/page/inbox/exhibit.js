@@ -6,10 +6,11 @@ import { folded, section } from "../lib/parts.js";
 import { diff } from "./diff.js";
 
 /** @param {Approval} approval @param {import("./selection.js").FileSelection} [selection] */
-export function exhibit({ request, files, path, args, tool, task }, selection) {
+export function exhibit({ request, files, path, argv, args, tool, task }, selection) {
   const effect =
     (request && section("Request", message(request))) ||
     (files && section("Changes", diff(files, selection))) ||
+    (argv && section("Program and its arguments", block(argv))) ||
     (path && section("File", h("pre", "code", path)));
   const given = effect
     ? folded("aside", "Arguments of the call", () => block(args))

@@ -14,6 +14,7 @@ const PATHS = {
   read: `${SHEET}M9 13h6M9 17h4`,
   write: "M4 20l1-5L16 4l4 4L9 19zM13 7l4 4",
   http: `${RING}M3 12h18M12 3c-5 5-5 13 0 18c5-5 5-13 0-18`,
+  exec: "M7 5l12 7l-12 7z",
   continue: "M4 17l6-6l3 3l7-7M15 7h5v5",
   yes: "M5 13l4 4L19 7",
   no: "M6 6l12 12M18 6L6 18",

@@ -9,7 +9,7 @@ import { badge, facts, folded, inPortions, section } from "../lib/parts.js";
 export function call(call) {
   const { touched } = call;
   const remarks = [
-    call.purpose,
+    call.caller === null ? call.purpose : `made by call ${call.caller}`,
     call.cached && "cached",
     call.undone && "undone",
     call.retries > 0 && `tried ${call.retries + 1} times`,
@@ -23,7 +23,7 @@ export function call(call) {
   ];
   const detail = () => [
     section("Arguments", block(call.params)),
-    call.observation !== null && section("What the model was told", h("pre", "code", call.observation)),
+    call.observation !== null && section(`What the ${call.caller === null ? "model" : "caller"} was told`, h("pre", "code", call.observation)),
   ];
   return h(
     "div",
@@ -32,6 +32,7 @@ export function call(call) {
     facts("touched", [
       ["Listed", items(touched.listed)],
       ["Read", items(touched.read)],
+      ["Ran", items(touched.ran)],
       ["Sent", items(touched.sent)],
       ["Wrote", items(touched.wrote)],
       ["Proposed", items(touched.proposed)],
