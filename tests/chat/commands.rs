@@ -26,9 +26,9 @@ fn output_of(person: &mut Person, command: &str, last_words: &str) -> String {
 fn diff_shows_every_turn_and_undo_goes_back_one_at_a_time() {
     let (_server, workspace, mut person) = after_two_turns();
     assert_has(output_of(&mut person, "/diff", "+three"), "2 paths  +3 -0");
-    output_of(&mut person, "/undo", "restored b.md");
+    output_of(&mut person, "/undo", "removed b.md");
     assert!(workspace.has("a.md") && !workspace.has("b.md"));
-    output_of(&mut person, "/undo", "restored a.md");
+    output_of(&mut person, "/undo", "removed a.md");
     output_of(&mut person, "/undo", "nothing to undo");
     output_of(&mut person, "/diff", "has changed no file");
 }
@@ -72,4 +72,33 @@ fn a_mistyped_command_at_a_terminal_costs_no_turn() {
     let server = agreeable();
     Person::at(&workspace(&server, "")).types("/hlep\r").sees("there is no command /hlep");
     assert!(server.requests().is_empty());
+}
+
+#[test]
+fn the_name_of_a_skill_is_no_mistyped_command() {
+    let server = agreeable();
+    let skill = "---\nname: linear\ndescription: Files tickets.\n---\nName the team first.\n";
+    let workspace = workspace(&server, "").file("skills/linear/SKILL.md", skill);
+    Person::at(&workspace).types("/linear\r").waits();
+    assert_has(&server.request(0).body, "Name the team first.");
+}
+
+#[test]
+fn a_chat_that_is_continued_says_which_it_is() {
+    let server = agreeable();
+    let workspace = workspace(&server, "");
+    piped(&workspace, "One.\nTwo.\n").succeeds();
+    Person(workspace.terminal(["chat", "--continue"])).sees("Going on with \"One.\" (2 turns).");
+}
+
+#[test]
+fn the_banner_and_the_help_fit_80_columns() {
+    let server = agreeable();
+    let workspace = workspace(&server, "").env("NO_COLOR", "1");
+    let mut person = Person(workspace.terminal(["chat"]));
+    let banner = person.sees("> ");
+    person.types("/help\r").sees("Show this list");
+    for line in (banner + "\n" + &person.sees("> ")).lines() {
+        assert!(line.trim_end().len() < 80, "{line:?}");
+    }
 }

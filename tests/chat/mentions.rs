@@ -39,7 +39,7 @@ fn a_read_that_asks_can_be_left_for_later_and_resumed() {
     let workspace = workspace(&server, &config).file("a.md", "pears");
     let mut person = Person::at(&workspace);
     person.types("See @a.md\r").sees(ASK);
-    person.types("l\r").sees("paddock resume");
+    person.types("l\r").sees("/resume asks again");
     assert!(server.requests().is_empty());
     workspace.answer(&["approve"]);
     workspace.resume().succeeds();

@@ -5,6 +5,7 @@ mod display;
 mod editing;
 mod mentions;
 mod steering;
+mod unfinished;
 
 use std::io::Write;
 use std::process::Stdio;

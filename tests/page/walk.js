@@ -156,15 +156,16 @@ await sees(phone, "phone-diff", "Denied by", "Binary content, 3 bytes");
 const review = await start("Write two drafts", { review: "end" });
 await desk.goto(`${url}/#/inbox/${review.approvals[0]}`);
 await armed(desk);
-await sees(desk, "review", "This run wants to change 2 paths", "Discard");
+await sees(desk, "review", "This run wants to change 2 files", "Discard");
 await desk.getByLabel("Comment for the agent").fill("Are you sure?");
 await desk.getByRole("button", { name: "Send back" }).click();
 await sees(desk, "sent-back", "Sent back by");
+await desk.locator(".badge", { hasText: "sent back" }).first().waitFor();
 await desk.locator(`a[href="#/inbox/${review.run_id}-2"]`).click();
 await armed(desk);
 await desk.getByLabel("Take notes/draft-1.md").uncheck();
 await desk.getByRole("button", { name: "Approve 1 of 2" }).click();
-await sees(desk, "taken", "Approved by");
+await sees(desk, "taken", "Approved in part by");
 await fetch(`${url}/v1/runs/${review.run_id}?wait=120`, { headers: { Authorization: `Bearer ${tokens.run}` } });
 
 // A token that starts runs gets a form, and no inbox.

@@ -135,6 +135,8 @@ fn a_run_that_meets_a_limit_or_fails_keeps_its_stage_for_review() {
     for (workspace, status) in [(&limited, "limit"), (&failing, "failed")] {
         assert_eq!(workspace.task("Go.").stderr_has("--only").json()["status"], status);
         assert_eq!(landed(workspace), [false; 3]);
+        let how = if status == "limit" { "this run met a limit" } else { "this run failed" };
+        assert!(workspace.ask()["reason"].as_str().unwrap().starts_with(how));
         workspace.approve_only(&["src/b"]).succeeds().stderr_has("have landed");
         assert_eq!(landed(workspace), [false, true, false]);
         assert_eq!(workspace.shown()["status"], status);
@@ -148,6 +150,15 @@ fn a_run_that_goes_on_after_a_limit_adds_to_its_stage() {
     workspace.set_config(&workspace.read("paddock.yaml").replace("ions: 2", "ions: 9"));
     workspace.resume().exits(3);
     assert_eq!(paths(&workspace.ask()).len(), 4);
+}
+
+#[test]
+fn a_run_that_finishes_after_a_limit_is_no_longer_called_incomplete() {
+    let workspace = rename(&[], "loop: { max_iterations: 3 }");
+    workspace.task("Go.").exits(4);
+    workspace.set_config(&workspace.read("paddock.yaml").replace("ions: 3", "ions: 9"));
+    workspace.resume().exits(3);
+    assert!(!workspace.ask()["reason"].to_string().contains("incomplete"));
 }
 
 #[test]

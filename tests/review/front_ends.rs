@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{CONFIG, edit, landed, rename, renaming, sources};
-use crate::runs::{assert_has, with_server};
+use crate::runs::{assert_has, with_script, with_server};
 use crate::service::{Puppet, Server, play, write};
 use crate::support::Workspace;
 
@@ -14,16 +14,43 @@ fn at_a_terminal_a_person_comments_and_then_picks_files() {
     let workspace = rename(&[edit("src/a", "two", "2"), json!("Better.")], "");
     let mut terminal = workspace.terminal(["run", "Go."]);
     assert_has(terminal.exp_string(PROMPT).unwrap(), "wants to change 4 paths");
+    terminal.send_line("no thanks").unwrap();
+    assert_has(terminal.exp_string(PROMPT).unwrap(), "Only `c`");
     terminal.send_line("c use digits").unwrap();
     assert_has(terminal.exp_string(PROMPT).unwrap(), "+2");
     terminal.send_line("p").unwrap();
-    for (path, answer) in [("src/a", "y"), ("src/b", "n"), ("src/sub/c", "y")] {
-        terminal.exp_string(&format!("Take {path}?")).unwrap();
+    for (question, answer) in
+        [("Change src/a?", "y"), ("Change src/b?", "n"), ("Create src/sub/c?", "y")]
+    {
+        terminal.exp_string(question).unwrap();
         terminal.send_line(answer).unwrap();
     }
     terminal.exp_eof().unwrap();
     assert_eq!(landed(&workspace), [true, false, true]);
     assert!(workspace.read("src/a").starts_with("new\n2\n"));
+}
+
+#[test]
+fn picking_files_names_a_deletion_and_the_source_of_a_move() {
+    let delete = json!({ "tool": "delete_file", "args": { "path": "src/a" } });
+    let shift = json!({ "tool": "move_file", "args": { "from": "src/b", "to": "src/c" } });
+    let workspace = sources(with_script(json!([delete, shift, "Done."]), CONFIG));
+    let mut terminal = workspace.terminal(["run", "Go."]);
+    for (question, answer) in [(PROMPT, "p"), ("Delete src/a?", "y"), ("Move src/b to src/c?", "y")]
+    {
+        terminal.exp_string(question).unwrap();
+        terminal.send_line(answer).unwrap();
+    }
+    terminal.exp_eof().unwrap();
+
+    let dry_run = workspace.run(["runs", "undo", "last", "--dry-run"]).succeeds();
+    assert_eq!(dry_run.stdout, "would restore src/a\nwould move back src/c -> src/b\n");
+}
+
+#[test]
+fn undo_says_that_changes_are_only_held() {
+    let workspace = super::waiting(&[]);
+    workspace.run(["runs", "undo", "last"]).succeeds().stdout_has("are held, and have not landed");
 }
 
 #[test]
@@ -41,7 +68,9 @@ fn through_the_api_a_stage_moves_to_another_worker_and_lands_in_part() {
     let approve = |body| second.approver.post(&format!("/v1/approvals/{ask}/approve"), body);
     approve(json!({ "only": [] })).refuses(400, "no file is chosen");
     approve(json!({ "only": ["src/b"], "remember": "run" })).refuses(400, "remembered");
-    assert_eq!(approve(json!({ "only": ["src/b"] })).is(200).json()["status"], "approved");
+    let answered = approve(json!({ "only": ["src/b"] })).is(200).json();
+    assert_eq!(answered["status"], "approved");
+    assert_eq!(answered["decided"]["only"], json!(["src/b"]));
     second.runner.until(id, "finished");
     assert_eq!(landed(&workspace), [false, true, false]);
 }

@@ -34,6 +34,7 @@ fn the_files_and_the_conversation_go_back_together_or_not_at_all() {
     workspace.write("notes/a.md", "two");
     let rewound = workspace.run(["sessions", "rewind", "last", "1", "--json"]).succeeds().json();
     assert_eq!(rewound["restored"], json!(["notes/a.md", "notes/b.md"]));
+    assert_eq!(column(&rewound["changes"], "kind"), ["changed", "deleted"]);
     assert_eq!(column(&rewound["removed"], "task"), ["Second.", "Third."]);
     assert!(workspace.read("notes/a.md") == "one" && !workspace.has("notes/b.md"));
     workspace.turn("Again.").succeeds();
@@ -71,11 +72,11 @@ fn requests_are_listed_and_a_turn_that_waited_cannot_go_on() {
 fn a_dry_run_says_what_undo_would_do_and_does_none_of_it() {
     let (_server, workspace) = painted();
     let dry_run = || workspace.run(["runs", "undo", "last", "--dry-run"]);
-    dry_run().succeeds().stdout_has("would restore notes/b.md");
+    dry_run().succeeds().stdout_has("would remove notes/b.md");
     assert_eq!(workspace.read("notes/b.md"), "three");
     workspace.write("notes/b.md", "mine");
     dry_run().exits(1).stderr_has("notes/b.md has changed");
     workspace.write("notes/b.md", "three");
-    workspace.run(["runs", "undo", "last"]).succeeds().stdout_has("restored notes/b.md");
+    workspace.run(["runs", "undo", "last"]).succeeds().stdout_has("removed notes/b.md");
     dry_run().succeeds().stdout_has("nothing to undo");
 }

@@ -7,9 +7,8 @@ use paddock_policy::GuestPath;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::nested::NestedCalls;
 use crate::recorder::Recorder;
-use crate::run::{Call, CallId, Event, Outcome, Run, Source};
+use crate::run::{Call, CallId, Ending, Event, Outcome, Run, Source};
 use crate::store::StoreError;
 use crate::tool::Signature;
 use crate::validator::Validator;
@@ -98,15 +97,35 @@ pub trait Gate: Send + Sync {
     async fn retrieve(&self, _recorder: &Recorder, _query: &str) {}
 
     /// Judges, asks about and lands the changes that a tree of runs has held, as its root is about
-    /// to stop. Unless the work `is_complete`, nothing lands unasked.
+    /// to stop with `ending`. Unless its work is complete, nothing lands unasked.
     async fn review(
         &self,
         _root: &Recorder,
-        _is_complete: bool,
+        _ending: &Ending,
         _cancel: &CancellationToken,
     ) -> Result<Reviewed, StoreError> {
         Ok(Reviewed::Done)
     }
+}
+
+/// How a [`Gate`] has calls made for the tool that it is executing. They go through the same checks
+/// as the model's. Which tools that one may call, and how often, is for the gate to check.
+#[async_trait]
+pub trait NestedCalls: Send + Sync {
+    /// Whether the run may use `tool`, which a skill or a workflow's stage can rule out.
+    fn allows(&self, tool: &str) -> bool;
+
+    /// Makes the call that follows `ordinal` others of this attempt, and gives its output or else
+    /// the words in which a model would be told of its failure.
+    ///
+    /// If an earlier attempt made the same call here, that one is finished or answered from the
+    /// record. If it made another, the caller is halted, unless it has changed nothing so far.
+    async fn call(
+        &self,
+        ordinal: usize,
+        tool: &str,
+        arguments: Value,
+    ) -> Result<Result<String, String>, Halt>;
 }
 
 /// How the review of a run's held changes stands.
@@ -173,7 +192,7 @@ pub struct Admission<'a> {
     /// Set when the run is to stop.
     pub cancel: &'a CancellationToken,
     /// While it is executed, the way for its tool to call others.
-    pub nested: Option<&'a NestedCalls>,
+    pub nested: Option<&'a Arc<dyn NestedCalls>>,
 }
 
 impl Admission<'_> {

@@ -23,7 +23,7 @@ pub(crate) async fn review(
         Ending::Limit { .. } | Ending::Failed { .. } => false,
         Ending::Waiting | Ending::Cancelled => return Ok(Some(ending)),
     };
-    Ok(match gate.review(recorder, is_complete, cancel).await? {
+    Ok(match gate.review(recorder, &ending, cancel).await? {
         _ if !is_complete => Some(ending),
         Reviewed::Done => Some(ending),
         Reviewed::SentBack => None,

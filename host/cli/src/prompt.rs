@@ -10,7 +10,7 @@ use console::style;
 use paddock_harness::approval::this_user;
 use paddock_harness::text::inert_line;
 use paddock_harness::{Answer, ApprovalView, Approver};
-use paddock_policy::{ChangeKind, GuestPath};
+use paddock_policy::{Change, ChangeKind, GuestPath};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::termios::{QueueSelector, tcflush};
 
@@ -84,7 +84,7 @@ async fn review(view: &ApprovalView, hold: &NoteHold) -> Option<Answer> {
                 comment if comment.is_empty() => continue,
                 comment => return Some(Answer::Deny(Some(comment))),
             },
-            ("c" | "comment" | "n" | "no", words) => return Some(Answer::Deny(Some(words.into()))),
+            ("c" | "comment", words) => return Some(Answer::Deny(Some(words.into()))),
             ("p" | "pick", "") => {
                 let paths = pick(view).await?;
                 match view.check_only(&paths) {
@@ -92,7 +92,7 @@ async fn review(view: &ApprovalView, hold: &NoteHold) -> Option<Answer> {
                     Err(problem) => problem,
                 }
             }
-            _ => "Type one of the letters. A comment sends the changes back to the agent.".into(),
+            _ => "Type one of the letters. Only `c` sends the agent a comment.".into(),
         };
         hold.note(&format!("  {}", inert_line(&problem)));
     }
@@ -107,12 +107,14 @@ async fn pick(view: &ApprovalView) -> Option<Vec<String>> {
     let paths = view.changes.iter().map(|change| &change.path);
     let holders: HashSet<_> = paths.chain(sources).filter_map(GuestPath::parent).collect();
     let choices = view.changes.iter().filter(|it| !(it.folder && holders.contains(&it.path)));
-    let mut choices: Vec<_> = choices.map(|change| change.path.to_string()).collect();
-    choices.dedup();
+    let choices: Vec<_> = choices.collect();
 
     let mut chosen = Vec::new();
-    for path in choices {
-        let prompt = format!("  Take {}? [y] yes, [n] no: ", inert_line(&path));
+    // A file that is replaced by a move has two changes, which are taken together.
+    for changes in choices.chunk_by(|a, b| a.path == b.path) {
+        let path = changes[0].path.to_string();
+        let deeds: Vec<_> = changes.iter().copied().map(deed).collect();
+        let prompt = format!("  {}? [y] yes, [n] no: ", inert_line(&deeds.join(" + ")));
         loop {
             match read_line(&prompt).await?.to_lowercase().as_str() {
                 "y" | "yes" => break chosen.push(path),
@@ -122,6 +124,17 @@ async fn pick(view: &ApprovalView) -> Option<Vec<String>> {
         }
     }
     Some(chosen)
+}
+
+/// What a yes to `change` does.
+fn deed(Change { path, kind, folder, .. }: &Change) -> String {
+    let path = format!("{path}{}", if *folder { "/" } else { "" });
+    match kind {
+        ChangeKind::Created => format!("Create {path}"),
+        ChangeKind::Changed => format!("Change {path}"),
+        ChangeKind::Deleted => format!("Delete {path}"),
+        ChangeKind::Moved { from } => format!("Move {from} to {path}"),
+    }
 }
 
 /// Reads only once a line is there, so that a cancelled prompt leaves no thread to swallow the next.

@@ -30,6 +30,11 @@ impl Stopped {
     pub(crate) fn report(&self, json: bool) -> Exit {
         report::print(&self.run, json, self.streamed)
     }
+
+    /// Prints its result, without what to do next.
+    pub(crate) fn print_result(&self) -> Exit {
+        report::print_result(&self.run, false, self.streamed)
+    }
 }
 
 /// Drives a new run until it stops. With `stream`, the model's words go to stdout as they come, if
@@ -58,8 +63,21 @@ pub(crate) async fn resume(
     overrides: &ModelOverrides,
     stream: bool,
 ) -> Result<Stopped> {
-    let prompt = Prompt::if_attended();
-    drive(harness, stream, prompt, |hooks| harness.resume_driver(root, overrides, hooks)).await
+    resume_with(harness, root, overrides, stream, Prompt::if_attended(), Inbox::default()).await
+}
+
+/// The same, with `prompt` and `inbox` as in [`start_with`].
+pub(crate) async fn resume_with(
+    harness: &Harness,
+    root: Run,
+    overrides: &ModelOverrides,
+    stream: bool,
+    prompt: Option<Arc<dyn Approver>>,
+    inbox: Inbox,
+) -> Result<Stopped> {
+    let take =
+        async |hooks| Ok(harness.resume_driver(root, overrides, hooks).await?.with_inbox(inbox));
+    drive(harness, stream, prompt, take).await
 }
 
 /// Asks about what a cancelled run holds, since the next turn of a chat would not see it.
@@ -112,7 +130,7 @@ async fn drive(
     let progress = Arc::new(Progress::new(stream));
     let hooks = hooks(harness, &progress, prompt);
     let cancel = hooks.cancel.clone();
-    let mut interrupted = pin!(on_signals(&cancel)?);
+    let mut interrupted = pin!(on_signals_with(&cancel, || progress.end_reply())?);
     let driver = tokio::select! {
         driver = take(hooks) => driver?,
         () = &mut interrupted => bail!("interrupted"),
@@ -127,11 +145,20 @@ async fn drive(
 
 /// The first signal cancels, which lets a side effect get its reply. The second ends the future.
 pub(crate) fn on_signals(cancel: &CancellationToken) -> Result<impl Future<Output = ()>> {
+    on_signals_with(cancel, || ())
+}
+
+/// The same, calling `before_note` before it says that it is stopping.
+fn on_signals_with(
+    cancel: &CancellationToken,
+    before_note: impl FnOnce(),
+) -> Result<impl Future<Output = ()>> {
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     Ok(async move {
         tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
         cancel.cancel();
+        before_note();
         output::note("\nStopping. Press Ctrl-C again to stop at once.");
         tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
     })

@@ -2,10 +2,13 @@
 
 use console::style;
 
+use crate::view::wrap;
+
 /// Each command's name, its argument and what it does.
-const COMMANDS: [(&str, &str, &str); 10] = [
+const COMMANDS: [(&str, &str, &str); 11] = [
     ("/help", "", "Show this list"),
     ("/diff", "", "Show what this conversation has changed"),
+    ("/resume", "[TURN]", "Go on with the latest turn that waits or was stopped"),
     ("/undo", "", "Take back the files of the latest turn that changed any"),
     ("/rewind", "[TURN]", "List the turns, or go back to the end of one, files included"),
     ("/compact", "", "Replace the conversation so far with a summary"),
@@ -26,6 +29,7 @@ During a turn, a line that you type reaches the model at its next step, and Ctrl
 pub(crate) enum Command<'a> {
     Help,
     Diff,
+    Resume(Option<&'a str>),
     Undo,
     Rewind(Option<&'a str>),
     Compact,
@@ -43,6 +47,7 @@ impl<'a> Command<'a> {
         Some(match (words.next()?, words.next(), words.next()) {
             ("/help", None, _) => Self::Help,
             ("/diff", None, _) => Self::Diff,
+            ("/resume", turn, None) => Self::Resume(turn),
             ("/undo", None, _) => Self::Undo,
             ("/rewind", turn, None) => Self::Rewind(turn),
             ("/compact", None, _) => Self::Compact,
@@ -69,9 +74,10 @@ pub(crate) fn is_unknown(line: &str) -> bool {
 
 pub(crate) fn help() -> String {
     let rows = COMMANDS.map(|(name, argument, effect)| {
+        let effect = wrap::to_terminal(effect, 16);
         format!("{} {effect}\n", style(format!("{:15}", format!("{name} {argument}"))).bold())
     });
-    format!("{}\n{KEYS}", rows.concat())
+    format!("{}\n{}", rows.concat(), wrap::to_terminal(KEYS, 0))
 }
 
 #[cfg(test)]

@@ -105,10 +105,10 @@ pub(crate) fn print_turns(turns: &[TurnSummary]) {
     }
 }
 
-pub(crate) fn print_rewound(Rewound { turns, removed, restored, requests, .. }: &Rewound) {
+pub(crate) fn print_rewound(Rewound { turns, removed, changes, requests, .. }: &Rewound) {
     for turn in removed {
         output::print(&format!("removed turn {}: {}", turn.turn, glimpse(&turn.task, 60)));
     }
-    print_restored("restored", restored, requests);
+    print_restored(changes, false, requests);
     output::print(&format!("the conversation has {}", counted(*turns, "turn")));
 }

@@ -9,10 +9,12 @@ use paddock_harness::text::{counted, inert};
 use paddock_harness::{ApprovalView, approval};
 
 use super::pager;
-use crate::output;
+use crate::{footer, output};
 
 /// The widest that names are padded to in a summary.
 const NAME_COLUMNS: usize = 56;
+/// The width of the margin that an ask puts before its diff.
+const ASK_MARGIN: usize = 4;
 
 /// How an ask looks on stdout.
 pub(crate) const ASK_STYLE: approval::Style = approval::Style {
@@ -38,10 +40,17 @@ pub(crate) async fn print(patch: &str) {
     if !io::stdout().is_terminal() {
         return output::print(patch);
     }
-    let (patch, plain) = (inert(patch), Style::new());
+    let (patch, plain) = (without_index(&inert(patch)), Style::new());
     let summary = summary(&files(&patch), &plain);
     let whole = format!("{summary}\n\n{}", paint(&patch, &plain));
     output::print(if pager::show(&whole).await { &summary } else { &whole });
+}
+
+/// `patch` without its `index` lines, whose hashes are only for git.
+fn without_index(patch: &str) -> String {
+    let is_index =
+        |(kind, line): &(Kind, &str)| matches!(kind, Kind::Detail) && line.starts_with("index ");
+    lines(patch).filter(|it| !is_index(it)).map(|(_, line)| line).collect::<Vec<_>>().join("\n")
 }
 
 /// `diff`, safe for a terminal and in colour where there is one.
@@ -128,17 +137,25 @@ fn name(heading: &str) -> &str {
 }
 
 fn summary(files: &[FileStat<'_>], plain: &Style) -> String {
+    summary_within(files, plain, footer::width().saturating_sub(ASK_MARGIN + 1))
+}
+
+/// Padding never makes a row wider than `columns`.
+fn summary_within(files: &[FileStat<'_>], plain: &Style, columns: usize) -> String {
     let total = FileStat {
         name: &counted(files.len(), "path"),
         added: files.iter().map(|file| file.added).sum(),
         removed: files.iter().map(|file| file.removed).sum(),
     };
     let all = || files.iter().chain((files.len() > 1).then_some(&total));
-    let width = all().map(|file| measure_text_width(file.name)).max().unwrap_or_default();
+    let counts = format!("  +{} -{}", total.added, total.removed).len();
+    let room = columns.saturating_sub(counts).min(NAME_COLUMNS);
+    let widths = all().map(|file| measure_text_width(file.name));
+    let width = widths.filter(|width| *width <= room).max().unwrap_or_default();
     let rows = all().map(|FileStat { name, added, removed }| {
         format!(
             "{}  {} {}",
-            pad_str(name, width.min(NAME_COLUMNS), Alignment::Left, None),
+            pad_str(name, width, Alignment::Left, None),
             plain.clone().green().apply_to(format!("+{added}")),
             plain.clone().red().apply_to(format!("-{removed}")),
         )
@@ -149,6 +166,19 @@ fn summary(files: &[FileStat<'_>], plain: &Style) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn one_long_name_does_not_widen_the_other_rows() {
+        let diff = format!("created {}\n+a\ncreated b\n+b\n", "a".repeat(40));
+        let summary = summary_within(&files(&diff), &Style::new().force_styling(false), 35);
+        assert!(summary.ends_with("\ncreated b  +1 -0\n2 paths    +2 -0"), "{summary}");
+    }
+
+    #[test]
+    fn only_the_index_line_of_a_header_is_left_out() {
+        let patch = "diff --git a/x b/x\nindex 12..34\n@@ -1 +1 @@\n index 5";
+        assert_eq!(without_index(patch), "diff --git a/x b/x\n@@ -1 +1 @@\n index 5");
+    }
 
     #[test]
     fn content_that_looks_like_a_header_is_counted_as_content() {

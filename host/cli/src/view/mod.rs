@@ -10,6 +10,7 @@ pub(crate) mod report;
 pub(crate) mod trace;
 pub(crate) mod tree;
 pub(crate) mod undo;
+pub(crate) mod wrap;
 
 use std::time::Duration;
 

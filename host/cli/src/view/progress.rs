@@ -143,7 +143,8 @@ impl Progress {
         }
     }
 
-    fn end_reply(&self) {
+    /// Prints what has come of the reply, so that a note goes below it.
+    pub(crate) fn end_reply(&self) {
         footer::set_activity(None);
         self.reply.lock().take().into_iter().for_each(markdown::Stream::finish);
         if self.mid_line.swap(false, Relaxed) {

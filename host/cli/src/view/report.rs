@@ -11,6 +11,13 @@ use crate::output;
 
 /// Prints the result of `run`, and what to do next. `streamed`: its last reply is on the screen.
 pub(crate) fn print(run: &Run, json: bool, streamed: bool) -> Exit {
+    let exit = print_result(run, json, streamed);
+    advise(run);
+    exit
+}
+
+/// The same, without what to do next.
+pub(crate) fn print_result(run: &Run, json: bool, streamed: bool) -> Exit {
     let last_reply = run.steps.last().map(|step| step.reply.text.as_str());
     if json {
         output::print_json(&Report::of(run));
@@ -34,7 +41,6 @@ pub(crate) fn print(run: &Run, json: bool, streamed: bool) -> Exit {
             call.id, call.name, run.id
         ));
     }
-    advise(run);
     match run.status() {
         Status::Finished => Exit::Done,
         Status::Waiting => Exit::Waiting,
@@ -43,7 +49,8 @@ pub(crate) fn print(run: &Run, json: bool, streamed: bool) -> Exit {
     }
 }
 
-fn advise(run: &Run) {
+/// Says how to go on from a shell, or else gives the run's totals.
+pub(crate) fn advise(run: &Run) {
     let id = &run.id;
     let can_be_answered = |ask: &&Ask| match run.status() {
         Status::Waiting => true,
@@ -63,8 +70,12 @@ fn advise(run: &Run) {
     if matches!(run.status(), Status::Waiting | Status::Cancelled) {
         output::note(&format!("The run is {}. To go on: paddock resume {id}", run.status()));
     } else if !matches!(run.start.goal, Goal::Call { .. }) {
-        output::note(&style(totals(run)).dim().for_stderr().to_string());
+        print_totals(run);
     }
+}
+
+pub(crate) fn print_totals(run: &Run) {
+    output::note(&style(totals(run)).dim().for_stderr().to_string());
 }
 
 /// Says what waits for a person, and how to answer it.

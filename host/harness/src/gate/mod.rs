@@ -30,7 +30,7 @@ mod stage;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use paddock_agent::run::{Beginning, Call, Outcome, Review, Run, Source};
+use paddock_agent::run::{Beginning, Call, Ending, Outcome, Review, Run, Source};
 use paddock_agent::{
     Admission, Approver, Gate, Halt, Offer, Recorder, Reviewed, StoreError, Validator,
 };
@@ -192,11 +192,11 @@ impl Gate for SandboxGate {
     async fn review(
         &self,
         root: &Recorder,
-        is_complete: bool,
+        ending: &Ending,
         cancel: &CancellationToken,
     ) -> Result<Reviewed, StoreError> {
         match StageReview::new(&self.services, root) {
-            Some(review) => review.conclude(&*self.approver, is_complete, cancel).await,
+            Some(review) => review.conclude(&*self.approver, ending, cancel).await,
             None => Ok(Reviewed::Done),
         }
     }

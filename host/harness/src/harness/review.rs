@@ -38,7 +38,7 @@ impl Harness {
                 recorder => recorder?,
             };
         if let Some(review) = StageReview::new(&services, &recorder) {
-            review.conclude(&*hooks.approver, false, &hooks.cancel).await?;
+            review.conclude(&*hooks.approver, &ending, &hooks.cancel).await?;
         }
         recorder.record(Event::Stopped(ending));
         recorder.save(Durability::Process).await?;

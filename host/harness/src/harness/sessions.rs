@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use jiff::Timestamp;
 use paddock_agent::run::Run;
-use paddock_policy::GuestPath;
+use paddock_policy::{Change, GuestPath};
 use paddock_store::{RunStatus, Turn};
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::Harness;
 use crate::config::MemoryKind;
 use crate::error::Error;
+use crate::runs::Restored;
 use crate::text::counted;
 
 /// The most characters of a title.
@@ -65,6 +66,8 @@ pub struct Rewound {
     pub removed: Vec<TurnSummary>,
     /// The paths that are as they were before those turns.
     pub restored: BTreeSet<GuestPath>,
+    /// What rewinding did to the files. A file that those turns created is `Deleted` here.
+    pub changes: Vec<Change>,
     /// The requests and the calls of Rust tools that those turns made, which cannot be taken back.
     pub requests: Vec<String>,
 }
@@ -128,8 +131,9 @@ impl Harness {
         }
         let removed = turns.split_off(keep);
         let ids: Vec<_> = removed.iter().map(|turn| turn.run_id.as_str()).collect();
-        let (restored, requests) = self.runs().rewind(&ids).await.map_err(Error::of_workspace)?;
-        Ok(Rewound { session: name.to_owned(), turns: keep, removed, restored, requests })
+        let Restored { restored, changes, requests, .. } =
+            self.runs().rewind(&ids).await.map_err(Error::of_workspace)?;
+        Ok(Rewound { session: name.to_owned(), turns: keep, removed, restored, changes, requests })
     }
 
     /// What a run has changed or holds for review, as a patch that `git apply` takes.

@@ -16,6 +16,7 @@ use paddock_store::{Database, Filter};
 
 pub use self::approvals::StoredAsk;
 pub use self::changes::{Landed, RunChanges};
+pub(crate) use self::undo::Restored;
 pub use self::undo::Undone;
 use crate::approval::Diffs;
 use crate::error::{Error, usage};

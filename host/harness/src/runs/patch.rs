@@ -13,16 +13,17 @@ impl Runs {
         let mut sets = Vec::new();
         for id in ids {
             let changes = self.changes(&self.load_root(id).await?).await?;
-            sets.extend(changes.landed.into_iter().map(|it| it.changes).chain([changes.held]));
+            let all = changes.landed.iter().map(|it| &it.changes).chain([&changes.held]);
+            sets.extend(all.map(ChangeSet::without_state));
         }
         Ok(spawn_blocking(move || net(sets).iter().map(git_patch).collect()).await?)
     }
 }
 
 /// The sum of `sets`. Where someone else has changed a file in between, a new sum begins.
-fn net(sets: Vec<ChangeSet>) -> Vec<ChangeSet> {
+pub(super) fn net(sets: Vec<ChangeSet>) -> Vec<ChangeSet> {
     let mut sums = vec![ChangeSet::default()];
-    for set in sets.iter().map(ChangeSet::without_state) {
+    for set in sets {
         match sums.last_mut().and_then(|sum| Some((sum.then(&set).ok()?, sum))) {
             Some((both, sum)) => *sum = both,
             None => sums.push(set),

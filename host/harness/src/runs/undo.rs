@@ -1,17 +1,18 @@
 //! Taking back the changes that runs made to files.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Result, anyhow, bail};
 use paddock_agent::StoreError;
 use paddock_agent::run::{Call, Ending, Event, ReviewEvent, Run, Status};
-use paddock_policy::GuestPath;
+use paddock_policy::{Change, GuestPath};
 use paddock_sandbox::files::{CommitError, Journal};
 use serde::Serialize;
 use tokio::task::spawn_blocking;
 
 use super::Runs;
 use super::changes::Landed;
+use super::patch::net;
 use crate::rust_tool::RUST_PLUGIN;
 
 /// How often the record is tried again while others add to the runs.
@@ -26,6 +27,10 @@ pub struct Undone {
     pub run_id: String,
     /// The paths that are as they were before it.
     pub restored: BTreeSet<GuestPath>,
+    /// What undoing does to the files. A file that the run created is `Deleted` here.
+    pub changes: Vec<Change>,
+    /// Whether the run holds changes for review. They have not landed, so undoing leaves them held.
+    pub held: bool,
     /// Its other effects, which cannot be taken back: requests, and calls of Rust tools.
     pub requests: Vec<String>,
     /// How many of those it had.
@@ -43,8 +48,14 @@ enum Purpose {
     Rewind,
 }
 
-/// The paths that were restored, and the effects that remain.
-type Restored = (BTreeSet<GuestPath>, Vec<String>);
+/// What restoring the files did, and the effects that remain.
+pub(crate) struct Restored {
+    pub restored: BTreeSet<GuestPath>,
+    pub changes: Vec<Change>,
+    pub requests: Vec<String>,
+    /// Whether one of the runs holds changes for review.
+    pub held: bool,
+}
 
 impl Runs {
     /// Restores every file that the tree of the run `id` changed, or none.
@@ -80,9 +91,10 @@ impl Runs {
 
     async fn undo_for(&self, purpose: Purpose, id: &str) -> Result<Undone> {
         let run_id = self.load(id).await?.root().to_owned();
-        let (restored, requests) = self.restore(purpose, &[&run_id]).await?;
+        let Restored { restored, changes, requests, held } =
+            self.restore(purpose, &[&run_id]).await?;
         let (lasting_effects, dry_run) = (requests.len(), purpose == Purpose::DryRun);
-        Ok(Undone { run_id, restored, requests, lasting_effects, dry_run })
+        Ok(Undone { run_id, restored, changes, held, requests, lasting_effects, dry_run })
     }
 
     /// Restores the files in one commit, and then records that in one transaction. The commit
@@ -101,10 +113,12 @@ impl Runs {
             let restored = changes.map(|change| change.path).collect();
             let calls = roots.iter().flat_map(Run::tree_calls);
             let requests = calls.flat_map(|(_, call)| lasting_effects(call)).collect();
+            let held = roots.iter().any(|root| root.holds_changes() && !root.rewound);
+            let done = Restored { restored, changes: net_inverse(&landed), requests, held };
             let receipt = receipt(&landed);
             commit(&journal, purpose, &receipt, &landed).await?;
             if purpose == Purpose::DryRun {
-                return Ok((restored, requests));
+                return Ok(done);
             }
             let events =
                 roots.iter().flat_map(Run::tree).map(|run| (run, events(purpose, run, &landed)));
@@ -112,7 +126,7 @@ impl Runs {
             match self.store.append_together(events.collect()).await {
                 Err(StoreError::Conflict) if attempts < RETRIES => attempts += 1,
                 Err(error) => bail!(anyhow!(error).context(UNRECORDED)),
-                Ok(()) => return Ok(journal.forget(&receipt).map(|()| (restored, requests))?),
+                Ok(()) => return Ok(journal.forget(&receipt).map(|()| done)?),
             }
         }
     }
@@ -132,6 +146,15 @@ impl Runs {
         }
         Ok(run)
     }
+}
+
+/// What taking back all of `landed` does. A file that was created and then edited is only removed.
+fn net_inverse(landed: &[Landed]) -> Vec<Change> {
+    let sums =
+        crate::blocking::in_place(|| net(landed.iter().map(|it| it.changes.clone()).collect()));
+    let changes = sums.iter().rev().flat_map(|sum| sum.inverse().changes());
+    let mut seen = HashSet::new();
+    changes.filter(|it| seen.insert((it.path.clone(), it.kind.clone()))).collect()
 }
 
 /// The same name for the same changes.

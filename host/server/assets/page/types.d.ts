@@ -34,7 +34,7 @@ interface Approval {
   started_by: string | null;
   asked: string;
   status: "waiting" | "approved" | "denied" | "expired" | "moot";
-  decided: { by: string; at: string; reason: string | null } | null;
+  decided: { by: string; at: string; reason: string | null; only?: string[] } | null;
 }
 
 interface FileDiff {

@@ -75,6 +75,9 @@ struct Decision {
     at: Timestamp,
     /// Why it was denied.
     reason: Option<String>,
+    /// The paths that were chosen, if a review was approved in part.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    only: Option<Vec<String>>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -279,6 +282,7 @@ async fn describe(app: &App, ask: StoredAsk) -> Result<ApprovalDetail, Error> {
     let decided = approval.answer.map(|(answer, at)| Decision {
         by: answer.by,
         at,
+        only: if let Choice::Only(paths) = &answer.choice { Some(paths.clone()) } else { None },
         reason: if let Choice::No(reason) = answer.choice { reason } else { None },
     });
     Ok(ApprovalDetail {

@@ -7,6 +7,7 @@ use paddock_harness::error::usage;
 use paddock_harness::text::{counted, inert_line};
 
 use super::Chat;
+use super::unfinished::{resume_command, say};
 use crate::chat::command::{self, Command};
 use crate::commands::{sessions, tools};
 use crate::output;
@@ -18,10 +19,7 @@ impl Chat {
         let session = &self.flags.session.clone().unwrap_or_default();
         match command {
             Command::Help => output::print(&command::help()),
-            Command::Diff => match self.harness.session_diff(session).await?.as_str() {
-                "" => output::note("This conversation has changed no file."),
-                patch => diff::print(patch).await,
-            },
+            Command::Diff => self.show_diff(session).await?,
             Command::Undo => self.undo(session).await?,
             Command::Rewind(None) => self.list_turns(session).await?,
             Command::Rewind(Some(turn)) => {
@@ -38,9 +36,21 @@ impl Chat {
             Command::Cost => self.show_cost(session).await?,
             Command::New => {
                 self.flags.session = None;
-                output::note(&format!("This is a new conversation.{}", self.name_session()));
+                say(&format!("This is a new conversation.{}", self.name_session()));
             }
-            Command::Exit => {}
+            // The chat's loop sees to these.
+            Command::Resume(_) | Command::Exit => {}
+        }
+        Ok(())
+    }
+
+    async fn show_diff(&self, session: &str) -> Result<()> {
+        match self.harness.session_diff(session).await?.as_str() {
+            "" => output::note("This conversation has changed no file."),
+            patch => diff::print(patch).await,
+        }
+        for (fact, resume) in self.held_changes().await? {
+            say(&format!("{fact} {resume} goes on with it."));
         }
         Ok(())
     }
@@ -52,6 +62,15 @@ impl Chat {
             if !undone.restored.is_empty() {
                 output::note(&format!("Took back the changes of turn {}.", turn.turn));
                 print_undone(&undone);
+                return Ok(());
+            }
+            // Whoever means this turn would not expect an earlier one to be undone in its place.
+            if undone.held {
+                let resume = resume_command(&self.unfinished_turns().await?, &turn.run_id);
+                say(&format!(
+                    "Nothing was undone: the changes of turn {} are held, and have not landed. {resume} goes on with it.",
+                    turn.turn
+                ));
                 return Ok(());
             }
         }

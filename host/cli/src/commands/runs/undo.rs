@@ -11,7 +11,7 @@ use crate::view::undo::{print_undone, warn_of_requests};
 pub(super) struct Args {
     /// The run's id, the start of it, or `last`
     run: String,
-    /// Say what would be restored, and change nothing
+    /// Say what would be restored, removed or moved back, and change nothing
     #[arg(long)]
     dry_run: bool,
 }

@@ -113,6 +113,20 @@ mod tests {
     }
 
     #[test]
+    fn a_table_that_is_too_wide_is_listed_row_by_row() {
+        let table = "| Name | Use |\n|-|-|\n| a | Reads a file and gives back all of its lines |\n| b | Writes |";
+        let expected =
+            "Name: a\nUse: Reads a file and gives back all of\nits lines\n\nName: b\nUse: Writes";
+        assert_eq!(streamed(table, 5), expected);
+    }
+
+    #[test]
+    fn text_without_spaces_keeps_its_margin() {
+        let expected = format!("• {}\n  订订", "订".repeat(18));
+        assert_eq!(streamed(&format!("- {}", "订".repeat(20)), 5), expected);
+    }
+
+    #[test]
     fn deep_nesting_keeps_a_short_margin() {
         let rows = render(&format!("{} deep", ">".repeat(20_000)), 80).rows(0..usize::MAX);
         assert_eq!(strip_ansi_codes(&rows.concat()), "│ ".repeat(8) + "deep");

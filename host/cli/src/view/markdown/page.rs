@@ -1,8 +1,11 @@
 //! Rendered lines, and how they are wrapped.
 
+use std::iter::{once, repeat};
 use std::ops::Range;
 
 use console::measure_text_width;
+
+use crate::view::wrap;
 
 /// A rendered text.
 #[derive(Default)]
@@ -21,7 +24,7 @@ pub(super) struct Line {
 }
 
 impl Page {
-    /// The lines in `range`, wrapped at spaces.
+    /// The lines in `range`, wrapped.
     pub(super) fn rows(&self, range: Range<usize>) -> Vec<String> {
         let lines = self.lines.iter().take(range.end).skip(range.start);
         lines.flat_map(|line| line.rows(self.width)).collect()
@@ -34,16 +37,7 @@ impl Line {
             return vec![format!("{}{}", self.margins.0, self.text).trim_end().to_owned()];
         };
         let room = width.saturating_sub(measure_text_width(margin) + 1);
-        let (mut rows, mut row, mut used) = (Vec::new(), first.clone(), 0);
-        for word in self.text.split_inclusive(' ') {
-            if used > 0 && used + measure_text_width(word.trim_end()) > room {
-                rows.push(std::mem::replace(&mut row, margin.clone()).trim_end().to_owned());
-                used = 0;
-            }
-            row += word;
-            used += measure_text_width(word);
-        }
-        rows.push(row.trim_end().to_owned());
-        rows
+        let rows = once(first).chain(repeat(margin)).zip(wrap::rows(&self.text, room));
+        rows.map(|(margin, row)| format!("{margin}{row}").trim_end().to_owned()).collect()
     }
 }

@@ -160,9 +160,11 @@ impl Renderer {
         let Some((alignments, rows)) = self.table.take() else { return };
         let column = |at: usize| rows.iter().filter_map(move |row| row.get(at));
         let widest = |at| column(at).map(|cell| measure_text_width(cell)).max().unwrap_or(0);
-        let mut widths: Vec<_> = (0..alignments.len()).map(widest).collect();
-        if widths.iter().map(|width| width + 3).sum::<usize>() > self.page.width {
-            widths.fill(0);
+        let widths: Vec<_> = (0..alignments.len()).map(widest).collect();
+        let margins = self.margins.iter().take(MAX_MARGINS);
+        let margin: usize = margins.map(|(_, indent)| measure_text_width(indent)).sum();
+        if margin + widths.iter().map(|width| width + 3).sum::<usize>() > self.page.width {
+            return self.list_rows(&rows);
         }
         for (number, row) in rows.iter().enumerate() {
             let cells = row.iter().zip(&widths).zip(&alignments).map(|((cell, width), side)| {
@@ -179,6 +181,25 @@ impl Renderer {
                 let rules: Vec<_> = widths.iter().map(|width| "─".repeat(*width)).collect();
                 self.text = style(rules.join("─┼─")).dim().to_string();
                 self.end_line();
+            }
+        }
+    }
+
+    /// Shows each row of a table that is too wide as `Header: value` lines.
+    fn list_rows(&mut self, rows: &[Vec<String>]) {
+        let Some((headers, body)) = rows.split_first() else { return };
+        if body.is_empty() {
+            self.text = headers.join(", ");
+            self.end_line();
+        }
+        for (number, row) in body.iter().enumerate() {
+            if number > 0 {
+                self.end_line();
+            }
+            for (header, cell) in headers.iter().zip(row) {
+                self.text =
+                    if header.is_empty() { cell.clone() } else { format!("{header}: {cell}") };
+                self.flush();
             }
         }
     }

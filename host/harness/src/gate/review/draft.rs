@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use paddock_agent::Question;
-use paddock_agent::run::{Proposal, Run, Subject};
+use paddock_agent::run::{Ending, Proposal, Run, Subject};
 use paddock_policy::GuestPath;
 use paddock_sandbox::files::{ChangeSet, Rebased};
 
@@ -57,11 +57,33 @@ impl Draft {
         Self { changes, conflicts, is_allowed, reason: clauses.join("; ") }
     }
 
-    /// The ask about it, whose diff is stored as `blob`.
-    pub(super) fn question(self, round: usize, holds: usize, blob: String) -> Question {
+    /// The ask about it, whose diff is stored as `blob`, for a run that stops with `ending`.
+    pub(super) fn question(
+        self,
+        ending: &Ending,
+        round: usize,
+        holds: usize,
+        blob: String,
+    ) -> Question {
         let (changes, conflicts) = (self.changes.changes(), self.conflicts);
         let proposal = Proposal { round, holds, changes, blob, conflicts };
-        Question { subject: Subject::Review(proposal.into()), reason: self.reason, scopes: vec![] }
+        let reason = match shortfall(ending) {
+            Some(how) => format!("this run {how}, so its work may be incomplete; {}", self.reason),
+            None => self.reason,
+        };
+        Question { subject: Subject::Review(proposal.into()), reason, scopes: vec![] }
+    }
+}
+
+/// How a run stopped short of its answer, if it did. An error's own text is left out, since it may
+/// come from a server and differ from one try to the next.
+pub(super) fn shortfall(ending: &Ending) -> Option<&'static str> {
+    match ending {
+        Ending::Finished | Ending::Unanswered(_) => None,
+        Ending::Failed { .. } => Some("failed"),
+        Ending::Limit { .. } => Some("met a limit"),
+        Ending::Cancelled => Some("was cancelled"),
+        _ => Some("has not finished"),
     }
 }
 

@@ -10,13 +10,13 @@ mod resolve;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use paddock_agent::run::{Answer, Approval, Ask, Event, Resolution, ReviewEvent, Run};
+use paddock_agent::run::{Answer, Approval, Ask, Ending, Event, Resolution, ReviewEvent, Run};
 use paddock_agent::workflow::gather;
 use paddock_agent::{Approver, Consent, Recorder, Reviewed, StoreError, obtain_consent};
 use paddock_sandbox::files::{ChangeSet, Tree};
 use tokio_util::sync::CancellationToken;
 
-use self::draft::Draft;
+use self::draft::{Draft, shortfall};
 use self::judge::Judgement;
 use super::Services;
 use super::stage::Stage;
@@ -39,9 +39,10 @@ impl<'a> StageReview<'a> {
     pub(crate) async fn conclude(
         &self,
         approver: &dyn Approver,
-        is_complete: bool,
+        ending: &Ending,
         cancel: &CancellationToken,
     ) -> Result<Reviewed, StoreError> {
+        let is_complete = shortfall(ending).is_none();
         let (unattended, mut tried) = (Unattended(approver.lifetime()), None);
         loop {
             if self.resolve().await? {
@@ -63,7 +64,7 @@ impl<'a> StageReview<'a> {
                 self.land(whole, &draft.changes).await?;
                 continue;
             }
-            let question = draft.question(root.stage.round, whole.holds, whole.blob);
+            let question = draft.question(ending, root.stage.round, whole.holds, whole.blob);
             let approver = if is_repeat { &unattended } else { approver };
             let asking = obtain_consent(self.root, approver, question);
             match cancel.run_until_cancelled(asking).await.transpose()? {

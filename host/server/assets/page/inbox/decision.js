@@ -7,6 +7,7 @@ import { explain, path, post } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { note, runLink } from "../lib/parts.js";
+import { visibleName } from "../lib/visible.js";
 
 /** The second half of a double tap must not answer what the first half opened. */
 const ARMING_MS = 400;
@@ -156,15 +157,27 @@ export function decision({ id, scopes, private: isPrivate }, me, inbox, chosen) 
   };
 }
 
+/** Its status, in the words of a review if it is one. @param {Approval} approval */
+export function verdict({ status, decided, review }) {
+  if (review && status === "denied") return decided?.reason?.trim() ? "sent back" : "discarded";
+  return status === "approved" && decided?.only ? "approved in part" : status;
+}
+
 /** @param {Approval} approval */
-function outcome({ status, decided, review, run_id }) {
+function outcome(approval) {
+  const { status, decided, review, run_id } = approval;
   const follow = [" ", runLink(run_id, "See the run")];
+  if (status === "approved" && decided?.only) {
+    const taken = h("code", {}, visibleName(decided.only.join(", ")));
+    return note("good", "yes", `Approved in part by ${decided.by}: only `, taken, ".", follow);
+  }
   if (status === "approved") return note("good", "yes", `Approved by ${decided?.by}.`, follow);
   if (status === "denied") {
-    const verb = !review ? "Denied" : decided?.reason ? "Sent back" : "Discarded";
+    const isSentBack = verdict(approval) === "sent back";
+    const verb = !review ? "Denied" : isSentBack ? "Sent back" : "Discarded";
     return note(
-      "bad",
-      "no",
+      isSentBack ? "plain" : "bad",
+      isSentBack ? "back" : "no",
       `${verb} by ${decided?.by}`,
       decided?.reason ? [": ", h("q", {}, decided.reason)] : ".",
       follow,

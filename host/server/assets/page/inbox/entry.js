@@ -6,7 +6,7 @@ import { counted, short } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { inline } from "../lib/json.js";
 import { badge, facts, note, runLink, when } from "../lib/parts.js";
-import { decision } from "./decision.js";
+import { decision, verdict } from "./decision.js";
 import { exhibit } from "./exhibit.js";
 import { selection } from "./selection.js";
 
@@ -29,12 +29,12 @@ export function entry(approval, me, inbox) {
     h("span", "why", approval.reason),
   );
   const row = h("li", {}, link);
-  const title = h("h2", { tabindex: -1 }, headline(approval));
   const answered = (/** @type {Approval} */ news) => {
     update(news);
     inbox.decided();
   };
   const chosen = approval.review ? selection(approval) : undefined;
+  const title = h("h2", { tabindex: -1 }, headline(approval, chosen));
   if (me.role !== "approve") chosen?.freeze();
   const controls = decision(approval, me, { answered, next: inbox.next }, chosen);
   let status = "waiting";
@@ -46,7 +46,7 @@ export function entry(approval, me, inbox) {
     if (status !== "waiting" || news.status === "waiting") return;
     status = news.status;
     row.classList.add("settled");
-    fill(outcome, badge(news.status));
+    fill(outcome, badge(verdict(news)));
     chosen?.freeze();
     controls.settle(news);
   }
@@ -102,9 +102,12 @@ function details(approval, title, chosen) {
   );
 }
 
-/** @param {Approval} approval */
-function headline({ tool, action, request, review, changes = [] }) {
-  if (review) return `This run wants to change ${counted(changes.length, "path")}`;
+/**
+ * @param {Approval} approval
+ * @param {import("./selection.js").FileSelection} [chosen] Only for a review.
+ */
+function headline({ tool, action, request, changes = [] }, chosen) {
+  if (chosen) return `This run wants to change ${counted(chosen.total, chosen.noun)}`;
   if (!tool) return "This run wants to go on";
   const wishes = {
     call: "run",

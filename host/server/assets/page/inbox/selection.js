@@ -45,6 +45,8 @@ export function selection({ files = [], conflicts = [] }) {
     /** The chosen paths, unless that is all of them. */
     only: () => (chosen.size < all.size ? [...chosen] : undefined),
     total: all.size,
+    /** What `total` counts. */
+    noun: files.some((file) => file.folder && isChoice(file)) ? "path" : "file",
     /** @param {() => void} listener */
     onChange(listener) {
       changed = listener;

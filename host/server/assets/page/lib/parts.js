@@ -11,10 +11,10 @@ import { icon } from "./icons.js";
 
 /** @type {[Tone, string[]][]} */
 const TONES = [
-  ["good", ["finished", "ok", "done", "approved", "pinned", "granted", "active"]],
+  ["good", ["finished", "ok", "done", "approved", "approved in part", "pinned", "granted", "active"]],
   ["warn", ["waiting", "limit", "unknown", "changed", "unpinned", "blocked", "not granted", "canary"]],
-  ["bad", ["failed", "error", "denied", "broken", "missing"]],
-  ["busy", ["running", "queued", "begun"]],
+  ["bad", ["failed", "error", "denied", "discarded", "broken", "missing"]],
+  ["busy", ["running", "queued", "begun", "sent back"]],
 ];
 
 /** A status, in its colour. @param {string} word */
