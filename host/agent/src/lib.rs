@@ -12,7 +12,6 @@ mod gate;
 mod http;
 #[cfg(feature = "local-models")]
 mod hub;
-mod nested;
 mod prompts;
 mod recorder;
 mod replay;
@@ -37,8 +36,7 @@ pub mod route {
 pub use consent::{Approver, Consent, Question, obtain_consent};
 pub use context::{Budget, Example, Shares, observation};
 pub use driver::{Agent, Inbox, Limits, Listener, UserMessage, drive_call, too_deep};
-pub use gate::{Admission, Gate, Halt, Offer, Reviewed};
-pub use nested::NestedCalls;
+pub use gate::{Admission, Gate, Halt, NestedCalls, Offer, Reviewed};
 pub use recorder::{Observer, Recorder};
 pub use replay::{Difference, Replay};
 pub use store::{Batch, Blob, Durability, Store, StoreError, amend, load};

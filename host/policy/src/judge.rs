@@ -1,5 +1,6 @@
 //! The order in which grants, rules, defaults and remembered answers are consulted.
 
+use crate::exec_grant;
 use crate::files::is_state;
 use crate::glob::Reach;
 use crate::http::host_of;
@@ -78,7 +79,7 @@ impl Policy {
         let grants = self.grants(caller.plugin);
         let (path, refusal) = match part {
             ActionPart::Call => return None,
-            ActionPart::Exec(exec) => return grants.exec_refusal(exec),
+            ActionPart::Exec(exec) => return exec_grant::refusal(&grants.exec, exec),
             ActionPart::Http { request, .. } => return grants.http_refusal(request),
             ActionPart::Read(path) => (path, self.read_refusal(grants, path)),
             ActionPart::Write(write) => {
@@ -154,7 +155,9 @@ fn by_default(grants: &Grants, situation: &Situation<'_>, part: ActionPart<'_>) 
         None => format!("{} is about to {}", situation.caller.tool, effect(part)),
     };
     let scope = match part {
-        ActionPart::Exec(exec) => grants.exec_grant(exec).map(|it| Scope::Program(it.to_string())),
+        ActionPart::Exec(exec) => {
+            exec_grant::covering(&grants.exec, exec).map(|it| Scope::Program(it.to_string()))
+        }
         _ => Scope::around(part),
     };
     ask_unless_remembered(situation, scope, Basis::Default, reason)

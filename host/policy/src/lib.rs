@@ -16,6 +16,7 @@ mod decision;
 mod dry_run;
 mod examples;
 mod exec;
+mod exec_grant;
 mod explain;
 mod files;
 #[cfg(test)]
@@ -43,7 +44,8 @@ pub use action::{Action, Change, ChangeKind, Request};
 pub use decision::{Basis, Decision, MissingGrant, Verdict, Visibility};
 pub use dry_run::{ImaginedError, KnownTool};
 pub use examples::ExampleResult;
-pub use exec::{Exec, ExecGrant};
+pub use exec::Exec;
+pub use exec_grant::ExecGrant;
 pub use explain::{Explanation, RuleTrace, StepTrace};
 pub use guidance::{GUIDANCE_FILE, GuidanceLinks, is_guidance_name};
 pub use http::{HttpGrant, Origin};

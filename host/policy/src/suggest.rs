@@ -6,6 +6,7 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 
 use crate::action::reading;
+use crate::exec_grant;
 use crate::files::is_state;
 use crate::part::ActionPart;
 use crate::pattern::is_sensitive;
@@ -92,7 +93,9 @@ impl Suggestion {
         if decision.verdict == Verdict::Deny {
             return used.refuse(decision);
         }
-        used.exec.extend(policy.grants(plugin).exec_grant(exec).map(ToString::to_string));
+        used.exec.extend(
+            exec_grant::covering(&policy.grants(plugin).exec, exec).map(ToString::to_string),
+        );
         self.keep_reads(policy, plugin);
     }
 

@@ -7,10 +7,10 @@ use paddock_policy::nearest;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use super::caller::abandon;
 use super::{log, repeat};
 use crate::context::tools::{host_tool, is_allowed};
 use crate::gate::{Admission, Gate, Halt};
-use crate::nested::abandon;
 use crate::recorder::Recorder;
 use crate::run::{Call, CallId, Ending, Event, Outcome, Purpose, Run};
 use crate::store::StoreError;

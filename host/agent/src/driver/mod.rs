@@ -1,6 +1,7 @@
 //! The control loop: look at the state, take the one step that comes next, and record it.
 
 mod act;
+mod caller;
 mod conversation;
 mod evidence;
 mod host_calls;

@@ -8,8 +8,8 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::act::{CallRunner, Ready, RunStop};
-use crate::gate::{Admission, Halt};
-use crate::nested::{NestedCalls, Request};
+use super::caller::{Caller, Request};
+use crate::gate::{Admission, Halt, NestedCalls};
 use crate::run::{CallId, Run};
 use crate::store::StoreError;
 
@@ -23,8 +23,9 @@ impl CallRunner<'_> {
         async move {
             self.finish_landing(admission.id).await?;
             let (requests, mut received) = mpsc::unbounded_channel();
-            let nested =
-                NestedCalls { recorder: Arc::clone(self.recorder), caller: admission.id, requests };
+            let recorder = Arc::clone(self.recorder);
+            let nested: Arc<dyn NestedCalls> =
+                Arc::new(Caller { recorder, caller: admission.id, requests });
             let ended = CancellationToken::new();
             let executing = async {
                 let _ended = ended.drop_guard_ref();

@@ -33,7 +33,7 @@ pub(super) struct CallContext {
     pub args: Value,
     pub cancel: CancellationToken,
     /// `None` if the call is nested too deeply to make any.
-    pub nested: Option<NestedCalls>,
+    pub nested: Option<Arc<dyn NestedCalls>>,
     pub approver: Arc<dyn Approver>,
     tool: usize,
     earlier_calls: Mutex<Vec<PastCall>>,

@@ -1,44 +1,38 @@
-//! Calls that a running tool makes. The loop takes them through the same checks as the model's.
+//! The caller's side of a nested call: it is put on record, and then handed to the loop.
 
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::context::observation;
 use crate::context::tools::is_allowed;
-use crate::gate::Halt;
+use crate::gate::{Halt, NestedCalls};
 use crate::model::ToolCall;
 use crate::recorder::Recorder;
 use crate::run::{Call, CallId, Event, Outcome, Purpose};
 
 /// A call that is on record, for the loop to see through.
-pub(crate) struct Request {
+pub(super) struct Request {
     pub id: CallId,
     pub done: oneshot::Sender<Result<(), Halt>>,
 }
 
-/// How a [`Gate`](crate::Gate) has calls made for the tool that it is executing. Which tools that
-/// one may call, and how often, is for the gate to check.
-#[derive(Clone)]
-pub struct NestedCalls {
-    pub(crate) recorder: Arc<Recorder>,
-    pub(crate) caller: CallId,
-    pub(crate) requests: mpsc::UnboundedSender<Request>,
+/// A call whose tool is running.
+pub(super) struct Caller {
+    pub recorder: Arc<Recorder>,
+    pub caller: CallId,
+    pub requests: mpsc::UnboundedSender<Request>,
 }
 
-impl NestedCalls {
-    /// Whether the run may use `tool`, which a skill or a workflow's stage can rule out.
-    pub fn allows(&self, tool: &str) -> bool {
+#[async_trait]
+impl NestedCalls for Caller {
+    fn allows(&self, tool: &str) -> bool {
         self.recorder.read(|run| is_allowed(run, tool))
     }
 
-    /// Makes the call that follows `ordinal` others of this attempt, and gives its output or else
-    /// the words in which a model would be told of its failure.
-    ///
-    /// If an earlier attempt made the same call here, that one is finished or answered from the
-    /// record. If it made another, the caller is halted, unless it has changed nothing so far.
-    pub async fn call(
+    async fn call(
         &self,
         ordinal: usize,
         tool: &str,
@@ -53,7 +47,9 @@ impl NestedCalls {
             Ok(call.output().map(str::to_owned).ok_or_else(|| observation(run, call).into_owned()))
         })
     }
+}
 
+impl Caller {
     fn find_or_record(&self, ordinal: usize, tool: &str, arguments: Value) -> Result<CallId, Halt> {
         let Self { recorder, caller, .. } = self;
         let recorded = || recorder.read(|run| run.call(*caller)?.nested.get(ordinal).copied());
@@ -74,7 +70,7 @@ impl NestedCalls {
 }
 
 /// Ends any call that the tool of `caller` left waiting, so that nobody is asked about it.
-pub(crate) fn abandon(recorder: &Recorder, caller: CallId) {
+pub(super) fn abandon(recorder: &Recorder, caller: CallId) {
     let open: Vec<_> = recorder.read(|run| {
         let ending = || Outcome::Failed("its caller no longer waits".to_owned());
         let open = run.below(caller).filter(|call| call.outcome.is_none());
