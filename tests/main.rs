@@ -16,6 +16,7 @@ mod install;
 mod library;
 mod limits;
 mod mcp;
+mod mcp_servers;
 mod model_server;
 mod plans;
 mod plugins;

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `yaml` | A whole config. It must load, and starts a new workspace |
 //! | `yaml script`, `yaml skill`, `yaml suite`, `yaml workflow` | Such a file. It must work |
+//! | `yaml servers` | A config with MCP servers, which must load. They are pinned first, so that none is started |
 //! | `yaml replies` | The script that the commands after it play |
 //! | `console` | Run. A line after `$` must exit 0 or as its comment says, and each line below it must be part of what it prints |
 //! | `sh` | A file, if its first line names one. Else commands that need a model, a server or a toolchain, of which only [`names`](super::names) are checked |
@@ -12,7 +13,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::pages;
 use crate::config::schema::complaints;
@@ -70,6 +71,16 @@ impl Reader {
         }
     }
 
+    fn pin_servers(&self, config: &str) {
+        let pin = json!({
+            "sha256": "", "mcp": true, "holds": [], "tools": {}, "version": "", "description": "", "wants": [],
+        });
+        let config: Value = serde_saphyr::from_str(config).unwrap();
+        let names = config["plugins"].as_object().unwrap().keys();
+        let pins: Value = names.map(|name| (name.clone(), pin.clone())).collect();
+        self.workspace.write("paddock.lock", json!({ "version": 2, "plugins": pins }).to_string());
+    }
+
     fn try_file(&self, path: &str, text: &str, command: &str) -> Outcome {
         self.workspace.write(path, text);
         self.workspace.run(command.split(' ')).succeeds().never_says("warning:")
@@ -120,6 +131,11 @@ fn every_block_does_what_its_page_says() {
             match info.as_str() {
                 "yaml" => {
                     reader = Reader::start(text, &model);
+                    reader.load(text);
+                }
+                "yaml servers" => {
+                    let reader = Reader::start(text, &model);
+                    reader.pin_servers(text);
                     reader.load(text);
                 }
                 "yaml script" => {

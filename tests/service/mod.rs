@@ -8,7 +8,7 @@ mod limits;
 mod page;
 mod puppet;
 mod runs;
-mod server;
+pub(crate) mod server;
 mod telemetry;
 mod webhook;
 

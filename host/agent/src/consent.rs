@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use paddock_policy::Scope;
 
+use crate::form::{Form, FormAnswer};
 use crate::recorder::Recorder;
 use crate::run::{Answer, Approval, Ask, Choice, Event, Run, Subject};
 use crate::store::{Durability, StoreError};
@@ -18,6 +19,11 @@ pub trait Approver: Send + Sync {
 
     /// How long an ask can be answered.
     fn lifetime(&self) -> Duration;
+
+    /// The answer to an MCP server's question, or `None` if nobody gives one now.
+    async fn fill_in(&self, _form: &Form) -> Option<FormAnswer> {
+        None
+    }
 }
 
 /// What needs a person's consent.

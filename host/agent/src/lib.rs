@@ -8,6 +8,7 @@ mod consent;
 mod context;
 mod digest;
 mod driver;
+mod form;
 mod gate;
 mod http;
 #[cfg(feature = "local-models")]
@@ -36,6 +37,7 @@ pub mod route {
 pub use consent::{Approver, Consent, Question, obtain_consent};
 pub use context::{Budget, Example, Shares, observation};
 pub use driver::{Agent, Inbox, Limits, Listener, UserMessage, drive_call, too_deep};
+pub use form::{Form, FormAnswer};
 pub use gate::{Admission, Gate, Halt, NestedCalls, Offer, Reviewed};
 pub use recorder::{Observer, Recorder};
 pub use replay::{Difference, Replay};

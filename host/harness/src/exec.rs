@@ -1,7 +1,7 @@
 //! Where a plugin's native programs run, and the helper process that confines them.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{self, ExitCode};
 
 use anyhow::Result;
@@ -14,21 +14,14 @@ use crate::workspace::Workspace;
 /// This program, also after an upgrade has replaced its file.
 const HELPER: &str = "/proc/self/exe";
 
-/// The programs of `plugin`, if it has any.
-pub(crate) fn programs(workspace: &Workspace, plugin: &str) -> Result<Option<Programs>> {
+/// The surroundings of the programs of `plugin`, or of its MCP server.
+pub(crate) fn programs(workspace: &Workspace, plugin: &str) -> Result<Programs> {
     let entry = workspace.config.plugin(plugin);
-    if entry.exec.is_empty() {
-        return Ok(None);
-    }
     let name = hash_of(json!([workspace.root.to_string_lossy(), plugin]));
     let cache = workspace.cache_dir()?.join("exec").join(&name[..16]);
     let mut programs = Programs::new(HELPER.into(), cache);
     programs.home = env::home_dir();
-    let expand = |path: &PathBuf| match (path.strip_prefix("~"), &programs.home) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => path.clone(),
-    };
-    programs.paths = entry.exec_paths.iter().map(expand).collect();
+    programs.paths = entry.exec_paths.iter().map(|path| expand_home(path)).collect();
     let search_path = entry.env.get("PATH").map(Into::into).or_else(|| env::var_os("PATH"));
     programs.search_path = search_path.iter().flat_map(env::split_paths).collect();
     programs.grants.clone_from(&entry.exec);
@@ -37,7 +30,15 @@ pub(crate) fn programs(workspace: &Workspace, plugin: &str) -> Result<Option<Pro
     let config = &workspace.config;
     programs.cache_key =
         hash_of(json!([entry.summary(), entry.env, config.hide, format!("{:?}", config.mounts)]));
-    Ok(Some(programs))
+    Ok(programs)
+}
+
+/// `path`, with the home folder in place of a leading `~`.
+pub(crate) fn expand_home(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
+    }
 }
 
 /// Takes the helper over before `main`, so that none of an embedder's own code runs in it.

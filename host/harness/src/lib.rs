@@ -54,6 +54,8 @@ pub mod install;
 #[doc(hidden)]
 pub mod lock;
 #[doc(hidden)]
+pub mod mcp;
+#[doc(hidden)]
 pub mod release;
 #[doc(hidden)]
 pub mod runs;
@@ -66,9 +68,9 @@ pub mod view;
 #[doc(hidden)]
 pub mod workspace;
 
-pub use paddock_agent::StoreError;
 pub use paddock_agent::model::Preparation;
 pub use paddock_agent::run::{Ask, CallStatus, Event, Review};
+pub use paddock_agent::{Form, FormAnswer, StoreError};
 pub use paddock_store::{Cancellation, RunStatus};
 
 pub use self::approval::{Answer, ApprovalView, Approver, RequestView};

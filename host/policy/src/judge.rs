@@ -55,9 +55,12 @@ impl Policy {
                 ask
             }
             (Some(deny), _) if deny.verdict == Verdict::Deny => deny,
-            (_, Some(leak)) => {
-                ask_unless_remembered(situation, Scope::around(part), Basis::PrivateData, leak)
-            }
+            (_, Some(leak)) => ask_unless_remembered(
+                situation,
+                scope(self.grants(situation.caller.plugin), situation, part),
+                Basis::PrivateData,
+                leak,
+            ),
             (Some(ruled), None) => ruled,
             (None, None) => by_default(self.grants(situation.caller.plugin), situation, part),
         }
@@ -130,18 +133,25 @@ impl Policy {
 
     /// Says how private data could leave by this part, if it could.
     fn leak(&self, situation: &Situation<'_>, part: ActionPart<'_>) -> Option<String> {
-        let ActionPart::Http { request, alias: false, .. } = part else { return None };
         let cause = situation.marks.private.as_ref()?;
         let grants = self.grants(situation.caller.plugin);
-        (!grants.is_safe_when_private(request, situation.user_words)).then(|| {
-            format!("this run has {cause}, and is about to send this to {}", host_of(&request.url))
-        })
+        let host = match part {
+            ActionPart::Call => grants.remote.as_deref()?,
+            ActionPart::Http { request, alias: false, .. }
+                if !grants.is_safe_when_private(request, situation.user_words) =>
+            {
+                host_of(&request.url)
+            }
+            _ => return None,
+        };
+        Some(format!("this run has {cause}, and is about to send this to {host}"))
     }
 }
 
 fn by_default(grants: &Grants, situation: &Situation<'_>, part: ActionPart<'_>) -> Decision {
     let asks = match part {
-        ActionPart::Call | ActionPart::Read(_) => false,
+        ActionPart::Call => grants.remote.is_some(),
+        ActionPart::Read(_) => false,
         // What is put into an incidental folder decides for the folder too.
         ActionPart::Write(write) => !write.incidental,
         ActionPart::Http { method, alias, .. } => !alias && !matches!(method, "GET" | "HEAD"),
@@ -150,17 +160,28 @@ fn by_default(grants: &Grants, situation: &Situation<'_>, part: ActionPart<'_>) 
     if !asks {
         return Decision::new(Verdict::Allow, Basis::Default, "it is granted, and no rule objects");
     }
-    let reason = match &situation.marks.untrusted {
-        Some(cause) => format!("this run has {cause}, and is about to {}", effect(part)),
-        None => format!("{} is about to {}", situation.caller.tool, effect(part)),
+    let effect = match (part, &grants.remote) {
+        (ActionPart::Call, Some(host)) => {
+            format!("send this to {host}, where its effects cannot be seen")
+        }
+        _ => effect(part),
     };
-    let scope = match part {
+    let reason = match &situation.marks.untrusted {
+        Some(cause) => format!("this run has {cause}, and is about to {effect}"),
+        None => format!("{} is about to {effect}", situation.caller.tool),
+    };
+    ask_unless_remembered(situation, scope(grants, situation, part), Basis::Default, reason)
+}
+
+/// What a remembered yes to `part` would cover.
+fn scope(grants: &Grants, situation: &Situation<'_>, part: ActionPart<'_>) -> Option<Scope> {
+    match part {
+        ActionPart::Call => Some(Scope::Tool(situation.caller.tool.to_owned())),
         ActionPart::Exec(exec) => {
             exec_grant::covering(&grants.exec, exec).map(|it| Scope::Program(it.to_string()))
         }
         _ => Scope::around(part),
-    };
-    ask_unless_remembered(situation, scope, Basis::Default, reason)
+    }
 }
 
 fn ask_unless_remembered(

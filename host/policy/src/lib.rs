@@ -5,8 +5,8 @@
 //! 1. Do the plugin's [`Grants`] cover it? If not, the answer is no.
 //! 2. Which [`Rule`]s match? The strictest wins, and one that cannot be evaluated denies.
 //! 3. With none, does it have an effect? Writes and requests other than GET and HEAD ask, and
-//!    so does the start of a program that has a network.
-//! 4. Would private data leave? Then a request asks, whatever a plain allow rule says.
+//!    so do the start of a program that has a network, and the call of a remote tool.
+//! 4. Would private data leave? Then a request or a remote call asks, whatever a plain allow rule says.
 //! 5. Does a [`Remembered`] answer settle an ask of 3 or 4?
 //!
 //! A change to an `AGENTS.md` that is not denied asks, whatever else these say.

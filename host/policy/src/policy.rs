@@ -46,6 +46,9 @@ pub struct Grants {
     pub exec: Vec<ExecGrant>,
     /// The tools that it may call. `*` stands for all those of other plugins.
     pub calls: Vec<String>,
+    /// The host that its tools run on, if that is not this one. A call then sends its arguments
+    /// there, and nobody sees what it does.
+    pub remote: Option<String>,
 }
 
 static NO_GRANTS: Grants = Grants {
@@ -58,6 +61,7 @@ static NO_GRANTS: Grants = Grants {
     trusted: false,
     exec: Vec::new(),
     calls: Vec::new(),
+    remote: None,
 };
 
 impl Policy {

@@ -56,7 +56,7 @@ struct Written {
     then: Verdict,
     /// What the person and the model are told.
     reason: Option<String>,
-    /// Whether an `http` rule allows even in a private run.
+    /// Whether a request, or a call of a remote tool, is allowed even in a private run.
     #[serde(default)]
     with_private: bool,
     /// Imagined actions, each with the verdict to `expect` of the whole policy.
@@ -91,9 +91,10 @@ impl TryFrom<Written> for Rule {
     type Error = SyntaxError;
 
     fn try_from(written: Written) -> Result<Self, SyntaxError> {
-        if written.with_private && (written.action, written.then) != (Kind::Http, Verdict::Allow) {
-            let problem =
-                "`with_private` belongs only on a rule with `action: http` and `then: allow`";
+        if written.with_private
+            && !matches!((written.action, written.then), (Kind::Http | Kind::Call, Verdict::Allow))
+        {
+            let problem = "`with_private` belongs only on a rule with `action: http` or `call`, and `then: allow`";
             return Err(SyntaxError(problem.to_owned()));
         }
         for (number, example) in (1..).zip(&written.examples) {

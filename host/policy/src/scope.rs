@@ -26,6 +26,8 @@ pub enum Scope {
     },
     /// Starts of the program that this entry of `exec` names.
     Program(String),
+    /// Calls of this remote tool.
+    Tool(String),
 }
 
 /// A yes that outlives its call.
@@ -81,7 +83,8 @@ impl Scope {
                 (method, origin) == (inner_method, inner_origin)
                     && below.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
             }
-            (Self::Program(entry), Self::Program(inner)) => entry == inner,
+            (Self::Program(entry), Self::Program(inner))
+            | (Self::Tool(entry), Self::Tool(inner)) => entry == inner,
             _ => false,
         }
     }
@@ -93,7 +96,7 @@ impl fmt::Display for Scope {
             Self::Folder(folder) if folder.is_root() => {
                 f.write_str("writes anywhere in the workspace and its mounts")
             }
-            Self::Program(entry) => write!(f, "`{entry}` with any arguments"),
+            Self::Program(entry) | Self::Tool(entry) => write!(f, "`{entry}` with any arguments"),
             Self::Folder(folder) => write!(f, "writes in {folder}/"),
             Self::Requests { method, origin, prefix } => {
                 write!(f, "{method} {origin}{}/**", prefix.trim_end_matches('/'))

@@ -2,7 +2,8 @@
 //!
 //! [`runtime`] loads a plugin and runs each call in a fresh instance. [`files`] is the filesystem
 //! that it sees, with writes held in a stage. [`net`] is its only way out. [`exec`] runs
-//! the native programs that it starts, on the same files and under the same guard.
+//! the native programs that it starts, on the same files and under the same guard. [`mcp`]
+//! calls the tools of MCP servers, of which the local ones are such programs.
 
 mod guard;
 mod limits;
@@ -10,6 +11,7 @@ mod reply;
 
 pub mod exec;
 pub mod files;
+pub mod mcp;
 pub mod net;
 pub mod runtime;
 

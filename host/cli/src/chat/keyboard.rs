@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use console::style;
 use paddock_agent::Inbox;
 use paddock_harness::text::inert;
-use paddock_harness::{Answer, ApprovalView, Approver};
+use paddock_harness::{Answer, ApprovalView, Approver, Form, FormAnswer};
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
@@ -150,16 +150,16 @@ struct GuardedPrompt {
     prompt: Arc<dyn Approver>,
 }
 
-#[async_trait]
-impl Approver for GuardedPrompt {
-    async fn answer(&self, view: &ApprovalView) -> Option<Answer> {
+impl GuardedPrompt {
+    /// Runs `asking` once the user's own line is out of the way. `wish` says what is waiting.
+    async fn when_free<T>(&self, wish: &str, asking: impl Future<Output = T>) -> T {
         let mut is_announced = false;
         let _loan = loop {
             if let Some(loan) = self.keyboard.lend() {
                 break loan;
             }
             if !is_announced && self.keyboard.state.lock().draft.is_open() {
-                let (mark, wish) = (style("?").yellow().bold().for_stderr(), view.headline());
+                let mark = style("?").yellow().bold().for_stderr();
                 output::note(&format!(
                     "{mark} {wish}. You are asked once your line is sent (Enter) or cleared (Ctrl-U)."
                 ));
@@ -167,7 +167,18 @@ impl Approver for GuardedPrompt {
             }
             tokio::time::sleep(POLL_INTERVAL).await;
         };
-        self.prompt.answer(view).await
+        asking.await
+    }
+}
+
+#[async_trait]
+impl Approver for GuardedPrompt {
+    async fn answer(&self, view: &ApprovalView) -> Option<Answer> {
+        self.when_free(&view.headline(), self.prompt.answer(view)).await
+    }
+
+    async fn fill_in(&self, form: &Form) -> Option<FormAnswer> {
+        self.when_free("An MCP server has a question", self.prompt.fill_in(form)).await
     }
 
     fn name(&self) -> String {

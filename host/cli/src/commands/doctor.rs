@@ -87,6 +87,12 @@ async fn examine(harness: &Harness, overrides: &ModelOverrides, checks: &mut Che
                 checked.map(|()| format!("the programs of `{name}` are found, and run confined"));
             checks.add("exec", found.map_err(|problem| format!("`{name}`: {problem}")));
         }
+        if let Some(checked) = harness.catalog().check_server(plugin).await {
+            checks.add(
+                "mcp",
+                checked.map(|()| format!("`{name}` answers, with the tools that are pinned")),
+            );
+        }
     }
     let models = harness
         .check_agent(overrides)
@@ -119,7 +125,8 @@ async fn plugins(harness: &Harness) -> Result<String, String> {
     }
     for same in catalog.tools.chunk_by(|a, b| Arc::ptr_eq(&a.plugin, &b.plugin)) {
         let plugin = &same[0].plugin;
-        let faults = [plugin.code().await.err(), plugin.secrets().err()];
+        let code = if plugin.server.is_none() { plugin.code().await.err() } else { None };
+        let faults = [code, plugin.secrets().err()];
         problems.extend(faults.into_iter().flatten().map(|error| format!("{error:#}")));
     }
     if problems.is_empty() {

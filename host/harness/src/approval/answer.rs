@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use paddock_agent::run::{self, Choice};
+use paddock_agent::{Form, FormAnswer};
 
 use super::view::ApprovalView;
 
@@ -46,6 +47,12 @@ pub trait Approver: Send + Sync {
     ///
     /// The future is dropped if the run is cancelled.
     async fn answer(&self, ask: &ApprovalView) -> Option<Answer>;
+
+    /// Answers a question that an MCP server asks during a call. A form cannot wait, so with `None`
+    /// the server goes on without an answer.
+    async fn fill_in(&self, _form: &Form) -> Option<FormAnswer> {
+        None
+    }
 
     /// Who decides, for the record.
     fn name(&self) -> String {

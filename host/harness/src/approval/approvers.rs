@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use paddock_agent::Recorder;
 use paddock_agent::run::{Answer, Ask};
+use paddock_agent::{Form, FormAnswer, Recorder};
 use tokio::sync::Mutex;
 
 use super::answer::Approver;
@@ -54,6 +54,11 @@ impl paddock_agent::Approver for Approvers {
         }
         let approver = self.front_end.as_ref()?;
         checked(approver.answer(&view).await?.by(approver.name()))
+    }
+
+    async fn fill_in(&self, form: &Form) -> Option<FormAnswer> {
+        let _asking = self.asking.lock().await;
+        self.front_end.as_ref()?.fill_in(form).await
     }
 
     fn lifetime(&self) -> Duration {

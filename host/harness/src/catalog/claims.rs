@@ -34,8 +34,12 @@ impl Claims {
                 claims.entry(offered_name(config, &plugin.name, own)).or_default().push(claim);
             }
         }
-        for (plugin, pin) in pins {
-            for name in pin.tools.keys().map(|own| offered_name(config, plugin, own)) {
+        // The pin of an MCP server that has left the config only waits for its return.
+        let is_present =
+            |name: &String| plugins.iter().any(|it| it.name == *name && !it.is_built_in());
+        for (plugin, pin) in pins.iter().filter(|(name, pin)| !pin.mcp || is_present(name)) {
+            let picked = pin.tools.keys().filter(|own| config.plugin(plugin).picks(own));
+            for name in picked.map(|own| offered_name(config, plugin, own)) {
                 let rank = if pin.holds.contains(&name) { Rank::Holder } else { Rank::Newcomer };
                 claims.entry(name).or_default().push((rank, plugin.clone()));
             }

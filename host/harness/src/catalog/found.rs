@@ -1,6 +1,6 @@
 //! One plugin that the workspace has or had, and whether it may run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use paddock_sandbox::runtime::{LoadError, Manifest, Sandbox, Source};
@@ -10,10 +10,12 @@ use serde_json::{Value, json};
 use super::names::offered_name;
 use crate::config::Config;
 use crate::lock::{Pin, own_name};
+use crate::mcp::Server;
 use crate::rust_tool::{RUST_PLUGIN, RustTools};
+use crate::text::counted;
 use crate::workspace::Workspace;
 
-/// A standard plugin that is on, a file in `plugins/`, or a pin whose file has gone.
+/// A standard plugin that is on, a file in `plugins/`, an MCP server, or a pin whose file has gone.
 #[derive(Debug)]
 pub struct Found {
     /// Its standard name or file stem.
@@ -24,6 +26,8 @@ pub struct Found {
     pub content: Content,
     /// Its entry in the lock.
     pub pin: Option<Pin>,
+    /// The tools that its MCP server last listed differently from that.
+    pub(super) changed: BTreeSet<String>,
 }
 
 /// Where a plugin's bytes are.
@@ -35,6 +39,8 @@ pub enum Place {
     File(PathBuf),
     /// Nowhere: it is the embedder's own code.
     Rust(RustTools),
+    /// With the MCP server that its entry in the config names.
+    Server,
 }
 
 /// What is in a [`Place`].
@@ -51,7 +57,7 @@ pub enum Content {
 /// A plugin's identity and its own account of itself.
 #[derive(Clone, Debug)]
 pub struct Described {
-    /// The SHA-256 of its bytes.
+    /// The SHA-256 of its bytes, or of an MCP server's tools.
     pub digest: String,
     /// Its tools, wants and imports.
     pub manifest: Manifest,
@@ -76,6 +82,11 @@ impl Described {
         Ok(Self { digest: source.digest().to_owned(), manifest })
     }
 
+    /// An MCP server that has the tools of `manifest`.
+    pub(crate) fn of_server(manifest: Manifest) -> Self {
+        Self { digest: hash_of(json!(manifest.tools)), manifest }
+    }
+
     /// The pin that would accept it as the plugin `name`.
     pub fn pin(&self, name: &str) -> Pin {
         Pin::new(name, &self.digest, &self.manifest)
@@ -90,7 +101,12 @@ impl Place {
         sandbox: &Sandbox,
         workspace: &Workspace,
     ) -> Result<Described, LoadError> {
-        Described::of(name, &self.source()?, sandbox, workspace).await
+        let Self::Server = self else {
+            return Described::of(name, &self.source()?, sandbox, workspace).await;
+        };
+        let _progress = workspace.reporter().begin(&format!("asking {name} for its tools"), None);
+        let listed = async { anyhow::Ok(Server::new(workspace, name)?.tools().await?) }.await;
+        listed.map(Described::of_server).map_err(|error| LoadError::Server(format!("{error:#}")))
     }
 
     /// Reads and hashes the bytes.
@@ -98,14 +114,16 @@ impl Place {
         match self {
             Self::Standard(code) => Source::new(*code),
             Self::File(path) => Source::read(path),
-            Self::Rust(_) => Err(LoadError::Invalid("a Rust tool is no component".to_owned())),
+            Self::Rust(_) | Self::Server => {
+                Err(LoadError::Invalid("it is no component".to_owned()))
+            }
         }
     }
 }
 
 impl Found {
     pub(super) fn new(name: &str, place: Place, content: Content) -> Self {
-        Self { name: name.to_owned(), place, content, pin: None }
+        Self { name: name.to_owned(), place, content, pin: None, changed: BTreeSet::new() }
     }
 
     /// The embedder's tools, as one plugin. Its digest covers what they say of themselves.
@@ -117,7 +135,7 @@ impl Found {
 
     /// Whether it is part of the binary, and so needs no pin.
     pub(super) fn is_built_in(&self) -> bool {
-        !matches!(self.place, Place::File(_))
+        matches!(self.place, Place::Standard(_) | Place::Rust(_))
     }
 
     /// Whether it is one of Paddock's own.
@@ -152,7 +170,10 @@ impl Found {
     /// Why it may not run, and the cure.
     pub fn trouble(&self) -> Option<String> {
         let name = &self.name;
-        let file = format!("plugins/{name}.wasm");
+        let file = match self.place {
+            Place::Server => format!("the MCP server `{name}`"),
+            _ => format!("plugins/{name}.wasm"),
+        };
         Some(match &self.content {
             _ if self.accepted().is_some() => return None,
             Content::Broken(why) if self.is_standard() => {
@@ -169,6 +190,11 @@ impl Found {
         })
     }
 
+    /// Why some tools of its MCP server are withheld, and the cure.
+    pub(super) fn changes(&self) -> Option<String> {
+        (!self.changed.is_empty()).then(|| changed_tools(&self.name, &self.changed))
+    }
+
     /// The own names of the tools in its file.
     pub(super) fn described_tools(&self) -> impl Iterator<Item = &str> {
         self.described().into_iter().flat_map(|Described { manifest, .. }| {
@@ -179,7 +205,18 @@ impl Found {
     /// The tools in its file or its pin: the name that each is offered under, and its own.
     pub fn tool_names(&self, config: &Config) -> BTreeMap<String, &str> {
         let pinned = self.pin.iter().flat_map(|pin| pin.tools.keys().map(String::as_str));
-        let own_names = self.described_tools().chain(pinned);
+        let own_names =
+            self.described_tools().chain(pinned).filter(|own| config.plugin(&self.name).picks(own));
         own_names.map(|own| (offered_name(config, &self.name, own), own)).collect()
     }
+}
+
+/// Says that the server `name` no longer lists `tools` as they were pinned.
+pub(super) fn changed_tools(name: &str, tools: &BTreeSet<String>) -> String {
+    // A new name is the server's own text, which nobody has seen yet.
+    format!(
+        "the MCP server `{name}` has changed, added or removed {} since it was pinned, and those are \
+         withheld; `paddock plugin accept {name}` shows the difference",
+        counted(tools.len(), "tool")
+    )
 }

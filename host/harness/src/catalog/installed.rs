@@ -1,6 +1,7 @@
 //! A plugin that may run, with all that its calls need.
 
-use std::{env, fmt};
+use std::fmt;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use paddock_sandbox::Limits;
@@ -8,13 +9,15 @@ use paddock_sandbox::exec::Programs;
 use paddock_sandbox::files::Tree;
 use paddock_sandbox::net::Secret;
 use paddock_sandbox::runtime::{Plugin, Sandbox};
+use paddock_store::hash_of;
+use serde_json::json;
 use tokio::sync::OnceCell;
 
 use super::found::{Found, Place};
 use super::standard::SHELL;
 use crate::config::SecretConfig;
-use crate::error::usage;
 use crate::exec;
+use crate::mcp::Server;
 use crate::rust_tool::RustTool;
 use crate::workspace::Workspace;
 
@@ -23,7 +26,8 @@ use crate::workspace::Workspace;
 pub struct Installed {
     /// Its standard name or file stem.
     pub name: String,
-    /// The SHA-256 of the only bytes that [`Self::code`] gives.
+    /// The SHA-256 of the only bytes that [`Self::code`] gives. That of an MCP server covers its
+    /// tools and its command or URL, so that no approval passes to another server.
     pub digest: String,
     /// The quotas of each call.
     pub limits: Limits,
@@ -33,6 +37,8 @@ pub struct Installed {
     pub env: Vec<(String, String)>,
     /// The native programs that it may start.
     pub(crate) programs: Option<Programs>,
+    /// The MCP server that it is.
+    pub server: Option<Arc<Server>>,
     secrets: Vec<SecretConfig>,
     place: Place,
     sandbox: Sandbox,
@@ -48,10 +54,15 @@ impl Installed {
         sandbox: &Sandbox,
     ) -> Result<Self> {
         let entry = workspace.config.plugin(&found.name);
+        let programs = (!entry.exec.is_empty()).then(|| exec::programs(workspace, &found.name));
+        let server = entry.mcp.as_ref().map(|_| Server::new(workspace, &found.name));
+        let with_address =
+            entry.mcp.as_ref().map(|it| hash_of(json!([digest, it.command, it.url])));
         Ok(Self {
-            programs: exec::programs(workspace, &found.name)?,
+            programs: programs.transpose()?,
+            server: server.transpose()?.map(Arc::new),
             name: found.name.clone(),
-            digest: digest.to_owned(),
+            digest: with_address.unwrap_or_else(|| digest.to_owned()),
             limits: entry.limits,
             tree: tree_of(&found.name, workspace, tree),
             env: entry.guest_env(),
@@ -100,15 +111,7 @@ impl Installed {
 
     /// Its credentials, read from the host's environment.
     pub fn secrets(&self) -> Result<Vec<Secret>> {
-        let read = |entry: &SecretConfig| {
-            let (plugin, variable) = (&self.name, &entry.env);
-            let value = env::var(variable).ok().filter(|value| !value.trim().is_empty());
-            let value = value.ok_or_else(|| {
-                usage(format!("the plugin `{plugin}` needs a secret; set the variable {variable}"))
-            })?;
-            entry.secret(value).map_err(|error| usage(format!("{variable}: {error}")))
-        };
-        self.secrets.iter().map(read).collect()
+        self.secrets.iter().map(|secret| secret.read(&self.name)).collect()
     }
 }
 

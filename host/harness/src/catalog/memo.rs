@@ -5,10 +5,13 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 use paddock_sandbox::runtime::{LoadError, Sandbox, Source};
+use paddock_store::hash_of;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::found::{Content, Described, Place};
 use crate::disk::{self, Stamp};
+use crate::lock::Pin;
 use crate::workspace::Workspace;
 
 /// The version is in the name, so that a newer format is left alone.
@@ -25,7 +28,7 @@ const RETRY_AFTER: Duration = Duration::from_secs(3600);
 struct Memo {
     /// By the plugin's name.
     digests: BTreeMap<String, (Stamp, String)>,
-    /// By the file's digest.
+    /// By the digest of the file, or of an MCP server's name and config.
     failures: BTreeMap<String, (SystemTime, String)>,
 }
 
@@ -65,6 +68,20 @@ impl<'a> Describer<'a> {
         Ok(content)
     }
 
+    /// The tools of the MCP server `name`. It is asked only if it has no pin.
+    pub(super) async fn describe_server(
+        &mut self,
+        name: &str,
+        pin: Option<&Pin>,
+    ) -> Result<Content> {
+        if let Some(manifest) = pin.and_then(Pin::server_manifest) {
+            return Ok(Content::Plugin(Described::of_server(manifest)));
+        }
+        let Self { workspace, sandbox, .. } = *self;
+        let key = hash_of(json!([name, workspace.config_digest()]));
+        self.unless_it_failed(name, &key, Place::Server.describe(name, sandbox, workspace)).await
+    }
+
     /// Saves the memo. A failure only costs the next start some time.
     pub(super) fn finish(self) {
         if self.new != self.old
@@ -81,7 +98,16 @@ impl<'a> Describer<'a> {
     }
 
     async fn load(&mut self, name: &str, source: &Source) -> Result<Content> {
-        let digest = source.digest();
+        let described = Described::of(name, source, self.sandbox, self.workspace);
+        self.unless_it_failed(name, source.digest(), described).await
+    }
+
+    async fn unless_it_failed(
+        &mut self,
+        name: &str,
+        digest: &str,
+        described: impl Future<Output = Result<Described, LoadError>>,
+    ) -> Result<Content> {
         if let Some(failure @ (when, why)) = self.old.failures.get(digest)
             && when.elapsed().is_ok_and(|age| age < RETRY_AFTER)
             && self.sandbox.cached_manifest(digest).is_none()
@@ -92,7 +118,7 @@ impl<'a> Describer<'a> {
             )));
         }
         let started = Instant::now();
-        match Described::of(name, source, self.sandbox, self.workspace).await {
+        match described.await {
             Ok(described) => Ok(Content::Plugin(described)),
             Err(error @ (LoadError::Cache { .. } | LoadError::Host(_))) => Err(error.into()),
             Err(error) => {

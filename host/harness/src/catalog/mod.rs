@@ -16,7 +16,7 @@ mod survey;
 mod tests;
 mod tool;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::sync::Arc;
 
@@ -30,6 +30,7 @@ use crate::config::Config;
 use crate::disk::Stamp;
 use crate::error::usage;
 use crate::lock::own_name;
+use crate::mcp::Changes;
 use crate::rust_tool::{RUST_PLUGIN, RustTools};
 use crate::workspace::Workspace;
 use crate::workspace::guidance_links::LinkSearch;
@@ -90,7 +91,7 @@ impl Catalog {
             offers.note_troubles(found);
             if let Some(Described { digest, manifest }) = found.accepted() {
                 let plugin = Installed::new(found, digest, &workspace, &tree, sandbox)?;
-                offers.add(&Arc::new(plugin), manifest);
+                offers.add(&Arc::new(plugin), manifest, &found.changed);
             }
         }
         let Offers { mut policy, tools, mut notices, unavailable, .. } = offers;
@@ -129,6 +130,28 @@ impl Catalog {
         self.tools.iter().find(|tool| tool.name() == name)
     }
 
+    /// Whether the MCP server `name` has `listed` its tool `own` as it was pinned. All that differ are
+    /// noted, so that they are withheld from then on.
+    pub(crate) fn is_as_pinned(&self, name: &str, own: &str, listed: &Manifest) -> bool {
+        let pinned = self.survey.plugin(name).and_then(Found::accepted);
+        let Some(Described { digest, manifest }) = pinned else { return false };
+        let changed = Changes::between(manifest, listed, self.workspace.config.plugin(name));
+        if Changes::of(&self.workspace, name, digest).write(&changed) && !changed.is_empty() {
+            self.workspace.reporter().warn(&found::changed_tools(name, &changed));
+        }
+        !changed.contains(own)
+    }
+
+    /// Asks the MCP server of `plugin` for its tools, and says what is wrong. `None` if it has none.
+    pub async fn check_server(&self, plugin: &Installed) -> Option<Result<(), String>> {
+        let (name, listed) = (&plugin.name, plugin.server.as_ref()?.tools().await);
+        let pinned = &self.survey.plugin(name)?.accepted()?.manifest;
+        Some(listed.map_err(|why| format!("`{name}`: {why}")).and_then(|listed| {
+            let changed = Changes::between(pinned, &listed, self.workspace.config.plugin(name));
+            if changed.is_empty() { Ok(()) } else { Err(found::changed_tools(name, &changed)) }
+        }))
+    }
+
     /// The names of the tools on offer.
     pub fn tool_names(&self) -> Vec<&str> {
         self.tools.iter().map(Tool::name).collect()
@@ -158,6 +181,7 @@ impl Catalog {
     fn controls_changed(&self) -> bool {
         self.workspace.config_changed()
             || Stamp::of(&self.workspace.lock_path()) != self.survey.lock_stamp
+            || self.survey.changes_stamp.is_some_and(|then| Changes::stamp(&self.workspace) != then)
     }
 }
 
@@ -217,8 +241,11 @@ impl<'a> Offers<'a> {
         }
     }
 
-    fn add(&mut self, plugin: &Arc<Installed>, manifest: &Manifest) {
-        for info in &manifest.tools {
+    fn add(&mut self, plugin: &Arc<Installed>, manifest: &Manifest, changed: &BTreeSet<String>) {
+        let entry = self.config.plugin(&plugin.name);
+        for info in
+            manifest.tools.iter().filter(|it| entry.picks(&it.name) && !changed.contains(&it.name))
+        {
             let own = own_name(&plugin.name, manifest, info);
             let name = offered_name(self.config, &plugin.name, own);
             if self.survey.claims.owner(&name) != Some(&plugin.name) {
@@ -237,7 +264,7 @@ impl<'a> Offers<'a> {
                     format!("the config's `{unknown}` matches no tool and may be meant for it");
                 self.withhold(name, &why);
             } else {
-                match settings.apply(info, plugin, self.config.plugin(&plugin.name)) {
+                match settings.apply(info, plugin, entry) {
                     Ok(tool) => self.tools.push(tool),
                     Err(error) => self.withhold(name, &error.to_string()),
                 }

@@ -11,7 +11,7 @@ use super::found::Found;
 use super::names::name_start;
 use super::standard::{STANDARD, is_reserved, standard};
 use super::survey::Survey;
-use crate::config::{Config, Problem, Step, did_you_mean};
+use crate::config::{Config, PluginConfig, Problem, Step, did_you_mean};
 
 /// How alike two names must be, from 0 to 1, for one to pass as a slip of the hand for the other.
 const TYPO_LIKENESS: f64 = 0.85;
@@ -62,6 +62,7 @@ pub(super) fn check(config: &Config, survey: &Survey) -> Findings {
     for (name, entry) in &config.plugins {
         let at: Vec<Step> = vec!["plugins".into(), name.as_str().into()];
         checker.plugin(name, at.clone());
+        checker.picks(name, entry, &at);
         for (index, tool) in entry.calls.iter().enumerate().filter(|(_, tool)| *tool != "*") {
             checker.tool(tool, None, [&at[..], &["calls".into(), index.into()]].concat());
         }
@@ -116,6 +117,24 @@ impl<'a> Checker<'a> {
         };
         self.findings.errors.push(Problem { path, message });
         false
+    }
+
+    /// Warns of a name under `mcp.tools` that the server did not have when it was pinned.
+    fn picks(&mut self, name: &str, entry: &PluginConfig, at: &[Step]) {
+        let Some(found) = self.survey.plugin(name).filter(|it| it.described().is_some()) else {
+            return;
+        };
+        let picked = entry.mcp.iter().flat_map(|server| server.tools.iter().flatten()).enumerate();
+        for (index, own) in picked.filter(|(_, own)| !found.described_tools().any(|it| it == *own))
+        {
+            let hint = did_you_mean(own, found.described_tools());
+            let hint =
+                hint.unwrap_or_else(|| format!("if it is new, run `paddock plugin accept {name}`"));
+            self.findings.warnings.push(Problem {
+                path: [at, &["mcp".into(), "tools".into(), index.into()]].concat(),
+                message: format!("`{name}` has no pinned tool `{own}`; {hint}"),
+            });
+        }
     }
 
     /// Checks that both tools of `validator` exist, and that the one can be given the other's text.

@@ -6,21 +6,22 @@ use anyhow::{Context, Result};
 use paddock_sandbox::runtime::Sandbox;
 
 use super::claims::Claims;
-use super::found::{Content, Found, Place};
+use super::found::{Content, Described, Found, Place};
 use super::memo::Describer;
 use super::scan::{self, Listing};
 use super::standard::{STANDARD, check_name};
-use crate::config::Config;
+use crate::config::{Config, Problem};
 use crate::disk::Stamp;
 use crate::error::usage;
 use crate::lock::{Lock, Pins};
+use crate::mcp::Changes;
 use crate::rust_tool::RustTools;
 use crate::workspace::Workspace;
 
 /// Every plugin and its state. Unlike a catalog, it does not mind what the config names.
 #[derive(Debug)]
 pub struct Survey {
-    /// The standard plugins that are on, then all others by name.
+    /// The standard plugins that are on, then the files by name, then the MCP servers.
     pub plugins: Vec<Found>,
     /// Files whose names no plugin can have, each with the reason.
     pub misnamed: BTreeMap<String, String>,
@@ -28,12 +29,24 @@ pub struct Survey {
     pub claims: Claims,
     pub(super) listing: Listing,
     pub(super) lock_stamp: Option<Stamp>,
+    /// That of the notes about changed tools, if there are MCP servers.
+    pub(super) changes_stamp: Option<Option<Stamp>>,
 }
 
 impl Survey {
     /// Describes each plugin, compiling only those that were never seen before.
     pub async fn take(workspace: &Workspace, sandbox: &Sandbox) -> Result<Self> {
         Self::take_with(workspace, sandbox, &RustTools::default()).await
+    }
+
+    /// The same without the MCP servers that have no pin, so that none is started.
+    pub async fn take_pinned(workspace: &Workspace, sandbox: &Sandbox) -> Result<Self> {
+        let (mut workspace, pins) = (workspace.clone(), Lock::read(workspace)?.pins);
+        workspace
+            .config
+            .plugins
+            .retain(|name, entry| entry.mcp.is_none() || pins.contains_key(name));
+        Self::take(&workspace, sandbox).await
     }
 
     /// The same, with the embedder's tools. They leave no trace in the lock.
@@ -44,16 +57,22 @@ impl Survey {
     ) -> Result<Self> {
         let lock = Lock::read(workspace)?;
         let listing = scan::list(workspace).context("cannot list the plugins folder")?;
+        let servers = server_names(workspace)?;
+        let changes_stamp = (!servers.is_empty()).then(|| Changes::stamp(workspace));
         let misnamed: BTreeMap<_, _> = listing
             .keys()
             .filter_map(|name| {
-                let why = check_name(name).err()?;
+                let taken =
+                    servers.contains(&&**name).then(|| "an MCP server has its name".to_owned());
+                let why = check_name(name).err().map(|why| why.to_string()).or(taken)?;
                 Some((name.clone(), format!("plugins/{name}.wasm is skipped: {why}; rename it")))
             })
             .collect();
 
         let is_users = |name: &str| {
-            check_name(name).is_ok() && (listing.contains_key(name) || lock.pins.contains_key(name))
+            let is_pinned = lock.pins.get(name).is_some_and(|pin| !pin.mcp);
+            check_name(name).is_ok()
+                && (listing.contains_key(name) || is_pinned || servers.contains(&name))
         };
         let is_on = |name: &str| workspace.config.plugins.contains_key(name) && !is_users(name);
         let standard = STANDARD.iter().filter(|(name, _)| is_on(name));
@@ -67,11 +86,20 @@ impl Survey {
             let content = describer.describe(name, &place, stamp).await?;
             plugins.push(Found::new(name, place, content));
         }
+        for name in &servers {
+            let content = describer.describe_server(name, lock.pins.get(*name)).await?;
+            let mut found = Found::new(name, Place::Server, content);
+            if let Some(Described { digest, .. }) = found.described() {
+                found.changed = Changes::of(workspace, name, digest).read();
+                found.changed.retain(|own| workspace.config.plugin(name).picks(own));
+            }
+            plugins.push(found);
+        }
         describer.finish();
 
         let lock = update_lock(workspace, lock, &mut plugins);
-        for name in lock.pins.keys().filter(|name| !listing.contains_key(*name)) {
-            if check_name(name).is_ok() {
+        for (name, pin) in lock.pins.iter().filter(|(name, _)| !listing.contains_key(*name)) {
+            if check_name(name).is_ok() && !pin.mcp && !servers.contains(&&**name) {
                 let place = Place::File(workspace.plugin_path(name));
                 plugins.push(Found::new(name, place, Content::Missing));
             }
@@ -85,7 +113,7 @@ impl Survey {
                 .push(found.map_err(|cause| usage(format!("cannot add the Rust tools: {cause}")))?);
         }
         let claims = Claims::new(&workspace.config, &plugins, &lock.pins);
-        Ok(Self { plugins, misnamed, claims, listing, lock_stamp: lock.stamp })
+        Ok(Self { plugins, misnamed, claims, listing, lock_stamp: lock.stamp, changes_stamp })
     }
 
     /// The plugin called `name`.
@@ -105,15 +133,31 @@ impl Survey {
             }
         }
         let name = &plugin.name;
+        let other_cure = match plugin.place {
+            Place::Server => format!("pick its other tools with `plugins.{name}.mcp.tools`"),
+            _ => "remove one of the two plugins".to_owned(),
+        };
         let clash = |(rival, tools): (String, Vec<String>)| {
             format!(
                 "withheld from `{name}`, because `{rival}` has the same name for a tool: {}; \
-                 set `plugins.{name}.prefix`, or remove one of the two plugins",
+                 set `plugins.{name}.prefix`, or {other_cure}",
                 tools.join(", ")
             )
         };
-        clashes.into_iter().map(clash).collect()
+        clashes.into_iter().map(clash).chain(plugin.changes()).collect()
     }
+}
+
+/// The names of the config's MCP servers, which must be such as a dropped-in plugin could have.
+fn server_names(workspace: &Workspace) -> Result<Vec<&str>> {
+    let servers = workspace.config.plugins.iter().filter(|(_, entry)| entry.mcp.is_some());
+    let names: Vec<_> = servers.map(|(name, _)| name.as_str()).collect();
+    let problem = |name: &&str| {
+        let message = format!("{}; give the MCP server another", check_name(name).err()?);
+        Some(Problem { path: vec!["plugins".into(), (*name).into()], message })
+    };
+    workspace.document.refuse(&names.iter().filter_map(problem).collect::<Vec<_>>())?;
+    Ok(names)
 }
 
 /// Brings the lock up to date. A new plugin that cannot be pinned does not run.

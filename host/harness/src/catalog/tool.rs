@@ -10,6 +10,7 @@ use super::claims::Claims;
 use super::installed::Installed;
 use super::standard::shell_commands;
 use crate::config::{Config, PluginConfig, Switch, ToolConfig};
+use crate::mcp::Server;
 use crate::rust_tool::RustTool;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -39,6 +40,12 @@ impl Tool {
     /// The name that it is offered under.
     pub fn name(&self) -> &str {
         &self.signature.spec().name
+    }
+
+    /// Whether it may have effects that no sandbox shows beforehand.
+    pub(crate) fn acts_unseen(&self) -> bool {
+        self.in_rust().is_some() && !self.read_only
+            || matches!(self.plugin.server.as_deref(), Some(Server::Remote(_)))
     }
 
     /// Its code, if that is the embedder's own.
@@ -106,7 +113,9 @@ impl<'a> Settings<'a> {
         });
         let usual = if grants.exec.is_empty() { DEFAULT_TIMEOUT } else { DEFAULT_EXEC_TIMEOUT };
         let timeout = self.setting(|entry| entry.timeout_seconds);
-        let polled = self.setting(|entry| entry.polled.then_some(())).is_some();
+        // What a kept server holds in memory changes unseen.
+        let is_kept = grants.mcp.as_ref().is_some_and(|server| server.keep);
+        let polled = is_kept || self.setting(|entry| entry.polled.then_some(())).is_some();
         let cache_seconds = self.setting(|entry| entry.cache_seconds);
         Ok(Tool {
             signature: Signature::new(self.name, description, info.input_schema.clone())?,

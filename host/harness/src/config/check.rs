@@ -6,8 +6,10 @@ use std::ops::RangeInclusive;
 use std::path::{Component, Path};
 
 use paddock_agent::Shares;
+use paddock_policy::Origin;
+use url::Url;
 
-use super::{Config, PluginConfig, Problem, Step};
+use super::{Config, McpServerConfig, OAuthConfig, PluginConfig, Problem, Step};
 
 /// Ten years: long enough for any use, and safe to add to any clock.
 const MAX_SECONDS: u64 = 315_360_000;
@@ -89,6 +91,7 @@ fn plugin(entry: &PluginConfig, mut section: Section<'_>) {
     limits.range("exec_processes", Some(entry.limits.exec_processes), 1..=30_000);
     limits.range("exec_disk_mb", Some(entry.limits.exec_disk_mb), 1..=1 << 24);
     exec_paths(entry, &mut section);
+    entry.mcp.iter().for_each(|server| mcp_server(entry, server, &mut section));
     for (name, value) in &entry.env {
         if !is_variable(name) || value.contains('\0') {
             section.enter("env").report(name, format!("`{name}` cannot be set as a variable"));
@@ -97,8 +100,58 @@ fn plugin(entry: &PluginConfig, mut section: Section<'_>) {
     secrets(entry, section.enter("secrets"));
 }
 
+/// Refuses the keys that would have no effect on this kind of server.
+fn mcp_server(entry: &PluginConfig, server: &McpServerConfig, section: &mut Section<'_>) {
+    let mut refuse = |keys: &[(&str, bool)], why: &str| {
+        for (key, _) in keys.iter().filter(|(_, is_set)| *is_set) {
+            let place = key.split('.').next().unwrap_or(key);
+            section.report(place, format!("`{key}` {why}; take it out"));
+        }
+    };
+    let (calls, exec) = (!entry.calls.is_empty(), !entry.exec.is_empty());
+    refuse(&[("state", entry.state), ("calls", calls), ("exec", exec)], "is not for MCP servers");
+    match (&server.url, server.command.is_empty()) {
+        (None, false) => {
+            refuse(&[("mcp.oauth", server.oauth != OAuthConfig::default())], "is for a `url`");
+        }
+        (Some(url), true) => {
+            let local = [
+                ("read", !entry.read.is_empty()),
+                ("write", !entry.write.is_empty()),
+                ("hide", !entry.hide.is_empty()),
+                ("exec_paths", !entry.exec_paths.is_empty()),
+                ("env", !entry.env.is_empty()),
+                ("trusted", entry.trusted == Some(true)),
+                ("mcp.keep", server.keep),
+            ];
+            refuse(&local, "is not for a remote server");
+            remote_server(entry, url, &server.oauth, section);
+        }
+        _ => section.report("mcp", "`mcp` needs either a `command` or a `url`"),
+    }
+}
+
+fn remote_server(entry: &PluginConfig, url: &Url, oauth: &OAuthConfig, section: &mut Section<'_>) {
+    let origin = url.origin().ascii_serialization().parse().ok().filter(Origin::is_secure);
+    if origin.is_none() {
+        section.enter("mcp").report("url", "`url` must start with https://, or be on this machine");
+    } else if !url.username().is_empty() || url.password().is_some() {
+        section.enter("mcp").report("url", "`url` must hold no password; use `secrets`");
+    } else if entry.secrets.iter().any(|secret| !secret.origin.covers(url)) {
+        section.report("secrets", "a remote server's secrets must have the origin of its `url`");
+    }
+    if oauth
+        .client_secret_env
+        .as_ref()
+        .is_some_and(|it| !is_variable(it) || oauth.client_id.is_none())
+    {
+        let cure = "`client_secret_env` must be the name of a variable, and needs a `client_id`";
+        section.enter("mcp").enter("oauth").report("client_secret_env", cure);
+    }
+}
+
 fn exec_paths(entry: &PluginConfig, section: &mut Section<'_>) {
-    if entry.exec.is_empty() && !entry.exec_paths.is_empty() {
+    if entry.exec.is_empty() && entry.mcp.is_none() && !entry.exec_paths.is_empty() {
         let cure = "`exec_paths` is for the programs under `exec`; list one, or take this out";
         section.report("exec_paths", cure);
     }
@@ -121,7 +174,7 @@ fn secrets(entry: &PluginConfig, mut list: Section<'_>) {
         if !is_variable(&secret.env) {
             // The text is not repeated, since it may be the secret itself.
             section.report("env", "`env` must be the name of a variable, such as SHOP_TOKEN");
-        } else if secret.placeholder && entry.env.contains_key(&secret.env) {
+        } else if entry.has_placeholder(secret) && entry.env.contains_key(&secret.env) {
             let name = &secret.env;
             section.report("placeholder", format!("`{name}` is also set under `env`; keep one"));
         }

@@ -4,6 +4,7 @@ mod check;
 mod document;
 mod edit;
 mod examples;
+mod mcp_server;
 mod mistake;
 mod outline;
 mod plugin;
@@ -27,6 +28,7 @@ pub(crate) use self::document::Document;
 pub use self::document::read_yaml;
 pub(crate) use self::edit::EditError;
 pub(crate) use self::edit::block;
+pub(crate) use self::mcp_server::{McpServerConfig, OAuthConfig};
 pub use self::mistake::did_you_mean;
 pub(crate) use self::outline::Problem;
 pub use self::outline::Step;
@@ -73,7 +75,7 @@ pub struct Config {
     pub mounts: BTreeMap<String, PathBuf>,
     /// Whether a tool that `tools` does not name is offered.
     pub unlisted_tools: Switch,
-    /// Grants, by file stem or standard name.
+    /// Grants, by file stem or standard name, and MCP servers.
     #[serde(deserialize_with = "plugins")]
     pub plugins: BTreeMap<String, PluginConfig>,
     /// Settings of single tools.

@@ -9,13 +9,18 @@ use paddock_sandbox::net::{PLACEHOLDER, Secret, SecretError};
 use paddock_sandbox::runtime::Want;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
+use url::Url;
 
+use super::mcp_server::McpServerConfig;
 use super::or_default;
+use crate::error::usage;
 
 /// `plugins.NAME:`
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PluginConfig {
+    /// The MCP server that has its tools, if it is no `.wasm` file.
+    pub mcp: Option<McpServerConfig>,
     /// What it may read.
     #[serde(deserialize_with = "or_default")]
     pub read: Vec<PathPattern>,
@@ -37,7 +42,7 @@ pub struct PluginConfig {
     /// The native programs that it may start: a name or absolute path, then any fixed arguments.
     #[serde(deserialize_with = "or_default")]
     pub exec: Vec<ExecGrant>,
-    /// The host folders that those programs may read, besides the system's.
+    /// The host folders that those programs, or its MCP server, may read, besides the system's.
     #[serde(deserialize_with = "or_default")]
     pub exec_paths: Vec<PathBuf>,
     /// Plain settings, which it can read.
@@ -69,7 +74,19 @@ impl PluginConfig {
         grants.calls.clone_from(&self.calls);
         grants.exec.clone_from(&self.exec);
         grants.trusted = self.trusted.unwrap_or(standard);
+        grants.remote = self.remote_url().map(|url| url.host_str().unwrap_or_default().to_owned());
         grants
+    }
+
+    /// The address of its server, if that is a remote one.
+    pub(crate) fn remote_url(&self) -> Option<&Url> {
+        self.mcp.as_ref()?.url.as_ref()
+    }
+
+    /// Whether `mcp.tools` lets the tool `own` be offered.
+    pub(crate) fn picks(&self, own: &str) -> bool {
+        let picked = self.mcp.as_ref().and_then(|server| server.tools.as_ref());
+        picked.is_none_or(|picked| picked.iter().any(|it| it == own))
     }
 
     /// Whether `want` is granted in so many words.
@@ -113,9 +130,14 @@ impl PluginConfig {
     /// The variables that the guest sees.
     pub(crate) fn guest_env(&self) -> Vec<(String, String)> {
         let mut env = self.env.clone();
-        let stand_ins = self.secrets.iter().filter(|secret| secret.placeholder);
+        let stand_ins = self.secrets.iter().filter(|secret| self.has_placeholder(secret));
         env.extend(stand_ins.map(|secret| (secret.env.clone(), PLACEHOLDER.to_owned())));
         env.into_iter().collect()
+    }
+
+    /// An MCP server always gets one, since most will not start without their key.
+    pub(super) fn has_placeholder(&self, secret: &SecretConfig) -> bool {
+        secret.placeholder || self.mcp.is_some()
     }
 }
 
@@ -147,6 +169,16 @@ fn bare() -> String {
 }
 
 impl SecretConfig {
+    /// The credential of `plugin`, read from the host's environment.
+    pub(crate) fn read(&self, plugin: &str) -> anyhow::Result<Secret> {
+        let variable = &self.env;
+        let value = std::env::var(variable).ok().filter(|value| !value.trim().is_empty());
+        let value = value.ok_or_else(|| {
+            usage(format!("the plugin `{plugin}` needs a secret; set the variable {variable}"))
+        })?;
+        self.secret(value).map_err(|error| usage(format!("{variable}: {error}")))
+    }
+
     /// The credential, given the variable's `value`.
     pub(crate) fn secret(&self, value: String) -> Result<Secret, SecretError> {
         Secret::new(self.origin.clone(), &self.header, &self.format, value)

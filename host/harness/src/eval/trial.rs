@@ -84,7 +84,7 @@ fn no_side_effects(catalog: &Catalog) -> serde_json::Result<Vec<Rule>> {
     let reason = "an evaluation sends no side effect unless its suite has `side_effects: true`";
     let when = "request.method != 'GET' && request.method != 'HEAD'";
     let requests = json!({ "action": "http", "when": when, "then": "deny", "reason": reason });
-    let acting = catalog.tools.iter().filter(|tool| tool.in_rust().is_some() && !tool.read_only);
+    let acting = catalog.tools.iter().filter(|tool| tool.acts_unseen());
     let calls = acting.map(
         |tool| json!({ "action": "call", "tool": tool.name(), "then": "deny", "reason": reason }),
     );

@@ -21,7 +21,8 @@ pub(super) fn make_relative(
     arguments: &Value,
 ) -> Option<Value> {
     let grants = policy.grants(&plugin.name);
-    if grants.read.is_empty() && grants.write.is_empty() {
+    // An MCP server finds the workspace at its real path.
+    if plugin.server.is_some() || grants.read.is_empty() && grants.write.is_empty() {
         return None;
     }
     let (mut converted, mut changed) = (arguments.clone(), false);

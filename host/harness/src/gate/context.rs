@@ -20,6 +20,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::Services;
+use super::kept::Kept;
 use super::pausing::PausingApprover;
 use super::reads::{LISTED, UnlistedReads};
 use super::situation::situation;
@@ -35,6 +36,7 @@ pub(super) struct CallContext {
     /// `None` if the call is nested too deeply to make any.
     pub nested: Option<Arc<dyn NestedCalls>>,
     pub approver: Arc<dyn Approver>,
+    pub kept: Arc<Kept>,
     tool: usize,
     earlier_calls: Mutex<Vec<PastCall>>,
     /// What is on record already. A guest may try the same path any number of times.
@@ -46,6 +48,7 @@ impl CallContext {
     pub(super) fn new(
         services: Services,
         approver: Arc<dyn Approver>,
+        kept: Arc<Kept>,
         call: Admission<'_>,
     ) -> Option<Self> {
         let catalog = &services.catalog;
@@ -68,6 +71,7 @@ impl CallContext {
             cancel,
             nested: call.nested.cloned(),
             approver,
+            kept,
             tool,
             earlier_calls,
             noted,

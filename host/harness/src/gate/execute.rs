@@ -14,7 +14,8 @@ use super::context::CallContext;
 use super::guard::CallGuard;
 use super::inputs::Inputs;
 use super::land::Conflict;
-use super::{cache, egress, land, rust_call, scratch};
+use super::{cache, egress, land, mcp, rust_call, scratch};
+use crate::mcp::{LocalServer, Server};
 
 /// One delay for each retry of a read-only call after a transient network error.
 const RETRY_DELAYS: [Duration; 2] = [Duration::from_millis(200), Duration::from_millis(800)];
@@ -22,6 +23,12 @@ const RETRY_DELAYS: [Duration; 2] = [Duration::from_millis(200), Duration::from_
 /// How often a call starts again because others changed its files first. Each time one of them
 /// has landed, so this many calls can edit one line at once.
 const MAX_CONFLICTS: usize = 100;
+
+/// What runs under a call's guard.
+enum Code<'a> {
+    Component(runtime::Plugin),
+    Server(&'a LocalServer),
+}
 
 pub(super) async fn execute(context: &Arc<CallContext>) -> Result<(), StoreError> {
     if context.read(|call| call.staged.is_some()) {
@@ -34,6 +41,10 @@ pub(super) async fn execute(context: &Arc<CallContext>) -> Result<(), StoreError
     let inputs = &Arc::new(Inputs::for_call(context));
     if let Some(tool) = context.tool().in_rust() {
         return rust_call::execute(context, tool, inputs).await;
+    }
+    if let Some(Server::Remote(server)) = context.tool().plugin.server.as_deref() {
+        let ended = Box::pin(mcp::execute_remote(context, server)).await;
+        return context.record_halt(ended.map_or_else(|halt| halt, Halt::Ended));
     }
     let (mut pauses, mut conflicts) = (RETRY_DELAYS.into_iter(), 0);
     loop {
@@ -94,29 +105,33 @@ async fn try_once(guard: &Arc<CallGuard>) -> Result<Result<Success, Failure>, Ha
     };
     let finished = tokio::select! {
         biased;
-        finished = code.call(call) => Some(finished),
+        finished = run(guard, code, call) => Some(finished),
         () = cancelled => None,
     };
-    let success = finished.as_ref().and_then(|it| it.result.as_ref().ok());
+    let success = finished.as_ref().and_then(|it| it.as_ref().ok());
     context.record_unlisted(success.map_or("", |it| &it.output));
     let finished = finished.ok_or_else(|| guard.take_halt().unwrap_or(Halt::Waiting))?;
-    if !finished.log.is_empty() {
-        tracing::debug!(
-            run_id = context.recorder.id(),
-            call = context.id.0,
-            text = finished.log,
-            "tool log"
-        );
-    }
 
     let unresolved = || guard.unresolved_effect().or_else(|| guard.skipped_nested_effect());
     match guard.take_halt().or_else(|| unresolved().map(Halt::Ended)) {
         Some(halt) => Err(halt),
-        None => Ok(finished.result),
+        None => Ok(finished),
     }
 }
 
-async fn prepare(guard: &Arc<CallGuard>) -> anyhow::Result<(runtime::Plugin, runtime::Call)> {
+async fn run(guard: &CallGuard, code: Code<'_>, call: runtime::Call) -> Result<Success, Failure> {
+    let finished = match code {
+        Code::Component(plugin) => plugin.call(call).await,
+        Code::Server(server) => return Box::pin(mcp::call_local(guard, server, call)).await,
+    };
+    if !finished.log.is_empty() {
+        let CallContext { recorder, id, .. } = &*guard.context;
+        tracing::debug!(run_id = recorder.id(), call = id.0, text = finished.log, "tool log");
+    }
+    finished.result
+}
+
+async fn prepare(guard: &Arc<CallGuard>) -> anyhow::Result<(Code<'_>, runtime::Call)> {
     let context = &guard.context;
     let (tool, plugin) = (context.tool(), &context.tool().plugin);
     let mut call = runtime::Call::new(
@@ -139,7 +154,10 @@ async fn prepare(guard: &Arc<CallGuard>) -> anyhow::Result<(runtime::Plugin, run
     }
     call.env.clone_from(&plugin.env);
     call.secrets = plugin.secrets()?;
-    Ok((plugin.code().await?, call))
+    match plugin.server.as_deref() {
+        Some(Server::Local(server)) => Ok((Code::Server(server), call)),
+        _ => Ok((Code::Component(plugin.code().await?), call)),
+    }
 }
 
 async fn conclude(

@@ -14,7 +14,9 @@ mod execute;
 mod guard;
 mod hold;
 mod inputs;
+mod kept;
 mod land;
+mod mcp;
 mod nested;
 mod path_parameters;
 mod pausing;
@@ -42,8 +44,10 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use self::context::CallContext;
+use self::kept::Kept;
 use crate::catalog::{Catalog, Tool};
 use crate::index::Index;
+use crate::mcp::Server;
 use crate::skills;
 
 pub(crate) use self::retrieval::rules_allow;
@@ -99,17 +103,19 @@ impl Services {
 pub(crate) struct SandboxGate {
     services: Services,
     approver: Arc<dyn Approver>,
+    kept: Arc<Kept>,
     /// The query of the run's latest search.
     searched: Mutex<Option<String>>,
 }
 
 impl SandboxGate {
     pub(crate) fn new(services: Services, approver: Arc<dyn Approver>) -> Self {
-        Self { services, approver, searched: Mutex::default() }
+        Self { services, approver, kept: Arc::default(), searched: Mutex::default() }
     }
 
     fn context(&self, call: Admission<'_>) -> Option<Arc<CallContext>> {
-        CallContext::new(self.services.clone(), Arc::clone(&self.approver), call).map(Arc::new)
+        let (approver, kept) = (Arc::clone(&self.approver), Arc::clone(&self.kept));
+        CallContext::new(self.services.clone(), approver, kept, call).map(Arc::new)
     }
 }
 
@@ -141,7 +147,13 @@ impl Gate for SandboxGate {
 
     async fn execute(&self, call: Admission<'_>) -> Result<(), StoreError> {
         let Some(context) = self.context(call) else { return Ok(()) };
-        execute::execute(&context).await
+        execute::execute(&context).await?;
+        if let Some(Server::Local(server)) = context.tool().plugin.server.as_deref()
+            && context.read(|call| call.outcome.is_some())
+        {
+            server.start_ahead(context.tree());
+        }
+        Ok(())
     }
 
     fn relative_paths(&self, tool: &str, arguments: &Value) -> Option<Value> {

@@ -4,8 +4,10 @@ mod fetch;
 mod oci;
 mod offer;
 mod remove;
+mod server;
 mod transfer;
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 
 use anyhow::{Context, Result};
@@ -16,11 +18,13 @@ use crate::config::Document;
 use crate::disk;
 use crate::error::usage;
 use crate::lock::{Lock, Pin};
+use crate::mcp::Changes;
 use crate::workspace::Workspace;
 
 pub use self::fetch::Location;
 pub use self::offer::Offer;
 pub use self::remove::remove;
+pub use self::server::{Candidate, Listed, Listing, read_servers};
 
 /// Makes `source` the accepted `plugins/NAME.wasm`. One that does not load changes nothing.
 pub async fn install(
@@ -52,6 +56,11 @@ pub fn place(
             "it would take the place and the grants of the standard plugin `{name}`; pick another name"
         )));
     }
+    if workspace.config.plugin(name).mcp.is_some() {
+        return Err(usage(format!(
+            "an MCP server is called `{name}`; remove it, or pick another name"
+        )));
+    }
     fs::create_dir_all(workspace.plugins_dir())
         .and_then(|()| disk::replace(&path, source.bytes()))
         .with_context(|| format!("cannot write {}", path.display()))?;
@@ -60,6 +69,7 @@ pub fn place(
 
 /// Makes `new` the accepted version of the plugin `name`, which keeps the tool names that it held.
 pub fn pin(workspace: &Workspace, exclusive: &File, name: &str, mut new: Pin) -> Result<()> {
+    Changes::of(workspace, name, &new.sha256).write(&BTreeSet::new());
     Lock::update(workspace, exclusive, |pins| {
         new.holds = pins.remove(name).map(|old| old.holds).unwrap_or_default();
         pins.insert(name.to_owned(), new);

@@ -29,7 +29,7 @@ impl Offer {
         offer
     }
 
-    fn add(&mut self, want: &Want) -> Result<(), String> {
+    pub(super) fn add(&mut self, want: &Want) -> Result<(), String> {
         let text = want.to_string();
         if inert_line(&text) != text {
             return Err("not offered, because it holds hidden characters".to_owned());
@@ -53,7 +53,7 @@ impl Offer {
         Ok(())
     }
 
-    fn push(&mut self, key: &str, item: impl ToString) {
+    pub(super) fn push(&mut self, key: &str, item: impl ToString) {
         let item = Value::from(item.to_string());
         if let Value::Array(items) = self.grants.entry(key).or_insert_with(|| json!([]))
             && !items.contains(&item)

@@ -7,12 +7,12 @@ use anyhow::{Context, Result};
 use paddock_agent::tool::normalize_name;
 
 use super::save_config;
-use crate::catalog::{Found, Survey, presumed_tools};
+use crate::catalog::{Found, Place, Survey, presumed_tools};
 use crate::config::Step;
 use crate::lock::Lock;
 use crate::workspace::Workspace;
 
-/// Removes the file, pin and state of `plugin`. Returns the text that left the config.
+/// Removes the file, pin, state and tokens of `plugin`. Returns the text that left the config.
 pub fn remove(workspace: &Workspace, survey: &Survey, plugin: &Found) -> Result<Vec<String>> {
     let name = &plugin.name;
     let mut edited = workspace.document.clone();
@@ -28,6 +28,8 @@ pub fn remove(workspace: &Workspace, survey: &Survey, plugin: &Found) -> Result<
     // The file goes before its rules do, so that no moment has the one without the other.
     let exclusive = workspace.exclusive()?;
     let (file, state) = (workspace.plugin_path(name), workspace.state_folder(name));
+    let file =
+        if matches!(plugin.place, Place::Server) { workspace.tokens_path(name) } else { file };
     gone(fs::remove_file(&file)).with_context(|| format!("cannot remove {}", file.display()))?;
     save_config(workspace, &exclusive, &edited)?;
     // A later plugin of the same name must not find what this one knew.

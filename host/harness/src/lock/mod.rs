@@ -18,7 +18,8 @@ use crate::workspace::{LOCK_FILE, Workspace};
 pub use self::pin::Pin;
 pub(crate) use self::pin::own_name;
 
-const VERSION: u64 = 1;
+/// Version 2 adds MCP servers. A lock without one is written as version 1, which 0.1.0 reads.
+const VERSION: u64 = 2;
 const MAX_BYTES: u64 = 64 << 20;
 
 /// Pins, by the plugin's name.
@@ -56,11 +57,11 @@ impl Lock {
         let text = disk::read_text(&path, MAX_BYTES).map_err(damaged)?;
         let text = without_bom(&text);
         match serde_json::from_str(text).map_err(damaged)? {
-            Versioned { version: VERSION } => {}
+            Versioned { version: 1..=VERSION } => {}
             Versioned { version: 0 } => return Err(damaged("there is no version 0")),
             Versioned { version } => {
                 return Err(usage(format!(
-                    "{LOCK_FILE} has version {version}, and this Paddock knows only {VERSION}; \
+                    "{LOCK_FILE} has version {version}, and this Paddock knows only up to {VERSION}; \
                      upgrade Paddock"
                 )));
             }
@@ -82,8 +83,8 @@ impl Lock {
         if pins == old.pins {
             return Ok(old);
         }
-        let json =
-            serde_json::to_string_pretty(&Stored { version: VERSION, plugins: &pins })? + "\n";
+        let version = if pins.values().any(|pin| pin.mcp) { VERSION } else { 1 };
+        let json = serde_json::to_string_pretty(&Stored { version, plugins: &pins })? + "\n";
         let json = inert_json(&json);
         anyhow::ensure!(
             json.len() as u64 <= MAX_BYTES,

@@ -2,19 +2,23 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use paddock_sandbox::runtime::{Manifest, ToolInfo, Want};
+use paddock_sandbox::runtime::{Kind, Manifest, ToolInfo, Want};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 /// One accepted version of a plugin.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Pin {
-    /// The file's digest.
+    /// The digest of the file, or of an MCP server's tools.
     pub sha256: String,
     /// The URL or reference that `plugin add` took it from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
+    /// Whether it is of an MCP server. Its tools then have their schemas.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub mcp: bool,
     /// The names, prefix included, that it keeps when another plugin has them too.
     pub holds: BTreeSet<String>,
     /// Its tools, by their own names.
@@ -31,21 +35,39 @@ pub struct PinnedTool {
     description: String,
     read_only: bool,
     schema_sha256: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    schema: Option<Value>,
 }
 
 impl Pin {
     /// Pins the plugin `name`, as yet holding no names.
     pub fn new(name: &str, digest: &str, manifest: &Manifest) -> Self {
-        let tool = |tool| (own_name(name, manifest, tool).to_owned(), PinnedTool::new(tool));
+        let mcp = manifest.kind == Kind::Mcp;
+        let tool = |tool: &ToolInfo| {
+            let schema = mcp.then(|| tool.input_schema.clone());
+            (
+                own_name(name, manifest, tool).to_owned(),
+                PinnedTool { schema, ..PinnedTool::new(tool) },
+            )
+        };
         Self {
             sha256: digest.to_owned(),
             source: None,
+            mcp,
             holds: BTreeSet::new(),
             tools: manifest.tools.iter().map(tool).collect(),
             version: manifest.version.clone(),
             description: manifest.description.clone(),
             wants: manifest.wants.iter().map(Want::to_string).collect(),
         }
+    }
+
+    /// The tools of an MCP server, so that it need not be started to list them.
+    pub(crate) fn server_manifest(&self) -> Option<Manifest> {
+        let tool = |(name, tool): (&String, &PinnedTool)| {
+            Some(ToolInfo::new(name.clone(), tool.description.clone(), tool.schema.clone()?, false))
+        };
+        self.mcp.then(|| Manifest::of_server(self.tools.iter().filter_map(tool)))
     }
 
     /// Whether this is the accepted version. The names count too, since the same file could
@@ -86,6 +108,7 @@ impl PinnedTool {
             description: tool.description.clone(),
             read_only: tool.read_only,
             schema_sha256: hex::encode(Sha256::digest(tool.input_schema.to_string())),
+            schema: None,
         }
     }
 
@@ -96,7 +119,9 @@ impl PinnedTool {
             let now = if new.read_only { "now" } else { "no longer" };
             lines.push(format!("~ {name} is {now} read-only"));
         }
-        if self.schema_sha256 != new.schema_sha256 {
+        if self.schema_sha256 != new.schema_sha256
+            && self.schema.as_ref() != Some(&tool.input_schema)
+        {
             // In full, because the model reads a schema's descriptions too.
             lines.push(format!("~ schema of {name} is now: {}", tool.input_schema));
         }

@@ -67,6 +67,8 @@ pub struct PluginReport<'a> {
     pub wants: Vec<WantRow>,
     pub grants: Vec<String>,
     pub changes: Vec<String>,
+    #[serde(skip)]
+    is_server: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -93,12 +95,13 @@ impl<'a> PluginReport<'a> {
     ) -> Self {
         let Described { digest, manifest } = described;
         let entry = config.plugin(name);
-        let tools = manifest.tools.iter().map(|tool| ToolRow {
-            name: offered_name(config, name, own_name(name, manifest, tool)),
-            description: &tool.description,
-            input_schema: &tool.input_schema,
-            read_only: tool.read_only,
-        });
+        let tools =
+            manifest.tools.iter().filter(|tool| entry.picks(&tool.name)).map(|tool| ToolRow {
+                name: offered_name(config, name, own_name(name, manifest, tool)),
+                description: &tool.description,
+                input_schema: &tool.input_schema,
+                read_only: tool.read_only,
+            });
         let wants = manifest.wants.iter();
         Self {
             name,
@@ -113,6 +116,7 @@ impl<'a> PluginReport<'a> {
                 .map(|want| WantRow { want: want.to_string(), granted: entry.meets(want) })
                 .collect(),
             grants: entry.summary(),
+            is_server: entry.mcp.is_some(),
             changes: pin.map(|pin| pin.changes(name, digest, manifest)).unwrap_or_default(),
         }
     }
@@ -139,7 +143,7 @@ impl fmt::Display for PluginReport<'_> {
         }
         let skipped =
             self.skipped.iter().map(|skipped| format!("{}: {}", skipped.name, skipped.reason));
-        section(f, "Skipped functions", skipped)?;
+        section(f, if self.is_server { "Skipped tools" } else { "Skipped functions" }, skipped)?;
         section(f, "Imports", self.imports)?;
         section(f, "Wants", &self.wants)?;
         let none = self.grants.is_empty().then_some("none");

@@ -203,6 +203,11 @@ impl Workspace {
         self.state_path().join("state").join(plugin)
     }
 
+    /// Where the OAuth tokens of the MCP server `name` are kept.
+    pub(crate) fn tokens_path(&self, name: &str) -> PathBuf {
+        self.state_path().join("tokens").join(format!("{name}.json"))
+    }
+
     /// Keeps other processes from changing the plugins, the lock or the config while it lives.
     pub fn exclusive(&self) -> Result<File> {
         let path = self.state_dir()?.join("plugins.guard");

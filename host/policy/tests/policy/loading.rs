@@ -54,7 +54,7 @@ fn a_slip_in_a_rule_is_an_error_with_its_line() {
         ("{ action: call, when: 'true' }", "then"),
         ("{ action: exec, then: deny }", "exec"),
         ("{ action: call, then: deny, when: nope }", "no variable `nope`"),
-        ("{ action: call, then: allow, with_private: true }", "`action: http`"),
+        ("{ action: write, then: allow, with_private: true }", "`action: http`"),
         ("{ action: http, then: ask, with_private: true }", "`then: allow`"),
         ("{ action: call, then: ask, examples: [{ args: {} }] }", "`expect"),
         ("{ action: read, then: ask, examples: [{ expect: ask }] }", "needs a `path`"),

@@ -17,8 +17,8 @@ use std::process::ExitCode;
 #[cfg(target_os = "linux")]
 use self::linux as system;
 pub use self::programs::Programs;
-pub(crate) use self::programs::{Command, Output, Stop};
-pub(crate) use self::system::run;
+pub(crate) use self::programs::{Command, Output, Pipes, Stop};
+pub(crate) use self::system::{Server, run};
 #[cfg(not(target_os = "linux"))]
 use self::unsupported as system;
 use crate::files::Tree;

@@ -4,6 +4,8 @@
 use std::path::PathBuf;
 
 use paddock_policy::{ExecGrant, GuestPath};
+use tokio::net::unix::pipe;
+use tokio::process::ChildStdout;
 
 use crate::Limits;
 use crate::net::RequestQueue;
@@ -26,6 +28,8 @@ pub struct Programs {
     pub search_path: Vec<PathBuf>,
     /// Their `HOME`, which holds nothing but those of `paths` that lie in it.
     pub home: Option<PathBuf>,
+    /// Whether anything in the workspace is granted. If not, they find an empty folder there.
+    pub has_files: bool,
     /// Whether they get a proxy.
     pub has_network: bool,
     /// Whether `localhost` means the host's, through the proxy, and not their own.
@@ -43,6 +47,7 @@ impl Programs {
             paths: Vec::new(),
             search_path: Vec::new(),
             home: None,
+            has_files: true,
             has_network: false,
             proxies_loopback: false,
         }
@@ -72,6 +77,12 @@ pub(crate) struct Output {
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
     pub notes: Vec<String>,
+}
+
+/// The stdin and stdout of a program that runs on.
+pub(crate) struct Pipes {
+    pub stdin: pipe::Sender,
+    pub stdout: ChildStdout,
 }
 
 /// Why there is no [`Output`].

@@ -56,6 +56,6 @@ pub use tree::{Layout, Tree, TreeError};
 pub(crate) use fault::Halted;
 pub(crate) use overlay::Files;
 #[cfg(target_os = "linux")]
-pub(crate) use overlay::{export, import};
+pub(crate) use overlay::{export, import, sight};
 pub(crate) use tree::{DOTTED_SCRATCH, SCRATCH};
 pub(crate) use wasi::{FilesView, add_to_linker};

@@ -7,7 +7,7 @@ use std::time::Duration;
 use http::header::{ACCEPT_ENCODING, CONNECTION, CONTENT_LENGTH, HeaderName, HeaderValue};
 use paddock_policy::Request;
 use reqwest::dns::Resolve;
-use reqwest::{Client, ClientBuilder};
+use reqwest::{Client, ClientBuilder, redirect};
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
 use url::Url;
@@ -20,6 +20,8 @@ use super::{MAX_HEADER_BYTES, Response, SendError, mebibytes};
 
 /// For the lookup, the connection and the TLS handshake together.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+const MAX_REDIRECTS: usize = 3;
 
 /// How long a server may stay silent.
 pub(super) const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
@@ -73,9 +75,7 @@ impl Egress {
     /// Makes one attempt. Neither the reply nor the error holds a secret.
     pub(super) async fn send(&self, outgoing: &Outgoing<'_>) -> Result<Response, SendError> {
         let Outgoing { request: Request { url, .. }, private_address, secrets, .. } = *outgoing;
-        if !private_address && is_private_literal(url) {
-            return Err(forbidden(url));
-        }
+        check_literal(url, private_address)?;
         let not_sent = |cause: &(dyn Error + 'static)| {
             SendError::NotSent(format!("could not prepare the request: {}", root_cause(cause)))
         };
@@ -95,30 +95,79 @@ impl Egress {
         })
     }
 
-    async fn client(&self, tls: bool, private_address: bool) -> Result<&Client, SendError> {
-        let build = async || {
-            let resolver = Arc::clone(&self.0.resolver);
-            let resolver = if private_address { resolver } else { Arc::new(PublicOnly(resolver)) };
-            let builder = (self.0.builder)()
-                .dns_resolver(resolver)
-                .connect_timeout(CONNECT_TIMEOUT)
-                .pool_max_idle_per_host(0)
-                .redirect(reqwest::redirect::Policy::none())
-                .retry(reqwest::retry::never())
-                .http1_only()
-                .no_proxy()
-                // Another crate in the program may have turned these features on.
-                .no_gzip()
-                .no_brotli()
-                .no_deflate()
-                .no_zstd();
-            // Plain HTTP must work on a machine with no certificates to load.
-            let builder = if tls { builder } else { builder.tls_certs_only([]) };
-            let built = tokio::task::spawn_blocking(|| builder.build()).await;
-            built.map_err(|error| error.to_string())?.map_err(|error| root_cause(&error))
+    /// Sends a small request of the host's own to an address that a stranger has named.
+    pub(crate) async fn fetch(
+        &self,
+        request: &Request,
+        private_address: bool,
+    ) -> Result<Response, SendError> {
+        let outgoing = Outgoing {
+            request,
+            private_address,
+            idempotency_key: None,
+            secrets: &[],
+            body_mb: 1,
+            first_byte: IDLE_TIMEOUT,
+            between_bytes: IDLE_TIMEOUT,
         };
+        self.send(&outgoing).await
+    }
+
+    /// A client for `url` alone, whose replies can be read as they come. It follows a redirect only
+    /// within that origin, and only if that asks for the same request again.
+    pub(crate) async fn streaming(
+        &self,
+        url: &Url,
+        private_address: bool,
+    ) -> Result<Client, SendError> {
+        check_literal(url, private_address)?;
+        let origin = url.origin();
+        let redirects = redirect::Policy::custom(move |attempt| {
+            let repeats = matches!(attempt.status().as_u16(), 307 | 308);
+            if repeats
+                && attempt.url().origin() == origin
+                && attempt.previous().len() <= MAX_REDIRECTS
+            {
+                return attempt.follow();
+            }
+            let problem =
+                format!("it redirects to {:.200}, which is not followed", attempt.url().as_str());
+            attempt.error(problem)
+        });
+        self.build(url.scheme() == "https", private_address, redirects).await
+    }
+
+    async fn client(&self, tls: bool, private_address: bool) -> Result<&Client, SendError> {
         let cell = &self.0.built[usize::from(tls)][usize::from(private_address)];
-        cell.get_or_try_init(build).await.map_err(|cause| {
+        cell.get_or_try_init(|| self.build(tls, private_address, redirect::Policy::none())).await
+    }
+
+    async fn build(
+        &self,
+        tls: bool,
+        private_address: bool,
+        redirects: redirect::Policy,
+    ) -> Result<Client, SendError> {
+        let resolver = Arc::clone(&self.0.resolver);
+        let resolver = if private_address { resolver } else { Arc::new(PublicOnly(resolver)) };
+        let builder = (self.0.builder)()
+            .dns_resolver(resolver)
+            .connect_timeout(CONNECT_TIMEOUT)
+            .pool_max_idle_per_host(0)
+            .redirect(redirects)
+            .retry(reqwest::retry::never())
+            .http1_only()
+            .no_proxy()
+            // Another crate in the program may have turned these features on.
+            .no_gzip()
+            .no_brotli()
+            .no_deflate()
+            .no_zstd();
+        // Plain HTTP must work on a machine with no certificates to load.
+        let builder = if tls { builder } else { builder.tls_certs_only([]) };
+        let built =
+            tokio::task::spawn_blocking(|| builder.build().map_err(|it| root_cause(&it))).await;
+        built.unwrap_or_else(|error| Err(error.to_string())).map_err(|cause| {
             SendError::NotSent(format!(
                 "could not set up HTTPS: {cause}; install CA certificates or set SSL_CERT_FILE"
             ))
@@ -207,7 +256,7 @@ impl Outgoing<'_> {
 }
 
 /// Only a failure before the connection stood proves that nothing left.
-fn classify(error: &reqwest::Error, url: &Url, scrubber: &Scrubber) -> SendError {
+pub(crate) fn classify(error: &reqwest::Error, url: &Url, scrubber: &Scrubber) -> SendError {
     let (host, cause) = (url.authority(), scrubber.text(root_cause(error)));
     if causes(error).any(<dyn Error>::is::<NotPublic>) {
         forbidden(url)
@@ -216,6 +265,11 @@ fn classify(error: &reqwest::Error, url: &Url, scrubber: &Scrubber) -> SendError
     } else {
         SendError::NoReply(format!("{host} did not reply: {cause}"))
     }
+}
+
+/// Refuses a URL that spells out a private address, unless it may. No resolver sees those.
+pub(crate) fn check_literal(url: &Url, private_address: bool) -> Result<(), SendError> {
+    if !private_address && is_private_literal(url) { Err(forbidden(url)) } else { Ok(()) }
 }
 
 fn forbidden(url: &Url) -> SendError {

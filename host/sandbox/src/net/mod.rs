@@ -15,15 +15,16 @@ mod secret;
 mod sender;
 
 pub use crate::reply::{DecodeError, Response, SendError};
-pub(crate) use egress::Egress;
 pub use egress::client_builder;
+pub(crate) use egress::{Egress, check_literal, classify};
 pub(crate) use host::{Net, RequestQueue, add_to_linker};
+pub(crate) use scrub::Scrubber;
 pub use secret::{PLACEHOLDER, Secret, SecretError};
 
 /// The most bytes in the headers of a request or a reply.
 const MAX_HEADER_BYTES: usize = 32 * 1024;
 
 /// A limit in MiB, as bytes.
-fn mebibytes(count: u32) -> usize {
+pub(crate) fn mebibytes(count: u32) -> usize {
     usize::try_from(u64::from(count) << 20).unwrap_or(usize::MAX)
 }

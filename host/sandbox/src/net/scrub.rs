@@ -18,10 +18,11 @@ type Escape = fn(&[u8]) -> Option<(u8, usize)>;
 
 /// Finds secrets as they are, in hex and in base64, each also behind percent, JSON or HTML escapes
 /// or in UTF-16.
-pub(super) struct Scrubber(Option<AhoCorasick>);
+#[derive(Default)]
+pub(crate) struct Scrubber(Option<AhoCorasick>);
 
 impl Scrubber {
-    pub(super) fn new<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Result<Self, BuildError> {
+    pub(crate) fn new<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Result<Self, BuildError> {
         let forms: Vec<String> = secrets.into_iter().flat_map(forms).collect();
         let build = || AhoCorasick::builder().ascii_case_insensitive(true).build(&forms);
         (!forms.is_empty()).then(build).transpose().map(Self)
@@ -43,7 +44,7 @@ impl Scrubber {
         masked
     }
 
-    pub(super) fn text(&self, text: impl AsRef<[u8]>) -> String {
+    pub(crate) fn text(&self, text: impl AsRef<[u8]>) -> String {
         String::from_utf8_lossy(&self.bytes(text.as_ref().to_vec())).into_owned()
     }
 }

@@ -19,10 +19,10 @@ const MAX_BYTES: usize = 16 * 1024;
 #[derive(Clone)]
 pub struct Secret {
     origin: Origin,
-    pub(super) header: HeaderName,
+    pub(crate) header: HeaderName,
     /// The value within its format, such as `Bearer …`.
-    pub(super) field: HeaderValue,
-    pub(super) value: String,
+    pub(crate) field: HeaderValue,
+    pub(crate) value: String,
 }
 
 /// Why a [`Secret`] cannot be used. No message holds its value.

@@ -109,7 +109,7 @@ impl Clock {
         Readings { wall: state.wall.track().clone(), monotonic: state.monotonic.track().clone() }
     }
 
-    pub(super) fn start(&self) {
+    pub(crate) fn start(&self) {
         self.change(|state| state.started = true);
     }
 
@@ -130,7 +130,16 @@ impl Clock {
 
     /// Waits until the call has just time enough left to report: a second, or a tenth of it all.
     pub(super) async fn nearly_out(&self) {
-        let limit = self.0.timeout - (self.0.timeout / 10).min(Duration::from_secs(1));
+        self.until(self.0.timeout - (self.0.timeout / 10).min(Duration::from_secs(1))).await;
+    }
+
+    /// Waits until the call has no time left, and gives what it had.
+    pub(crate) async fn out(&self) -> Duration {
+        self.until(self.0.timeout).await;
+        self.0.timeout
+    }
+
+    async fn until(&self, limit: Duration) {
         loop {
             self.unpaused().await;
             let left = limit.saturating_sub(self.0.state.lock().spent());

@@ -48,6 +48,9 @@ pub enum LoadError {
     /// What the plugin says of itself is malformed or too large.
     #[error("{0}")]
     Manifest(String),
+    /// An MCP server did not list its tools.
+    #[error("{0}")]
+    Server(String),
     /// The cache folder is unusable, so no plugin can load.
     #[error("the code cache {} cannot be used: {problem}", folder.display())]
     Cache {

@@ -39,6 +39,8 @@ pub enum Kind {
     Functions,
     /// It is a program, which is one tool.
     Command,
+    /// It is an MCP server, and no file.
+    Mcp,
 }
 
 /// One tool.
@@ -91,6 +93,15 @@ impl ToolInfo {
     pub fn new(name: String, description: String, input_schema: Value, read_only: bool) -> Self {
         Self { name, description, input_schema, read_only }
     }
+
+    fn check(&self) -> Result<(), LoadError> {
+        let label = label(&self.name);
+        if self.name.is_empty() {
+            return Err(LoadError::Manifest("one of its tools has no name".to_owned()));
+        }
+        fits(&format!("the name of {label}"), &self.name, Manifest::MAX_NAME)?;
+        fits(&format!("the description of {label}"), &self.description, Manifest::MAX_DESCRIPTION)
+    }
 }
 
 impl Manifest {
@@ -111,6 +122,29 @@ impl Manifest {
     pub fn with_tools(tools: Vec<ToolInfo>) -> Result<Self, LoadError> {
         let manifest = Self { tools, ..Self::empty(Kind::Tools) };
         manifest.check().map(|()| manifest)
+    }
+
+    /// That of an MCP server with these tools. Any that passes a limit or repeats a name is skipped.
+    pub fn of_server(tools: impl IntoIterator<Item = ToolInfo>) -> Self {
+        let (mut manifest, mut names) = (Self::empty(Kind::Mcp), BTreeSet::new());
+        for tool in tools {
+            let checked = tool
+                .check()
+                .and_then(|()| parse_schema(&tool.name, &tool.input_schema.to_string()));
+            let reason = match checked {
+                Ok(_) if names.insert(tool.name.clone()) => {
+                    manifest.tools.push(tool);
+                    continue;
+                }
+                Ok(_) => "an earlier tool has its name".to_owned(),
+                Err(error) => error.to_string(),
+            };
+            manifest
+                .skipped
+                .push(Skipped { name: text::shorten(&tool.name, Self::MAX_NAME), reason });
+        }
+        manifest.tools.sort_by(|a, b| a.name.cmp(&b.name));
+        manifest
     }
 
     /// Whether the file is a program, whose one tool is [`COMMAND_TOOL`](super::COMMAND_TOOL).
@@ -149,15 +183,10 @@ impl Manifest {
             fits("one of its imports", import, Self::MAX_WANT)?;
         }
         let mut names = BTreeSet::new();
-        for ToolInfo { name, description, .. } in &self.tools {
-            let label = label(name);
-            if name.is_empty() {
-                return Err(LoadError::Manifest("one of its tools has no name".to_owned()));
-            }
-            fits(&format!("the name of {label}"), name, Self::MAX_NAME)?;
-            fits(&format!("the description of {label}"), description, Self::MAX_DESCRIPTION)?;
-            if !names.insert(name) {
-                return Err(LoadError::Manifest(format!("it lists {label} twice")));
+        for tool in &self.tools {
+            tool.check()?;
+            if !names.insert(&tool.name) {
+                return Err(LoadError::Manifest(format!("it lists {} twice", label(&tool.name))));
             }
         }
         Ok(())

@@ -38,9 +38,12 @@ pub use kinds::command::COMMAND_TOOL;
 pub use manifest::{Kind, Manifest, Skipped, ToolInfo, Want};
 pub use options::{Compiler, Options};
 pub use plugin::Plugin;
+pub(crate) use plugin::limit_output;
 pub use readings::Readings;
 pub use sandbox::Sandbox;
+pub(crate) use session::freeze;
 pub use source::Source;
+pub(crate) use text::shorten;
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;

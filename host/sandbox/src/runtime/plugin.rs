@@ -57,7 +57,7 @@ impl Plugin {
     }
 }
 
-fn limit_output(output: String, limits: &Limits) -> String {
+pub(crate) fn limit_output(output: String, limits: &Limits) -> String {
     let (limit, limit_kb) = (limits.output_bytes(), limits.output_kb);
     if output.len() <= limit {
         return output;

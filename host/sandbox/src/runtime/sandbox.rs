@@ -51,7 +51,7 @@ impl Sandbox {
         }
         let manifest = match code.outline.manifest.kind {
             Kind::Tools => describe(&code, self.loader.options.describe_timeout).await?,
-            Kind::Functions | Kind::Command => code.outline.manifest.clone(),
+            _ => code.outline.manifest.clone(),
         };
         let json = serde_json::to_vec(&manifest).map_err(LoadError::host)?;
         self.loader.cache.put(&Key::manifest(digest), &json);

@@ -19,7 +19,7 @@ use super::language::Language;
 use super::ticker::Ticking;
 use super::{Call, Clock, Failure, KIB, MIB, text};
 use crate::Ruling;
-use crate::files::{ChangeSet, CommitError, Halted};
+use crate::files::{ChangeSet, CommitError, Files, Halted};
 
 /// Handles that a guest may hold at once, those to its own resources included.
 const MAX_HANDLES: usize = 50_000;
@@ -149,17 +149,21 @@ impl<'a> Session<'a> {
 
     /// Drops the instance and freezes its writes.
     pub(super) async fn finish(self) -> Result<ChangeSet, Failure> {
-        let files = self.store.into_data().into_files();
-        if !files.has_staged() {
-            return Ok(ChangeSet::default());
-        }
-        // Freezing reads the old content of every file that changed.
-        let frozen = tokio::task::spawn_blocking(|| files.finish()).await;
-        frozen.map_err(Failure::host)?.map_err(|error| match error {
-            CommitError::Conflict { path } => Failure::Conflict(path),
-            error => Failure::host(error),
-        })
+        freeze(self.store.into_data().into_files()).await
     }
+}
+
+/// The net effect of a call that has ended.
+pub(crate) async fn freeze(files: Files) -> Result<ChangeSet, Failure> {
+    if !files.has_staged() {
+        return Ok(ChangeSet::default());
+    }
+    // Freezing reads the old content of every file that changed.
+    let frozen = tokio::task::spawn_blocking(|| files.finish()).await;
+    frozen.map_err(Failure::host)?.map_err(|error| match error {
+        CommitError::Conflict { path } => Failure::Conflict(path),
+        error => Failure::host(error),
+    })
 }
 
 impl Supervisor<'_> {

@@ -11,7 +11,7 @@ pub(super) fn cut(mut text: String, limit: usize, marker: &str) -> String {
 }
 
 /// `text` in at most `limit` bytes, ending in an ellipsis where anything was cut.
-pub(super) fn shorten(text: &str, limit: usize) -> String {
+pub(crate) fn shorten(text: &str, limit: usize) -> String {
     cut(head(text, limit.saturating_add(char::MAX_LEN_UTF8)).to_owned(), limit, "…")
 }
 

@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 use async_trait::async_trait;
 use paddock_agent::run::{Answer, Ask, Choice, Run, Status};
-use paddock_agent::{Approver, Recorder};
+use paddock_agent::{Approver, Form, FormAnswer, Recorder};
 use paddock_harness::approval::{Approvers, this_user};
+use paddock_harness::text::{inert_block, inert_line};
 use paddock_harness::workspace::Workspace;
 use paddock_harness::{ApprovalView, Reporter};
 use paddock_store::hash_of;
@@ -130,6 +131,28 @@ impl Approver for Asker {
         answer(&elicit(peer, recorder, ask).await.inspect_err(warn).ok()?)
     }
 
+    async fn fill_in(&self, form: &Form) -> Option<FormAnswer> {
+        // A round would end the call, and the server's question with it.
+        let Client::ByRequest(peer) = &self.client else { return None };
+        let request = ElicitRequest::new(ElicitRequestParams::FormElicitationParams {
+            meta: None,
+            message: format!(
+                "The MCP server `{}` asks:\n{}",
+                inert_line(&form.server),
+                inert_block(&form.message, 2)
+            ),
+            requested_schema: ElicitationSchema::deserialize(&form.schema).ok()?,
+        });
+        let result = show(peer, request).await.ok()?;
+        match result.action {
+            ElicitationAction::Accept => Some(FormAnswer::Filled(
+                result.content.and_then(|it| it.as_object().cloned()).unwrap_or_default(),
+            )),
+            ElicitationAction::Decline => Some(FormAnswer::Declined),
+            _ => None,
+        }
+    }
+
     fn lifetime(&self) -> Duration {
         self.operator.lifetime()
     }
@@ -158,10 +181,14 @@ fn answer(result: &ElicitResult) -> Option<Answer> {
 }
 
 async fn elicit(peer: &Peer<RoleServer>, recorder: &Recorder, ask: &Ask) -> Result<ElicitResult> {
-    let request = ServerRequest::ElicitRequest(form(recorder, ask).await?);
+    tokio::time::timeout(time_left(ask), show(peer, form(recorder, ask).await?)).await?
+}
+
+async fn show(peer: &Peer<RoleServer>, form: ElicitRequest) -> Result<ElicitResult> {
+    let request = ServerRequest::ElicitRequest(form);
     let sent = peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
     let mut shown = Shown { peer, request: Some(sent.id.clone()) };
-    let response = tokio::time::timeout(time_left(ask), sent.await_response()).await?;
+    let response = sent.await_response().await;
     shown.request = None;
     match response? {
         ClientResult::ElicitResult(result) => Ok(result),

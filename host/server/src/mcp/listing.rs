@@ -47,7 +47,7 @@ pub(super) fn of(catalog: &Catalog) -> Vec<Tool> {
 /// A client may skip its own prompt on a hint, so each is one that the gate enforces.
 fn annotations(read_only: bool, grants: &Grants) -> ToolAnnotations {
     // The tools that it calls may do anything.
-    let online = !grants.http.is_empty() || !grants.calls.is_empty();
+    let online = !grants.http.is_empty() || !grants.calls.is_empty() || grants.remote.is_some();
     let may_change = !read_only && (online || grants.state || !grants.write.is_empty());
     ToolAnnotations::new()
         .read_only(read_only)

@@ -1,7 +1,7 @@
 //! `paddock plugin accept`
 
 use anyhow::{Context, Result, bail};
-use paddock_harness::catalog::Survey;
+use paddock_harness::catalog::{Place, Survey};
 use paddock_harness::install;
 use paddock_harness::view::plugin::{PluginReport, PluginStatus};
 
@@ -24,13 +24,25 @@ pub(super) async fn run(Args { name, yes }: Args, global: &Global) -> Result<Exi
     let sandbox = workspace.sandbox()?;
     let survey = Survey::take(&workspace, &sandbox).await?;
     let found = dropped_in(&survey, &name)?;
-    let described = found.described().with_context(|| found.trouble().unwrap_or_default())?;
+    // The survey has a server's tools from the lock.
+    let listed = match found.place {
+        Place::Server => Some(found.place.describe(&name, &sandbox, &workspace).await?),
+        _ => None,
+    };
+    let described = listed
+        .as_ref()
+        .or(found.described())
+        .with_context(|| found.trouble().unwrap_or_default())?;
     let mut report = PluginReport::new(&name, described, found.pin.as_ref(), &workspace.config);
     if !global.json {
         output::print(&report.to_string());
     }
 
     if report.status == PluginStatus::Pinned {
+        if listed.is_some() {
+            // Its tools may have changed and changed back, and are then still withheld.
+            install::pin(&workspace, &workspace.exclusive()?, &name, described.pin(&name))?;
+        }
         output::note(&format!("`{name}` is accepted as it is."));
     } else {
         if !yes && confirm(global, &format!("\nAccept this version of `{name}`?")) == Some(false) {

@@ -11,7 +11,7 @@ use paddock_harness::workspace::Workspace;
 use paddock_sandbox::runtime::Source;
 use serde::Serialize;
 
-use super::confirm;
+use super::{add_server, confirm};
 use crate::args::Global;
 use crate::exit::Exit;
 use crate::output;
@@ -19,7 +19,18 @@ use crate::output;
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
     /// A path, an https:// URL, or an OCI reference such as oci://ghcr.io/OWNER/NAME:TAG
+    ///
+    /// With --mcp: a name for the server, or a file with `mcpServers` to import.
     source: String,
+    /// With --mcp: the URL of a remote server
+    #[arg(requires = "mcp")]
+    url: Option<String>,
+    /// With --mcp: the command that starts a local server
+    #[arg(last = true, requires = "mcp", conflicts_with = "url")]
+    command: Vec<String>,
+    /// Add an MCP server: `NAME URL`, `NAME -- COMMAND…`, or all those in `FILE`
+    #[arg(long, conflicts_with_all = ["digest", "name"])]
+    mcp: bool,
     /// The SHA-256 that the .wasm file must have
     #[arg(long, value_name = "SHA256", value_parser = digest)]
     digest: Option<String>,
@@ -49,6 +60,10 @@ fn digest(text: &str) -> Result<String, &'static str> {
 }
 
 pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
+    if args.mcp {
+        let Args { source, url, command, grant, replace, .. } = args;
+        return add_server::Adding { global, grant, replace }.run(&source, url, &command).await;
+    }
     let workspace = global.workspace()?;
     let sandbox = workspace.sandbox()?;
     if standard(&args.source).is_some() && args.name.is_none() {

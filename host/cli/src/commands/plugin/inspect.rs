@@ -55,7 +55,9 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
 /// The name and place of what the operator typed.
 fn resolve(workspace: &Workspace, typed: &str) -> Result<(String, Place)> {
     let (path, dropped_in) = (Path::new(typed), workspace.plugin_path(typed));
-    if check_name(typed).is_ok() && !disk::is_absent(&dropped_in) {
+    if workspace.config.plugin(typed).mcp.is_some() {
+        Ok((typed.to_owned(), Place::Server))
+    } else if check_name(typed).is_ok() && !disk::is_absent(&dropped_in) {
         Ok((typed.to_owned(), Place::File(dropped_in)))
     } else if let Some(code) = standard(typed) {
         Ok((typed.to_owned(), Place::Standard(code)))

@@ -2,8 +2,10 @@
 
 mod accept;
 mod add;
+mod add_server;
 mod inspect;
 mod list;
+mod login;
 mod remove;
 
 use anyhow::Result;
@@ -31,14 +33,16 @@ enum Command {
     ///
     /// The language's toolchain runs outside the sandbox, so build only sources that you trust.
     Build(authoring::BuildArgs),
-    /// Install a plugin from a file, an HTTPS URL or an OCI registry
+    /// Install a plugin from a file, an HTTPS URL or an OCI registry, or add an MCP server
     Add(add::Args),
     /// List the plugins and their state
     List,
     /// Show a plugin's tools, imports, wants and grants, without giving it any access
     Inspect(inspect::Args),
-    /// Trust a plugin's changed file
+    /// Trust a plugin's changed file, or an MCP server's changed tools
     Accept(accept::Args),
+    /// Sign in to a remote MCP server, in a browser
+    Login(login::Args),
     /// Remove a plugin with its pin, its state and its entries in the config
     Remove(remove::Args),
 }
@@ -52,14 +56,16 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
         Command::List => list::run(global).await,
         Command::Inspect(args) => inspect::run(args, global).await,
         Command::Accept(args) => accept::run(args, global).await,
+        Command::Login(args) => login::run(args, global).await,
         Command::Remove(args) => remove::run(args, global).await,
     }
 }
 
-/// The dropped-in plugin that the operator means by `name`.
+/// The dropped-in plugin or MCP server that the operator means by `name`.
 fn dropped_in<'a>(survey: &'a Survey, name: &str) -> Result<&'a Found> {
-    let is_file = survey.plugin(name).is_some_and(|found| matches!(found.place, Place::File(_)));
-    if standard(name).is_some() && !is_file {
+    let is_users =
+        survey.plugin(name).is_some_and(|found| !matches!(found.place, Place::Standard(_)));
+    if standard(name).is_some() && !is_users {
         return Err(usage(format!(
             "`{name}` is a standard plugin, which is on for as long as it is listed under `plugins`"
         )));

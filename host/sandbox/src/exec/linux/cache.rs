@@ -13,8 +13,6 @@ use serde::{Deserialize, Serialize};
 
 use super::folders;
 
-/// How many programs of one plugin run at once. Each has a cache to itself.
-const SLOTS: usize = 4;
 const RETRY: Duration = Duration::from_millis(20);
 const VERSION: u32 = 1;
 
@@ -50,10 +48,10 @@ pub(super) struct Stamp {
 }
 
 impl Cache {
-    /// Waits for the first slot of `folder` that is free.
-    pub(super) async fn acquire(folder: &Path) -> io::Result<Self> {
+    /// Waits for the first of the `slots` in `folder` that is free.
+    pub(super) async fn acquire(folder: &Path, slots: usize) -> io::Result<Self> {
         loop {
-            for slot in 0..SLOTS {
+            for slot in 0..slots {
                 let folder = folder.join(slot.to_string());
                 DirBuilder::new().recursive(true).mode(0o700).create(folder.join("trash"))?;
                 let lock = File::create(folder.join("lock"))?;
@@ -78,6 +76,11 @@ impl Cache {
     /// Holds one upper layer for each area.
     pub(super) fn uppers(&self) -> PathBuf {
         self.folder.join("upper")
+    }
+
+    /// The upper layer of one area.
+    pub(super) fn upper(&self, area: usize) -> PathBuf {
+        self.uppers().join(area.to_string())
     }
 
     /// Holds all that serves one run only.

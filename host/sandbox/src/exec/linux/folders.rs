@@ -10,6 +10,15 @@ use std::path::Path;
 /// What a file or folder is counted as at least, so that a million empty ones count too.
 pub(super) const ENTRY_BYTES: u64 = 4096;
 
+/// Seconds and nanoseconds, by a filesystem's clock.
+pub(super) type Time = (i64, i64);
+
+/// Makes a new `folder`, and so tells the time.
+pub(super) fn create(folder: &Path) -> io::Result<Time> {
+    fs::create_dir_all(folder)?;
+    fs::metadata(folder).map(|meta| (meta.ctime(), meta.ctime_nsec()))
+}
+
 /// Deletes whatever lies at `path`. `trash` is an empty folder on the same filesystem.
 ///
 /// Each folder is first moved there, which keeps paths short and needs no recursion.

@@ -3,6 +3,7 @@
 mod authority;
 mod cache;
 mod channel;
+mod common;
 mod folders;
 mod helper;
 mod ignored;
@@ -10,24 +11,30 @@ mod job;
 mod plan;
 mod process;
 mod proxy;
+mod server;
+mod snapshot;
 mod upper;
 mod view;
 
 use std::sync::Arc;
 
 use self::cache::Cache;
+use self::common::{cannot_prepare, first_notes, off_thread};
 pub(super) use self::helper::{helper_main, is_helper};
 use self::job::Ending;
 use self::process::Ended;
 use self::proxy::Proxy;
+pub(crate) use self::server::Server;
 use self::view::View;
 use super::programs::{Command, Output, Programs, Stop};
+use crate::files::export::Export;
 use crate::files::{Files, Tree};
 use crate::{Limits, NoAccess};
 
 /// The status of a program that was killed, as a shell reports it.
 const KILLED: u8 = 128 + 9;
-const MAX_NOTES: usize = 10;
+/// How many programs of one plugin run at once. Each has a cache to itself.
+const SLOTS: usize = 4;
 
 /// Runs `command` on `files`. It is stopped when `out_of_time` ends, or when this is dropped.
 pub(crate) async fn run(
@@ -38,17 +45,24 @@ pub(crate) async fn run(
 ) -> Result<Output, Stop> {
     let mut out_of_time = std::pin::pin!(out_of_time);
     let cache = tokio::select! {
-        cache = Cache::acquire(&programs.cache) => cache.map_err(|it| cannot_prepare(&it))?,
+        cache = Cache::acquire(&programs.cache, SLOTS) => cache.map_err(|it| cannot_prepare(&it))?,
         () = &mut out_of_time => {
             return Err(Stop::Refused("other calls kept all of the plugin's caches busy; try again".to_owned()));
         }
     };
-    let proxy =
-        command.requests.take().map(Proxy::new).transpose().map_err(|it| cannot_prepare(&it))?;
+    let proxy = command.requests.take().map(|requests| Proxy::new(Some(requests)));
+    let proxy = proxy.transpose().map_err(|it| cannot_prepare(&it))?;
     let (stdin, limits) = (std::mem::take(&mut command.stdin), command.limits);
     let (owned, certificate) = (programs.clone(), proxy.as_ref().map(Proxy::certificate));
     let view = off_thread(files, move |files| {
-        View::prepare(files, cache, &owned, &command, certificate.as_deref())
+        View::prepare(
+            files,
+            cache,
+            &owned,
+            &command,
+            certificate.as_deref(),
+            &mut Export::default(),
+        )
     });
     let view = view.await?;
 
@@ -74,12 +88,8 @@ pub(crate) async fn run(
             )
         }
     };
-    let refused = proxy.into_iter().flat_map(Proxy::into_notes);
-    let mut notes: Vec<_> = note.into_iter().chain(refused).chain(collected).collect();
-    if let Some(more @ 1..) = notes.len().checked_sub(MAX_NOTES) {
-        notes.truncate(MAX_NOTES);
-        notes.push(format!("and {more} more such notes"));
-    }
+    let refused = proxy.iter().flat_map(|proxy| proxy.attach(None));
+    let notes = first_notes(note.into_iter().chain(refused).chain(collected).collect());
     Ok(Output { status, stdout, stderr, notes })
 }
 
@@ -97,19 +107,4 @@ pub(super) async fn check(programs: &Programs, tree: &Tree) -> Result<(), String
         Err(Stop::Refused(problem) | Stop::Failed(problem)) => Err(problem),
         Err(Stop::Halted | Stop::Conflict(_)) => Err("the check was interrupted".to_owned()),
     }
-}
-
-async fn off_thread<T: Send + 'static>(
-    files: &mut Files,
-    work: impl FnOnce(&mut Files) -> Result<T, Stop> + Send + 'static,
-) -> Result<T, Stop> {
-    let mut taken = files.take();
-    let done = tokio::task::spawn_blocking(move || (work(&mut taken), taken)).await;
-    let result;
-    (result, *files) = done.map_err(|error| Stop::Failed(error.to_string()))?;
-    result
-}
-
-fn cannot_prepare(error: &dyn std::fmt::Display) -> Stop {
-    Stop::Refused(format!("the program could not be started: {error}"))
 }

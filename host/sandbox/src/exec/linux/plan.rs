@@ -103,8 +103,9 @@ impl<'a> Readable<'a> {
     /// The first program called `name` that can be started inside.
     pub(super) fn find(&self, name: &str) -> Result<PathBuf, String> {
         let mut outside = None;
+        let named = if name.contains('/') { self.root.join(name) } else { name.into() };
         // Joining an absolute name gives that name.
-        for path in self.searched().map(|folder| folder.join(name)) {
+        for path in self.searched().map(|folder| folder.join(&named)) {
             let is_program =
                 |it: fs::Metadata| it.is_file() && it.permissions().mode() & 0o111 != 0;
             let Ok(real) = path.canonicalize() else { continue };

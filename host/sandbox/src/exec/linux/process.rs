@@ -6,11 +6,11 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::pin::pin;
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::net::unix::pipe;
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
@@ -28,10 +28,41 @@ pub(super) struct Ended {
     pub stderr: Vec<u8>,
 }
 
+/// The helper kills the job's processes when its socket closes, so also if this is dropped or the
+/// host dies. It holds the cache's lock until they are gone.
+pub(super) struct Helper {
+    pub child: Child,
+    pub socket: tokio::net::UnixStream,
+    /// The same socket.
+    pub closer: UnixStream,
+    /// The program's.
+    pub stdin: pipe::Sender,
+}
+
+impl Helper {
+    /// Starts the job that lies in `cache`.
+    pub(super) fn spawn(helper: &Path, cache: &Cache) -> io::Result<Self> {
+        let (ours, theirs) = UnixStream::pair()?;
+        let (reader, writer) = io::pipe()?;
+        channel::send(&ours, &[reader.as_fd(), cache.lock()])?;
+        drop(reader);
+        let child = Command::new(helper)
+            .arg(ARGUMENT)
+            .env_clear()
+            .env(JOB_VARIABLE, cache.job_file())
+            .stdin(std::os::fd::OwnedFd::from(theirs))
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .process_group(0)
+            .spawn()?;
+        let closer = ours.try_clone()?;
+        ours.set_nonblocking(true)?;
+        let socket = tokio::net::UnixStream::from_std(ours)?;
+        Ok(Self { child, socket, closer, stdin: pipe::Sender::from_owned_fd(writer.into())? })
+    }
+}
+
 /// Runs the job that lies in `cache`, and returns once no process of it is left.
-///
-/// The helper kills them all when its socket closes, so also if this is dropped or the host dies.
-/// It holds the cache's lock until they are gone.
 pub(super) async fn run(
     helper: &Path,
     cache: &Cache,
@@ -39,25 +70,8 @@ pub(super) async fn run(
     proxy: Option<&Proxy>,
     out_of_time: impl Future<Output = ()>,
 ) -> io::Result<Ended> {
-    let (ours, theirs) = UnixStream::pair()?;
-    let (reader, writer) = io::pipe()?;
-    channel::send(&ours, &[reader.as_fd(), cache.lock()])?;
-    drop(reader);
-    let mut child = Command::new(helper)
-        .arg(ARGUMENT)
-        .env_clear()
-        .env(JOB_VARIABLE, cache.job_file())
-        .stdin(std::os::fd::OwnedFd::from(theirs))
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .process_group(0)
-        .spawn()?;
-    let closer = ours.try_clone()?;
-    ours.set_nonblocking(true)?;
-    let socket = tokio::net::UnixStream::from_std(ours)?;
-
+    let Helper { mut child, socket, closer, stdin: mut writer } = Helper::spawn(helper, cache)?;
     let mut tasks = JoinSet::new();
-    let mut writer = pipe::Sender::from_owned_fd(writer.into())?;
     // A program is free to leave its input unread.
     tasks.spawn(async move { drop(writer.write_all(&stdin).await) });
     let flooded = Notify::new();
@@ -85,12 +99,17 @@ pub(super) async fn run(
     let status = child.wait().await?;
     tasks.shutdown().await;
     let is_cut = stdout.len().max(stderr.len()) > MAX_OUTPUT_MB << 20;
-    let reported = serde_json::Deserializer::from_slice(&report).into_iter().next();
-    let ending = limit.or(is_cut.then_some(Limit::Output)).map(Ending::Killed);
-    let ending = ending.or(reported.and_then(Result::ok)).unwrap_or_else(|| {
-        Ending::NotStarted(format!("the process that confines programs has failed ({status})"))
-    });
+    let limit = limit.or(is_cut.then_some(Limit::Output));
+    let ending = limit.map_or_else(|| reported(&report, status), Ending::Killed);
     Ok(Ended { ending, stdout, stderr })
+}
+
+/// What a helper that has ended with `status` says in its `report`.
+pub(super) fn reported(report: &[u8], status: ExitStatus) -> Ending {
+    let first = serde_json::Deserializer::from_slice(report).into_iter().next();
+    first.and_then(Result::ok).unwrap_or_else(|| {
+        Ending::NotStarted(format!("the process that confines programs has failed ({status})"))
+    })
 }
 
 /// Reads to the end, or else to one byte past the limit.
@@ -105,7 +124,7 @@ async fn read(pipe: Option<impl AsyncRead + Unpin>, flooded: &Notify) -> io::Res
 }
 
 /// Reads until the helper has ended, and serves the proxy on the socket that it sends.
-async fn read_report(
+pub(super) async fn read_report(
     socket: &tokio::net::UnixStream,
     proxy: Option<&Proxy>,
     tasks: &mut JoinSet<()>,

@@ -5,6 +5,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures::future::OptionFuture;
 use http::header::{CONNECTION, CONTENT_LENGTH, TRANSFER_ENCODING};
 use http::uri::Authority as HostAndPort;
 use http::{Method, Request, Response, StatusCode, Uri};
@@ -27,14 +28,16 @@ const MAX_NOTES: usize = 3;
 
 #[derive(Clone)]
 pub(super) struct Proxy {
-    requests: RequestQueue,
+    /// `None` between the calls of a server.
+    requests: Arc<Mutex<Option<RequestQueue>>>,
     authority: Arc<Authority>,
     /// The first failures. Many programs do not print the body of an error.
     notes: Arc<Mutex<Vec<String>>>,
 }
 
 impl Proxy {
-    pub(super) fn new(requests: RequestQueue) -> Result<Self, rcgen::Error> {
+    pub(super) fn new(requests: Option<RequestQueue>) -> Result<Self, rcgen::Error> {
+        let requests = Arc::new(requests.into());
         Ok(Self { requests, authority: Authority::new()?.into(), notes: Arc::default() })
     }
 
@@ -43,8 +46,15 @@ impl Proxy {
         self.authority.pem()
     }
 
-    pub(super) fn into_notes(self) -> Vec<String> {
+    /// Sends further requests to `requests`, or refuses them. Gives the failures so far.
+    pub(super) fn attach(&self, requests: Option<RequestQueue>) -> Vec<String> {
+        *self.requests.lock() = requests;
         std::mem::take(&mut self.notes.lock())
+    }
+
+    /// Whether a request has failed since the last [`Self::attach`].
+    pub(super) fn has_failures(&self) -> bool {
+        !self.notes.lock().is_empty()
     }
 
     /// Dropping it closes every connection.
@@ -110,7 +120,10 @@ impl Proxy {
         let is_head = head.method == Method::HEAD;
         head.uri = uri;
         let body = body.map_err(|_| GuestError::HttpProtocolError).boxed_unsync();
-        match self.requests.send(Request::from_parts(head, body), RequestOptions::default()).await {
+        let request = Request::from_parts(head, body);
+        let sent =
+            self.requests.lock().as_ref().map(|it| it.send(request, RequestOptions::default()));
+        match OptionFuture::from(sent).await.unwrap_or(Err(GuestError::HttpRequestDenied)) {
             Ok(mut reply) => {
                 // The body is whole now, and scrubbing may have changed its length.
                 let framing = [CONNECTION, TRANSFER_ENCODING].into_iter();

@@ -14,7 +14,7 @@ use super::folders::open_up;
 use crate::files::import::Left;
 
 /// Marks a folder that was made where another had been deleted.
-const OPAQUE: &str = "user.overlay.opaque";
+pub(super) const OPAQUE: &str = "user.overlay.opaque";
 
 /// What one or more layers hold.
 #[derive(Default)]

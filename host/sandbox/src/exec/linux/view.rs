@@ -12,15 +12,17 @@ use rustix::process::{getegid, geteuid};
 use sha2::{Digest, Sha256};
 
 use super::cache::{Cache, Record, Stamp};
+use super::common::stage;
+use super::folders::{self, Time};
 use super::ignored::IgnoreRules;
 use super::job::Mount;
+use super::plan;
 use super::upper::{self, Scan};
-use super::{folders, plan};
 use crate::Limits;
 use crate::exec::programs::{Command, Programs, Stop};
 use crate::files::Files;
 use crate::files::export::{Area, Export, Masks};
-use crate::files::import::{Import, ImportError, Left};
+use crate::files::import::{Import, Left};
 
 /// Entries of an upper layer that count against no quota: ignored paths, and folders on the way.
 const SPARE_ENTRIES: usize = 20_000;
@@ -36,7 +38,7 @@ pub(super) struct View {
     areas: Vec<Area>,
     masks: Masks,
     /// When the layout began, by the filesystem's clock.
-    started: (i64, i64),
+    started: Time,
 }
 
 impl View {
@@ -47,6 +49,7 @@ impl View {
         programs: &Programs,
         command: &Command,
         certificate: Option<&str>,
+        export: &mut Export,
     ) -> Result<Self, Stop> {
         let areas = files.areas();
         let root = areas.first().ok_or(Stop::Refused("this call has no files".to_owned()))?;
@@ -75,12 +78,12 @@ impl View {
         let (record, masks, started) = Default::default();
         let mut view = Self { cache, record, areas, masks, started };
         let prepare = || {
-            view.lay_out(files, programs)?;
+            view.lay_out(files, programs, export)?;
             let cached = view.record.bytes.take().unwrap_or_default();
             let disk = (u64::from(command.limits.exec_disk_mb) << 20).saturating_sub(cached);
             view.note_start(files, certificate.is_some(), command.has_secrets)?;
             let plan = plan::Plan { readable: &readable, run: &view.cache.run(), certificate };
-            let job = plan.job(files, view.overlays(), command, program, disk)?;
+            let job = plan.job(files, view.overlays(programs.has_files), command, program, disk)?;
             fs::write(view.cache.job_file(), serde_json::to_vec(&job)?)
         };
         prepare().map_err(|error| {
@@ -95,12 +98,13 @@ impl View {
         &self.cache
     }
 
-    fn part(&self, name: &str, area: usize) -> PathBuf {
-        self.cache.run().join(format!("{name}-{area}"))
+    /// For a program that keeps nothing in its cache.
+    pub(super) fn into_parts(self) -> (Cache, Vec<Area>, Time) {
+        (self.cache, self.areas, self.started)
     }
 
-    fn upper(&self, area: usize) -> PathBuf {
-        self.cache.uppers().join(area.to_string())
+    fn part(&self, name: &str, area: usize) -> PathBuf {
+        self.cache.run().join(format!("{name}-{area}"))
     }
 
     /// The area that holds `path`, and the rest of the path.
@@ -109,29 +113,37 @@ impl View {
         areas.find_map(|(index, area)| Some((index, path.below(&area.at)?))).unwrap_or_default()
     }
 
-    fn overlays(&self) -> Vec<(PathBuf, Mount)> {
+    fn overlays(&self, has_files: bool) -> Vec<(PathBuf, Mount)> {
         let overlay = |(index, area): (usize, &Area)| {
-            let lower = [self.part("layer", index), area.host.clone()];
-            let upper = Some([self.upper(index), self.part("work", index)]);
+            let lowest = if has_files { area.host.clone() } else { self.part("empty", index) };
+            let lower = [self.part("layer", index), lowest];
+            let upper = Some([self.cache.upper(index), self.part("work", index)]);
             (self.areas[0].host.join(area.at.as_str()), Mount::Overlay { lower, upper })
         };
         self.areas.iter().enumerate().map(overlay).collect()
     }
 
-    fn lay_out(&mut self, files: &mut Files, programs: &Programs) -> io::Result<()> {
-        let (run, mut export) = (self.cache.run(), Export::default());
+    fn lay_out(
+        &mut self,
+        files: &mut Files,
+        programs: &Programs,
+        export: &mut Export,
+    ) -> io::Result<()> {
+        let run = self.cache.run();
         self.cache.tidy()?;
-        fs::create_dir_all(run.join("tmp"))?;
-        let meta = fs::metadata(&run)?;
-        self.started = (meta.ctime(), meta.ctime_nsec());
+        self.started = folders::create(&run.join("tmp"))?;
         files.export_scratch(&run.join("tmp"))?;
         for (index, area) in self.areas.iter().enumerate() {
-            ["layer", "work"].iter().try_for_each(|it| fs::create_dir(self.part(it, index)))?;
-            files.export(area, &self.part("layer", index), &mut export)?;
+            ["layer", "work", "empty"]
+                .iter()
+                .try_for_each(|it| fs::create_dir(self.part(it, index)))?;
+            if programs.has_files {
+                files.export(area, &self.part("layer", index), export)?;
+            }
         }
         let key = serde_json::to_vec(&(&programs.cache_key, &export.masks.by_rule))?;
         self.record = self.cache.load(hex::encode(Sha256::digest(key)))?;
-        self.masks = export.masks;
+        self.masks = export.masks.clone();
 
         // A run may have been cut short, and what git ignores may have changed.
         if self.scan(files, SPARE_ENTRIES).and_then(|scan| self.sweep(files, &scan)).is_err()
@@ -145,7 +157,9 @@ impl View {
         }
         for path in export.changed.iter().chain(&export.deleted) {
             let (area, rest) = self.locate(path);
-            if !rest.is_empty() && upper::uncover(&self.cache, &self.upper(area), rest).is_err() {
+            if !rest.is_empty()
+                && upper::uncover(&self.cache, &self.cache.upper(area), rest).is_err()
+            {
                 self.empty_cache()?;
             }
         }
@@ -170,7 +184,7 @@ impl View {
 
     fn empty_cache(&mut self) -> io::Result<()> {
         self.record = self.cache.empty(std::mem::take(&mut self.record.key))?;
-        (0..self.areas.len()).try_for_each(|area| fs::create_dir_all(self.upper(area)))
+        (0..self.areas.len()).try_for_each(|area| fs::create_dir_all(self.cache.upper(area)))
     }
 
     /// Writes the `changed` files into the layers.
@@ -213,7 +227,7 @@ impl View {
     fn scan(&self, files: &mut Files, most: usize) -> io::Result<Scan> {
         let (mut scan, mut rules) = (Scan::default(), IgnoreRules::default());
         for (index, area) in self.areas.iter().enumerate() {
-            scan.add(&self.upper(index), &area.at, most, |path, host, is_folder| {
+            scan.add(&self.cache.upper(index), &area.at, most, |path, host, is_folder| {
                 rules.ignore(files, path, host, is_folder)
             })?;
         }
@@ -283,31 +297,7 @@ impl View {
     }
 
     fn stage(&self, files: &mut Files, scan: &Scan, limits: &Limits) -> Result<Vec<String>, Stop> {
-        let too_much = |problem: String| {
-            Stop::Failed(format!(
-                "the program wrote too much, so nothing was written: {problem}, or name its \
-                 output in .gitignore"
-            ))
-        };
-        if scan.is_partial {
-            let most = limits.files;
-            return Err(too_much(format!(
-                "a call may change {most} files and folders; raise `limits.files`"
-            )));
-        }
-        let mut notes = match Import::new(files, &self.masks, self.started)
-            .stage(&scan.changes, !scan.has_misnamed)
-        {
-            Ok(notes) => notes,
-            Err(ImportError::Conflict(path)) => return Err(Stop::Conflict(path)),
-            Err(ImportError::Quota(problem)) => return Err(too_much(problem)),
-        };
-        if scan.has_misnamed {
-            notes.push(
-                "a file was not kept: its name is not UTF-8, or its path is too long".to_owned(),
-            );
-        }
-
+        let mut notes = stage(Import::new(files, &self.masks, self.started), scan, limits)?;
         let (mut tmp, (entries, bytes)) = (Scan::default(), MAX_SCRATCH);
         let size = |(_, left): &(GuestPath, Left)| {
             if let Left::File { size, .. } = left { *size } else { 0 }

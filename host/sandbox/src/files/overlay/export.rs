@@ -2,7 +2,7 @@
 //! folder. It holds what is staged or held, and a whiteout for all that a program must not see.
 
 use std::collections::{BTreeSet, HashSet};
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -31,7 +31,7 @@ pub(crate) struct Area {
 }
 
 /// What a program was not shown.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Masks {
     pub(super) all: HashSet<GuestPath>,
     /// Those that the grants alone would have shown.
@@ -57,6 +57,10 @@ pub(crate) struct Export {
     pub changed: BTreeSet<GuestPath>,
     /// The paths at which the call has deleted something.
     pub deleted: Vec<GuestPath>,
+    /// The other files and folders that are shown, if this is set beforehand.
+    pub shown: Option<Vec<GuestPath>>,
+    /// What is hidden because it has no guest path, by its folder and name.
+    pub(super) misnamed: BTreeSet<(GuestPath, OsString)>,
 }
 
 impl Files {
@@ -107,6 +111,7 @@ impl Files {
         let mut ahead = vec![area.at.clone()];
         while let Some(folder) = ahead.pop() {
             let place = layer.join(folder.below(&area.at).unwrap_or_default());
+            export.shown.iter_mut().for_each(|shown| shown.push(folder.clone()));
             let mut walk = Walk { place: &place, checks_links, export, ahead: &mut ahead };
             match self.entries_to_export(&folder) {
                 Ok(entries) => self.export_folder(&folder, entries, &mut walk)?,
@@ -122,17 +127,14 @@ impl Files {
         Ok(())
     }
 
-    fn entries_to_export(
-        &mut self,
-        folder: &GuestPath,
-    ) -> io::Result<Vec<(std::ffi::OsString, Kind)>> {
+    fn entries_to_export(&mut self, folder: &GuestPath) -> io::Result<Vec<(OsString, Kind)>> {
         self.entries_on_disk(folder)?.into_iter().flatten().collect()
     }
 
     fn export_folder(
         &mut self,
         folder: &GuestPath,
-        entries: Vec<(std::ffi::OsString, Kind)>,
+        entries: Vec<(OsString, Kind)>,
         walk: &mut Walk<'_>,
     ) -> io::Result<()> {
         let held = self.tree.held().and_then(|held| held.entries(folder)).into_iter().flatten();
@@ -145,6 +147,7 @@ impl Files {
         for (name, kind) in entries {
             let Some(path) = name.to_str().and_then(|name| folder.join(name).ok()) else {
                 walk.whiteout(&name)?;
+                walk.export.misnamed.insert((folder.clone(), name));
                 continue;
             };
             let name = path.file_name().unwrap_or_default();
@@ -158,6 +161,8 @@ impl Files {
                 walk.mask(path)?;
             } else if kind == Kind::Folder {
                 walk.ahead.push(path);
+            } else if let Some(shown) = &mut walk.export.shown {
+                shown.push(path);
             }
         }
 
@@ -261,6 +266,13 @@ impl Files {
             }
         }
         Ok(())
+    }
+}
+
+impl Export {
+    /// One that notes all that is shown.
+    pub(crate) fn listing() -> Self {
+        Self { shown: Some(Vec::new()), ..Self::default() }
     }
 }
 

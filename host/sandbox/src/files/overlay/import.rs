@@ -21,7 +21,7 @@ use crate::files::volume::{Kind, Time};
 const EXECUTABLE: u32 = 0o6111;
 
 /// What a program left at a path.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Left {
     File {
         host: PathBuf,
@@ -221,7 +221,7 @@ impl Files {
     }
 
     /// Whether the call finds the same content already, as after a program has only touched it.
-    fn is_as_left(&mut self, path: &GuestPath, left: &Left) -> bool {
+    pub(super) fn is_as_left(&mut self, path: &GuestPath, left: &Left) -> bool {
         let Left::File { host, size, .. } = left else { return false };
         self.judge_sight(path, Attempt::Write).is_ok()
             && self.quota.kept.check(*size).is_ok()

@@ -11,6 +11,8 @@ mod list;
 mod open;
 mod rearrange;
 mod resolve;
+#[cfg(target_os = "linux")]
+pub(crate) mod sight;
 #[cfg(test)]
 mod tests;
 

@@ -42,6 +42,7 @@ impl Entry {
                 Self::Functions(functions::Functions::find(pre.component(), exports)?)
             }
             Kind::Command => Self::Command(CommandIndices::new(pre)?),
+            Kind::Mcp => wasmtime::bail!("an MCP server is no component"),
         })
     }
 }
@@ -49,7 +50,7 @@ impl Entry {
 pub(super) fn console(kind: Kind, call: &Call) -> std::result::Result<Console, Failure> {
     match kind {
         Kind::Command => command::console(call),
-        Kind::Tools | Kind::Functions => Ok(Console::quiet()),
+        Kind::Tools | Kind::Functions | Kind::Mcp => Ok(Console::quiet()),
     }
 }
 

@@ -1,19 +1,21 @@
 //! The prompt at a terminal.
 
+mod form;
+mod line;
+
 use std::collections::HashSet;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use console::style;
 use paddock_harness::approval::this_user;
 use paddock_harness::text::inert_line;
-use paddock_harness::{Answer, ApprovalView, Approver};
+use paddock_harness::{Answer, ApprovalView, Approver, Form, FormAnswer};
 use paddock_policy::{Change, ChangeKind, GuestPath};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::termios::{QueueSelector, tcflush};
 
+use self::line::read_line;
 use crate::output::NoteHold;
 use crate::view::diff;
 
@@ -31,6 +33,10 @@ impl Prompt {
 impl Approver for Prompt {
     async fn answer(&self, view: &ApprovalView) -> Option<Answer> {
         ask(view).await
+    }
+
+    async fn fill_in(&self, form: &Form) -> Option<FormAnswer> {
+        form::fill_in(form).await
     }
 
     fn name(&self) -> String {
@@ -135,15 +141,4 @@ fn deed(Change { path, kind, folder, .. }: &Change) -> String {
         ChangeKind::Deleted => format!("Delete {path}"),
         ChangeKind::Moved { from } => format!("Move {from} to {path}"),
     }
-}
-
-/// Reads only once a line is there, so that a cancelled prompt leaves no thread to swallow the next.
-async fn read_line(prompt: &str) -> Option<String> {
-    io::stderr().write_all(prompt.as_bytes()).ok()?;
-    while poll(&mut [PollFd::new(&io::stdin(), PollFlags::IN)], Some(&Timespec::default())) == Ok(0)
-    {
-        tokio::time::sleep(Duration::from_millis(20)).await;
-    }
-    let mut line = String::new();
-    (io::stdin().read_line(&mut line).ok()? > 0).then(|| line.trim().to_owned())
 }
