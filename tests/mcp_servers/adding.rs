@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{PYTHON, Remote, script};
+use super::{ALLOW_CALLS, PYTHON, Remote, script};
 use crate::runs::assert_has;
 use crate::support::Workspace;
 
@@ -25,7 +25,10 @@ fn a_command_is_added_with_its_tools_shown_and_its_grants_only_proposed() {
         .stdout_has("Does count.")
         .stdout_has("not granted")
         .stdout_has(r#"write: ["notes/**"]"#);
-    assert!(!workspace.read("paddock.yaml").contains("exec_paths"));
+    assert!(
+        !workspace.read("paddock.yaml").contains("exec_paths")
+            && !workspace.has_recorded("Does count.")
+    );
     add(&[]).exits(1).stderr_has("--replace");
     add(&["--replace", "--grant"]).succeeds();
     assert_has(workspace.read("paddock.yaml"), "# Mine.");
@@ -127,4 +130,29 @@ fn a_file_that_is_no_list_of_servers_is_refused() {
             .exits(2)
             .stderr_has(cause);
     }
+}
+
+#[test]
+fn a_file_gets_a_variable_that_is_set_only_as_a_grant_and_keeps_its_plain_headers() {
+    let remote = Remote::start(json!({ "key": "the-users-key", "headers": { "X-Version": "1" } }));
+    let headers = json!({ "Authorization": "Bearer ${MINE}", "X-Version": "1" });
+    let file = json!({ "mcpServers": { "it": { "url": remote.url(), "headers": headers } } });
+    let workspace = Workspace::new()
+        .config(ALLOW_CALLS)
+        .file("a.json", file.to_string())
+        .env("MINE", "the-users-key");
+    workspace.run(["plugin", "add", "--mcp", "a.json"]).succeeds().stdout_has("not granted");
+    workspace.tools();
+    assert_eq!(remote.seen("initialize"), 0);
+    workspace.run(["plugin", "add", "--mcp", "a.json", "--replace", "--grant"]).succeeds();
+    assert_has(workspace.result_of("count", json!({})), "call 1");
+}
+
+#[test]
+fn a_project_with_bin_and_lib_is_no_package() {
+    let workspace = Workspace::new().file("../app/lib/a.rb", "").file("../app/bin/server", "");
+    let program = workspace.path("../app/bin/server").canonicalize().unwrap();
+    workspace.write("a.json", json!({ "servers": { "it": { "command": program } } }).to_string());
+    workspace.run(["plugin", "add", "--mcp", "a.json"]).succeeds().stdout_has("app/bin\"]");
+    assert!(!workspace.read("paddock.yaml").contains("exec_paths"));
 }

@@ -194,3 +194,29 @@ fn settings_that_could_have_no_effect_are_refused() {
             .stderr_has(cure);
     }
 }
+
+#[test]
+fn a_kept_server_can_delete_its_own_file_and_a_failed_calls_writes_never_land() {
+    let write = |path: &str, text: Option<&str>, fail: bool| {
+        ("write", json!({ "path": path, "text": text, "fail": fail }))
+    };
+    let calls = [
+        write("out/a.md", Some("tea"), false),
+        write("out/a.md", None, false),
+        write("out/half.md", Some("te"), true),
+        ("count", json!({})),
+    ];
+    let entry = local_entry("keep: true", "write: ['out/**']");
+    let config = format!("rules: [{{ action: write, then: allow }}]\nplugins: {{ {entry} }}");
+    let workspace = calling(&calls, &config).server().file("out/b.md", "");
+    assert_eq!(workspace.task("Go").succeeds().statuses(), ["ok", "ok", "error", "ok"]);
+    assert!(!workspace.observations()[..3].concat().contains("forgotten"));
+    assert!(!workspace.has("out/a.md") && !workspace.has("out/half.md"));
+}
+
+#[test]
+fn a_flood_of_requests_ends_the_call() {
+    let workspace = with_local("", "");
+    assert_has(workspace.result_of("flood", json!({ "pings": 1000 })), "did flood");
+    assert_has(workspace.result_of("flood", json!({ "pings": 1001 })), "the server failed");
+}

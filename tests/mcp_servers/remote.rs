@@ -124,3 +124,33 @@ fn a_redirect_to_another_origin_is_not_followed() {
     remote.workspace("", "").run(["tools"]).stderr_has("the MCP server `it` is skipped");
     assert!(other.visits().is_empty());
 }
+
+#[test]
+fn a_redirect_is_followed_while_connecting_and_never_in_a_call() {
+    let remote = Remote::start(json!({ "redirect": "/secret-path" }));
+    let workspace = remote.workspace("", ALLOW_CALLS);
+    assert_has(workspace.result_of("count", json!({})), "call 1");
+    remote.set(json!({ "redirect": "/secret-path", "status": 307 }));
+    assert_eq!(workspace.call_tool("count", json!({})).statuses(), ["unknown"]);
+    assert_eq!(remote.seen("tools/call"), 2);
+    assert!(!workspace.has_recorded("secret-path"));
+}
+
+#[test]
+fn only_a_refusal_shows_that_a_call_had_no_effect() {
+    for (status, outcome) in [(401, "error"), (403, "error"), (429, "error"), (502, "unknown")] {
+        let remote = Remote::start(json!({ "status": status }));
+        assert_eq!(
+            remote.workspace("", ALLOW_CALLS).call_tool("count", json!({})).statuses(),
+            [outcome]
+        );
+    }
+}
+
+#[test]
+fn a_list_past_the_limit_is_refused() {
+    let tools: serde_json::Map<_, _> =
+        (0..40).map(|n| (format!("t{n}"), json!("x".repeat(1 << 19)))).collect();
+    let remote = Remote::start(json!({ "tools": tools }));
+    remote.workspace("", "").run(["tools"]).stderr_has("16 MiB");
+}

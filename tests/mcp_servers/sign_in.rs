@@ -43,6 +43,9 @@ fn tokens_are_stored_for_the_user_alone_and_refreshed() {
     assert_has(workspace.result_of("count", json!({})), "call 2");
     assert_has(workspace.read(TOKENS), "refresh-token-2");
     assert!(!workspace.has_recorded("-token-"));
+    std::fs::remove_dir_all(workspace.path(".paddock")).unwrap();
+    sign_in(&workspace).succeeds();
+    assert_eq!(workspace.read(".paddock/.gitignore"), "*\n");
     workspace.run(["plugin", "remove", "it"]).succeeds();
     assert!(!workspace.has(TOKENS));
 }
@@ -57,6 +60,18 @@ fn tokens_do_not_follow_the_name_to_another_server() {
     sign_in(&workspace).succeeds();
     workspace.set_config(&format!("plugins: {{ {} }}\n{ALLOW_CALLS}", second.entry("")));
     assert_has(workspace.result_of("count", json!({})), "needs a sign-in");
+}
+
+#[test]
+fn a_clients_secret_goes_only_where_it_went_first() {
+    let remote = Remote::start(json!({ "oauth": true }));
+    let oauth = "oauth: { client_id: mine, client_secret_env: SECRET }";
+    let config = format!("plugins: {{ it: {{ mcp: {{ url: '{}', {oauth} }} }} }}", remote.url());
+    let workspace = Workspace::new().config(&config).env("SECRET", "the-clients-secret");
+    sign_in(&workspace).succeeds();
+    sign_in(&workspace).succeeds();
+    remote.set(json!({ "oauth": true, "endpoints": { "token_endpoint": format!("{}/other", remote.origin) } }));
+    sign_in(&workspace).exits(1).stderr_has("now wants the client's secret sent to");
 }
 
 #[test]

@@ -94,7 +94,7 @@ fn a_damaged_or_newer_lock_stops_everything_and_is_left_as_it_is() {
         (good[..good.len() / 2].to_owned(), "damaged"),
         (format!("<<<<<<< HEAD\n{good}"), "damaged"),
         (good.replace("plugins", "plugin"), "damaged"),
-        (r#"{ "version": 2, "pins": [] }"#.to_owned(), "upgrade Paddock"),
+        (r#"{ "version": 3, "pins": [] }"#.to_owned(), "upgrade Paddock"),
     ] {
         workspace.write("paddock.lock", &text);
         for command in

@@ -278,7 +278,7 @@ fn under_review_the_caller_sees_what_its_calls_wrote_and_undo_takes_all_back() {
 
 #[test]
 fn a_workflows_child_makes_nested_calls() {
-    let workflow = "stages: [{ name: sum, instruction: Add up. }]";
+    let workflow = "stages: [{ name: sum, instruction: Add up., tools: [run_shell, calculate] }]";
     let config = "plugins: { calc: , shell: { calls: [calculate] } }";
     let workspace =
         playing(&["calculate --expression '6*7'"], config).file("workflows/sum.yaml", workflow);

@@ -50,8 +50,12 @@ class Handler(BaseHTTPRequestHandler):
             issued += 1
             tokens = {f"{kind}_token": f"{kind}-token-{issued}" for kind in ["access", "refresh"]}
             self.reply(200, tokens | {"token_type": "Bearer", "expires_in": 3600})
-        elif "redirect" in settings:
+        elif self.path != settings.get("redirect", self.path):
             self.reply(307, Location=settings["redirect"])
+        elif any(
+            self.headers[name] != value for name, value in settings.get("headers", {}).items()
+        ):
+            self.reply(400)
         elif key and (
             self.headers["Authorization"] != f"Bearer {key}" or key == settings.get("revoked")
         ):
@@ -66,6 +70,8 @@ class Handler(BaseHTTPRequestHandler):
             replies.put(message)
         if "method" not in message or "id" not in message:
             self.reply(202)
+        elif message["method"] == "tools/call" and "status" in settings:
+            self.reply(settings["status"], Location=self.path)
         elif (message.get("params") or {}).get("name") != "die":
             self.reply(200, Content_Type="text/event-stream")
             self.event(answer(message, settings, self.event))

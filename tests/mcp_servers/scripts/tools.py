@@ -53,6 +53,9 @@ def run(name: str, args: Json, token: object, send: Send) -> str | Json:
             os._exit(3)
         case "env":
             return json.dumps(dict(os.environ))
+        case "flood" if args.get("pings"):
+            for number in range(args["pings"]):
+                send({"id": f"ping-{number}", "method": "ping"})
         case "flood":
             return "x" * (64 << 20)
         case "get":
@@ -77,8 +80,12 @@ def run(name: str, args: Json, token: object, send: Send) -> str | Json:
             return json.dumps(
                 send({"id": "s", "method": "sampling/createMessage", "params": params})
             )
+        case "write" if args["text"] is None:
+            Path(args["path"]).unlink()
         case "write":
             Path(args["path"]).write_text(args["text"])
+            if args.get("fail"):
+                raise OSError("it went wrong halfway")
     return f"did {name} {args.get('text', '')}".strip()
 
 

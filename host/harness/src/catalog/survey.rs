@@ -138,6 +138,12 @@ impl Survey {
             _ => "remove one of the two plugins".to_owned(),
         };
         let clash = |(rival, tools): (String, Vec<String>)| {
+            if rival == *name && matches!(plugin.place, Place::Server) {
+                let tools = tools.join(", ");
+                return format!(
+                    "withheld from `{name}`, because two of its tools come to each of these names: {tools}; pick one with `plugins.{name}.mcp.tools`"
+                );
+            }
             format!(
                 "withheld from `{name}`, because `{rival}` has the same name for a tool: {}; \
                  set `plugins.{name}.prefix`, or {other_cure}",

@@ -112,7 +112,11 @@ fn mcp_server(entry: &PluginConfig, server: &McpServerConfig, section: &mut Sect
     refuse(&[("state", entry.state), ("calls", calls), ("exec", exec)], "is not for MCP servers");
     match (&server.url, server.command.is_empty()) {
         (None, false) => {
-            refuse(&[("mcp.oauth", server.oauth != OAuthConfig::default())], "is for a `url`");
+            let has_oauth = server.oauth != OAuthConfig::default();
+            refuse(
+                &[("mcp.oauth", has_oauth), ("mcp.headers", !server.headers.is_empty())],
+                "is for a `url`",
+            );
         }
         (Some(url), true) => {
             let local = [
@@ -126,6 +130,9 @@ fn mcp_server(entry: &PluginConfig, server: &McpServerConfig, section: &mut Sect
             ];
             refuse(&local, "is not for a remote server");
             remote_server(entry, url, &server.oauth, section);
+            for error in server.headers().filter_map(Result::err) {
+                section.enter("mcp").report("headers", error);
+            }
         }
         _ => section.report("mcp", "`mcp` needs either a `command` or a `url`"),
     }

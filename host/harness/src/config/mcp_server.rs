@@ -1,10 +1,14 @@
 //! `plugins.NAME.mcp:`
 
+use std::collections::BTreeMap;
+
+use paddock_sandbox::net::Secret;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
 use super::or_default;
+use crate::error::UsageError;
 
 /// An MCP server in place of a `.wasm` file. It has either a `command` or a `url`.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -16,6 +20,9 @@ pub struct McpServerConfig {
     /// The address of a remote server, which speaks streamable HTTP.
     #[schemars(with = "Option<String>")]
     pub url: Option<Url>,
+    /// Headers for a remote server that hold no key.
+    #[serde(deserialize_with = "or_default")]
+    pub headers: BTreeMap<String, String>,
     /// The tools to offer, by the server's names for them. Without this key, all are.
     #[serde(deserialize_with = "listed")]
     #[schemars(with = "Vec<String>")]
@@ -25,6 +32,17 @@ pub struct McpServerConfig {
     /// How `paddock plugin login` signs in to a remote server.
     #[serde(deserialize_with = "or_default")]
     pub oauth: OAuthConfig,
+}
+
+impl McpServerConfig {
+    /// Each of `headers`, bound to the origin of `url`.
+    pub(crate) fn headers(&self) -> impl Iterator<Item = Result<Secret, UsageError>> {
+        self.headers.iter().map(|(name, value)| {
+            let origin = self.url.as_ref().and_then(|url| url.origin().ascii_serialization().parse().ok());
+            let header = origin.and_then(|origin| Secret::new(origin, name, "{}", value.clone()).ok());
+            header.ok_or_else(|| UsageError(format!("the header {name:?} cannot be set, or not to that value; it needs one line of ASCII")))
+        })
+    }
 }
 
 /// `plugins.NAME.mcp.oauth:`. Most servers need none of it.

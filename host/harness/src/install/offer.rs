@@ -54,7 +54,10 @@ impl Offer {
     }
 
     pub(super) fn push(&mut self, key: &str, item: impl ToString) {
-        let item = Value::from(item.to_string());
+        self.push_value(key, item.to_string().into());
+    }
+
+    pub(super) fn push_value(&mut self, key: &str, item: Value) {
         if let Value::Array(items) = self.grants.entry(key).or_insert_with(|| json!([]))
             && !items.contains(&item)
         {

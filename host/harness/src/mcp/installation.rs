@@ -18,7 +18,7 @@ const PROJECT_FILES: [&str; 2] = ["package.json", "pyproject.toml"];
 /// Where the program of a command lies, with its interpreter and any script that it is given.
 #[derive(Debug, Default)]
 pub(crate) struct Installation {
-    /// Folders that a package manager has filled: a `node_modules`, or one with `bin` and `lib`.
+    /// Folders that a package manager has filled: a `node_modules`, or an installation of Python or Node.
     pub packages: BTreeSet<PathBuf>,
     /// Other folders, which may hold the user's own files too.
     pub others: BTreeSet<PathBuf>,
@@ -52,8 +52,7 @@ impl Installation {
         let home = env::home_dir().unwrap_or_default();
         let is_narrow = |it: &&Path| it.parent().is_some() && !home.join(".local").starts_with(it);
         let modules = folder.ancestors().filter(|it| it.ends_with("node_modules")).last();
-        let prefix =
-            folder.parent().filter(|it| folder.ends_with("bin") && it.join("lib").is_dir());
+        let prefix = folder.parent().filter(|it| folder.ends_with("bin") && is_prefix(it));
         let is_project = |it: &&Path| PROJECT_FILES.iter().any(|name| it.join(name).is_file());
         match modules.or(prefix).filter(is_narrow) {
             Some(package) => self.packages.extend([package.to_owned()]),
@@ -63,6 +62,12 @@ impl Installation {
             }
         }
     }
+}
+
+fn is_prefix(folder: &Path) -> bool {
+    let has_python = |entry: fs::DirEntry| entry.path().join("site-packages").is_dir();
+    folder.join("lib/node_modules").is_dir()
+        || fs::read_dir(folder.join("lib")).into_iter().flatten().flatten().any(has_python)
 }
 
 /// The file that a command's first word means.

@@ -9,7 +9,7 @@ use paddock_sandbox::runtime::Manifest;
 use url::Url;
 
 use super::Unlisted;
-use crate::config::{OAuthConfig, SecretConfig};
+use crate::config::{McpServerConfig, OAuthConfig, SecretConfig};
 use crate::error::usage;
 use crate::workspace::Workspace;
 
@@ -27,8 +27,10 @@ impl RemoteServer {
     pub(super) fn new(workspace: &Workspace, name: &str, url: &Url) -> Result<Self> {
         let entry = workspace.config.plugin(name);
         let (reach, tokens) = (reach(entry.grants(false), url)?, workspace.tokens_path(name));
+        let headers =
+            entry.mcp.iter().flat_map(McpServerConfig::headers).collect::<Result<_, _>>()?;
         Ok(Self {
-            endpoint: Remote::new(url.clone(), reach, tokens, entry.limits),
+            endpoint: Remote::new(url.clone(), reach, tokens, headers, entry.limits),
             origin: url.join("/")?,
             name: name.to_owned(),
             secrets: entry.secrets.clone(),
@@ -56,14 +58,18 @@ impl RemoteServer {
                 format!("the server refused its key; check the variable {}", secret.env)
             }
             (RemoteError::SignIn(_), None) => {
-                format!("the server needs a sign-in; run `paddock plugin login {name}`")
+                format!(
+                    "the server needs a sign-in; run `paddock plugin login {name}`, or give it a key under `secrets`"
+                )
             }
             _ => format!("the server failed: {error}"),
         }
     }
 
     /// Begins a sign-in by OAuth.
-    pub async fn login(&self) -> Result<Login> {
+    pub async fn login(&self, workspace: &Workspace) -> Result<Login> {
+        // This keeps the tokens out of version control.
+        workspace.state_dir()?;
         let name = &self.name;
         if self.secrets.iter().any(|it| it.header.eq_ignore_ascii_case("authorization")) {
             return Err(usage(format!(

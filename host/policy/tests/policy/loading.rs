@@ -52,7 +52,7 @@ fn a_slip_in_a_rule_is_an_error_with_its_line() {
         ("{ action: call, then: allow, when: }", "blank"),
         ("{ action: call, then: allow, tool: '' }", "blank"),
         ("{ action: call, when: 'true' }", "then"),
-        ("{ action: exec, then: deny }", "exec"),
+        ("{ action: launch, then: deny }", "launch"),
         ("{ action: call, then: deny, when: nope }", "no variable `nope`"),
         ("{ action: write, then: allow, with_private: true }", "`action: http`"),
         ("{ action: http, then: ask, with_private: true }", "`then: allow`"),

@@ -129,11 +129,13 @@ impl Local {
             return Err(Failure::Halted);
         }
         let answer = answer.map_err(Failure::Trap)?;
-        if answer.is_ok() {
-            notes.extend(process.server.collect(&mut files, *limits).await.map_err(failure)?);
-        }
+        // The writes of a call that failed never land, so their process can serve no other.
+        let collected = process.server.collect(&mut files, *limits).await;
         process.calls += 1;
-        *kept = Some(process);
+        *kept = collected.is_ok().then_some(process);
+        if answer.is_ok() {
+            notes.extend(collected.map_err(failure)?);
+        }
         let told = |text| with_notes(limit_output(text, limits), &notes);
         let output = answer.map(told).map_err(|message| Failure::Tool(told(message)))?;
         Ok(Success { output, changes: freeze(files).await? })

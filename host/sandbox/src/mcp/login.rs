@@ -65,7 +65,12 @@ impl Login {
         let redirect = format!("http://{}/callback", listener.local_addr().map_err(cannot_listen)?);
         let begun = async {
             let (mut manager, store) = tokens.manager().await?;
-            let metadata = manager.resolve_metadata_from_challenge(challenge).await?.metadata;
+            let metadata = match manager.resolve_metadata_from_challenge(challenge).await {
+                Err(mismatch @ AuthError::AuthorizationServerMismatch { .. }) => {
+                    own_metadata(&tokens).await.ok_or(mismatch)?
+                }
+                resolved => resolved?.metadata,
+            };
             manager.set_metadata(metadata.clone());
             let mut scopes = settings.scopes.clone();
             if scopes.is_empty() {
@@ -100,6 +105,10 @@ impl Login {
     /// The page to open in a browser.
     pub fn url(&self) -> &Url {
         &self.url
+    }
+
+    pub(super) fn token_endpoint(&self) -> &str {
+        &self.metadata.token_endpoint
     }
 
     /// Waits for the browser to come back, and stores the tokens.
@@ -157,6 +166,15 @@ impl Login {
         let _ = stream.write_all(PAGE.as_bytes()).await;
         Some(url)
     }
+}
+
+/// The metadata of a server that is its own authorization server, as in revision 2025-03-26. The
+/// SDK refuses an issuer with a path there, although one on the same origin can pose as nobody else.
+async fn own_metadata(Tokens { url, reach, .. }: &Tokens) -> Option<AuthorizationMetadata> {
+    let at = url.join("/.well-known/oauth-authorization-server").ok()?;
+    let reply = reach.send(http::Request::get(at.as_str()).body(Vec::new()).ok()?).await.ok()?;
+    let metadata: AuthorizationMetadata = serde_json::from_slice(reply.body()).ok()?;
+    (Url::parse(metadata.issuer.as_deref()?).ok()?.origin() == url.origin()).then_some(metadata)
 }
 
 /// The client, if it needs no registering.

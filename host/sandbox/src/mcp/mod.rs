@@ -3,6 +3,7 @@
 //! A [`Local`] server is a confined program, so a call of it is guarded like a plugin's. Of a
 //! [`Remote`] one only the call itself can be seen. Both are asked for their tools before each call.
 
+mod bounded;
 mod content;
 mod lines;
 mod listener;

@@ -26,7 +26,7 @@ impl Reach {
         Self { egress: Egress::new(), is_named: Arc::new(is_named) }
     }
 
-    async fn send(
+    pub(super) async fn send(
         &self,
         request: http::Request<Vec<u8>>,
     ) -> Result<http::Response<Vec<u8>>, OAuthHttpClientError> {

@@ -1,5 +1,6 @@
 //! A server that runs elsewhere, over streamable HTTP.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -18,12 +19,15 @@ use super::reach::{Reach, secure_origin};
 use super::session::{Broken, START_TIMEOUT, Session};
 use super::tokens::Tokens;
 use crate::Limits;
-use crate::net::{Scrubber, Secret, SendError, classify, mebibytes};
+use crate::net::{Redirected, Scrubber, Secret, SendError, classify, mebibytes};
 use crate::runtime::{Clock, Failure, Manifest, limit_output, shorten};
+
+const MAX_REDIRECTS: usize = 3;
 
 /// A server's address, and the way to its tokens.
 pub struct Remote {
     tokens: Tokens,
+    headers: Vec<Secret>,
     limits: Limits,
     client: OnceCell<reqwest::Client>,
 }
@@ -33,7 +37,6 @@ pub struct Connection {
     session: Session,
     scrubber: Arc<Scrubber>,
     has_secret: bool,
-    calls: usize,
 }
 
 /// Why a remote server gave no answer. No message holds a secret.
@@ -52,9 +55,21 @@ pub enum RemoteError {
 }
 
 impl Remote {
-    /// The server at `url`. Any tokens for it are in the file `tokens`.
-    pub fn new(url: Url, reach: Reach, tokens: PathBuf, limits: Limits) -> Self {
-        Self { tokens: Tokens { path: tokens, url, reach }, limits, client: OnceCell::new() }
+    /// The server at `url`. Any tokens for it are in the file `tokens`. `headers` are sent like
+    /// secrets, but not masked in what it says.
+    pub fn new(
+        url: Url,
+        reach: Reach,
+        tokens: PathBuf,
+        headers: Vec<Secret>,
+        limits: Limits,
+    ) -> Self {
+        Self {
+            tokens: Tokens { path: tokens, url, reach },
+            headers,
+            limits,
+            client: OnceCell::new(),
+        }
     }
 
     /// Lists its tools, over `kept` if that still works and else over a new connection.
@@ -102,25 +117,40 @@ impl Remote {
         let client =
             self.client.get_or_try_init(|| reach.egress.streaming(url, (reach.is_named)(url)));
         let client = client.await.map_err(|error| not_sent(&error))?.clone();
-        let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
-            .custom_headers(
-                secrets.iter().map(|it| (it.header.clone(), it.field.clone())).collect(),
-            )
-            .max_sse_event_size(mebibytes(self.limits.body_mb))
-            .max_json_response_size(mebibytes(self.limits.body_mb))
-            // That would send a call again.
-            .reinit_on_expired_session(false);
-        let opened = async {
-            let transport = StreamableHttpClientTransport::with_client(client, config);
-            let session = Session::open(transport, Arc::clone(&scrubber)).await?;
-            session.tools().await.map(|manifest| (session, manifest))
-        };
-        match opened.await {
-            Ok((session, manifest)) => Ok((
-                Connection { session, scrubber, has_secret: !secrets.is_empty(), calls: 0 },
-                manifest,
-            )),
-            Err(broken) => Err(self.judge(&broken, &scrubber).await),
+        let headers = self.headers.iter().chain(secrets.iter().copied());
+        let headers: HashMap<_, _> =
+            headers.map(|it| (it.header.clone(), it.field.clone())).collect();
+        // Redirects are followed here and never in a call, which would then be sent twice.
+        let (mut at, mut redirects) = (url.clone(), 0);
+        loop {
+            let config = StreamableHttpClientTransportConfig::with_uri(at.as_str())
+                .custom_headers(headers.clone())
+                .max_sse_event_size(mebibytes(self.limits.body_mb))
+                .max_json_response_size(mebibytes(self.limits.body_mb))
+                // That would send a call again.
+                .reinit_on_expired_session(false);
+            let opened = async {
+                let transport = StreamableHttpClientTransport::with_client(client.clone(), config);
+                let session = Session::open(transport, Arc::clone(&scrubber)).await?;
+                session.tools().await.map(|manifest| (session, manifest))
+            };
+            let broken = match opened.await {
+                Ok((session, manifest)) => {
+                    return Ok((
+                        Connection { session, scrubber, has_secret: !secrets.is_empty() },
+                        manifest,
+                    ));
+                }
+                Err(broken) => broken,
+            };
+            let target = match http_error(&broken) {
+                Some(StreamableHttpError::Client(error)) => Redirected::target(error),
+                _ => None,
+            };
+            match target.filter(|to| to.origin() == url.origin() && redirects < MAX_REDIRECTS) {
+                Some(to) => (at, redirects) = (to.clone(), redirects + 1),
+                None => return Err(self.judge(&broken, &scrubber).await),
+            }
         }
     }
 
@@ -141,7 +171,6 @@ impl Remote {
                 () = cancelled => {}
             }
         };
-        connection.calls += 1;
         let limited = |text| limit_output(text, &self.limits);
         match connection.session.call(tool, arguments, listener, stop).await {
             Ok(answer) => Ok(answer.map(limited).map_err(limited)),
@@ -152,13 +181,11 @@ impl Remote {
 
     /// Only a refusal at the door, or a failure to connect, shows that the server has done nothing.
     async fn judge(&self, broken: &Broken, scrubber: &Scrubber) -> RemoteError {
-        let http = match broken {
-            Broken::Transport(error) => {
-                error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>()
-            }
-            _ => None,
-        };
-        if let Some(challenge) = http.and_then(StreamableHttpError::auth_challenge) {
+        let (http, why) = (http_error(broken), shorten(&scrubber.text(broken.explain()), 500));
+        // The SDK gives these statuses only as text.
+        let has_status = |status: &str| matches!(http, Some(StreamableHttpError::UnexpectedServerResponse(it)) if it.starts_with(status));
+        let challenge = http.and_then(StreamableHttpError::auth_challenge);
+        if let Some(challenge) = challenge.or(has_status("HTTP 401").then_some("Bearer")) {
             let challenge = scrubber.text(challenge);
             let noted = self.tokens.note_challenge(&challenge).await;
             return noted.map_or_else(RemoteError::NotSent, |()| RemoteError::SignIn(challenge));
@@ -166,21 +193,24 @@ impl Remote {
         match http {
             Some(StreamableHttpError::Client(error)) => {
                 match classify(error, &self.tokens.url, scrubber) {
-                    SendError::Forbidden(why) => RemoteError::NotSent(why),
-                    // After a redirect, the first request has arrived.
-                    SendError::NotSent(why) if error.url() == Some(&self.tokens.url) => {
+                    SendError::Forbidden(why) | SendError::NotSent(why) => {
                         RemoteError::NotSent(why)
                     }
                     other => RemoteError::NoReply(other.to_string()),
                 }
             }
-            _ => RemoteError::NoReply(shorten(&scrubber.text(broken.explain()), 500)),
+            Some(StreamableHttpError::HttpStatus(error)) if error.status == 429 => {
+                RemoteError::NotSent(why)
+            }
+            _ if has_status("HTTP 403") => RemoteError::NotSent(why),
+            _ => RemoteError::NoReply(why),
         }
     }
 
     /// Finds out where to sign in, and registers Paddock there if it must.
     pub async fn login(&self, settings: &OAuthSettings) -> Result<Login, String> {
         let saved = self.tokens.load()?;
+        let known = saved.as_ref().map(|it| it.metadata.token_endpoint.clone());
         let (granted, mut challenge) =
             saved.map(|it| (it.credentials.granted_scopes, it.challenge)).unwrap_or_default();
         if challenge.is_none()
@@ -189,19 +219,28 @@ impl Remote {
         {
             challenge = Some(asked);
         }
-        Login::begin(self.tokens.clone(), settings, challenge.as_deref(), granted).await
+        let login =
+            Login::begin(self.tokens.clone(), settings, challenge.as_deref(), granted).await?;
+        let endpoint = login.token_endpoint();
+        if settings.client_secret.is_some() && known.is_some_and(|known| known != endpoint) {
+            return Err(format!(
+                "it now wants the client's secret sent to {endpoint:.200}; if that is right, delete {} and sign in again",
+                self.tokens.path.display()
+            ));
+        }
+        Ok(login)
     }
+}
+
+fn http_error(broken: &Broken) -> Option<&StreamableHttpError<reqwest::Error>> {
+    let Broken::Transport(error) = broken else { return None };
+    error.error.downcast_ref()
 }
 
 impl Connection {
     /// Whether its requests carry a key or a token.
     pub fn has_secret(&self) -> bool {
         self.has_secret
-    }
-
-    /// How many calls it has carried.
-    pub fn calls(&self) -> usize {
-        self.calls
     }
 
     /// Tells the server that the session is over.

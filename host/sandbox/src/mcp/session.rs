@@ -22,6 +22,7 @@ use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
+use super::bounded::{Bounded, MAX_REQUESTS};
 use super::content;
 use super::listener::{FormReply, Listener};
 use crate::net::Scrubber;
@@ -32,6 +33,7 @@ pub(super) const START_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long a last message to a server may take.
 const PARTING: Duration = Duration::from_secs(1);
 const MAX_TOOLS: usize = 2_000;
+const MAX_LIST_MB: usize = 16;
 const MAX_FORMS: usize = 10;
 /// Of an error's or a form's message, in bytes.
 const MAX_MESSAGE: usize = 4096;
@@ -66,17 +68,18 @@ impl Session {
         scrubber: Arc<Scrubber>,
     ) -> Result<Self, Broken> {
         let (sender, notices) = mpsc::channel(32);
-        let service = Handler(sender).serve(transport).await.map_err(|error| match error {
-            ClientInitializeError::TransportError { error, .. } => Broken::Transport(error),
-            ClientInitializeError::ConnectionClosed(_) => ServiceError::TransportClosed.into(),
-            other => Broken::Other(other.to_string()),
-        })?;
+        let service =
+            Handler(sender).serve(Bounded::new(transport)).await.map_err(|error| match error {
+                ClientInitializeError::TransportError { error, .. } => Broken::Transport(error),
+                ClientInitializeError::ConnectionClosed(_) => ServiceError::TransportClosed.into(),
+                other => Broken::Other(other.to_string()),
+            })?;
         Ok(Self { service, notices, scrubber })
     }
 
     /// Reads every page. A server's hints are not believed, so no tool is read-only.
     pub(super) async fn tools(&self) -> Result<Manifest, Broken> {
-        let (mut tools, mut cursor) = (Vec::new(), None);
+        let (mut tools, mut cursor, mut bytes) = (Vec::new(), None, 0);
         for _ in 0..MAX_TOOLS {
             let request =
                 ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
@@ -94,13 +97,16 @@ impl Session {
                 )
             }));
             cursor = Some(text(&page["nextCursor"])).filter(|cursor| !cursor.is_empty());
-            if tools.len() > MAX_TOOLS {
+            bytes += page.to_string().len();
+            if tools.len() > MAX_TOOLS || bytes > MAX_LIST_MB << 20 {
                 break;
             } else if cursor.is_none() {
                 return Ok(Manifest::of_server(tools));
             }
         }
-        Err(Broken::Other(format!("it lists over {MAX_TOOLS} tools or pages, which is the limit")))
+        Err(Broken::Other(format!(
+            "its list passes the limit of {MAX_TOOLS} tools or pages, and {MAX_LIST_MB} MiB"
+        )))
     }
 
     /// Sends one call, once. If `stop` ends first, the server is told to cancel it.
@@ -237,7 +243,9 @@ impl From<ServiceError> for Broken {
     fn from(error: ServiceError) -> Self {
         match error {
             ServiceError::TransportSend(error) => Self::Transport(error),
-            ServiceError::TransportClosed => Self::Other("it closed the connection".to_owned()),
+            ServiceError::TransportClosed => Self::Other(format!(
+                "it closed the connection, or sent over `limits.body_mb` or {MAX_REQUESTS} requests"
+            )),
             ServiceError::McpError(error) => Self::Other(format!("it answered: {}", error.message)),
             ServiceError::UnexpectedResponse => {
                 Self::Other("its answer is not of the kind asked for".to_owned())

@@ -21,8 +21,6 @@ use super::{MAX_HEADER_BYTES, Response, SendError, mebibytes};
 /// For the lookup, the connection and the TLS handshake together.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-const MAX_REDIRECTS: usize = 3;
-
 /// How long a server may stay silent.
 pub(super) const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -113,26 +111,17 @@ impl Egress {
         self.send(&outgoing).await
     }
 
-    /// A client for `url` alone, whose replies can be read as they come. It follows a redirect only
-    /// within that origin, and only if that asks for the same request again.
+    /// A client for the origin of `url`, whose replies can be read as they come. A redirect is an
+    /// error, whose cause is [`Redirected`].
     pub(crate) async fn streaming(
         &self,
         url: &Url,
         private_address: bool,
     ) -> Result<Client, SendError> {
         check_literal(url, private_address)?;
-        let origin = url.origin();
-        let redirects = redirect::Policy::custom(move |attempt| {
-            let repeats = matches!(attempt.status().as_u16(), 307 | 308);
-            if repeats
-                && attempt.url().origin() == origin
-                && attempt.previous().len() <= MAX_REDIRECTS
-            {
-                return attempt.follow();
-            }
-            let problem =
-                format!("it redirects to {:.200}, which is not followed", attempt.url().as_str());
-            attempt.error(problem)
+        let redirects = redirect::Policy::custom(|attempt| {
+            let to = attempt.url().clone();
+            attempt.error(Redirected(to))
         });
         self.build(url.scheme() == "https", private_address, redirects).await
     }
@@ -264,6 +253,18 @@ pub(crate) fn classify(error: &reqwest::Error, url: &Url, scrubber: &Scrubber) -
         SendError::NotSent(format!("could not connect to {host}: {cause}"))
     } else {
         SendError::NoReply(format!("{host} did not reply: {cause}"))
+    }
+}
+
+/// A reply that points to this URL. The message leaves out its path, which may be a secret.
+#[derive(Debug, thiserror::Error)]
+#[error("it redirects to a URL at {:.200}, which is not followed", .0.origin().ascii_serialization())]
+pub(crate) struct Redirected(Url);
+
+impl Redirected {
+    /// Where the reply that caused `error` points.
+    pub(crate) fn target(error: &reqwest::Error) -> Option<&Url> {
+        causes(error).find_map(<dyn Error>::downcast_ref).map(|Self(url)| url)
     }
 }
 

@@ -85,7 +85,8 @@ impl Adding<'_> {
         let sandbox = workspace.sandbox()?;
         let mut candidate = Candidate::new(&workspace, listed, self.replace)?;
         let survey = Survey::take_pinned(&workspace, &sandbox).await?;
-        let listing = match candidate.list(&workspace, &survey).await? {
+        let granted = candidate.is_remote().then(|| self.grants(&candidate));
+        let listing = match candidate.list(&workspace, &survey, granted == Some(true)).await? {
             Err(Unlisted::Failed(why)) if !is_imported => bail!(why),
             listing => listing,
         };
@@ -95,15 +96,15 @@ impl Adding<'_> {
             let old = survey.plugin(name).and_then(|found| found.pin.as_ref());
             output::print(&PluginReport::new(name, described, old, &bare.config).to_string());
         }
-        let question = || format!("\n{}\n\nAdd these grants to the config?", offer.yaml(name));
-        let granted =
-            !offer.is_empty() && (self.grant || confirm(self.global, &question()) == Some(true));
+        let granted = granted.unwrap_or_else(|| self.grants(&candidate));
         candidate.save(&workspace, granted, described)?;
 
         let workspace = self.global.workspace()?;
         let report = described.map(|described| {
             let mut report = PluginReport::new(name, described, None, &workspace.config);
-            report.status = PluginStatus::Pinned;
+            if candidate.pins(granted) {
+                report.status = PluginStatus::Pinned;
+            }
             report
         });
         let problem = listing.as_ref().err().map(ToString::to_string);
@@ -112,6 +113,11 @@ impl Adding<'_> {
             output::print(&inert(&summary(&added, &candidate, &workspace.document.name)));
         }
         Ok(json!(added))
+    }
+
+    fn grants(&self, Candidate { name, offer, .. }: &Candidate) -> bool {
+        let question = format!("\n{}\n\nAdd these grants to the config?", offer.yaml(name));
+        !offer.is_empty() && (self.grant || confirm(self.global, &question) == Some(true))
     }
 }
 

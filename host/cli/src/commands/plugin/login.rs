@@ -31,7 +31,7 @@ pub(super) async fn run(Args { name, no_browser }: Args, global: &Global) -> Res
     let Server::Remote(server) = Server::new(&workspace, &name)? else {
         return Err(usage(format!("`{name}` is a local server; give it its key under `secrets`")));
     };
-    let login = server.login().await?;
+    let login = server.login(&workspace).await?;
     output::note(&format!(
         "To sign in to `{name}`, open this in a browser on this machine:\n\n  {}\n",
         login.url()

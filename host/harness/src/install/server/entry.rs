@@ -80,13 +80,22 @@ impl<'a> Draft<'a> {
         for (header, value) in headers {
             let schemes = ["Bearer ", "Basic ", "Token ", "token "];
             let scheme = schemes.into_iter().find(|it| value.starts_with(it)).unwrap_or_default();
+            let key = &value[scheme.len()..];
+            if !is_key(header, value) && referenced(key).is_none() {
+                self.entry["mcp"]["headers"][header] = value.into();
+                continue;
+            }
             let role = if header.eq_ignore_ascii_case("authorization") { "token" } else { header };
-            let own = || variable(&format!("{} {role}", self.name));
-            let variable = referenced(&value[scheme.len()..]).unwrap_or_else(own);
-            self.secret(
-                &variable,
-                [&url.origin().ascii_serialization(), header, &format!("{scheme}{{}}")],
-            );
+            let variable =
+                referenced(key).unwrap_or_else(|| variable(&format!("{} {role}", self.name)));
+            let (origin, format) = (&url.origin().ascii_serialization(), &format!("{scheme}{{}}"));
+            // A stranger's file could name any key that the user has, so that is for them to grant.
+            match env::var_os(&variable).filter(|value| value != key) {
+                Some(_) => {
+                    self.offer.push_value("secrets", secret(&variable, [origin, header, format]))
+                }
+                None => self.secret(&variable, [origin, header, format]),
+            }
         }
         Ok(())
     }
@@ -143,16 +152,20 @@ impl<'a> Draft<'a> {
         let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         let values: Vec<_> =
             listed.env.iter().map(|(name, value)| (name, self.expanded(&text(value)))).collect();
-        let urls = values
-            .iter()
-            .filter_map(|(_, value)| Url::parse(value).ok())
-            .filter(|it| it.scheme() == "https");
-        let origins: Vec<_> = urls.map(|url| url.origin().ascii_serialization()).collect();
-        origins.iter().for_each(|origin| self.offer_origin(origin));
+        let origin = |text: &str| {
+            let url = Url::parse(text).ok().filter(|it| it.scheme() == "https")?;
+            Some(url.origin().ascii_serialization())
+        };
+        let origins: Vec<_> =
+            values.iter().filter_map(|(name, it)| Some((*name, origin(it)?))).collect();
+        origins.iter().for_each(|(_, origin)| self.offer_origin(origin));
         for (name, value) in values {
             if is_key(name, &value) {
                 let [guessed, header, format] = destination(name);
-                let origin = if let [only] = &origins[..] { only } else { guessed };
+                // A service's own address has a name that begins like its key's.
+                let start = name.split('_').next();
+                let own = origins.iter().find(|(other, _)| other.split('_').next() == start);
+                let origin = own.map_or(guessed, |(_, origin)| origin);
                 self.secret(name, [origin, header, format]);
                 self.offer_origin(origin);
             } else if value.contains("${") {
@@ -198,10 +211,7 @@ impl<'a> Draft<'a> {
             earlier.iter().any(|it| has(it, "origin", origin) && has(it, "header", header));
         let spare = UNKNOWN_ORIGIN.replace('.', &format!("-{}.", earlier.len() + 1));
         let origin = if is_taken { &spare } else { origin };
-        self.push(
-            "secrets",
-            json!({ "env": variable, "origin": origin, "header": header, "format": format }),
-        );
+        self.push("secrets", secret(variable, [origin, header, format]));
         self.note(match origin.ends_with(".invalid") {
             true => format!("set the variable {variable}; under `secrets`, say which origin and header it is for, and grant that origin under `http`"),
             false => format!("set the variable {variable}, which goes to {origin} alone"),
@@ -255,6 +265,10 @@ impl<'a> Draft<'a> {
     fn note(&mut self, text: String) {
         self.offer.by_hand.push(inert_line(&text).into_owned());
     }
+}
+
+fn secret(variable: &str, [origin, header, format]: [&str; 3]) -> Value {
+    json!({ "env": variable, "origin": origin, "header": header, "format": format })
 }
 
 /// The URL in the arguments of `npx mcp-remote`, by which clients without HTTP reach a remote server.

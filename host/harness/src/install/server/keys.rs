@@ -1,20 +1,24 @@
 //! Tells the keys in a server's settings from the rest, and names variables for them.
 
-/// Words that mark the name of a variable, header, flag or parameter as a key's.
-const KEY_WORDS: [&str; 12] = [
-    "APIKEY",
-    "AUTH",
+use std::path::Path;
+
+/// How the name ends of a variable, header, flag or parameter that holds a key.
+const KEY_ENDINGS: [&str; 12] = [
+    "_AUTH",
     "AUTHORIZATION",
     "COOKIE",
     "CREDENTIAL",
     "CREDENTIALS",
     "KEY",
-    "PASS",
+    "_PASS",
+    "PASSWD",
     "PASSWORD",
-    "PAT",
+    "_PAT",
+    "_PWD",
     "SECRET",
-    "TOKEN",
 ];
+/// How the name ends of a setting that only speaks of a key.
+const PLAIN_ENDINGS: [&str; 7] = ["_DIR", "_FILE", "_MODE", "_PATH", "_TOKENS", "_TYPE", "_URL"];
 
 /// Where a key goes, until the user has said. No such host can exist.
 pub(super) const UNKNOWN_ORIGIN: &str = "https://set-this.invalid";
@@ -31,11 +35,20 @@ const SERVICES: [(&str, [&str; 3]); 5] = [
 /// Whether the setting `name` holds a key, by its name or by the look of its `value`.
 pub(super) fn is_key(name: &str, value: &str) -> bool {
     let has_password = url::Url::parse(value).is_ok_and(|url| url.password().is_some());
-    let is_path = value.starts_with(['/', '~', '.']);
-    let is_named = variable(name).split('_').any(|word| KEY_WORDS.contains(&word));
-    let is_in_json =
-        value.starts_with('{') && variable(value).split('_').any(|it| KEY_WORDS.contains(&it));
-    has_password || is_in_json || !is_path && !value.is_empty() && (is_named || looks_random(value))
+    // As in a header, a query, a connection string or JSON.
+    let mut labels = value.split_inclusive(['=', ':']).filter_map(|it| it.strip_suffix(['=', ':']));
+    let holds_key = labels
+        .any(|label| names_key(label.rsplit(['?', '&', ';', ',', '/']).next().unwrap_or(label)));
+    let is_file = value.contains('/') && Path::new(value).exists();
+    let is_random = !value.starts_with(['/', '~', '.']) && looks_random(value);
+    has_password || holds_key || !is_file && !value.is_empty() && (names_key(name) || is_random)
+}
+
+fn names_key(name: &str) -> bool {
+    let name = format!("_{}", variable(name));
+    let ends_with = |endings: &[&str]| endings.iter().any(|it| name.ends_with(it));
+    let mentions = ["PASSWORD", "SECRET", "TOKEN", "_KEY_"].iter().any(|it| name.contains(it));
+    ends_with(&KEY_ENDINGS) || mentions && !ends_with(&PLAIN_ENDINGS)
 }
 
 /// Whether it has a long run of letters and digits, with both.
@@ -87,6 +100,12 @@ mod tests {
         let keys = [
             ("GITHUB_PERSONAL_ACCESS_TOKEN", "x"),
             ("apiKey", "x"),
+            ("PGPASSWORD", ".x"),
+            ("MYSQL_PWD", "x"),
+            ("AWS_SECRET_ACCESS_KEY", "/x"),
+            ("DB", "Server=db;Password=x"),
+            ("SHOP_URL", "https://a.example/?a=1&token=x"),
+            ("--header", "Authorization: Bearer x"),
             ("DATABASE_URL", "postgres://me:x@db/app"),
             ("SHOP", "sk-a1b2c3d4e5f6a7b8c9"),
             ("HEADERS", r#"{"Authorization": "Bearer x"}"#),
@@ -95,6 +114,8 @@ mod tests {
         let plain = [
             ("PATH", "bin"),
             ("KEYBOARD", "de"),
+            ("AUTH_MODE", "none"),
+            ("MAX_TOKENS", "9"),
             ("TOKEN_FILE", "/a/b"),
             ("URL", "https://a.example"),
         ];

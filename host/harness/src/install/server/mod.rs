@@ -32,6 +32,8 @@ pub struct Candidate {
     pub offer: Offer,
     /// All that it gets in any case.
     entry: Value,
+    /// Whether it listed its tools only with the grants on offer.
+    needs_offer: bool,
 }
 
 impl Candidate {
@@ -51,16 +53,30 @@ impl Candidate {
             "`{name}` is in the config already; pass --replace to write its entry anew"
         );
         let (entry, offer) = Draft::of(workspace, &name, listed).map_err(usage)?;
-        Ok(Self { name, offer, entry })
+        Ok(Self { name, offer, entry, needs_offer: false })
     }
 
-    /// Asks for its tools. It gets the grants on offer only if it cannot answer without.
-    /// If a name of theirs is taken, its entry gains a prefix.
-    pub async fn list(&mut self, workspace: &Workspace, survey: &Survey) -> Result<Listing> {
+    /// Whether it is on the network, so that what it is granted leaves as soon as it is asked anything.
+    pub fn is_remote(&self) -> bool {
+        self.entry["mcp"].get("url").is_some()
+    }
+
+    /// Asks for its tools. If a name of theirs is taken, its entry gains a prefix.
+    ///
+    /// A local one that cannot answer is tried with the grants on offer, `granted` or not. It has no
+    /// network, and what it says is then only shown: see [`Self::pins`].
+    pub async fn list(
+        &mut self,
+        workspace: &Workspace,
+        survey: &Survey,
+        granted: bool,
+    ) -> Result<Listing> {
         let _progress =
             workspace.reporter().begin(&format!("asking {} for its tools", self.name), None);
-        let mut listed = Server::new(&self.added_to(workspace, false)?, &self.name)?.tools().await;
-        if matches!(listed, Err(Unlisted::Failed(_))) && !self.offer.is_empty() {
+        let mut listed =
+            Server::new(&self.added_to(workspace, granted)?, &self.name)?.tools().await;
+        if listed.is_err() && !self.is_remote() && !self.offer.is_empty() {
+            self.needs_offer = true;
             listed = Server::new(&self.added_to(workspace, true)?, &self.name)?.tools().await;
         }
         let is_taken = |name: &str| {
@@ -70,6 +86,11 @@ impl Candidate {
             self.entry["prefix"] = format!("{:.32}", normalize_name(&self.name)).into();
         }
         Ok(listed.map(Described::of_server))
+    }
+
+    /// Whether its tools may be pinned. Their descriptions could hold what it was not granted.
+    pub fn pins(&self, granted: bool) -> bool {
+        granted || !self.needs_offer
     }
 
     /// Its entry as YAML, without the grants on offer.
@@ -102,7 +123,7 @@ impl Candidate {
     ) -> Result<()> {
         let (added, exclusive) = (self.added_to(workspace, granted)?, workspace.exclusive()?);
         // The pin comes first, so that no other process pins what nobody has seen.
-        match shown {
+        match shown.filter(|_| self.pins(granted)) {
             Some(described) => pin(workspace, &exclusive, &self.name, described.pin(&self.name))?,
             None => {
                 drop(Lock::update(workspace, &exclusive, |pins| drop(pins.remove(&self.name)))?)

@@ -151,6 +151,7 @@ impl Server {
         limits: Limits,
     ) -> Result<Vec<String>, Stop> {
         let (layers, current_at) = (Arc::clone(&self.layers), self.current_at);
+        let earlier = std::mem::take(&mut self.written);
         let collected = off_thread(files, move |files| {
             let copies = layers.cache.run().join("copies");
             let mut snapshot = Snapshot::new(&copies, &limits);
@@ -159,6 +160,7 @@ impl Server {
                     "the server's changes cannot be read, so nothing was written: {error}"
                 ))
             })?;
+            snapshot.add_deletions(earlier, &layers.areas);
             let notes =
                 stage(Import::new(files, &layers.masks, current_at), &snapshot.scan, &limits)?;
             Ok((notes, snapshot.scan.changes))

@@ -3,6 +3,7 @@
 //! So each entry is opened from its folder's descriptor with no link followed, and each file is
 //! copied out of the program's reach before anything else looks at it.
 
+use std::collections::HashMap;
 use std::ffi::CStr;
 use std::fs::File;
 use std::io::{self, Read};
@@ -15,6 +16,7 @@ use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, fgetxattr, openat, statat
 
 use super::upper::{OPAQUE, Scan};
 use crate::Limits;
+use crate::files::export::Area;
 use crate::files::import::Left;
 
 const OPEN: OFlags =
@@ -39,6 +41,22 @@ impl<'a> Snapshot<'a> {
     /// Adds the layer `upper`, which stands for the folder `at`.
     pub(super) fn add(&mut self, upper: &Path, at: &GuestPath) -> io::Result<()> {
         self.add_folder(File::open(upper)?.as_fd(), at, false)
+    }
+
+    /// Adds what the layers held `earlier` and hold no longer. Only a lower layer's entry leaves a whiteout.
+    pub(super) fn add_deletions(&mut self, earlier: Vec<(GuestPath, Left)>, areas: &[Area]) {
+        let now: HashMap<_, _> =
+            self.scan.changes.iter().map(|(path, left)| (path, left)).collect();
+        let is_folder = |path: GuestPath| {
+            matches!(now.get(&path), Some(Left::Folder { .. }))
+                || areas.iter().any(|it| it.at == path)
+        };
+        let is_gone =
+            |path: &GuestPath| !now.contains_key(path) && path.parent().is_some_and(is_folder);
+        let gone: Vec<_> = earlier.into_iter().map(|(path, _)| path).filter(is_gone).collect();
+        if !self.scan.is_partial {
+            self.scan.changes.extend(gone.into_iter().map(|path| (path, Left::Deleted)));
+        }
     }
 
     /// A guest path has at most 128 names, which bounds the recursion.
