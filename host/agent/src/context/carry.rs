@@ -91,7 +91,7 @@ impl Context<'_> {
         // Attachments come last.
         let own = turns.len().saturating_sub(attached.len());
         let attached = attached.into_iter().map(|(call, text)| {
-            Message::Attachment(past_result(run, call, text, call.output().is_none()))
+            Message::Attachment(past_result(run, call, text, call.output().is_none()).into())
         });
         turns.into_iter().take(own).map(|turn| message(run, step, turn)).chain(attached).collect()
     }

@@ -121,7 +121,7 @@ pub(crate) enum Message {
         results: Vec<PastResult>,
     },
     /// What a path that the user named gave.
-    Attachment(PastResult),
+    Attachment(Box<PastResult>),
     /// Retrieved passages. With none left, the message is not shown.
     Reference {
         text: String,
@@ -133,7 +133,7 @@ impl Message {
     pub(crate) fn results(&self) -> &[PastResult] {
         match self {
             Self::Step { results, .. } => results,
-            Self::Attachment(result) => slice::from_ref(result),
+            Self::Attachment(result) => slice::from_ref(&**result),
             _ => &[],
         }
     }
@@ -141,7 +141,7 @@ impl Message {
     pub(super) fn results_mut(&mut self) -> &mut [PastResult] {
         match self {
             Self::Step { results, .. } => results,
-            Self::Attachment(result) => slice::from_mut(result),
+            Self::Attachment(result) => slice::from_mut(&mut **result),
             _ => &mut [],
         }
     }

@@ -7,6 +7,7 @@ mod local;
 mod remote;
 
 use anyhow::Result;
+use futures::future::{BoxFuture, FutureExt, TryFutureExt};
 use paddock_sandbox::runtime::Manifest;
 
 pub(crate) use self::changes::Changes;
@@ -48,14 +49,16 @@ impl Server {
     }
 
     /// Asks it for its tools. A local one has no network meanwhile, and its writes are dropped.
-    pub async fn tools(&self) -> Result<Manifest, Unlisted> {
+    ///
+    /// Boxed, or the futures that await it would nest past the compiler's limit, an embedder's too.
+    pub fn tools(&self) -> BoxFuture<'_, Result<Manifest, Unlisted>> {
         match self {
-            Self::Local(server) => server.tools().await.map_err(Unlisted::Failed),
-            Self::Remote(server) => {
+            Self::Local(server) => server.tools().map_err(Unlisted::Failed).boxed(),
+            Self::Remote(server) => Box::pin(async {
                 let (connection, manifest) = server.connect(None).await?;
                 connection.close().await;
                 Ok(manifest)
-            }
+            }),
         }
     }
 }
