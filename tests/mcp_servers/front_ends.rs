@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{ALLOW_CALLS, Remote, calling, local_entry, with_local};
 use crate::mcp::client::{Client, Generation};
 use crate::runs::assert_has;
-use crate::service::server::Server;
+use crate::service::Server;
 use crate::support::Workspace;
 
 #[test]

@@ -8,7 +8,7 @@ mod limits;
 mod page;
 mod puppet;
 mod runs;
-pub(crate) mod server;
+mod server;
 mod telemetry;
 mod webhook;
 
