@@ -23,7 +23,11 @@ export function call(call) {
   ];
   const detail = () => [
     section("Arguments", block(call.params)),
-    call.observation !== null && section(`What the ${call.caller === null ? "model" : "caller"} was told`, h("pre", "code", call.observation)),
+    call.observation !== null &&
+      section(
+        `What the ${call.caller === null ? "model" : "caller"} was told`,
+        h("pre", "code", call.observation),
+      ),
   ];
   return h(
     "div",
