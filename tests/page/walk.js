@@ -166,7 +166,9 @@ await armed(desk);
 await desk.getByLabel("Take notes/draft-1.md").uncheck();
 await desk.getByRole("button", { name: "Approve 1 of 2" }).click();
 await sees(desk, "taken", "Approved in part by");
-await fetch(`${url}/v1/runs/${review.run_id}?wait=120`, { headers: { Authorization: `Bearer ${tokens.run}` } });
+await fetch(`${url}/v1/runs/${review.run_id}?wait=120`, {
+  headers: { Authorization: `Bearer ${tokens.run}` },
+});
 
 // A token that starts runs gets a form, and no inbox.
 const starter = await open({});
