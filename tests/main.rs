@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "in a test's helpers, as in a test, a panic is the report")]
 
+mod apps;
 mod authoring;
 mod chat;
 mod circle;

@@ -3,11 +3,13 @@
 use serde_json::{Value, json};
 
 use super::{Stage, on_both};
+use crate::apps::streams;
 use crate::runs::{assert_has, column, post, probe};
 use crate::service::{Server, eventually, held, play, refund, write};
 
 on_both! {
     any_worker_serves_any_stream_and_any_diff,
+    text_reaches_any_worker_as_it_is_written,
     a_dead_workers_run_goes_on_and_sends_nothing_twice,
     an_effect_that_died_with_its_worker_is_unknown,
     a_worker_with_another_policy_takes_no_run_until_it_is_told_to,
@@ -40,6 +42,11 @@ fn any_worker_serves_any_stream_and_any_diff(Stage { workspace, .. }: &Stage) {
     let stored = workspace.run(["runs", "show", &id, "--events"]).json();
     assert_eq!(Value::from_iter(seen.into_iter().map(|event| event.data)), stored);
     assert_eq!(workspace.read("notes/a.md"), "new\n");
+}
+
+fn text_reaches_any_worker_as_it_is_written(Stage { cluster, .. }: &Stage) {
+    let store = cluster.as_ref().map(|it| format!("store: {}", it.url()));
+    streams::follow_on_two_workers(&store.unwrap_or_default());
 }
 
 fn a_dead_workers_run_goes_on_and_sends_nothing_twice(stage: &Stage) {

@@ -26,7 +26,12 @@ pub(crate) struct Global {
 impl Global {
     /// The config alone.
     pub(crate) fn workspace(&self) -> Result<Workspace> {
-        let config = self.config.clone().map(ConfigPath::File).unwrap_or_default();
+        self.workspace_or(ConfigPath::Nearest)
+    }
+
+    /// The same, with `otherwise` in place of the usual search.
+    fn workspace_or(&self, otherwise: ConfigPath) -> Result<Workspace> {
+        let config = self.config.clone().map_or(otherwise, ConfigPath::File);
         let environment = Environment { reporter: Arc::new(Terminal::default()), cache_dir: None };
         Workspace::open(&config, environment)
     }
@@ -38,7 +43,12 @@ impl Global {
 
     /// Everything that a run needs.
     pub(crate) async fn harness(&self) -> Result<Harness> {
-        let workspace = self.workspace()?;
+        self.harness_or(ConfigPath::Nearest).await
+    }
+
+    /// The same, with `otherwise` in place of the usual search.
+    pub(crate) async fn harness_or(&self, otherwise: ConfigPath) -> Result<Harness> {
+        let workspace = self.workspace_or(otherwise)?;
         logs::start(&workspace)?;
         Harness::builder().open_on(workspace).await
     }

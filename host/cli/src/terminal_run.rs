@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use crate::exit::Exit;
 use crate::prompt::Prompt;
 use crate::view::progress::Progress;
-use crate::view::report;
+use crate::view::{events, report};
 use crate::{footer, output};
 
 /// A run that has stopped.
@@ -41,6 +41,16 @@ impl Stopped {
 /// that is a terminal.
 pub(crate) async fn start(harness: &Harness, task: Prepared, stream: bool) -> Result<Stopped> {
     start_with(harness, task, stream, Prompt::if_attended(), Inbox::default()).await
+}
+
+/// The same, with its events on stdout, and nothing else.
+pub(crate) async fn start_with_events(harness: &Harness, task: Prepared) -> Result<Exit> {
+    let begin = |hooks| task.begin(events::printing(hooks));
+    let Stopped { run, .. } = drive(harness, false, Prompt::if_attended(), begin).await?;
+    events::end(&run);
+    let exit = report::conclude(&run);
+    report::advise(&run);
+    Ok(exit)
 }
 
 /// The same, with `prompt` for its asks, and with what a person adds meanwhile in `inbox`.

@@ -3,6 +3,7 @@
 //! This crate serves the `paddock` command, and may change in any release. To embed Paddock in a
 //! server of your own, use `paddock-harness`.
 
+pub mod acp;
 mod http;
 mod live;
 mod log;

@@ -16,8 +16,11 @@ pub(crate) const MIGRATIONS: [Migration; 2] = [
         sqlite: include_str!("sqlite/schema.sql"),
         postgres: include_str!("postgres/schema.sql"),
     },
-    // The tables stay. Version 0.1.0 would take the newer kinds of event for damage.
-    Migration { sqlite: "", postgres: "" },
+    // Version 0.1.0 would also take the newer kinds of event for damage.
+    Migration {
+        sqlite: include_str!("sqlite/drafts.sql"),
+        postgres: include_str!("postgres/drafts.sql"),
+    },
 ];
 
 pub(crate) fn newer_format(store: &dyn Display, found: usize) -> StoreError {

@@ -10,6 +10,7 @@ mod append;
 mod asks;
 mod damage;
 mod database;
+mod drafts;
 mod error;
 mod events;
 pub mod failpoint;
@@ -38,6 +39,7 @@ mod worker;
 
 pub use self::asks::Announcement;
 pub use self::database::Database;
+pub use self::drafts::Draft;
 pub use self::gate_state::RememberedAnswer;
 pub use self::hash::{call_hash, hash_of};
 pub use self::postgres::StoreUrl;

@@ -74,6 +74,9 @@ impl Context<'_> {
             (self.settings.require_evidence && self.run.finds_its_own_facts())
                 .then(|| say!("evidence/rules")),
         );
+        parts.extend(
+            self.run.start.output_schema.as_ref().map(|it| say!("output/rules", schema = it)),
+        );
         parts.extend(self.run.start.surroundings.as_ref().map(|it| self.surroundings(it)));
         parts.push(say!("context/date", date = self.run.started.strftime("%A, %Y-%m-%d")));
         parts.extend(self.run.overview.as_ref().map(|(files, folders)| {

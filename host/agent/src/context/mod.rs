@@ -189,7 +189,8 @@ impl<'a> Context<'a> {
         // The turns of a conversation start alike. Its name is none of the provider's business.
         let group = self.run.start.session.as_ref().unwrap_or(&self.run.id);
         let key = (!self.v1).then(|| hex::encode(&Sha256::digest(group)[..16]));
-        self.encoder.encode(&Prompt { system, tools: &fixed.tools, turns }, key.as_deref())
+        let prompt = Prompt { system, tools: &fixed.tools, turns };
+        self.encoder.encode_typed(&prompt, key.as_deref(), self.run.start.output_schema.as_ref())
     }
 
     /// What the run's own turn begins with.

@@ -10,6 +10,7 @@ use crate::context::{Context, Request};
 use crate::model::{Arguments, Model, ModelError, Next, Reply, Tokenizer, Usage};
 use crate::run::{BodyDelta, Ending, Event, Recovery, Run};
 use crate::store::{Durability, StoreError};
+use crate::tool::OutputSchema;
 
 /// How the warning of a cut prompt begins. A run gets it once.
 const LOST_PROMPT: &str = "the server counted";
@@ -91,7 +92,7 @@ impl<'a> RunLoop<'a> {
         let listener = if self.checks_answers() { &|_: &str| {} } else { self.listener };
         let answer = model.send(body, ordinal, tools, listener).await;
         log::model(recorder.id(), model.name(), sent.elapsed(), answer.as_ref());
-        let reply = match answer {
+        let mut reply = match answer {
             Ok(reply) => within_depth(reply),
             Err(error) => return Ok(Err(error)),
         };
@@ -105,6 +106,12 @@ impl<'a> RunLoop<'a> {
         }
         let usage = usage(&self.agent.tokenizer, &reply, our_count);
         let cost = model.cost_with_cache(usage, reply.cache);
+        if let Some(schema) = self.output_schema().filter(|_| reply.calls.is_empty())
+            && let Some(json) =
+                OutputSchema::new(&schema).ok().and_then(|it| it.normalize(&reply.text))
+        {
+            reply.text = json;
+        }
         recorder.record(Event::Replied { reply, usage, cost });
         recorder.save(Durability::Process).await?;
         Ok(Ok(()))

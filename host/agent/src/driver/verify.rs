@@ -6,6 +6,7 @@ use super::act::RunStop;
 use super::{RunLoop, evidence};
 use crate::prompts::say;
 use crate::run::{Ending, Event, Purpose, Run};
+use crate::tool::OutputSchema;
 use crate::validator::Checked;
 
 /// How often an answer is sent back before the run admits that it has none.
@@ -16,6 +17,10 @@ impl RunLoop<'_> {
     pub(super) fn checks_answers(&self) -> bool {
         self.agent.require_evidence
             || self.calls.gate.validators().iter().any(|it| it.check == Checked::Answer)
+    }
+
+    pub(super) fn output_schema(&self) -> Option<Value> {
+        self.calls.recorder.read(|run| run.start.output_schema.clone())
     }
 
     /// How the run ends on the answer that it has just got, or `None` if that is sent back.
@@ -29,10 +34,27 @@ impl RunLoop<'_> {
                 run.steps.iter().filter(|step| step.sent_back.is_some()).count(),
             )
         });
+        let typed = self.output_schema().map(|schema| {
+            OutputSchema::new(&schema)
+                .map_err(|why| format!("The output schema {why}."))?
+                .check(&answer)
+        });
+        if let Some(Err(flaw)) = typed {
+            recorder.record(Event::SentBack(flaw.clone()));
+            let error = format!(
+                "no answer fit the output schema; try a simpler one, or a stronger model. The last was told: {flaw}"
+            );
+            return Ok(
+                (earlier >= SECOND_CHANCES).then_some(Ending::Failed { error, fallback: None })
+            );
+        }
+        // The brackets and quotation marks of JSON cite and quote nothing.
+        let prose =
+            typed.as_ref().and_then(|it| it.as_ref().ok()).map_or_else(|| answer.clone(), texts);
         let required = self.agent.require_evidence && recorder.read(Run::finds_its_own_facts);
-        let admitted = evidence::admission(&answer).filter(|_| required);
+        let admitted = evidence::admission(&prose).filter(|_| required);
         let unfounded = (required && admitted.is_none())
-            .then(|| recorder.read(|run| evidence::flaw(run, &answer)))
+            .then(|| recorder.read(|run| evidence::flaw(run, &prose)))
             .flatten();
         let purpose = |validator: usize| Purpose::Answer(step, validator);
         let flaw = match &unfounded {
@@ -41,8 +63,10 @@ impl RunLoop<'_> {
                 self.calls.validate(Checked::Answer, None, purpose, &Value::Null, &answer).await?
             }
         };
-        let unanswered =
-            |missing: &str| Ending::Unanswered(say!("evidence/unanswered", missing = missing));
+        let unanswered = |missing: &str| match say!("evidence/unanswered", missing = missing) {
+            error if typed.is_some() => Ending::Failed { error, fallback: None },
+            words => Ending::Unanswered(words),
+        };
         let task = || recorder.read(|run| format!("{:.200}", run.start.goal.to_string().trim()));
         let Some(flaw) = flaw else {
             return Ok(Some(match admitted {
@@ -61,5 +85,15 @@ impl RunLoop<'_> {
                 fallback: Some(say!("endings/no-valid-answer")),
             }),
         })
+    }
+}
+
+/// Each text in `value`, on a line of its own.
+fn texts(value: &Value) -> String {
+    match value {
+        Value::String(text) => format!("{text}\n"),
+        Value::Array(items) => items.iter().map(texts).collect(),
+        Value::Object(fields) => fields.values().map(texts).collect(),
+        _ => String::new(),
     }
 }

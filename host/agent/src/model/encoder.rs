@@ -10,6 +10,7 @@ use super::conversation::Prompt;
 use super::discovery::Capacity;
 use super::history::Request;
 use super::settings::Settings;
+use super::structured::{self, Structured};
 use super::text::{self, Form, Schema};
 
 /// A model's API and all that goes into each of its requests.
@@ -45,8 +46,24 @@ impl Encoder {
 
     /// The body for `prompt`. With a `cache_key`, it asks to be cached for the requests that follow.
     pub(crate) fn encode(&self, prompt: &Prompt<'_>, cache_key: Option<&str>) -> Value {
+        self.encode_typed(prompt, cache_key, None)
+    }
+
+    /// The same, asking the server to hold an answer to the schema `output` where it can.
+    pub(crate) fn encode_typed(
+        &self,
+        prompt: &Prompt<'_>,
+        cache_key: Option<&str>,
+        output: Option<&Value>,
+    ) -> Value {
         let request = if self.native_tools {
-            Request::native(prompt, &self.settings)
+            let mut request = Request::native(prompt, &self.settings);
+            let sent = output
+                .and_then(|it| structured::for_server(it, self.codec, &self.settings, prompt));
+            if let Some(Structured { schema, is_strict }) = sent {
+                (request.reply_schema, request.is_loose) = (Some(schema), !is_strict);
+            }
+            request
         } else {
             text::request(prompt, self.form())
         };

@@ -21,6 +21,8 @@ pub(super) struct Request<'a> {
     pub messages: Vec<Message<'a>>,
     /// The JSON Schema that the reply must follow.
     pub reply_schema: Option<Value>,
+    /// Whether that schema is beyond the server's strict mode.
+    pub is_loose: bool,
     /// Groups the requests that start alike. `None` for one that no later request will extend.
     pub cache_key: Option<&'a str>,
 }
@@ -49,7 +51,14 @@ pub(super) struct Exchange<'a> {
 
 impl<'a> Request<'a> {
     pub(super) fn new(system: Cow<'a, str>, tools: &'a [ToolSpec]) -> Self {
-        Self { system, tools, messages: Vec::new(), reply_schema: None, cache_key: None }
+        Self {
+            system,
+            tools,
+            messages: Vec::new(),
+            reply_schema: None,
+            is_loose: false,
+            cache_key: None,
+        }
     }
 
     pub(super) fn native(prompt: &'a Prompt<'_>, settings: &Settings) -> Self {

@@ -29,6 +29,7 @@ mod settings;
 mod setup;
 mod sse;
 mod stream;
+mod structured;
 #[cfg(test)]
 mod tests;
 mod text;

@@ -149,6 +149,9 @@ pub struct Start {
     /// Data that came with the task, such as piped input. It is not the user's words.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input: Option<String>,
+    /// The JSON Schema that its answer must fit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_schema: Option<Value>,
     /// Groups runs whose sizes are comparable.
     pub kind: String,
     /// The conversation that it belongs to.

@@ -231,6 +231,12 @@ impl Run {
         }
     }
 
+    /// Its answer as a value, once it has finished, if it has an output schema.
+    pub fn output(&self) -> Option<Value> {
+        self.start.output_schema.as_ref().filter(|_| self.ending == Some(Ending::Finished))?;
+        serde_json::from_str(self.answer()?).ok()
+    }
+
     /// Why it failed, or which limit ended it.
     pub fn error(&self) -> Option<&str> {
         match self.ending.as_ref()? {

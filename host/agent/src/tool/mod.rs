@@ -4,6 +4,7 @@ mod bounds;
 mod effort;
 mod mismatch;
 mod normalize;
+mod output;
 mod quoted;
 mod schema;
 mod signature;
@@ -14,6 +15,8 @@ mod unquote;
 
 pub use mismatch::Mismatch;
 pub use normalize::normalize_name;
+#[doc(hidden)]
+pub use output::OutputSchema;
 #[doc(hidden)]
 pub use quoted::parse_quoted;
 pub use signature::{Signature, SignatureError};

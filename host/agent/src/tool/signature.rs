@@ -13,7 +13,7 @@ use super::{bounds, effort, normalize};
 
 const MAX_DESCRIPTION_BYTES: usize = 16 << 10;
 const MAX_REGEX_BYTES: usize = 1 << 20;
-const MAX_MISMATCHES: usize = 10;
+pub(super) const MAX_MISMATCHES: usize = 10;
 
 /// A tool whose description cannot be offered to a model.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -126,18 +126,18 @@ impl Signature {
     }
 
     fn validator(&self) -> Result<&Validator, &String> {
-        let build = || {
-            // This engine never backtracks, at the price of look-around and back-references.
-            let patterns = PatternOptions::regex().size_limit(MAX_REGEX_BYTES);
-            let options = jsonschema::options().offline().with_pattern_options(patterns);
-            // `format` is a note for the model in today's draft, and older drafts are read alike.
-            options
-                .should_validate_formats(false)
-                .build(self.schema())
-                .map_err(|error| mismatch::excerpt(&error.to_string()))
-        };
-        self.0.validator.get_or_init(build).as_ref()
+        // `format` is a note for the model in today's draft, and older drafts are read alike.
+        self.0.validator.get_or_init(|| compile(self.schema(), false)).as_ref()
     }
+}
+
+/// The validator of a schema that is within [`bounds`].
+pub(super) fn compile(schema: &Value, checks_formats: bool) -> Result<Validator, String> {
+    // This engine never backtracks, at the price of look-around and back-references.
+    let patterns = PatternOptions::regex().size_limit(MAX_REGEX_BYTES);
+    let options = jsonschema::options().offline().with_pattern_options(patterns);
+    let built = options.should_validate_formats(checks_formats).build(schema);
+    built.map_err(|error| mismatch::excerpt(&error.to_string()))
 }
 
 /// Models often write `null` for a field that they mean to leave out.

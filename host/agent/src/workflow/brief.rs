@@ -40,6 +40,11 @@ impl Brief<'_> {
             usual_tokens: None,
             ..root.start.clone()
         };
+        let answers_for_root = match (self.tree.route, role) {
+            (Route::Workflow { .. }, Role::Worker(job)) => job + 1 == self.tree.jobs().len(),
+            (_, role) => role == Role::Summary,
+        };
+        start.output_schema.take_if(|_| !answers_for_root);
         let own = match role {
             Role::Worker(_) | Role::Checker(_) => self
                 .tree

@@ -1,5 +1,6 @@
 //! One module for each command.
 
+mod acp;
 mod approvals;
 mod call;
 mod chat;
@@ -80,6 +81,8 @@ pub(crate) enum Command {
     Release(release::Args),
     /// Offer the tools to an MCP client, on stdin and stdout
     Mcp(mcp::Args),
+    /// Be the agent of an editor, over the Agent Client Protocol on stdin and stdout
+    Acp,
     /// Serve the HTTP API and the approval inbox, and drive their runs
     Serve(serve::Args),
     /// Make, list and revoke the service's tokens
@@ -97,7 +100,7 @@ pub(crate) enum Command {
 impl Command {
     /// Whether it may drive unrelated runs at once. One run is faster on one thread.
     pub(crate) fn needs_threads(&self) -> bool {
-        matches!(self, Self::Serve(_) | Self::Mcp(_) | Self::Eval(_) | Self::Skills(_))
+        matches!(self, Self::Serve(_) | Self::Mcp(_) | Self::Acp | Self::Eval(_) | Self::Skills(_))
     }
 
     /// Carries the command out.
@@ -120,6 +123,7 @@ impl Command {
             Self::Eval(args) => eval::run(args, global).await,
             Self::Release(args) => release::run(args, global).await,
             Self::Mcp(args) => mcp::run(args, global).await,
+            Self::Acp => acp::run(global).await,
             Self::Serve(args) => serve::run(args, global).await,
             Self::Tokens(args) => tokens::run(args, global).await,
             Self::Index(args) => index::run(args, global).await,

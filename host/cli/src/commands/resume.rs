@@ -24,7 +24,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
     if run.status() == Status::Finished {
         return Ok(report::print(&run, global.json, false));
     }
-    let stopped =
-        terminal_run::resume(&harness, run, &args.model.overrides(), !global.json).await?;
+    let streams = !global.json && run.start.output_schema.is_none();
+    let stopped = terminal_run::resume(&harness, run, &args.model.overrides(), streams).await?;
     Ok(stopped.report(global.json))
 }

@@ -1,16 +1,22 @@
 //! `paddock run`
 
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 use paddock_harness::config::MemoryKind;
 use paddock_harness::error::usage;
 use paddock_harness::text::{inert_line, without_bom};
-use paddock_harness::{Harness, Review, Task};
+use paddock_harness::{Harness, Review, Task, disk};
+use serde_json::Value;
 
 use super::options::{ModelFlags, Vars, review_mode};
 use crate::args::Global;
 use crate::exit::Exit;
 use crate::piped::StdinFlags;
 use crate::{output, terminal_run};
+
+const MAX_SCHEMA_BYTES: u64 = 1 << 20;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -20,6 +26,12 @@ pub(crate) struct Args {
     flags: TaskFlags,
     #[command(flatten)]
     stdin: StdinFlags,
+    /// Have the answer be JSON that fits the JSON Schema in this file
+    #[arg(long, value_name = "FILE")]
+    output_schema: Option<PathBuf>,
+    /// Print the text, calls, results and asks as they come, as JSON lines
+    #[arg(long, conflicts_with = "json")]
+    events: bool,
 }
 
 /// What all the turns of a conversation have in common.
@@ -53,7 +65,9 @@ pub(crate) struct TaskFlags {
     review: Option<Review>,
 }
 
-pub(crate) async fn run(Args { task, mut flags, stdin }: Args, global: &Global) -> Result<Exit> {
+pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
+    let Args { task, mut flags, stdin, output_schema, events } = args;
+    let schema = output_schema.as_deref().map(read_schema).transpose()?;
     let is_on_stdin = task == "-";
     let task = match task.as_str() {
         "-" if stdin.wait => {
@@ -64,7 +78,7 @@ pub(crate) async fn run(Args { task, mut flags, stdin }: Args, global: &Global) 
         _ => task,
     };
     let task = without_bom(&task);
-    Task::new(task).check()?;
+    Task::new(task).with_output_schema(schema.clone()).check()?;
     let harness = global.harness().await?;
     if flags.session.is_some() && harness.workspace().config.memory.kind == MemoryKind::InMemory {
         output::warn(
@@ -73,8 +87,22 @@ pub(crate) async fn run(Args { task, mut flags, stdin }: Args, global: &Global) 
     }
     flags.choose_session(&harness).await?;
     let input = if is_on_stdin { None } else { stdin.read()? };
-    let task = harness.prepare(flags.task(task).with_input(input)).await?;
-    Ok(terminal_run::start(&harness, task, !global.json).await?.report(global.json))
+    let streams = !global.json && schema.is_none();
+    let task =
+        harness.prepare(flags.task(task).with_input(input).with_output_schema(schema)).await?;
+    if events {
+        return terminal_run::start_with_events(&harness, task).await;
+    }
+    Ok(terminal_run::start(&harness, task, streams).await?.report(global.json))
+}
+
+fn read_schema(file: &Path) -> Result<Value> {
+    let refuse = |cause: &dyn Display| {
+        usage(format!("cannot read the output schema {}: {cause}", file.display()))
+    };
+    let text = disk::read_text(file, MAX_SCHEMA_BYTES).map_err(|cause| refuse(&cause))?;
+    serde_json::from_str(without_bom(&text))
+        .map_err(|cause| refuse(&format!("it is not JSON: {cause}")))
 }
 
 impl TaskFlags {

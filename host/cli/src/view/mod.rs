@@ -2,6 +2,7 @@
 
 pub(crate) mod diff;
 pub(crate) mod eval;
+pub(crate) mod events;
 mod markdown;
 mod pager;
 pub(crate) mod progress;

@@ -21,6 +21,8 @@ pub(crate) fn print_result(run: &Run, json: bool, streamed: bool) -> Exit {
     let last_reply = run.steps.last().map(|step| step.reply.text.as_str());
     if json {
         output::print_json(&Report::of(run));
+    } else if run.start.output_schema.is_some() {
+        run.output().iter().for_each(output::print_json);
     } else if let Some(answer) =
         run.answer().filter(|answer| !(streamed && last_reply == Some(answer)))
     {
@@ -30,6 +32,11 @@ pub(crate) fn print_result(run: &Run, json: bool, streamed: bool) -> Exit {
             output::print(&inert(answer));
         }
     }
+    conclude(run)
+}
+
+/// Says on stderr what went wrong, if anything did.
+pub(crate) fn conclude(run: &Run) -> Exit {
     if let Some(error) = run.error() {
         output::error(error.strip_prefix("Error: ").unwrap_or(error));
     }

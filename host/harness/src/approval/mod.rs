@@ -13,4 +13,4 @@ pub(crate) use self::answerable::check_answerable;
 pub use self::approvers::Approvers;
 pub(crate) use self::diffs::Diffs;
 pub(crate) use self::selection::{ends, select};
-pub use self::view::{ApprovalView, RequestView, Style};
+pub use self::view::{ApprovalView, Contents, RequestView, Style};

@@ -99,6 +99,13 @@ pub struct RequestView {
     pub binary: bool,
 }
 
+/// One change, with the content that its path has and would have.
+pub struct Contents {
+    pub change: Change,
+    pub old: Option<Vec<u8>>,
+    pub new: Option<Vec<u8>>,
+}
+
 /// How a front end decorates the parts of an ask. Each is given text that is already inert.
 #[derive(Clone, Copy)]
 pub struct Style {
@@ -132,6 +139,20 @@ impl ApprovalView {
             return Ok(Self::new(id, ask, None));
         };
         Ok(Self::new(id, ask, Some(StagedDiff::of(id, recorder.blob(&blob).await?).await?)))
+    }
+
+    /// What an ask of a run that this process drives would change, with each path's old and new content.
+    #[doc(hidden)]
+    pub async fn contents(recorder: &Recorder, ask: &Ask) -> Result<Vec<Contents>, StoreError> {
+        let Some(blob) = recorder.read(|run| staged_blob(run, ask)) else { return Ok(Vec::new()) };
+        with_changes(recorder.id(), recorder.blob(&blob).await?, |changes| {
+            let owned = |bytes: Option<&[u8]>| bytes.map(<[u8]>::to_vec);
+            changes
+                .contents()
+                .map(|(change, old, new)| Contents { change, old: owned(old), new: owned(new) })
+                .collect()
+        })
+        .await
     }
 
     fn new(run_id: &str, ask: &Ask, diff: Option<Arc<StagedDiff>>) -> Self {

@@ -23,6 +23,8 @@ pub struct ServeConfig {
     pub max_body_kb: usize,
     /// Requests with one token.
     pub requests_per_minute: u32,
+    /// How many requests without a valid token one address may make in a minute.
+    pub unauthorized_per_minute: u32,
     /// Open streams and held requests of one token.
     pub max_streams: usize,
     /// Open connections.
@@ -44,6 +46,7 @@ impl Default for ServeConfig {
             max_queued: 10_000,
             max_body_kb: 256,
             requests_per_minute: 6000,
+            unauthorized_per_minute: 120,
             max_streams: 1000,
             max_connections: 4096,
             client_timeout_seconds: 30,
@@ -76,6 +79,11 @@ impl ServeConfig {
         section.range("max_queued", Some(self.max_queued), 1..=MANY);
         section.range("max_body_kb", Some(self.max_body_kb), 1..=16_384);
         section.range("requests_per_minute", Some(self.requests_per_minute), 1..=100_000_000);
+        section.range(
+            "unauthorized_per_minute",
+            Some(self.unauthorized_per_minute),
+            1..=100_000_000,
+        );
         section.range("max_streams", Some(self.max_streams), 1..=MANY);
         section.range("max_connections", Some(self.max_connections), 1..=MANY);
         section.range("client_timeout_seconds", Some(self.client_timeout_seconds), 1..=3600);

@@ -55,9 +55,10 @@ impl Harness {
     }
 
     async fn start_of(&self, task: Task, agent: &Agent) -> anyhow::Result<Start> {
-        let Task { goal, input, mode, session, vars, skills, overrides, .. } = task;
+        let Task { goal, input, output_schema, mode, session, vars, skills, overrides, .. } = task;
         let (words, project) = (goal.to_string(), self.workspace().config.project.as_deref());
         let mut start = Start::new(goal, "");
+        start.output_schema = output_schema;
         if let Some(name) = &session {
             self.inherit(&mut start, &self.stored_turns(name).await?, agent).await?;
         }

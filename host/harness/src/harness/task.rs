@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use paddock_agent::run::{Goal, Review};
 use paddock_agent::too_deep;
+use paddock_agent::tool::OutputSchema;
 use paddock_policy::Marks;
+use schemars::{JsonSchema, schema_for};
 use serde_json::Value;
 
 use crate::error::Error;
@@ -18,6 +20,7 @@ pub type ModelOverrides = BTreeMap<String, String>;
 pub struct Task {
     pub(super) goal: Goal,
     pub(super) input: Option<String>,
+    pub(super) output_schema: Option<Value>,
     pub(super) mode: Mode,
     pub(super) session: Option<String>,
     pub(super) vars: BTreeMap<String, String>,
@@ -59,6 +62,16 @@ impl Task {
     /// words, and makes the run untrusted and private.
     pub fn input(self, text: impl Into<String>) -> Self {
         Self { input: Some(text.into()), ..self }
+    }
+
+    /// Has the answer be a JSON value that fits this JSON Schema. It is then the report's `output`.
+    pub fn output_schema(self, schema: Value) -> Self {
+        Self { output_schema: Some(schema), ..self }
+    }
+
+    /// Has the answer be a `T`, which [`Report::output_as`](crate::Report::output_as) gives.
+    pub fn output<T: JsonSchema>(self) -> Self {
+        self.output_schema(schema_for!(T).to_value())
     }
 
     /// Makes it the next turn of the conversation `name`, or the first.
@@ -116,6 +129,10 @@ impl Task {
         Self { input, ..self }
     }
 
+    pub fn with_output_schema(self, output_schema: Option<Value>) -> Self {
+        Self { output_schema, ..self }
+    }
+
     pub fn with_vars(self, vars: BTreeMap<String, String>) -> Self {
         Self { vars, ..self }
     }
@@ -147,7 +164,11 @@ impl Task {
 
     /// Refuses what no workspace could run. A front end may ask before it opens one.
     pub fn check(&self) -> Result<(), Error> {
+        if let Some(Err(why)) = self.output_schema.as_ref().map(OutputSchema::new) {
+            return Err(Error::Invalid(format!("the output schema {why}")));
+        }
         let needs_model = self.session.is_some()
+            || self.output_schema.is_some()
             || self.input.is_some()
             || self.skills.is_some()
             || !self.overrides.is_empty()
@@ -163,7 +184,7 @@ impl Task {
                 "the arguments are nested more than 64 levels deep"
             }
             Goal::Call { .. } if needs_model => {
-                "a call has no model, so it takes no input, session, skill, workflow or plan; use a task"
+                "a call has no model, so it takes no input, output schema, session, skill, workflow or plan; use a task"
             }
             Goal::Call { .. } if self.review == Some(Review::End) => {
                 "a call's changes are asked about at once, so it takes no review at the end"

@@ -4,6 +4,7 @@ pub mod call;
 pub mod plugin;
 pub mod plugin_line;
 pub mod report;
+pub mod stream;
 pub mod timeline;
 pub mod tool;
 pub mod touched;

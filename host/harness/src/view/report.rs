@@ -2,11 +2,13 @@
 
 use paddock_agent::run::{Ask, Call, CallStatus, Run};
 use paddock_store::RunStatus;
+use serde::de::DeserializeOwned;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::call::{arguments, call_status, refusal};
+use crate::error::Error;
 
 /// How a run stands. A workflow or a plan counts with all its children.
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -19,6 +21,9 @@ pub struct Report {
     pub status: RunStatus,
     /// What to tell the user, once there is something.
     pub final_answer: Option<String>,
+    /// The answer as a value that fits the task's output schema, once the run has finished.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<Value>,
     /// Why it failed, or which limit ended it.
     pub error: Option<String>,
     /// The asks that it waits for. In JSON, their ids.
@@ -57,6 +62,18 @@ pub struct ToolCall {
 }
 
 impl Report {
+    /// Its [`output`](Self::output) as a `T`. It is an error if the run has not finished with one.
+    pub fn output_as<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        let Self { run_id, status, .. } = self;
+        let output = self.output.as_ref().ok_or_else(|| match &self.error {
+            Some(error) => Error::Failed(format!("run {run_id} has no output: {error}")),
+            None => Error::Invalid(format!("run {run_id} is {status}, and has no output; it must finish, on a task with an output schema")),
+        })?;
+        T::deserialize(output).map_err(|cause| {
+            Error::Invalid(format!("the output of run {run_id} is of another type: {cause}"))
+        })
+    }
+
     /// The report of `run`, going by its events alone.
     #[doc(hidden)]
     pub fn of(run: &Run) -> Self {
@@ -71,6 +88,7 @@ impl Report {
             run_id: run.id.clone(),
             status: run.status().into(),
             final_answer: run.answer().map(str::to_owned),
+            output: run.output(),
             error: run.error().map(str::to_owned),
             approvals: run.tree().flat_map(Run::open_approvals).map(|it| it.ask.clone()).collect(),
             tool_calls: asked_for.map(tool_call).collect(),

@@ -24,6 +24,8 @@ pub enum ConfigPath {
     /// Without any, the defaults apply in the current folder.
     #[default]
     Nearest,
+    /// The same, for a user who is in this folder.
+    NearestTo(PathBuf),
     /// This file, which must exist. Its folder is the workspace.
     File(PathBuf),
     /// The `paddock.yaml` in this folder. Without one, the defaults apply.
@@ -47,6 +49,10 @@ impl Source {
         let here = env::current_dir().ok();
         let (path, is_optional, is_found, current_folder) = match config {
             ConfigPath::Nearest => (nearest(here.as_deref()), true, true, here),
+            // Joining a path that was found above gives that path.
+            ConfigPath::NearestTo(folder) => {
+                (folder.join(nearest(Some(folder))), true, true, Some(folder.clone()))
+            }
             ConfigPath::File(file) => (file.clone(), false, false, here),
             ConfigPath::InFolder(folder) => (folder.join(CONFIG_FILE), true, false, None),
         };

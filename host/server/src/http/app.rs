@@ -13,6 +13,7 @@ use paddock_harness::harness::ModelOverrides;
 use paddock_store::{Database, Summary};
 use tokio_util::sync::CancellationToken;
 
+use super::drafts::Drafts;
 use super::metrics::Metrics;
 use super::quota::Quotas;
 use super::setup::{Adoption, Setups};
@@ -29,6 +30,7 @@ pub(crate) struct Shared {
     pub(super) setups: Setups,
     pub(super) log: Log,
     pub(super) quotas: Quotas,
+    pub(super) drafts: Drafts,
     pub(super) metrics: Metrics,
     pub(super) traces: Option<Traces>,
     /// How many runs this process drives.
@@ -65,8 +67,8 @@ impl App {
             store: harness.store().clone(),
             log: Log::new(&harness),
             setups: Setups::new(harness, adoption),
-
             quotas: Quotas::default(),
+            drafts: Drafts::default(),
             metrics: Metrics::new(),
             traces: Traces::from_env()?,
             running: AtomicUsize::new(0),

@@ -1,5 +1,7 @@
 //! Who is calling, and what their token's role allows.
 
+use std::net::IpAddr;
+
 use axum::Json;
 use axum::extract::{FromRequestParts, Request, State};
 use axum::http::header::AUTHORIZATION;
@@ -25,6 +27,10 @@ pub(crate) struct Caller {
     #[serde(skip)]
     hash: String,
 }
+
+/// The address that a request comes from.
+#[derive(Clone, Copy)]
+pub(super) struct Peer(pub IpAddr);
 
 /// A caller who sees everything.
 pub(crate) struct Reader(pub Caller);
@@ -77,7 +83,10 @@ impl FromRequestParts<App> for Caller {
         }
         let refuse = |cause: &str| {
             let cure = "send `Authorization: Bearer TOKEN` with one from `paddock tokens create`";
-            ApiError::new(Code::Unauthorized, format!("{cause}; {cure}"))
+            let most = app.setting(|it| it.unauthorized_per_minute);
+            let limited =
+                parts.extensions.get().and_then(|Peer(at)| app.quotas.stranger(*at, most).err());
+            limited.unwrap_or_else(|| ApiError::new(Code::Unauthorized, format!("{cause}; {cure}")))
         };
         let secret = bearer(parts).ok_or_else(|| refuse("this needs a token"))?;
         let hash = tokens::hash(secret);

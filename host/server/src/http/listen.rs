@@ -23,6 +23,7 @@ use tokio::time::{Sleep, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::app::App;
+use super::auth::Peer;
 use super::error::ApiError;
 use super::guard::ReachedAt;
 
@@ -105,9 +106,11 @@ async fn serve_connection(
     end: CancellationToken,
 ) {
     let Ok(own) = stream.set_nodelay(true).and_then(|()| stream.local_addr()) else { return };
+    let Ok(peer) = stream.peer_addr() else { return };
     let router = TowerToHyperService::new(router);
     let service = service_fn(move |mut request: hyper::Request<Incoming>| {
         request.extensions_mut().insert(ReachedAt(own.ip()));
+        request.extensions_mut().insert(Peer(peer.ip()));
         router.call(request)
     });
     let mut connection = pin!(

@@ -6,6 +6,7 @@
 mod app;
 mod approvals;
 mod auth;
+mod drafts;
 mod error;
 mod extract;
 mod guard;
@@ -76,8 +77,13 @@ impl Server {
         });
         // A burst of connections must not hold up claims, so each has a task of its own.
         let http = tokio::spawn(listen::accept(listener, router::of(&app), app.clone()));
-        let background =
-            async { tokio::join!(app.setups.keep_up(&app.log), webhook::deliver(&app)) };
+        let background = async {
+            tokio::join!(
+                app.setups.keep_up(&app.log),
+                webhook::deliver(&app),
+                app.drafts.share(app.store(), &app.log)
+            )
+        };
         tokio::select! {
             worked = tokio::spawn(worker::work(app.clone())) => worked?,
             _ = background => {}

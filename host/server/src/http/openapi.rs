@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use axum::routing::get;
 use axum::{Json, Router};
+use paddock_harness::view::stream::StreamEvent;
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{self, Content, Ref, ResponseBuilder};
@@ -17,7 +18,7 @@ const SCHEME: &str = "token";
 #[derive(OpenApi)]
 #[openapi(
     info(title = "Paddock", description = "Start agent runs, follow them, and answer their asks."),
-    components(schemas(ErrorBody))
+    components(schemas(ErrorBody, StreamEvent))
 )]
 struct Frame;
 

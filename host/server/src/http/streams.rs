@@ -1,14 +1,13 @@
 //! Server-sent events. They are read from the store, so any worker can serve any stream.
 
 use std::collections::VecDeque;
-use std::convert::Infallible;
 use std::time::Duration;
 
 use axum::extract::State;
 use axum::http::HeaderMap;
-use axum::response::sse::{Event, KeepAlive, Sse};
-use axum::response::{IntoResponse, Response};
-use futures::{Stream, StreamExt, stream};
+use axum::response::Response;
+use axum::response::sse::Event;
+use futures::{StreamExt, stream};
 use paddock_agent::StoreError;
 use paddock_agent::run::Record;
 use paddock_store::RunStatus;
@@ -22,7 +21,7 @@ use super::auth::{Caller, Reader};
 use super::error::ApiError;
 use super::extract::Path;
 use super::runs::RunView;
-use super::subscription::Subscription;
+use super::subscription::{Subscription, respond};
 
 /// How many events are read at once.
 const BATCH: usize = 64;
@@ -148,10 +147,4 @@ async fn follow_changes(
     });
     let notices = stream::iter([()]).chain(later);
     Ok(respond(notices.map(|()| Event::default().event("change").data("{}"))))
-}
-
-fn respond(events: impl Stream<Item = Event> + Send + 'static) -> Response {
-    let events = Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default());
-    // Without this, nginx holds events back until its buffer is full.
-    ([("x-accel-buffering", "no")], events).into_response()
 }

@@ -1,7 +1,11 @@
 //! Waiting for the store to change, on behalf of a stream or a held request.
 
+use std::convert::Infallible;
 use std::time::Duration;
 
+use axum::response::sse::{Event, KeepAlive, Sse};
+use axum::response::{IntoResponse, Response};
+use futures::{Stream, StreamExt};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
@@ -49,7 +53,18 @@ impl Subscription {
         if self.token_checked.elapsed() < TOKEN_CHECK {
             return true;
         }
+        // Dropping the future meanwhile must lose neither the check nor the change.
+        self.changes.mark_changed();
+        let holds = self.caller.is_still_valid(&self.app).await;
+        self.changes.mark_unchanged();
         self.token_checked = Instant::now();
-        self.caller.is_still_valid(&self.app).await
+        holds
     }
+}
+
+/// The reply that sends `events`.
+pub(super) fn respond(events: impl Stream<Item = Event> + Send + 'static) -> Response {
+    let events = Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default());
+    // Without this, nginx holds events back until its buffer is full.
+    ([("x-accel-buffering", "no")], events).into_response()
 }

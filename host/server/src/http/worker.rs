@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use paddock_agent::StoreError;
+use paddock_agent::run::Event;
 use paddock_harness::harness::RunHooks;
 use paddock_harness::text::counted;
 use paddock_harness::{Error, Harness};
-use paddock_store::Claim;
+use paddock_store::{Claim, Draft};
 use tokio::task::{JoinError, JoinSet};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -154,9 +155,14 @@ async fn drive(
     claim: Claim,
     handover: Arc<Handover>,
 ) -> Result<(), Error> {
-    let app = app.clone();
+    let draft = app.drafts.list(&claim.run.id);
+    let (app, asked, writing) = (app.clone(), draft.writer.clone(), draft.writer.clone());
     let hooks = RunHooks {
+        listener: Arc::new(move |piece| writing.send_modify(|draft| draft.text.push_str(piece))),
         observer: Arc::new(move |run, event| {
+            if matches!(event, Event::Requested { .. }) && run.start.parent.is_none() {
+                asked.send_replace(Draft { request: run.events, text: String::new() });
+            }
             handover.observe(run, event);
             app.observe(run, event);
         }),

@@ -52,7 +52,7 @@ pub(super) fn encode(request: &Request<'_>, settings: &Settings) -> Value {
     });
     let format = request.reply_schema.as_ref().map(|schema| {
         let mut named = json!({ "name": "reply", "schema": schema });
-        if settings.strict_schemas {
+        if settings.strict_schemas && !request.is_loose {
             named["strict"] = true.into();
         }
         json!({ "type": "json_schema", "json_schema": named })

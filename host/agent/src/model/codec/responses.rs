@@ -38,7 +38,7 @@ pub(super) fn encode(request: &Request<'_>, settings: &Settings) -> Value {
         })
     });
     let format = request.reply_schema.as_ref().map(
-        |schema| json!({ "format": { "type": "json_schema", "name": "reply", "schema": schema, "strict": settings.strict_schemas } }),
+        |schema| json!({ "format": { "type": "json_schema", "name": "reply", "schema": schema, "strict": settings.strict_schemas && !request.is_loose } }),
     );
     let encrypted = settings.quirks.encrypted_reasoning != Some(false);
     let mut body = json!({

@@ -1,6 +1,7 @@
 //! `/v1/runs`
 
 mod start;
+mod stream;
 mod timeline;
 mod view;
 
@@ -37,6 +38,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(start::start_run, list_runs))
         .routes(routes!(show_run))
+        .routes(routes!(stream::stream_run))
         .routes(routes!(cancel_run))
         .routes(routes!(resume_run))
         .routes(routes!(timeline::show_timeline))

@@ -12,7 +12,7 @@ use paddock_harness::config::MemoryKind;
 use paddock_harness::{Error, Harness, Review, Task};
 use paddock_store::{Enqueued, Idempotency, Role, Submission, hash_of};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::WaitQuery;
@@ -52,6 +52,10 @@ pub(super) struct NewRun {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>, pattern = "^(each|end)$")]
     review: Option<Review>,
+    /// A JSON Schema that the answer must fit. The value is then the run's `output`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<BTreeMap<String, Value>>)]
+    output_schema: Option<Value>,
 }
 
 /// Start a run, or the next turn of a session
@@ -153,12 +157,13 @@ impl NewRun {
                 "with `memory.type: in-memory` the server keeps no sessions; leave out `session`",
             ));
         }
-        let Self { task, session, vars, workflow, plan, skills, review } = self;
+        let Self { task, session, vars, workflow, plan, skills, review, output_schema } = self;
         let task = Task::new(task)
             .with_session(session)
             .with_vars(vars)
             .with_skills(skills)
             .with_review(review)
+            .with_output_schema(output_schema)
             .with_workflow_or_plan(workflow, plan);
         match harness.prepare(task).await {
             Ok(prepared) => Ok(prepared.start),

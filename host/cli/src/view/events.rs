@@ -1,0 +1,36 @@
+//! `--events`: the API's stream, as JSON lines on stdout.
+
+use std::sync::Arc;
+
+use paddock_agent::run::Run;
+use paddock_harness::Report;
+use paddock_harness::harness::RunHooks;
+use paddock_harness::text::inert_json;
+use paddock_harness::view::stream::{Stream, StreamEvent};
+use parking_lot::Mutex;
+use serde_json::json;
+
+use crate::output;
+
+/// `hooks`, which then also print each event.
+pub(crate) fn printing(hooks: RunHooks) -> RunHooks {
+    let (stream, observer) = (Arc::new(Mutex::new(Stream::default())), hooks.observer);
+    let pieces = Arc::clone(&stream);
+    RunHooks {
+        observer: Arc::new(move |run, event| {
+            observer(run, event);
+            stream.lock().observe(run, event).iter().for_each(print);
+        }),
+        listener: Arc::new(move |piece| print(&pieces.lock().append(piece))),
+        ..hooks
+    }
+}
+
+/// Prints the last event.
+pub(crate) fn end(run: &Run) {
+    print(&StreamEvent::End { run: Report::of(run).into() });
+}
+
+fn print(event: &StreamEvent) {
+    output::print(&inert_json(&json!(event).to_string()));
+}
