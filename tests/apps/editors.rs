@@ -234,3 +234,23 @@ async fn the_editors_mcp_servers_are_not_started() {
     .await;
     assert!(!workspace.has("started"));
 }
+
+#[tokio::test]
+async fn a_nested_calls_ask_is_put_on_that_call_and_names_its_file() {
+    let command = r#"write_file '{"path": "notes/a.md", "content": "new"}'"#;
+    let replies = json!([{ "tool": "run_shell", "args": { "command": command } }, "Done."]);
+    let config = "plugins: { files: { write: [notes] }, shell: { calls: [write_file] } }";
+    let workspace = with_script(replies, config).file("notes/a.md", "old");
+    let seen = edit(&workspace, None, async |editor| {
+        assert_eq!(editor.say(&editor.begin().await, "Go").await, StopReason::EndTurn);
+    })
+    .await;
+    let asked = &seen.asks[0]["toolCall"];
+    let updates: Vec<_> =
+        seen.updates.iter().filter(|it| it["toolCallId"] == asked["toolCallId"]).collect();
+    assert_eq!(
+        (&updates[0]["title"], &updates[updates.len() - 1]["status"]),
+        (&json!("`write_file notes/a.md`"), &json!("pending"))
+    );
+    assert_has(&asked["content"][0], "Writes notes/a.md");
+}

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::{in_pieces, unfinished};
 use crate::model_server::{ModelServer, Response};
 use crate::runs::{column, with_script, with_server};
-use crate::service::{Client, SHOP, Server, refund};
-use crate::support::{Stub, Workspace};
+use crate::service::{Client, SHOP, Server, eventually, refund};
+use crate::support::{Outcome, Stub, Workspace};
 
 fn stream(client: &Client, run: &str) -> impl Iterator<Item = Value> + use<> {
     client.get(&format!("/v1/runs/{run}/stream")).is(200).events().map(|event| {
@@ -17,7 +17,10 @@ fn stream(client: &Client, run: &str) -> impl Iterator<Item = Value> + use<> {
 
 /// The events that `run --events` prints.
 fn printed(workspace: &Workspace, flags: &[&str]) -> Vec<Value> {
-    let outcome = workspace.run([&["run", "Go", "--events"], flags].concat());
+    lines(&workspace.run([&["run", "Go", "--events"], flags].concat()))
+}
+
+fn lines(outcome: &Outcome) -> Vec<Value> {
     outcome.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
@@ -73,6 +76,12 @@ pub(crate) fn follow_on_two_workers(store: &str) {
     for stream in streams {
         assert_eq!(outline(&stream.collect::<Vec<_>>()), ["withdrawn", "end"]);
     }
+    if store.is_empty() {
+        let file = rusqlite::Connection::open(workspace.path(".paddock/store.db")).unwrap();
+        let left =
+            || file.query_row("SELECT count(*) FROM drafts", [], |row| row.get::<_, i64>(0)).ok();
+        eventually("the draft is deleted", || left().filter(|rows| *rows == 0));
+    }
     other.runner.post(&format!("/v1/runs/{run}/resume"), json!({})).is(202);
     other.runner.until(&run, "finished");
     assert_eq!(
@@ -83,7 +92,7 @@ pub(crate) fn follow_on_two_workers(store: &str) {
 
 #[test]
 fn a_retried_answer_is_withdrawn() {
-    let model = ModelServer::start([unfinished("We open"), in_pieces(&["At", " nine."])]);
+    let model = ModelServer::start([unfinished("We open"), in_pieces(&["\n\nAt", " nine.\n"])]);
     let workspace = Workspace::new().config(&model.config("retries: 1"));
     assert_eq!(
         outline(&printed(&workspace, &[])),
@@ -150,4 +159,44 @@ fn requests_without_a_valid_token_have_a_limit_that_spares_the_others() {
     refusal.refuses(429, "without a valid token");
     server.runner.get("/v1/me").is(200);
     server.stranger.get("/healthz").is(200);
+}
+
+#[test]
+fn neither_a_withheld_result_nor_an_unchecked_remark_is_streamed() {
+    let call = json!({ "index": 0, "id": "a", "function": { "name": "calculate", "arguments": r#"{"expression": "6*7"}"# } });
+    let remark = Response::deltas(
+        [json!({ "content": "It is 42." }), json!({ "tool_calls": [call] })],
+        "tool_calls",
+    );
+    let model = ModelServer::start([remark, Response::error(400, "Enough.")]);
+    let schema = r#"{"type":"object","properties":{"text":{}},"required":["text"]}"#;
+    let check = Stub::answering("false").tool("scan_text", "Checks a text.").schema(schema);
+    let validators = "validators: [{ check: answer, with: scan_text }, { check: result, tool: calculate, with: scan_text }]";
+    let workspace = with_server(&model, &format!("plugins: {{ calc: }}\n{validators}"));
+    let events = printed(&workspace.file("plugins/check.wasm", check.wasm()), &[]);
+    assert_eq!(outline(&events), ["start", "call", "result", "end"]);
+    assert!(
+        events[2]["status"] == "error" && !events[2]["text"].as_str().unwrap().contains("42"),
+        "{events:?}"
+    );
+}
+
+#[test]
+fn an_answer_that_was_cut_short_stands() {
+    let model = ModelServer::start([Response::deltas([json!({ "content": "We open" })], "length")]);
+    assert_eq!(outline(&printed(&with_server(&model, ""), &[])), ["start", "We open", "end"]);
+}
+
+#[test]
+fn a_resumed_run_prints_its_earlier_events_first() {
+    let workspace = with_script(json!([refund(), "Refunded."]), SHOP).orders();
+    assert_eq!(outline(&printed(&workspace, &[])), ["start", "call", "ask", "end"]);
+    workspace.answer(&["approve"]);
+    for _ in 0..2 {
+        let events = lines(&workspace.run(["resume", "last", "--events"]).succeeds());
+        assert_eq!(
+            outline(&events),
+            ["start", "call", "ask", "answered", "result", "Refunded.", "end"]
+        );
+    }
 }

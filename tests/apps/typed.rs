@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use super::{ORDER, order_schema};
 use crate::model_server::{ModelServer, Response};
-use crate::runs::{assert_has, with_script, with_server};
+use crate::runs::{assert_has, is_aside, stepping, with_script, with_server};
 use crate::service::Server;
-use crate::support::{Outcome, Workspace};
+use crate::support::{Outcome, Stub, Workspace};
 
 fn typed(workspace: &Workspace, schema: &Value, flags: &[&str]) -> Outcome {
     workspace.write("schema.json", format!("\u{feff}{schema:#}\r\n"));
@@ -74,6 +74,7 @@ fn a_schema_that_cannot_be_used_starts_no_run() {
         (json!({ "type": "text" }), "is not valid"),
         (json!({ "$ref": "https://a.example/schema" }), "output schema"),
         (json!({ "$ref": "#" }), "output schema"),
+        (json!({ "pattern": r"\cA".repeat(2_000) }), "too long to compile"),
     ] {
         typed(&workspace, &schema, &[]).exits(2).stderr_has(cause);
         server
@@ -160,4 +161,58 @@ async fn the_library_gives_a_rust_type() {
         harness.run(Task::new("Go")).await.unwrap().output_as::<Order>().unwrap_err(),
         "has no output",
     );
+}
+
+#[test]
+fn a_wrong_answer_is_not_made_to_fit_by_wrapping_it() {
+    let schema = json!({ "type": "object", "properties": { "answer": { "type": "string" } }, "required": ["answer"] });
+    for (protocol, answer) in
+        [("native", r#"{"answer": 5}"#), ("native", "Paris"), ("text", r#"{"answr": "Paris"}"#)]
+    {
+        let model = ModelServer::with(move |_| Response::answer(answer));
+        typed(
+            &Workspace::new().config(&model.config(&format!("tool_protocol: {protocol}"))),
+            &schema,
+            &[],
+        )
+        .exits(1);
+    }
+}
+
+#[test]
+fn a_validator_gets_the_value_without_escapes_and_no_error_quotes_what_it_has_not_seen() {
+    let schema = r#"{"type":"object","properties":{"text":{}},"required":["text"]}"#;
+    let check = Stub::answering("true").tool("scan_text", "Checks a text.").schema(schema);
+    let config = r#"
+        validators: [{ check: answer, with: scan_text }]
+        rules: [{ action: call, tool: scan_text, when: "args.text.contains('SECRET')", then: deny }]
+    "#;
+    let answering = |replies| with_script(replies, config).file("plugins/check.wasm", check.wasm());
+    for (answer, code) in [(r#""\u0053AFE""#, 0), (r#""\u0053ECRET""#, 1)] {
+        typed(&answering(json!([answer, answer, answer])), &json!({ "type": "string" }), &[])
+            .exits(code);
+    }
+    let wrong = r#""SECRET""#;
+    let failed =
+        typed(&answering(json!([wrong, wrong, wrong])), &json!({ "type": "null" }), &["--json"])
+            .exits(1);
+    assert!(!failed.stdout.contains("SECRET"), "{failed}");
+}
+
+#[test]
+fn a_summary_is_not_held_to_it() {
+    let long = |n: usize| {
+        Response::call("calculate", json!({ "expression": format!("{n}{}", "+1".repeat(300)) }))
+    };
+    let summary = r#"{"done":["sums"],"to_do":[],"conclusions":[],"uncertain":[]}"#;
+    let model = stepping((0..12).map(long).chain([Response::answer(ORDER)]), move |_| {
+        Response::answer(summary)
+    });
+    let openai = model.config("preset: openai, provider: openai-compatible, api_key_env: KEY");
+    let config = openai
+        + "plugins: { calc: }\ncontext: { max_context_tokens: 5000, reserve_output_tokens: 500 }";
+    typed(&Workspace::new().config(&config).env("KEY", "sk-test"), &order_schema(), &[]).succeeds();
+    let requests = model.requests();
+    assert!(requests.iter().any(is_aside));
+    assert!(requests.iter().all(|it| is_aside(it) == it.body.get("response_format").is_none()));
 }

@@ -45,12 +45,31 @@ pub(crate) async fn start(harness: &Harness, task: Prepared, stream: bool) -> Re
 
 /// The same, with its events on stdout, and nothing else.
 pub(crate) async fn start_with_events(harness: &Harness, task: Prepared) -> Result<Exit> {
-    let begin = |hooks| task.begin(events::printing(hooks));
-    let Stopped { run, .. } = drive(harness, false, Prompt::if_attended(), begin).await?;
-    events::end(&run);
-    let exit = report::conclude(&run);
-    report::advise(&run);
-    Ok(exit)
+    let begin = |hooks| task.begin(events::printing(hooks, &harness.workspace().config, "", &[]));
+    Ok(end_events(&drive(harness, false, Prompt::if_attended(), begin).await?.run))
+}
+
+/// The same, for a run that has stopped. Its earlier events come first.
+pub(crate) async fn resume_with_events(
+    harness: &Harness,
+    root: Run,
+    overrides: &ModelOverrides,
+) -> Result<Exit> {
+    let (id, (_, earlier)) = (root.id.clone(), harness.runs().show(&root.id, usize::MAX).await?);
+    let printing = |hooks| events::printing(hooks, &harness.workspace().config, &id, &earlier);
+    if root.status() == Status::Finished {
+        printing(harness.hooks());
+        return Ok(end_events(&root));
+    }
+    let resume = |hooks| harness.resume_driver(root, overrides, printing(hooks));
+    Ok(end_events(&drive(harness, false, Prompt::if_attended(), resume).await?.run))
+}
+
+fn end_events(run: &Run) -> Exit {
+    events::end(run);
+    let exit = report::conclude(run);
+    report::advise(run);
+    exit
 }
 
 /// The same, with `prompt` for its asks, and with what a person adds meanwhile in `inbox`.

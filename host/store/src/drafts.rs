@@ -1,15 +1,11 @@
 //! A reply that is still being written, for a stream on another worker. It is no part of the record.
 
-use std::time::Duration;
-
-use jiff::Timestamp;
 use paddock_agent::StoreError;
 
-use crate::database::{Database, later};
+use crate::database::Database;
+use crate::error::Result;
+use crate::sql::Tx;
 use crate::value::Row;
-
-/// How long a wish for a run's drafts lasts, in case its worker dies.
-const LIFETIME: Duration = Duration::from_secs(3600);
 
 /// What a model has written so far.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -24,12 +20,8 @@ impl Database {
     /// Asks whichever worker drives `run` to share its drafts.
     pub async fn want_drafts(&self, run: &str) -> Result<(), StoreError> {
         let run = run.to_owned();
-        self.write(move |tx| {
-            tx.execute("DELETE FROM drafts WHERE expires < ?1", &[&Timestamp::now()])?;
-            let sql = "INSERT INTO drafts VALUES (?1, 0, '', ?2) ON CONFLICT (run) DO UPDATE SET expires = ?2";
-            tx.execute(sql, &[&run, &later(LIFETIME)]).map(drop)
-        })
-        .await
+        let sql = "INSERT INTO drafts VALUES (?1, 0, '') ON CONFLICT (run) DO NOTHING";
+        self.write(move |tx| tx.execute(sql, &[&run]).map(drop)).await
     }
 
     /// The runs whose drafts are wanted.
@@ -37,19 +29,15 @@ impl Database {
         self.select("SELECT run FROM drafts", &[], Row::take).await
     }
 
-    /// Overwrites the draft of `run`, if that is wanted. `None` ends the sharing.
-    pub async fn share_draft(&self, run: &str, draft: Option<Draft>) -> Result<(), StoreError> {
-        let run = run.to_owned();
-        self.write(move |tx| match &draft {
-            Some(Draft { request, text }) => tx
-                .execute(
-                    "UPDATE drafts SET request = ?2, text = ?3 WHERE run = ?1",
-                    &[&run, request, text],
-                )
-                .map(drop),
-            None => tx.execute("DELETE FROM drafts WHERE run = ?1", &[&run]).map(drop),
-        })
-        .await
+    /// Overwrites the draft of `run`, if that is wanted.
+    pub async fn share_draft(
+        &self,
+        run: &str,
+        Draft { request, text }: Draft,
+    ) -> Result<(), StoreError> {
+        let (run, sql) =
+            (run.to_owned(), "UPDATE drafts SET request = ?2, text = ?3 WHERE run = ?1");
+        self.write(move |tx| tx.execute(sql, &[&run, &request, &text]).map(drop)).await
     }
 
     /// The draft of `run` as it was last shared. `None` if it is not wanted.
@@ -60,4 +48,10 @@ impl Database {
             .await?
             .pop())
     }
+}
+
+/// Deletes those of the runs that have stopped.
+pub(crate) fn delete_stale(tx: &dyn Tx) -> Result<()> {
+    let sql = "DELETE FROM drafts WHERE NOT EXISTS (SELECT 1 FROM runs WHERE id = run AND status = 'running')";
+    tx.execute(sql, &[]).map(drop)
 }

@@ -8,6 +8,7 @@ use paddock_agent::StoreError;
 use tokio::time::sleep;
 
 use crate::database::{Backend, Database};
+use crate::drafts;
 use crate::error::Result;
 use crate::events::{PLACES, place};
 use crate::sql::{Mode, Tx};
@@ -45,6 +46,7 @@ impl Database {
             (runs, after) = (runs + keys.len(), *last);
         }
         self.run(Mode::BulkWrite, |tx| tx.execute("DELETE FROM results", &[])).await?;
+        self.write(drafts::delete_stale).await?;
         self.shrink(&mut pages).await?;
         Ok(Pruned { runs, keeps_its_size: !self.rewrite_old_file().await? })
     }

@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::damage::stop;
 use crate::database::Database;
+use crate::drafts;
 use crate::error::Result;
 use crate::fence::{Writer, holder, is_held};
 use crate::lease::{LeasedStore, release};
@@ -117,6 +118,7 @@ impl Database {
     pub(crate) async fn sweep(self) -> Result<(), StoreError> {
         let database = self.clone();
         self.write(move |tx| {
+            drafts::delete_stale(tx)?;
             let (holder, now) = (holder(tx, "it"), Timestamp::now());
             let read = |row: &mut Row| Ok((row.take::<String>()?, is_held(tx, row)?));
             let this = &database.0.process;

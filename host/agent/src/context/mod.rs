@@ -185,12 +185,17 @@ impl<'a> Context<'a> {
 
     /// The body of a request that later ones may extend.
     fn encode(&self, fixed: &Fixed, turns: Vec<Turn<'_>>) -> Value {
+        self.encode_for(fixed, turns, self.run.start.output_schema.as_ref())
+    }
+
+    /// The same, for a reply that is to fit `output`.
+    fn encode_for(&self, fixed: &Fixed, turns: Vec<Turn<'_>>, output: Option<&Value>) -> Value {
         let system = &format!("{}{}", fixed.system, fixed.examples);
         // The turns of a conversation start alike. Its name is none of the provider's business.
         let group = self.run.start.session.as_ref().unwrap_or(&self.run.id);
         let key = (!self.v1).then(|| hex::encode(&Sha256::digest(group)[..16]));
         let prompt = Prompt { system, tools: &fixed.tools, turns };
-        self.encoder.encode_typed(&prompt, key.as_deref(), self.run.start.output_schema.as_ref())
+        self.encoder.encode_typed(&prompt, key.as_deref(), output)
     }
 
     /// What the run's own turn begins with.

@@ -84,7 +84,8 @@ impl<'a> Context<'a> {
         let history = Some(self.history(&fixed, layout)).filter(History::is_complete)?;
         let mut turns = history.turns(&self.opening(), &self.placed_turns(layout));
         turns.push(Turn::User(say!("summary/so-far").into()));
-        Some(self.encode(&fixed, turns)).filter(|it| self.tokenizer().count_body(it) <= self.budget)
+        Some(self.encode_for(&fixed, turns, None))
+            .filter(|it| self.tokenizer().count_body(it) <= self.budget)
     }
 
     fn standalone_summary_request(&self, older: &OlderRounds<'_>) -> Option<Value> {

@@ -107,8 +107,9 @@ impl<'a> RunLoop<'a> {
         let usage = usage(&self.agent.tokenizer, &reply, our_count);
         let cost = model.cost_with_cache(usage, reply.cache);
         if let Some(schema) = self.output_schema().filter(|_| reply.calls.is_empty())
-            && let Some(json) =
-                OutputSchema::new(&schema).ok().and_then(|it| it.normalize(&reply.text))
+            && let Some(json) = OutputSchema::new(&schema)
+                .ok()
+                .and_then(|it| it.normalize(&reply.text, model.reads_calls_from_text()))
         {
             reply.text = json;
         }

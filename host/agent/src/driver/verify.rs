@@ -41,13 +41,22 @@ impl RunLoop<'_> {
         });
         if let Some(Err(flaw)) = typed {
             recorder.record(Event::SentBack(flaw.clone()));
+            // The flaw quotes the answer, which no validator has seen.
+            let told = if self.checks_answers() {
+                String::new()
+            } else {
+                format!(". The last was told: {flaw}")
+            };
             let error = format!(
-                "no answer fit the output schema; try a simpler one, or a stronger model. The last was told: {flaw}"
+                "no answer fit the output schema; try a simpler one, or a stronger model{told}"
             );
             return Ok(
                 (earlier >= SECOND_CHANCES).then_some(Ending::Failed { error, fallback: None })
             );
         }
+        // A validator must not be fooled by escapes.
+        let answer =
+            typed.as_ref().and_then(|it| it.as_ref().ok()).map_or(answer, Value::to_string);
         // The brackets and quotation marks of JSON cite and quote nothing.
         let prose =
             typed.as_ref().and_then(|it| it.as_ref().ok()).map_or_else(|| answer.clone(), texts);

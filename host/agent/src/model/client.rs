@@ -89,6 +89,11 @@ impl Model {
         self.encoder.native_tools
     }
 
+    /// The embedded model has no server to take the calls out of its text.
+    pub(crate) fn reads_calls_from_text(&self) -> bool {
+        !self.native_tools() || self.is_embedded()
+    }
+
     /// The exact body to send. The same prompt always gives the same body.
     pub fn encode(&self, prompt: &Prompt<'_>) -> Value {
         self.encoder.fitted_to(self.capacity(Capacity::default())).encode(prompt, None)
@@ -142,9 +147,8 @@ impl Model {
         tools: &[ToolSpec],
         on_text: &(dyn Fn(&str) + Sync),
     ) -> Result<Reply, ModelError> {
-        let Encoder { codec, settings, native_tools, .. } = &self.encoder;
-        // The embedded model has no server to take the calls out of its text.
-        let calls_in_text = !native_tools || self.is_embedded();
+        let Encoder { codec, settings, .. } = &self.encoder;
+        let calls_in_text = self.reads_calls_from_text();
         let mut live = Live::new(!calls_in_text, on_text);
         let on_piece = &mut |piece: &str| live.push(piece);
         let mut reply = match &self.backend {

@@ -14,14 +14,22 @@ const MAX_DEPTH: usize = 48;
 const MAX_SUBSCHEMAS: usize = 10_000;
 const MAX_EXPANDED_BYTES: usize = 4 << 20;
 const MAX_PATTERNS: usize = 64;
+/// The compiler may read a pattern again for each of its escapes. This many bytes take it some 50 ms.
+const MAX_PATTERN_WORK: usize = 4 << 20;
 
 /// The error continues "its schema …".
 pub(super) fn check(root: &Value) -> Result<(), String> {
     if !fits(root, MAX_SCHEMA_BYTES) {
         return Err(format!("is over {MAX_SCHEMA_BYTES} bytes or {MAX_DEPTH} levels deep"));
     }
-    let mut expansion =
-        Expansion { root, path: Vec::new(), seen: 0, bytes: 0, patterns: HashSet::new() };
+    let mut expansion = Expansion {
+        root,
+        path: Vec::new(),
+        seen: 0,
+        bytes: 0,
+        patterns: HashSet::new(),
+        pattern_work: 0,
+    };
     expansion.visit(root, 0, 1)?;
 
     // An identifier changes what the references below it mean, and we would not see where they go.
@@ -66,6 +74,7 @@ struct Expansion<'a> {
     bytes: usize,
     /// By address, since each occurrence is compiled.
     patterns: HashSet<*const str>,
+    pattern_work: usize,
 }
 
 impl<'a> Expansion<'a> {
@@ -89,7 +98,14 @@ impl<'a> Expansion<'a> {
         if self.bytes > MAX_EXPANDED_BYTES {
             return Err(format!("expands to over {MAX_EXPANDED_BYTES} bytes"));
         }
-        self.patterns.extend(schema::patterns(node).map(std::ptr::from_ref));
+        for pattern in
+            schema::patterns(node).filter(|it| self.patterns.insert(std::ptr::from_ref(*it)))
+        {
+            self.pattern_work += pattern.len() * pattern.matches('\\').count();
+        }
+        if self.pattern_work > MAX_PATTERN_WORK {
+            return Err("has patterns that would take too long to compile; shorten them".into());
+        }
         if self.patterns.len() > MAX_PATTERNS {
             return Err(format!("has over {MAX_PATTERNS} patterns"));
         }

@@ -53,16 +53,18 @@ impl<'a> OutputSchema<'a> {
     }
 
     /// The JSON that fits and that `answer` was meant as, if it is not quite that. It may have `2.0`
-    /// for an integer, or be in a code fence. The text protocol takes `{"answer": …}` for its own.
-    pub(crate) fn normalize(&self, answer: &str) -> Option<String> {
+    /// for an integer, or be in a code fence. If it `was_read` by the text protocol, that has taken
+    /// any `{"answer": …}` for its own.
+    pub(crate) fn normalize(&self, answer: &str, was_read: bool) -> Option<String> {
         let parsed = serde_json::from_str::<Value>(answer).ok();
         let fenced = answer
             .split_once("```")
             .and_then(|(_, rest)| rest.split_once('\n')?.1.rsplit_once("```"));
         let mut readings: Vec<_> =
             [answer].into_iter().chain(fenced.map(|(code, _)| code)).map(str::to_owned).collect();
-        if self.schema["properties"].get("answer").is_some() {
-            let values = parsed.clone().into_iter().chain([answer.into()]);
+        if was_read && self.schema["properties"].get("answer").is_some() {
+            let is_text = !answer.trim().is_empty() && !answer.contains(['{', '[']);
+            let values = parsed.clone().into_iter().chain(is_text.then(|| answer.into()));
             readings.extend(values.map(|value| json!({ "answer": value }).to_string()));
         }
         let value = readings.iter().find_map(|reading| self.check(reading).ok())?;

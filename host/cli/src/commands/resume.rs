@@ -15,13 +15,18 @@ pub(crate) struct Args {
     run: String,
     #[command(flatten)]
     model: ModelFlags,
+    /// Print the text, calls, results and asks as JSON lines, the earlier ones too
+    #[arg(long, conflicts_with = "json")]
+    events: bool,
 }
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let harness = global.harness().await?;
     let runs = harness.runs();
     let run = runs.load_root(&runs.find(&args.run).await?).await?;
-    if run.status() == Status::Finished {
+    if args.events {
+        return terminal_run::resume_with_events(&harness, run, &args.model.overrides()).await;
+    } else if run.status() == Status::Finished {
         return Ok(report::print(&run, global.json, false));
     }
     let streams = !global.json && run.start.output_schema.is_none();

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use paddock_agent::run::Run;
+use paddock_agent::run::{Record, Run};
 use paddock_harness::Report;
+use paddock_harness::config::Config;
 use paddock_harness::harness::RunHooks;
 use paddock_harness::text::inert_json;
 use paddock_harness::view::stream::{Stream, StreamEvent};
@@ -12,9 +13,14 @@ use serde_json::json;
 
 use crate::output;
 
-/// `hooks`, which then also print each event.
-pub(crate) fn printing(hooks: RunHooks) -> RunHooks {
-    let (stream, observer) = (Arc::new(Mutex::new(Stream::default())), hooks.observer);
+/// `hooks`, which then also print each event. `earlier` is the record so far of the run `id`.
+pub(crate) fn printing(hooks: RunHooks, config: &Config, id: &str, earlier: &[Record]) -> RunHooks {
+    let (mut stream, mut run) = (Stream::new(config), Run::fold(id, []));
+    for record in earlier {
+        run.apply(record);
+        stream.observe(&run, &record.event).iter().for_each(print);
+    }
+    let (stream, observer) = (Arc::new(Mutex::new(stream)), hooks.observer);
     let pieces = Arc::clone(&stream);
     RunHooks {
         observer: Arc::new(move |run, event| {

@@ -92,6 +92,8 @@ pub struct RequestView {
     /// The whole URL.
     pub url: String,
     /// Each header's name and value.
+    // Generators cannot read the schema of a tuple.
+    #[schema(value_type = Vec<Vec<String>>)]
     pub headers: Vec<(String, String)>,
     /// The body as text, or in base64 if `binary`.
     pub body: String,

@@ -2,14 +2,17 @@
 //!
 //! These events are published, and are no stored format. They are made anew from the record each time.
 
-use paddock_agent::observation;
+use std::slice;
+
 use paddock_agent::run::{Call, CallId, CallStatus, Choice, Ending, Event, Goal, Purpose, Run};
+use paddock_agent::{Checked, observation};
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::call::arguments;
 use super::report::Report;
+use crate::config::Config;
 
 /// One event of a stream. Ignore a `type` that you do not know.
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -83,72 +86,115 @@ pub enum StreamEvent {
 ///
 /// The record does not say whether an answer had to be checked, so from there it is given only once
 /// the run has finished. Before that it can come as pieces, which the loop holds back if it must.
-#[derive(Default)]
 pub struct Stream {
     /// What has been given of the current message.
     message: String,
+    /// Whether no text of the model's may be given but an accepted answer.
+    checks_answers: bool,
+    checks_results: bool,
+    /// The calls that have ended, and whose results a validator may yet withhold, by their run.
+    unchecked: Vec<(String, CallId)>,
 }
 
-/// The id of a call in a stream.
+/// The id of a call in a stream. It is no ask's.
 pub fn call_id(run_id: &str, call: CallId) -> String {
-    format!("{run_id}-{}", call.0)
+    format!("{run_id}-call-{}", call.0)
+}
+
+/// Whether a stream has the call `id`: one that the model or the user asked for, or that such a one made.
+pub fn shows(run: &Run, id: CallId) -> bool {
+    let is_check = run.start.parent.is_some() && matches!(run.start.goal, Goal::Call { .. });
+    !is_check && run.callers(id).last().or(run.call(id)).is_some_and(|call| call.purpose.is_none())
 }
 
 impl Stream {
+    /// One that holds back what the validators of `config` have to see first.
+    pub fn new(config: &Config) -> Self {
+        let checks = |what| config.validators.iter().any(|it| it.check == what);
+        Self {
+            message: String::new(),
+            checks_answers: checks(Checked::Answer) || config.context.require_evidence,
+            checks_results: checks(Checked::Result),
+            unchecked: Vec::new(),
+        }
+    }
+
     /// What follows from `event`, which has led to `run`.
     pub fn observe(&mut self, run: &Run, event: &Event) -> Vec<StreamEvent> {
-        let is_root = run.start.parent.is_none();
+        let mut events = self.checked_results(run, event);
+        if run.start.parent.is_none() {
+            events.extend(self.text(run, event));
+        }
         let id = |call: CallId| call_id(&run.id, call);
-        let announce = |call: &Call| StreamEvent::Call {
-            id: id(call.id),
-            tool: call.name.clone(),
-            args: call.args().cloned().unwrap_or_else(|| arguments(call).into()),
-            parent: call.caller().map(id),
+        let mut announce = |calls: &[Call]| {
+            events.extend(calls.iter().filter(|call| shows(run, call.id)).map(|call| {
+                StreamEvent::Call {
+                    id: id(call.id),
+                    tool: call.name.clone(),
+                    args: call.args().cloned().unwrap_or_else(|| arguments(call).into()),
+                    parent: call.caller().map(id),
+                }
+            }));
         };
         match event {
-            Event::Started(start) => {
-                let start_event = is_root.then(|| StreamEvent::Start { run_id: run.id.clone() });
-                let call = run.calls.first().filter(|_| matches!(start.goal, Goal::Call { .. }));
-                start_event.into_iter().chain(call.map(announce)).collect()
+            Event::Started(_) | Event::Replied { .. } => announce(run.latest_calls()),
+            Event::Aside(Purpose::Nested(..), _) => {
+                announce(run.calls.last().map_or(&[], slice::from_ref))
             }
-            Event::Replied { reply, .. } if !reply.calls.is_empty() => {
-                let remark = if is_root { self.settle(&reply.text) } else { Vec::new() };
-                self.message.clear();
-                remark.into_iter().chain(run.latest_calls().iter().map(announce)).collect()
-            }
-            Event::Aside(Purpose::Nested(..), _) if !is_hosts(run, run.calls.last()) => {
-                run.calls.last().map(announce).into_iter().collect()
-            }
-            Event::Observed(call, _) if !is_hosts(run, run.call(*call)) => {
-                let result = |call: &Call| StreamEvent::Result {
-                    id: id(call.id),
-                    status: call.status(),
-                    text: observation(run, call).into_owned(),
-                };
-                run.call(*call).map(result).into_iter().collect()
-            }
+            Event::Observed(call, _) if shows(run, *call) => match self.checks_results {
+                true => self.unchecked.push((run.id.clone(), *call)),
+                false => events.extend(result(run, *call)),
+            },
             Event::Asked(ask) => {
-                let call = ask.call().filter(|call| !is_hosts(run, run.call(*call))).map(id);
-                vec![StreamEvent::Ask { id: ask.id.clone(), call, reason: ask.reason.clone() }]
+                let call = ask.call().filter(|call| shows(run, *call)).map(id);
+                events.push(StreamEvent::Ask {
+                    id: ask.id.clone(),
+                    call,
+                    reason: ask.reason.clone(),
+                });
             }
             Event::Answered(id, answer) => {
-                vec![StreamEvent::Answered {
-                    id: id.clone(),
-                    approved: !matches!(answer.choice, Choice::No(_)),
-                }]
+                let approved = !matches!(answer.choice, Choice::No(_));
+                events.push(StreamEvent::Answered { id: id.clone(), approved });
+            }
+            _ => {}
+        }
+        events
+    }
+
+    fn checked_results(&mut self, run: &Run, event: &Event) -> Vec<StreamEvent> {
+        let are_checked = matches!(
+            event,
+            Event::Requested { .. } | Event::Stopped(Ending::Finished | Ending::Failed { .. })
+        );
+        let checked = self.unchecked.extract_if(.., |(id, _)| are_checked && *id == run.id);
+        checked.filter_map(|(_, call)| result(run, call)).collect()
+    }
+
+    /// What an event of the root does to the current message.
+    fn text(&mut self, run: &Run, event: &Event) -> Vec<StreamEvent> {
+        let unchecked = |text| if self.checks_answers { "" } else { text };
+        match event {
+            Event::Started(_) => vec![StreamEvent::Start { run_id: run.id.clone() }],
+            Event::Replied { reply, .. } if !reply.calls.is_empty() => {
+                let remark = self.settle(unchecked(&reply.text));
+                self.message.clear();
+                remark
             }
             Event::Stopped(Ending::Waiting) => Vec::new(),
-            Event::Stopped(Ending::Finished | Ending::Unanswered(_)) if is_root => {
+            Event::Stopped(Ending::Finished | Ending::Unanswered(_)) => {
                 self.settle(run.answer().unwrap_or_default())
+            }
+            // An answer that was cut short is still the run's.
+            Event::Stopped(Ending::Limit { partial, .. })
+                if run.steps.last().is_some_and(|it| it.reply.text == *partial) =>
+            {
+                self.settle(unchecked(partial))
             }
             Event::Requested { .. }
             | Event::Faltered { .. }
             | Event::SentBack(_)
-            | Event::Stopped(_)
-                if is_root =>
-            {
-                self.settle("")
-            }
+            | Event::Stopped(_) => self.settle(""),
             _ => Vec::new(),
         }
     }
@@ -166,8 +212,9 @@ impl Stream {
             .map(|rest| self.append(rest))
     }
 
-    /// What makes the current message `text`.
+    /// What makes the current message `text`. Pieces have no white space at either end.
     fn settle(&mut self, text: &str) -> Vec<StreamEvent> {
+        let text = text.trim();
         let is_void = !text.starts_with(&self.message);
         if is_void {
             self.message.clear();
@@ -176,7 +223,8 @@ impl Stream {
     }
 }
 
-/// Whether `call` is one that the host makes for its own ends, or is made by such a one.
-fn is_hosts(run: &Run, call: Option<&Call>) -> bool {
-    call.is_none_or(|call| run.callers(call.id).last().unwrap_or(call).purpose.is_some())
+fn result(run: &Run, id: CallId) -> Option<StreamEvent> {
+    let call = run.call(id)?;
+    let text = observation(run, call).into_owned();
+    Some(StreamEvent::Result { id: call_id(&run.id, id), status: call.status(), text })
 }

@@ -15,8 +15,8 @@ use paddock_agent::run::{Answer, Ask, Choice};
 use paddock_agent::{Approver, Recorder};
 use paddock_harness::ApprovalView;
 use paddock_harness::approval::{Approvers, Contents, Style, this_user};
-use paddock_harness::text::inert;
-use paddock_harness::view::stream::call_id;
+use paddock_harness::text::{inert, inert_line};
+use paddock_harness::view::stream::{call_id, shows};
 use paddock_harness::workspace::Workspace;
 use paddock_policy::{ChangeKind, GuestPath};
 
@@ -55,10 +55,9 @@ impl Asker {
         let options =
             offered.iter().map(|(id, name, kind, _)| PermissionOption::new(*id, *name, *kind));
 
-        // An ask that is about no call of the model's is shown as a call of its own.
-        let is_models =
-            |call: &_| recorder.read(|run| run.call(*call).is_some_and(|it| it.purpose.is_none()));
-        let call = ask.call().filter(is_models).map(|call| call_id(recorder.id(), call));
+        // An ask that is about no call which the editor has is shown as a call of its own.
+        let call = ask.call().filter(|call| recorder.read(|run| shows(run, *call)));
+        let call = call.map(|call| call_id(recorder.id(), call));
         let (id, headline) =
             (call.clone().unwrap_or_else(|| ask.id.clone()), title(&view.headline()));
         if call.is_none() {
@@ -98,11 +97,18 @@ impl Asker {
                     .is_some_and(|it| it.is_none_or(|it| !it.contains('\r') && inert(&it) == it))
             };
             let is_written = matches!(it.change.kind, ChangeKind::Created | ChangeKind::Changed);
-            is_written && !it.change.folder && is_visible(&it.old) && is_visible(&it.new)
+            let path = it.change.path.as_str();
+            is_written
+                && !it.change.folder
+                && inert_line(path) == path
+                && is_visible(&it.old)
+                && is_visible(&it.new)
         };
         let words = match contents.iter().all(is_plain) {
             true => {
-                view.styled(Style { headline: str::to_owned, diff: |_| String::new() }).to_string()
+                let paths = contents.iter().map(|it| format!("\n  Writes {}", it.change.path));
+                let brief = view.styled(Style { headline: str::to_owned, diff: |_| String::new() });
+                brief.to_string() + &String::from_iter(paths)
             }
             false => view.to_string(),
         };

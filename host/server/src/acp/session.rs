@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use agent_client_protocol::v1::schema::{
     ContentBlock, ContentChunk, EmbeddedResourceResource, SessionUpdate, StopReason,
+    ToolCallStatus, ToolCallUpdateFields,
 };
 use anyhow::{Result, bail, ensure};
+use paddock_agent::model::Stop;
 use paddock_agent::run::{Run, Status};
 use paddock_harness::harness::RunHooks;
-use paddock_harness::view::stream::Stream;
+use paddock_harness::view::stream::{Stream, call_id, shows};
 use paddock_harness::{Harness, Task};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -47,7 +49,8 @@ impl Session {
             self.editor.send(SessionUpdate::UserMessageChunk(ContentChunk::new(
                 whole.start.goal.to_string().into(),
             )));
-            let (mut run, mut stream) = (Run::fold(turn.run_id, []), Stream::default());
+            let (mut run, mut stream) =
+                (Run::fold(turn.run_id, []), Stream::new(&harness.workspace().config));
             for record in &records {
                 run.apply(record);
                 self.editor.observe(&mut stream, &run, &record.event);
@@ -86,8 +89,10 @@ impl Turn {
     }
 
     fn hooks(&self, harness: &Harness) -> RunHooks {
-        let (editor, stream) =
-            (self.session.editor.clone(), Arc::new(Mutex::new(Stream::default())));
+        let (editor, stream) = (
+            self.session.editor.clone(),
+            Arc::new(Mutex::new(Stream::new(&harness.workspace().config))),
+        );
         let (reader, pieces) = (editor.clone(), Arc::clone(&stream));
         RunHooks {
             approver: Arc::new(Asker::new(harness.workspace(), editor.clone())),
@@ -107,10 +112,13 @@ impl Drop for Turn {
 /// A file that is linked is only named, for a tool to read. Text that comes along is not the user's words.
 fn task(harness: &Harness, prompt: Vec<ContentBlock>) -> Result<Task> {
     let name = |uri: String| {
-        let file = Url::parse(&uri).ok().and_then(|url| url.to_file_path().ok());
+        let url = Url::parse(&uri).ok();
+        let lines =
+            url.as_ref().and_then(Url::fragment).map(|it| format!("#{it}")).unwrap_or_default();
+        let file = url.and_then(|url| url.to_file_path().ok());
         let inside =
             file.as_ref().and_then(|file| file.strip_prefix(&harness.workspace().root).ok());
-        inside.map_or(uri, |path| path.display().to_string())
+        inside.map_or(uri, |path| format!("{}{lines}", path.display()))
     };
     let (mut words, mut input) = (Vec::new(), Vec::new());
     for block in prompt {
@@ -131,6 +139,18 @@ fn task(harness: &Harness, prompt: Vec<ContentBlock>) -> Result<Task> {
 
 fn conclude(editor: &Editor, run: &Run) -> Result<StopReason> {
     let (id, error) = (&run.id, run.error().unwrap_or_default());
+    let status = if run.status() == Status::Waiting {
+        ToolCallStatus::Pending
+    } else {
+        ToolCallStatus::Failed
+    };
+    for (run, call) in run
+        .tree_calls()
+        .into_iter()
+        .filter(|(run, call)| call.outcome.is_none() && shows(run, call.id))
+    {
+        editor.update(call_id(&run.id, call.id), ToolCallUpdateFields::new().status(status));
+    }
     if run.holds_changes() && run.status() != Status::Waiting {
         editor.note(&format!(
             "Its changes are held, and none has landed. To go on from them: paddock resume {id}"
@@ -138,7 +158,14 @@ fn conclude(editor: &Editor, run: &Run) -> Result<StopReason> {
     }
     Ok(match run.status() {
         Status::Finished => StopReason::EndTurn,
-        Status::Cancelled => StopReason::Cancelled,
+        Status::Cancelled => {
+            if run.tree().any(|run| run.open_approvals().next().is_some()) {
+                editor.note(&format!(
+                    "Its ask stays open, but nothing happens without: paddock resume {id}"
+                ));
+            }
+            StopReason::Cancelled
+        }
         Status::Waiting => {
             editor.note(&format!(
                 "This turn waits. Answer with `paddock approvals`, and then: paddock resume {id}"
@@ -147,7 +174,8 @@ fn conclude(editor: &Editor, run: &Run) -> Result<StopReason> {
         }
         Status::Limit => {
             editor.note(error);
-            StopReason::MaxTurnRequests
+            let is_cut = run.steps.last().is_some_and(|step| step.reply.stop == Stop::Cut);
+            if is_cut { StopReason::MaxTokens } else { StopReason::MaxTurnRequests }
         }
         _ => bail!("{error}"),
     })

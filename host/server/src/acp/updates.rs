@@ -8,7 +8,7 @@ use agent_client_protocol::v1::schema::{
 };
 use paddock_agent::run::{CallStatus, Event, Run};
 use paddock_harness::text::{inert_block, inert_line};
-use paddock_harness::view::stream::{Stream, StreamEvent, call_id};
+use paddock_harness::view::stream::{Stream, StreamEvent, call_id, shows};
 
 /// How many characters of a result are shown.
 const MAX_RESULT: usize = 16_000;
@@ -40,7 +40,7 @@ impl Editor {
     /// Shows what follows from `event`, which has led to `run`.
     pub(super) fn observe(&self, stream: &mut Stream, run: &Run, event: &Event) {
         if let Event::Began(call, _) = event
-            && run.call(*call).is_some_and(|call| call.purpose.is_none())
+            && shows(run, *call)
         {
             self.update(
                 call_id(&run.id, *call),

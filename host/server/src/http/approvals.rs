@@ -122,6 +122,7 @@ enum DiffForm {
 #[into_params(parameter_in = Query)]
 struct ListQuery {
     /// At most this many, from 1 to 200. The default is 50.
+    #[param(minimum = 1, maximum = 200)]
     limit: Option<usize>,
     /// The `next_cursor` of the page before.
     cursor: Option<String>,
@@ -178,7 +179,7 @@ async fn show_approval(
 /// Say yes to exactly what the ask shows
 #[utoipa::path(
     post, path = "/v1/approvals/{id}/approve", tag = "approvals", params(("id" = String, Path)),
-    request_body = Option<Yes>,
+    request_body = Yes,
     responses((status = OK, body = ApprovalDetail, description = "The ask, approved")),
 )]
 async fn approve(
@@ -202,7 +203,7 @@ async fn approve(
 /// Say no
 #[utoipa::path(
     post, path = "/v1/approvals/{id}/deny", tag = "approvals", params(("id" = String, Path)),
-    request_body = Option<No>,
+    request_body = No,
     responses((status = OK, body = ApprovalDetail, description = "The ask, denied")),
 )]
 async fn deny(

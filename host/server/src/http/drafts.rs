@@ -42,7 +42,7 @@ impl Drafts {
         let mut shared = HashMap::new();
         loop {
             sleep(SHARE_INTERVAL).await;
-            if !shared.is_empty() || !self.0.lock().is_empty() {
+            if !self.0.lock().is_empty() {
                 self.share_once(store, &mut shared)
                     .await
                     .unwrap_or_else(|error| log.warn_once(error));
@@ -58,13 +58,12 @@ impl Drafts {
     ) -> Result<(), StoreError> {
         let mut before = std::mem::take(shared);
         for run in store.wanted_drafts().await? {
-            let (last, draft) =
-                (before.remove(&run), self.watch(&run).map(|it| it.borrow().clone()));
-            let now = draft.as_ref().map(|it| (it.request, it.text.len()));
-            if now != last {
+            let Some(draft) = self.watch(&run).map(|it| it.borrow().clone()) else { continue };
+            let now = (draft.request, draft.text.len());
+            if before.remove(&run) != Some(now) {
                 store.share_draft(&run, draft).await?;
             }
-            shared.extend(now.map(|now| (run, now)));
+            shared.insert(run, now);
         }
         Ok(())
     }

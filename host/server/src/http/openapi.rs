@@ -7,7 +7,7 @@ use axum::{Json, Router};
 use paddock_harness::view::stream::StreamEvent;
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{self, Content, Ref, ResponseBuilder};
+use utoipa::openapi::{self, Content, Ref, RefOr, Required, ResponseBuilder};
 
 use super::app::App;
 use super::auth::is_guarded;
@@ -38,6 +38,12 @@ fn complete(declared: openapi::OpenApi) -> openapi::OpenApi {
     for (path, item) in &mut document.paths.paths {
         for operation in item.get.iter_mut().chain(&mut item.post) {
             operation.responses.responses.insert("default".to_owned(), refusal.clone().into());
+            // An answer needs no body. Declaring it as an `Option` would allow `null` too.
+            if let Some(RefOr::T(body)) = &mut operation.request_body
+                && path.starts_with("/v1/approvals")
+            {
+                body.required = Some(Required::False);
+            }
             if is_guarded(path) {
                 operation.security = Some(vec![SecurityRequirement::new(SCHEME, [""; 0])]);
             }

@@ -22,6 +22,7 @@ pub(crate) struct Page<T> {
 #[into_params(parameter_in = Query)]
 pub(super) struct Listing {
     /// At most this many, from 1 to 200. The default is 50.
+    #[param(minimum = 1, maximum = 200)]
     limit: Option<usize>,
     /// The `next_cursor` of the page before.
     cursor: Option<String>,

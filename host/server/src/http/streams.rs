@@ -42,7 +42,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         ("id" = String, Path),
         ("Last-Event-ID" = Option<u64>, Header, description = "Leave out the events up to this"),
     ),
-    responses((status = OK, body = String, content_type = "text/event-stream", description = "The events")),
+    responses((status = OK, body = Value, content_type = "text/event-stream", description = "The events")),
 )]
 async fn follow_run(
     State(app): State<App>,
@@ -135,7 +135,7 @@ fn event_of(number: u64, record: &Record) -> Event {
 /// a second.
 #[utoipa::path(
     get, path = "/v1/changes", tag = "approvals",
-    responses((status = OK, body = String, content_type = "text/event-stream", description = "The notices")),
+    responses((status = OK, body = Value, content_type = "text/event-stream", description = "The notices")),
 )]
 async fn follow_changes(
     State(app): State<App>,

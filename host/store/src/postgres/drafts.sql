@@ -2,6 +2,5 @@
 CREATE TABLE drafts (
     run     TEXT COLLATE "C" PRIMARY KEY,
     request BIGINT NOT NULL, -- the number of the event that asked the model
-    text    TEXT NOT NULL,
-    expires BIGINT NOT NULL
+    text    TEXT NOT NULL
 );

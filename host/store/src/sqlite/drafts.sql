@@ -2,6 +2,5 @@
 CREATE TABLE drafts (
     run     TEXT PRIMARY KEY,
     request INTEGER NOT NULL, -- the number of the event that asked the model
-    text    TEXT NOT NULL,
-    expires INTEGER NOT NULL
+    text    TEXT NOT NULL
 ) STRICT;

@@ -50,10 +50,12 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 #[into_params(parameter_in = Query)]
 struct Listing {
     /// Only runs with this status.
+    #[param(pattern = "^[a-z]+$")]
     status: Option<String>,
     /// Only the turns of this conversation.
     session: Option<String>,
     /// At most this many, from 1 to 200. The default is 50.
+    #[param(minimum = 1, maximum = 200)]
     limit: Option<usize>,
     /// The `next_cursor` of the page before.
     cursor: Option<String>,
@@ -64,6 +66,7 @@ struct Listing {
 #[into_params(parameter_in = Query)]
 struct WaitQuery {
     /// Hold the reply until the run ends or waits for a person, for at most this many seconds.
+    #[param(maximum = 600)]
     wait: Option<u64>,
 }
 

@@ -33,9 +33,10 @@ const MAX_NAME: usize = 255;
 #[serde(deny_unknown_fields)]
 pub(super) struct NewRun {
     /// What to do, in the user's own words.
-    #[schema(example = "Where is my order A1001?")]
+    #[schema(min_length = 1, example = "Where is my order A1001?")]
     task: String,
     /// Go on with the conversation of this name, or begin it. It belongs to this token.
+    #[schema(min_length = 1, max_length = 255)]
     session: Option<String>,
     /// Values that rules read as `run.vars.NAME`, and that the model cannot touch.
     #[serde(default)]
@@ -62,7 +63,7 @@ pub(super) struct NewRun {
 #[utoipa::path(
     post, path = "/v1/runs", tag = "runs", request_body = NewRun,
     params(
-        ("Idempotency-Key" = Option<String>, Header, description = "Makes it safe to send again"),
+        ("Idempotency-Key" = Option<String>, Header, min_length = 1, max_length = 255, description = "Makes it safe to send again"),
         WaitQuery,
     ),
     responses(

@@ -29,7 +29,7 @@ const BATCH: usize = 256;
 /// open while the run waits. If it closes without `end`, connect again: it begins anew with `start`.
 #[utoipa::path(
     get, path = "/v1/runs/{id}/stream", tag = "runs", params(("id" = String, Path)),
-    responses((status = OK, body = String, content_type = "text/event-stream", description = "The events")),
+    responses((status = OK, body = Value, content_type = "text/event-stream", description = "The events")),
 )]
 pub(super) async fn stream_run(
     State(app): State<App>,
@@ -44,7 +44,7 @@ pub(super) async fn stream_run(
         root: Run::fold(id, []),
         children: HashMap::new(),
         request: 0,
-        stream: Stream::default(),
+        stream: Stream::new(&app.harness().workspace().config),
         ready: VecDeque::new(),
         is_over: false,
     };
