@@ -65,7 +65,7 @@ fn processes_that_start_together_migrate_once_and_a_newer_format_is_left_untouch
     thread::scope(|scope| {
         drop([(); 4].map(|()| scope.spawn(|| workspace.run(["runs", "list"]).succeeds())))
     });
-    cluster.sql("UPDATE paddock_format SET format = format + 98").succeeds();
+    cluster.sql("UPDATE paddock_format SET format = 99").succeeds();
     workspace.run(["runs", "list"]).exits(1).stderr_has("newer version");
     assert_eq!(cluster.sql("SELECT format FROM paddock_format").stdout, "99\n");
 }
