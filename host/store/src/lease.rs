@@ -55,6 +55,9 @@ impl Store for LeasedStore {
         database.append_as(Some(writer), batch).await?;
         self.began.store(true, Relaxed);
         self.holds.store(!is_root || run.status() == Status::Running, Relaxed);
+        if let Some(followers) = database.0.process.followed.lock().get(run.root()) {
+            followers.send_replace(());
+        }
 
         // This process may have stood still since the commit, and been replaced meanwhile.
         let Backend::Postgres(postgres) = &database.0.backend else { return Ok(()) };

@@ -19,6 +19,8 @@ pub(crate) struct Process {
     pub fingerprint: Mutex<Option<String>>,
     /// Counts the writes that it has noticed, whoever made them.
     pub changes: watch::Sender<u64>,
+    /// Tells of its own writes to the trees that someone here follows, by their roots.
+    pub followed: Mutex<HashMap<String, watch::Sender<()>>>,
     /// The store's revision at the latest poll.
     pub revision: Mutex<Option<String>>,
     pub polling: Once,
@@ -34,6 +36,7 @@ impl Process {
             leases_made: AtomicU64::new(0),
             fingerprint: Mutex::default(),
             changes: watch::Sender::new(0),
+            followed: Mutex::default(),
             revision: Mutex::default(),
             polling: Once::new(),
             write_failed: AtomicBool::new(false),

@@ -22,6 +22,13 @@ impl Database {
         self.0.process.changes.subscribe()
     }
 
+    /// Wakes its holder as soon as this process, driving the tree of `root`, has written to it.
+    /// [`Self::changes`] tells of that only at the next poll, or every write would wake everyone.
+    pub fn own_changes(&self, root: &str) -> Receiver<()> {
+        self.start_polling();
+        self.0.process.followed.lock().entry(root.to_owned()).or_default().subscribe()
+    }
+
     pub(crate) fn start_polling(&self) {
         self.0.process.polling.call_once(|| {
             // So that `prune` knows that it is not alone. A failure shows at the first write.
@@ -30,6 +37,7 @@ impl Database {
             self.every(SWEEP_INTERVAL, Self::sweep);
             self.every(SWEEP_INTERVAL, async |database: Self| {
                 database.0.process.changes.send_modify(|_| {});
+                database.0.process.followed.lock().retain(|_, it| it.receiver_count() > 0);
                 if let Backend::Sqlite(sqlite) = &database.0.backend {
                     sqlite.keep_reserve();
                 }

@@ -24,6 +24,8 @@ pub(super) struct Subscription {
     pub app: App,
     pub caller: Caller,
     changes: watch::Receiver<u64>,
+    /// Those that this worker makes to the run which is followed.
+    own_changes: Option<watch::Receiver<()>>,
     woken: Instant,
     token_checked: Instant,
     _slot: StreamSlot,
@@ -34,15 +36,27 @@ impl Subscription {
         let _slot = app.quotas.stream(&caller.name, app.setting(|it| it.max_streams))?;
         let (changes, now) = (app.store().changes(), Instant::now());
         let (app, caller) = (app.clone(), caller.clone());
-        Ok(Self { app, caller, changes, woken: now, token_checked: now, _slot })
+        Ok(Self { app, caller, changes, own_changes: None, woken: now, token_checked: now, _slot })
+    }
+
+    /// Has it wake at once when this worker writes to the tree of `root`.
+    pub(super) fn following(self, root: &str) -> Self {
+        Self { own_changes: Some(self.app.store().own_changes(root)), ..self }
     }
 
     /// Waits until the store may have changed. False: the server closes, or the token is revoked.
     pub(super) async fn next_change(&mut self) -> bool {
         let pause = PAUSE_PER_STREAM.mul_f64(self.app.load().streams as f64);
-        let changed = async {
+        let any = async {
             sleep_until(self.woken + pause).await;
             self.changes.changed().await.is_ok()
+        };
+        let own = async { self.own_changes.as_mut()?.changed().await.ok() };
+        let changed = async {
+            tokio::select! {
+                changed = any => changed,
+                Some(()) = own => true,
+            }
         };
         let changed = self.app.closing.run_until_cancelled(changed).await == Some(true);
         self.woken = Instant::now();

@@ -213,6 +213,7 @@ impl WaitQuery {
 
 impl LongPoll<'_> {
     async fn until_stopped(mut self, id: &str) -> Result<Summary, ApiError> {
+        self.until = self.until.map(|(subscription, end)| (subscription.following(id), end));
         loop {
             let summary = self.app.summary_for(self.caller, id).await?;
             let Some((subscription, deadline)) =

@@ -40,7 +40,7 @@ pub(super) async fn stream_run(
         return Err(ApiError::conflict(format!("run {id} is a part of run {root}; name that one")));
     }
     let feed = Feed {
-        subscription: Subscription::begin(&app, &caller)?,
+        subscription: Subscription::begin(&app, &caller)?.following(&id),
         root: Run::fold(id, []),
         children: HashMap::new(),
         request: 0,
