@@ -37,7 +37,8 @@ def served(paddock: Path, root: Path, config: instant.Json) -> Iterator[instant.
 def send(url: str, token: str, path: str, body: instant.Json | None = None) -> HTTPResponse:
     connection = HTTPConnection(url.removeprefix("http://"))
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-    connection.request("POST" if body else "GET", path, body and json.dumps(body), headers)
+    method, text = ("POST", json.dumps(body)) if body else ("GET", None)
+    connection.request(method, path, text, headers)
     return connection.getresponse()
 
 
