@@ -33,8 +33,13 @@ pub(crate) fn programs(workspace: &Workspace, plugin: &str) -> Result<Programs> 
     Ok(programs)
 }
 
+/// `command`, with the home folder in place of each word's leading `~`.
+pub(crate) fn expand_command(command: &[String]) -> Vec<String> {
+    command.iter().map(|word| expand_home(Path::new(word)).to_string_lossy().into_owned()).collect()
+}
+
 /// `path`, with the home folder in place of a leading `~`.
-pub(crate) fn expand_home(path: &Path) -> PathBuf {
+fn expand_home(path: &Path) -> PathBuf {
     match (path.strip_prefix("~"), env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => path.to_owned(),

@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde_json::json;
 
 use super::relevance::rank;
-use super::tools::{self, INPUT_RESULT, LOAD_SKILL, READ_RESULT};
+use super::tools::{self, INPUT_RESULT, LOAD_SKILL};
 use super::{Context, escape_tags};
 use crate::prompts::say;
 use crate::run::{Guidance, OfferedSkill};
@@ -131,19 +131,11 @@ impl Context<'_> {
             return;
         }
         let pages = room >= 2 * HOST_TOOL_TOKENS;
-        let marker = |Range { start: from, end: to }: Range<usize>| {
-            let (characters, tool, result) = (to - from, READ_RESULT, INPUT_RESULT);
+        let marker = |missing: Range<usize>| {
             let marker = if pages {
-                say!(
-                    "context/cut-result",
-                    characters = characters,
-                    from = from,
-                    to = to,
-                    tool = tool,
-                    result = result
-                )
+                tools::pager_marker(INPUT_RESULT, missing)
             } else {
-                say!("context/cut-marker", characters = characters)
+                say!("context/cut-marker", characters = missing.len())
             };
             format!("\n{marker}\n")
         };

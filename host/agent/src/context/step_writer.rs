@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::fixed::Fixed;
-use super::tools::READ_RESULT;
+use super::tools::pager_marker;
 use super::{Context, escape_tags, observation, review};
 use crate::model::{Stop, ToolResult, Turn};
 use crate::prompts::say;
@@ -129,19 +129,10 @@ impl<'a> StepWriter<'_, 'a> {
         let note = note.chars().count();
         context.tokenizer().clip_range(text, tokens, &|missing| {
             let [from, to] = [missing.start, missing.end].map(|at| at.saturating_sub(note));
-            let characters = to - from;
             let marker = if self.pager {
-                let (tool, result) = (READ_RESULT, context.run.result_number(call.id));
-                say!(
-                    "context/cut-result",
-                    characters = characters,
-                    from = from,
-                    to = to,
-                    tool = tool,
-                    result = result
-                )
+                pager_marker(context.run.result_number(call.id), from..to)
             } else {
-                say!("context/cut-result-unpaged", characters = characters, from = from, to = to)
+                say!("context/cut-result-unpaged", characters = to - from, from = from, to = to)
             };
             format!("\n{marker}\n")
         })

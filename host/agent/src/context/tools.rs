@@ -3,6 +3,7 @@
 //! The host's tools reach nothing but the run's own record, the list of tools and the skills.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use paddock_policy::nearest;
@@ -78,6 +79,18 @@ pub(super) fn pager() -> &'static Signature {
         signature(READ_RESULT, &say!("tools/read-result"), properties, "result")
     });
     &TOOL
+}
+
+/// The marker that says how the pager gets the `missing` characters of result number `result`.
+pub(super) fn pager_marker(result: usize, missing: Range<usize>) -> String {
+    say!(
+        "context/cut-result",
+        characters = missing.len(),
+        from = missing.start,
+        to = missing.end,
+        tool = READ_RESULT,
+        result = result
+    )
 }
 
 pub(super) fn skill_loader() -> &'static Signature {

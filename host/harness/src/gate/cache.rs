@@ -29,7 +29,7 @@ pub(super) async fn serve(context: &CallContext) -> Result<bool, StoreError> {
     };
     let decided_alike = |Access { deed, decision }: &Access| match deed {
         Deed::Action(action) if decision.verdict == Verdict::Allow => {
-            context.decide(action, &[]).verdict == Verdict::Allow
+            context.decide(action).verdict == Verdict::Allow
         }
         _ => true,
     };

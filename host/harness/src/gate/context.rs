@@ -103,12 +103,25 @@ impl CallContext {
     }
 
     /// What the policy alone says of `action` now.
-    pub(super) fn decide(&self, action: &Action, remembered: &[Remembered]) -> Decision {
-        self.in_situation(remembered, |now| self.policy().decide(now, action))
+    pub(super) fn decide(&self, action: &Action) -> Decision {
+        self.in_situation(&[], |now| self.policy().decide(now, action))
+    }
+
+    /// What `decide` says now. Remembered answers are read only for an ask that one could settle.
+    pub(super) async fn decide_remembering(
+        &self,
+        decide: impl Fn(&Situation<'_>) -> Decision,
+    ) -> Result<Decision, StoreError> {
+        let decision = self.in_situation(&[], &decide);
+        if decision.verdict != Verdict::Ask || decision.scopes.is_empty() {
+            return Ok(decision);
+        }
+        let root = self.recorder.read(|run| run.root().to_owned());
+        Ok(self.in_situation(&self.services.store.remembered(&root).await?, decide))
     }
 
     /// Gives `judge` what the policy is to know now.
-    pub(super) fn in_situation<T>(
+    fn in_situation<T>(
         &self,
         remembered: &[Remembered],
         judge: impl FnOnce(&Situation<'_>) -> T,
@@ -183,11 +196,7 @@ impl CallContext {
 
     async fn judge(&self, action: &Action) -> Result<Decision, StoreError> {
         let store = &self.services.store;
-        let mut decision = self.decide(action, &[]);
-        if decision.verdict == Verdict::Ask && !decision.scopes.is_empty() {
-            let root = self.recorder.read(|run| run.root().to_owned());
-            decision = self.decide(action, &store.remembered(&root).await?);
-        }
+        let mut decision = self.decide_remembering(|now| self.policy().decide(now, action)).await?;
         if decision.verdict != Verdict::Deny
             && let Some(subject) = self.repeatable_effect(action)
             && let Some(run) = store.doubt(&subject).await?

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use paddock_agent::Halt;
 use paddock_agent::run::{Choice, Deed, ExecAttempt, Outcome, Subject};
-use paddock_policy::{Action, Exec, GuestPath, Marks, Remembered, Verdict};
+use paddock_policy::{Action, Exec, GuestPath, Marks, Verdict};
 
 use super::guard::CallGuard;
 use super::pausing::PausingApprover;
@@ -36,14 +36,8 @@ impl CallGuard {
 
     async fn judge_exec(&self, exec: &Exec) -> Result<(), Halt> {
         let context = &self.context;
-        let decide = |remembered: &[Remembered]| {
-            context.in_situation(remembered, |now| context.policy().decide_exec(now, exec))
-        };
-        let mut decision = decide(&[]);
-        if decision.verdict == Verdict::Ask && !decision.scopes.is_empty() {
-            let root = context.recorder.read(|run| run.root().to_owned());
-            decision = decide(&context.services.store.remembered(&root).await?);
-        }
+        let decision =
+            context.decide_remembering(|now| context.policy().decide_exec(now, exec)).await?;
         context.note(Deed::Exec(exec.clone()), &decision);
         let ordinal = self.starts.fetch_add(1, Relaxed);
         let attempt = context.read(|call| ExecAttempt::new(call, exec.clone(), ordinal));
@@ -71,7 +65,7 @@ impl CallGuard {
     pub(super) fn lets_program_see(&self, path: &GuestPath, is_folder: bool) -> bool {
         let (context, policy) = (&self.context, self.context.policy());
         let is_allowed =
-            || context.decide(&Action::Read { path: path.clone() }, &[]).verdict == Verdict::Allow;
+            || context.decide(&Action::Read { path: path.clone() }).verdict == Verdict::Allow;
         if !is_folder && policy.has_read_rules() && !is_allowed() {
             return false;
         }

@@ -227,8 +227,7 @@ impl Guard for CallGuard {
         let policy = self.context.policy();
         if !policy.rules.is_empty() {
             let denied = |path: &GuestPath| {
-                self.context.decide(&Action::Read { path: path.clone() }, &[]).verdict
-                    == Verdict::Deny
+                self.context.decide(&Action::Read { path: path.clone() }).verdict == Verdict::Deny
             };
             entries.retain(|entry| entry.folder || !denied(&entry.path));
         }
@@ -271,7 +270,7 @@ impl Guard for CallGuard {
             Access::Other(what) => Deed::Other(format!("{what:.500}")),
         };
         let by_policy = match (&deed, &refusal) {
-            (Deed::Action(action), Refusal::Policy) => Some(self.context.decide(action, &[])),
+            (Deed::Action(action), Refusal::Policy) => Some(self.context.decide(action)),
             _ => None,
         };
         let decision = by_policy.filter(|it| it.verdict == Verdict::Deny).unwrap_or_else(|| {

@@ -117,7 +117,7 @@ struct Committed {
 fn commit(context: &CallContext, id: &str, changes: &ChangeSet) -> Result<Committed, CommitError> {
     let tree = &context.tool().plugin.tree;
     let edits = Edits::before(tree, changes, context.recorder.read(Edits::watched));
-    let decide = |it: &ChangeSet| context.decide(&Action::Write { changes: it.changes() }, &[]);
+    let decide = |it: &ChangeSet| context.decide(&Action::Write { changes: it.changes() });
     // A merge adds and removes the same lines, but rules may also look at a file's size.
     let allowed = |merged: &ChangeSet| {
         let (then, now) = (decide(changes), decide(merged));

@@ -18,6 +18,7 @@ mod kept;
 mod land;
 mod mcp;
 mod nested;
+mod opaque;
 mod path_parameters;
 mod pausing;
 mod readmit;

@@ -231,8 +231,7 @@ impl CallGuard {
         let allow = |path: &GuestPath| {
             context.policy().visibility(context.plugin(), path) == Visibility::Granted
                 && !context.services.is_held(path)
-                && context.decide(&Action::Read { path: path.clone() }, &[]).verdict
-                    != Verdict::Deny
+                && context.decide(&Action::Read { path: path.clone() }).verdict != Verdict::Deny
         };
         let found = async {
             // Indexing, and waiting behind other searches, may take longer than any call may.

@@ -1,18 +1,16 @@
 //! Runs an authorized call of a tool that is written in Rust.
 //!
-//! One that may have an effect is recorded as a request to `rust:NAME` before it starts. A crash
-//! then leaves the same unknown effect as a request with no reply, and the call is not repeated.
+//! One that may have an effect is recorded as a request to `rust:NAME` before it starts.
 
-use paddock_agent::run::{Event, Outcome, Received, Sending};
-use paddock_agent::{Durability, Halt, StoreError};
-use paddock_store::call_hash;
+use paddock_agent::run::{Event, Outcome};
+use paddock_agent::{Halt, StoreError};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 use url::Url;
 
-use super::cache;
 use super::context::CallContext;
 use super::inputs::Inputs;
+use super::{cache, opaque};
 use crate::rust_tool::{RustCall, RustTool, ToolError};
 
 pub(super) async fn execute(
@@ -48,8 +46,8 @@ async fn read(context: &CallContext, call: RustCall, inputs: &Inputs) -> Result<
 
 /// The call is never dropped, not even after its timeout, since it may be halfway through an effect.
 async fn act(context: &CallContext, call: RustCall) -> Result<Outcome, Halt> {
-    let CallContext { recorder, id, args, cancel, .. } = context;
-    if context.read(|call| call.effects().next().is_some()) {
+    let CallContext { recorder, id, cancel, .. } = context;
+    if opaque::was_sent(context) {
         return Ok(Outcome::Unknown("the call has run, and its result was lost".to_owned()));
     }
     if cancel.is_cancelled() {
@@ -58,18 +56,13 @@ async fn act(context: &CallContext, call: RustCall) -> Result<Outcome, Halt> {
     let name = context.tool().name();
     let url = Url::parse(&format!("rust:{name}"));
     let url = url.map_err(|cause| Halt::Ended(Outcome::Failed(cause.to_string())))?;
-    let (method, digest) = ("CALL".to_owned(), call_hash(name, args));
-    recorder.record(Event::Sending(*id, Sending { ordinal: 0, method, url, digest, effect: true }));
-    recorder.save(Durability::Power).await?;
+    opaque::record_sending(context, url).await?;
 
     let outcome = finish(context, async { tokio::spawn(call).await.ok() })
         .await
         .map_err(|why| Halt::Ended(Outcome::Unknown(why)))?;
-    let status = if matches!(outcome, Outcome::Ok(_)) { 200 } else { 500 };
-    recorder.record(Event::Received(
-        *id,
-        Received::Reply { status, blob: recorder.attach(Vec::new()) },
-    ));
+    let reply = opaque::reply(context, matches!(outcome, Outcome::Ok(_)));
+    recorder.record(Event::Received(*id, reply));
     Ok(outcome)
 }
 

@@ -1,6 +1,5 @@
 //! A server with a `command`.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -11,7 +10,7 @@ use paddock_sandbox::runtime::Manifest;
 use super::idle::IdleGuard;
 use super::installation::{Installation, install_advice};
 use crate::config::McpServerConfig;
-use crate::exec::{self, expand_home};
+use crate::exec;
 use crate::workspace::Workspace;
 
 /// A program, confined to its entry's grants.
@@ -32,8 +31,7 @@ impl LocalServer {
         let entry = workspace.config.plugin(name);
         let mut programs = exec::programs(workspace, name)?;
         programs.has_files = !entry.read.is_empty() || !entry.write.is_empty();
-        let expand = |word: &String| expand_home(Path::new(word)).to_string_lossy().into_owned();
-        let argv: Vec<_> = config.command.iter().map(expand).collect();
+        let argv = exec::expand_command(&config.command);
         let packages = Installation::of(&argv, &programs.search_path, &workspace.root).packages;
         let reads_host_files = programs.paths.iter().any(|path| !packages.contains(path));
         // Otherwise `git status` rewrites the index, which no plugin may.

@@ -9,7 +9,7 @@ use rmcp::transport::auth::{
 };
 use url::Url;
 
-use crate::net::Egress;
+use crate::net::{Egress, causes};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -67,6 +67,6 @@ pub(super) fn secure_origin(url: &Url) -> Result<Origin, String> {
 
 /// An error with all its causes.
 pub(super) fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
-    let causes = std::iter::successors(Some(error), |&error| error.source());
-    crate::runtime::shorten(&causes.map(ToString::to_string).collect::<Vec<_>>().join(": "), 1000)
+    let causes: Vec<_> = causes(error).map(ToString::to_string).collect();
+    crate::runtime::shorten(&causes.join(": "), 1000)
 }

@@ -16,7 +16,7 @@ mod sender;
 
 pub use crate::reply::{DecodeError, Response, SendError};
 pub use egress::client_builder;
-pub(crate) use egress::{Egress, Redirected, check_literal, classify};
+pub(crate) use egress::{Egress, Redirected, causes, check_literal, classify};
 pub(crate) use host::{Net, RequestQueue, add_to_linker};
 pub(crate) use scrub::Scrubber;
 pub use secret::{PLACEHOLDER, Secret, SecretError};

@@ -1,17 +1,17 @@
 //! A remote server's call. It is on record as a side effect before it leaves, so it is sent at most
 //! once, and one that gets no reply has an unknown effect.
 
-use paddock_agent::run::{Event, Outcome, Received, Sending};
-use paddock_agent::{Durability, Halt};
+use paddock_agent::Halt;
+use paddock_agent::run::{Event, Outcome, Received};
 use paddock_policy::Marks;
 use paddock_sandbox::mcp::{Listener, RemoteError};
 use paddock_sandbox::net::SendError;
 use paddock_sandbox::runtime::Clock;
-use paddock_store::call_hash;
 use serde_json::json;
 
 use super::attendant::Attendant;
 use crate::gate::context::CallContext;
+use crate::gate::opaque;
 use crate::mcp::RemoteServer;
 
 pub(in crate::gate) async fn execute(
@@ -20,7 +20,7 @@ pub(in crate::gate) async fn execute(
 ) -> Result<Outcome, Halt> {
     let CallContext { recorder, id, args, cancel, kept, .. } = context;
     let (tool, name) = (context.tool(), context.plugin());
-    if context.read(|call| call.effects().next().is_some()) {
+    if opaque::was_sent(context) {
         return Ok(Outcome::Unknown("the call was sent, and its result was lost".to_owned()));
     }
     let failed = |why: String| Halt::Ended(Outcome::Failed(why));
@@ -32,10 +32,7 @@ pub(in crate::gate) async fn execute(
     let attendant = Attendant::new(context, &clock);
     attendant.check_tools(&listed).map_err(failed)?;
 
-    let (method, url, digest) =
-        ("CALL".to_owned(), server.origin.clone(), call_hash(tool.name(), args));
-    recorder.record(Event::Sending(*id, Sending { ordinal: 0, method, url, digest, effect: true }));
-    recorder.save(Durability::Power).await?;
+    opaque::record_sending(context, server.origin.clone()).await?;
     let call = (tool.export.as_str(), args.clone());
     let answer =
         server.endpoint.call(&mut connection, call, &attendant, &clock, cancel.cancelled()).await;
@@ -45,14 +42,13 @@ pub(in crate::gate) async fn execute(
             untrusted: None,
         });
     }
-    let reply = |status| Received::Reply { status, blob: recorder.attach(Vec::new()) };
     let annotated = |mut text| {
         attendant.annotate(&mut text);
         text
     };
     let (received, outcome) = match answer {
-        Ok(Ok(output)) => (reply(200), Outcome::Ok(annotated(output))),
-        Ok(Err(message)) => (reply(500), Outcome::Failed(annotated(message))),
+        Ok(Ok(output)) => (opaque::reply(context, true), Outcome::Ok(annotated(output))),
+        Ok(Err(message)) => (opaque::reply(context, false), Outcome::Failed(annotated(message))),
         Err(error @ (RemoteError::SignIn(_) | RemoteError::NotSent(_))) => {
             let why = server.explain(&error);
             let error = json!(SendError::NotSent(why.clone()));

@@ -11,7 +11,7 @@ use url::Url;
 use super::file::Listed;
 use super::keys::{UNKNOWN_ORIGIN, destination, is_key, looks_random, referenced, variable};
 use super::launcher::without_launcher;
-use crate::exec::expand_home;
+use crate::exec::expand_command;
 use crate::install::offer::Offer;
 use crate::mcp::Installation;
 use crate::text::inert_line;
@@ -117,10 +117,7 @@ impl<'a> Draft<'a> {
         self.entry["mcp"] = json!({ "command": argv });
         self.variables(listed);
 
-        let expanded: Vec<_> = argv
-            .iter()
-            .map(|it| expand_home(Path::new(it)).to_string_lossy().into_owned())
-            .collect();
+        let expanded = expand_command(&argv);
         let Installation { packages, others } = Installation::of(&expanded, &search_path, root);
         for folder in packages.iter().filter(|it| !it.starts_with(root)) {
             self.push("exec_paths", json!(folder.to_string_lossy()));

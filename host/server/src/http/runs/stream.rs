@@ -77,8 +77,7 @@ impl Feed {
             let mut local = app.drafts.watch(&self.root.id);
             if self.root.events > 0 {
                 // A piece of a local draft needs no look at the store.
-                let draft = local.as_mut().map(|it| it.borrow_and_update().clone());
-                if self.take(draft) {
+                if local.as_mut().is_some_and(|draft| self.take(&draft.borrow_and_update())) {
                     break;
                 }
                 tokio::select! {
@@ -124,7 +123,7 @@ impl Feed {
         } else if self.is_thinking() && app.drafts.watch(&self.root.id).is_none() {
             match app.store().draft(&self.root.id).await? {
                 None => app.store().want_drafts(&self.root.id).await?,
-                draft => drop(self.take(draft)),
+                Some(draft) => drop(self.take(&draft)),
             }
         }
         Ok(())
@@ -153,9 +152,10 @@ impl Feed {
     }
 
     /// Gives what is new in `draft`, if that is of the reply which is awaited. Says whether anything was.
-    fn take(&mut self, draft: Option<Draft>) -> bool {
-        let draft = draft.filter(|it| it.request == self.request && self.is_thinking());
-        self.ready.extend(draft.and_then(|draft| self.stream.catch_up(&draft.text)));
+    fn take(&mut self, draft: &Draft) -> bool {
+        if draft.request == self.request && self.is_thinking() {
+            self.ready.extend(self.stream.catch_up(&draft.text));
+        }
         !self.ready.is_empty()
     }
 }
