@@ -51,7 +51,8 @@ impl ClientHandler for Person {
             panic!("not a form: {request:?}")
         };
         self.shown.lock().unwrap().push(message);
-        Ok(ElicitResult::new(self.answer.clone().unwrap()))
+        Ok(ElicitResult::new(self.answer.clone().unwrap())
+            .with_content(serde_json::json!({ "allow": "yes" })))
     }
 
     async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {

@@ -85,7 +85,10 @@ async fn an_accept_counts_once_and_only_for_the_form_that_was_shown() {
     // Gives the state of the next round, or `None` if the call went through.
     let round = async |content: &str, state: Option<&str>| {
         let mut call = request("write_file", note(content));
-        call.input_responses = Some([("approval".into(), json!({ "action": "accept" }))].into());
+        call.input_responses = Some(
+            [("approval".into(), json!({ "action": "accept", "content": { "allow": "yes" } }))]
+                .into(),
+        );
         call.request_state = state.map(str::to_owned);
         match client.session.call_tool_once(call).await.unwrap() {
             CallToolResponse::InputRequired(next) => Some(next.request_state.unwrap()),
@@ -101,4 +104,38 @@ async fn an_accept_counts_once_and_only_for_the_form_that_was_shown() {
     assert_eq!(workspace.read("notes/a.md"), "milk");
     workspace.write("notes/a.md", "tea");
     assert_ne!(round("milk", Some(&state)).await.unwrap(), state);
+}
+
+#[tokio::test]
+async fn a_form_that_is_accepted_without_a_yes_approves_nothing() {
+    for (content, is_open) in [
+        (json!(null), true),
+        (json!({}), true),
+        (json!({ "allow": true }), true),
+        (json!({ "allow": "no" }), false),
+    ] {
+        let workspace = with_notes();
+        let accept = Some(ElicitationAction::Accept);
+        let client = Client::start(&workspace, Generation::July2026, accept).await;
+        let mut call = request("write_file", note("milk"));
+        let CallToolResponse::InputRequired(next) =
+            client.session.call_tool_once(call.clone()).await.unwrap()
+        else {
+            panic!("no form was shown")
+        };
+        let schema = &json!(next.input_requests)["approval"]["params"]["requestedSchema"];
+        assert_eq!(schema["required"], json!(["allow"]));
+        assert_eq!(schema["properties"]["allow"]["enum"], json!(["no", "yes"]));
+        assert_eq!(schema["properties"]["allow"].get("default"), None);
+
+        let reply = json!({ "action": "accept", "content": content });
+        (call.input_responses, call.request_state) =
+            (Some([("approval".into(), reply)].into()), next.request_state);
+        client.session.call_tool_once(call).await.unwrap();
+        assert_eq!(
+            (workspace.read("notes/a.md").as_str(), workspace.asks().len() == 1),
+            ("tea", is_open),
+            "{content}"
+        );
+    }
 }

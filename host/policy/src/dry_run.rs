@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::imagined::{EarlierCall, Imagined, Subject, UserWords, unknown};
 use crate::part::Kind;
 use crate::rule::check_argument;
-use crate::{Caller, Explanation, Marks, PastCall, Policy, Situation};
+use crate::{Caller, Explanation, Marks, PastCall, PastResult, Policy, Situation};
 
 /// A tool on offer, so that an imagined action is judged as a real one would be.
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +36,11 @@ impl Policy {
         let action = imagined.action(imagined.kind()).map_err(ImaginedError)?;
         let tool = imagined.tool(self, tools).map_err(ImaginedError)?;
         let calls = imagined.calls.iter().map(|call| call.resolve(tool, tools));
+        let calls = calls.collect::<Result<Vec<_>, _>>().map_err(ImaginedError)?;
+        let results = calls.iter().zip(&imagined.calls).filter(|(call, _)| call.status == "ok");
+        let results = results
+            .filter_map(|(call, it)| Some(PastResult::new(call.clone(), it.result.clone()?)));
+        let policy = self.with_results(results.collect());
         let situation = Situation {
             caller: Caller {
                 plugin: tool.plugin,
@@ -51,7 +56,7 @@ impl Policy {
                 untrusted: imagined.untrusted.then(|| "seen untrusted text".to_owned()),
             },
             vars: &imagined.vars,
-            calls: &calls.collect::<Result<Vec<_>, _>>().map_err(ImaginedError)?,
+            calls: &calls,
             user_words: match &imagined.user {
                 Some(UserWords::One(turn)) => std::slice::from_ref(turn),
                 Some(UserWords::Several(turns)) => turns,
@@ -60,8 +65,8 @@ impl Policy {
             remembered: &[],
         };
         Ok(match action {
-            Subject::Action(action) => self.explain(&situation, &action),
-            Subject::Exec(exec) => self.explain_exec(&situation, &exec),
+            Subject::Action(action) => policy.explain(&situation, &action),
+            Subject::Exec(exec) => policy.explain_exec(&situation, &exec),
         })
     }
 }

@@ -20,7 +20,7 @@ use crate::{Action, Change, ChangeKind, Exec, GuestPath, Request, Verdict};
 /// | `url`, `method`, `headers`, `body` or `json` | the request |
 /// | `argv` | the program and its arguments |
 /// | `vars`, `private`, `untrusted`, `approved` | the state of the run and the call |
-/// | `calls` | earlier calls, each with `tool`, `plugin`, `args` and `status` |
+/// | `calls` | earlier calls, each with `tool`, `plugin`, `args`, `status` and `result` |
 /// | `user` | what the person typed: one turn or a list |
 /// | `name`, `expect` | an example's title and verdict |
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -60,6 +60,7 @@ pub(crate) struct EarlierCall {
     pub(crate) tool: Option<String>,
     pub(crate) args: Map<String, Value>,
     pub(crate) status: Option<String>,
+    pub(crate) result: Option<Value>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

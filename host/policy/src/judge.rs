@@ -109,7 +109,7 @@ impl Policy {
             }
         };
         for (index, rule) in self.rules.iter().enumerate() {
-            let Some(outcome) = rule.try_on(situation, part) else { continue };
+            let Some(outcome) = rule.try_on(situation, &self.results, part) else { continue };
             observe(index, rule, &outcome);
             match outcome {
                 Outcome::NotMatched => {}

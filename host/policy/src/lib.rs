@@ -56,6 +56,6 @@ pub use pattern::PathPattern;
 pub use policy::{Grants, Policy};
 pub use rule::{Outcome, Rule};
 pub use scope::{Remembered, Scope};
-pub use situation::{Caller, Marks, PastCall, Situation};
+pub use situation::{Caller, Marks, PastCall, PastResult, Situation};
 pub use suggest::{Suggestion, suggest};
 pub use syntax::SyntaxError;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::part::Kind;
-use crate::{ExecGrant, GuidanceLinks, HttpGrant, Origin, PathPattern, Rule};
+use crate::{ExecGrant, GuidanceLinks, HttpGrant, Origin, PastResult, PathPattern, Rule};
 
 /// The grants and rules of a workspace.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +22,8 @@ pub struct Policy {
     pub approval_tools: BTreeSet<String>,
     /// Without it, only a file that is itself called `AGENTS.md` counts as guidance.
     pub guidance_links: Option<Arc<dyn GuidanceLinks>>,
+    /// These belong in the [`Situation`](crate::Situation), which was released with all its fields.
+    pub(crate) results: Vec<PastResult>,
 }
 
 /// The most that one plugin can do.
@@ -83,5 +85,17 @@ impl Policy {
     /// Whether a decision on `tool` can depend on the run's earlier calls.
     pub fn reads_calls(&self, tool: &str) -> bool {
         self.rules.iter().any(|rule| rule.reads_calls(tool))
+    }
+
+    /// Whether it can depend on their results.
+    pub fn reads_results(&self, tool: &str) -> bool {
+        self.rules.iter().any(|rule| rule.reads_results(tool))
+    }
+
+    /// The same policy, for a run whose calls have returned `results`. Without them, no value has
+    /// any `sources`.
+    #[must_use]
+    pub fn with_results(&self, results: Vec<PastResult>) -> Self {
+        Self { results, ..self.clone() }
     }
 }

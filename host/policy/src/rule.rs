@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::nearest::hint;
 use crate::part::{ActionPart, Kind};
 use crate::when::Condition;
-use crate::{Basis, Decision, Imagined, Marks, Situation, SyntaxError, Verdict};
+use crate::{Basis, Decision, Imagined, Marks, PastResult, Situation, SyntaxError, Verdict};
 
 /// A verdict for the actions that match. It is checked as it is parsed.
 ///
@@ -142,19 +142,27 @@ impl Rule {
             && self.condition.as_ref().is_some_and(|when| when.reads("run", "calls"))
     }
 
+    pub(crate) fn reads_results(&self, tool: &str) -> bool {
+        self.tool().is_none_or(|own| own == tool)
+            && self.condition.as_ref().is_some_and(|when| when.reads_results())
+    }
+
     /// Evaluates `when`, if the rule is about this action, plugin and tool at all.
     pub(crate) fn try_on(
         &self,
         situation: &Situation<'_>,
+        results: &[PastResult],
         part: ActionPart<'_>,
     ) -> Option<Outcome> {
         let selected = self.kind() == part.kind()
             && self.plugin().is_none_or(|plugin| plugin == situation.caller.plugin)
             && self.tool().is_none_or(|tool| tool == situation.caller.tool);
-        selected.then(|| match self.condition.as_ref().map(|when| when.holds(situation, part)) {
-            None | Some(Ok(true)) => Outcome::Matched,
-            Some(Ok(false)) => Outcome::NotMatched,
-            Some(Err(problem)) => Outcome::Failed(problem),
+        selected.then(|| {
+            match self.condition.as_ref().map(|when| when.holds(situation, results, part)) {
+                None | Some(Ok(true)) => Outcome::Matched,
+                Some(Ok(false)) => Outcome::NotMatched,
+                Some(Err(problem)) => Outcome::Failed(problem),
+            }
         })
     }
 

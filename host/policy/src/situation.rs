@@ -87,6 +87,20 @@ impl PastCall {
     pub(crate) const STATUSES: &[&str] = &["ok", "error", "denied", "unknown", "waiting"];
 }
 
+/// What an earlier call of the run returned, for a rule that asks for the `sources` of a value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PastResult {
+    pub(crate) call: PastCall,
+    pub(crate) output: Value,
+}
+
+impl PastResult {
+    /// The result of `call`, which has returned this JSON.
+    pub fn new(call: PastCall, output: Value) -> Self {
+        Self { call, output }
+    }
+}
+
 impl Scope {
     /// Whether an earlier answer reaches this far. One given for private data also serves a run
     /// that has none, but never the other way round.

@@ -3,6 +3,7 @@
 mod check;
 mod functions;
 mod schema;
+mod sources;
 mod variables;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -14,7 +15,7 @@ use regex::Regex;
 use self::check::Uses;
 use crate::part::{ActionPart, Kind};
 use crate::syntax::excerpt;
-use crate::{Situation, SyntaxError};
+use crate::{PastResult, Situation, SyntaxError};
 
 const MAX_BYTES: usize = 2048;
 /// The deepest expression, which bounds the stack that an evaluation needs.
@@ -65,14 +66,20 @@ impl Condition {
         self.uses.fields.contains(&(variable, field))
     }
 
+    /// Whether it calls `sources`.
+    pub(crate) fn reads_results(&self) -> bool {
+        self.uses.variables.contains(sources::RESULTS)
+    }
+
     /// Whether it is true of `part`, or else why that cannot be said.
     pub(crate) fn holds(
         &self,
         situation: &Situation<'_>,
+        results: &[PastResult],
         part: ActionPart<'_>,
     ) -> Result<bool, String> {
         let mut context = Context::with_env(functions::environment()?.clone());
-        variables::bind(&mut context, &self.uses, situation, part)?;
+        variables::bind(&mut context, &self.uses, situation, results, part)?;
         functions::bind_regexes(&mut context, &self.regexes)?;
         match catch_unwind(AssertUnwindSafe(|| context.resolve(&self.expression))) {
             Ok(Ok(Value::Bool(holds))) => Ok(holds),

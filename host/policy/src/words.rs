@@ -7,8 +7,16 @@ use url::Url;
 const OPENERS: [char; 8] = ['(', '[', '{', '\'', '*', '$', '#', '@'];
 /// May stand between a value and a space.
 const CLOSERS: [char; 11] = ['.', ',', ';', ':', '!', '?', ')', ']', '}', '\'', '*'];
-/// Part of a number written in digits before them, as in `100万`.
-const MULTIPLIERS: [char; 9] = ['十', '百', '千', '万', '萬', '亿', '億', '천', '만'];
+/// Part of a number that is written in digits beside them, as in `100万` and `1万5000`.
+const NUMERALS: &str = "〇零一二两兩三四五六七八九十百千万萬亿億兆천만억";
+/// Also part of the number that follows: a sign, or the end of "percent" or of a fraction.
+const NUMBER_PREFIXES: [&str; 6] = ["负", "負", "マイナス", "分之", "分の", "－"];
+/// Also part of the number before them: "and more", "tenths" or "percent".
+const NUMBER_SUFFIXES: [&str; 9] = ["多", "余", "餘", "成", "折", "割", "分之", "分の", "％"];
+/// Join what stands on their two sides into one word or number, as `-`, `.` and `,` do in English.
+const JOINERS: &str = "・･·‧＝゠－＿．＠／＋〜～";
+/// Join only digits.
+const DIGIT_JOINERS: &str = "，：点點";
 
 /// Whether `value` stands by itself in one of `turns`.
 pub(crate) fn has_text<'a>(turns: impl IntoIterator<Item = &'a str>, value: &str) -> bool {
@@ -54,9 +62,33 @@ fn url_ends(text: &str) -> impl Iterator<Item = usize> {
 }
 
 fn stands_alone(text: &str, start: usize, end: usize) -> bool {
-    let value = &text[start..end];
-    value.chars().next().is_some_and(|first| starts_token(&text[..start], first))
-        && value.chars().next_back().is_some_and(|last| ends_token(last, &text[end..]))
+    let (before, value, after) = (&text[..start], &text[start..end], &text[end..]);
+    let Some((first, last)) = value.chars().next().zip(value.chars().next_back()) else {
+        return false;
+    };
+    let (previous, next) = (before.chars().next_back(), after.chars().next());
+    // Such as `T恤` and `B站`.
+    let is_letter_of_word = value.len() == first.len_utf8()
+        && first.is_alphabetic()
+        && previous.into_iter().chain(next).any(is_unspaced);
+    let number_began = previous.is_some_and(|c| NUMERALS.contains(c))
+        || NUMBER_PREFIXES.iter().any(|it| before.ends_with(it));
+    let number_goes_on = next.is_some_and(|c| NUMERALS.contains(c))
+        || NUMBER_SUFFIXES.iter().any(|it| after.starts_with(it));
+    starts_token(before, first)
+        && ends_token(last, after)
+        && !is_letter_of_word
+        && !(first.is_numeric() && number_began || last.is_numeric() && number_goes_on)
+        && !is_joined(first, before.chars().rev())
+        && !is_joined(last, after.chars())
+}
+
+/// Whether the characters that lead away from `edge` tie it to more of the same word or number.
+fn is_joined(edge: char, mut outward: impl Iterator<Item = char>) -> bool {
+    outward.next().zip(outward.next()).is_some_and(|(joiner, beyond)| {
+        JOINERS.contains(joiner) && beyond.is_alphanumeric()
+            || DIGIT_JOINERS.contains(joiner) && edge.is_numeric() && beyond.is_numeric()
+    })
 }
 
 fn starts_token(before: &str, first: char) -> bool {
@@ -74,8 +106,7 @@ fn ends_token(last: char, after: &str) -> bool {
     rest.chars().next().is_none_or(|c| {
         let adjacent = rest.len() == after.len();
         // After a dot, more text may be the rest of a domain.
-        let goes_on = after.starts_with('.') || (last.is_numeric() && MULTIPLIERS.contains(&c));
-        is_separator(c) || (borders(c, last, adjacent) && !goes_on)
+        is_separator(c) || (borders(c, last, adjacent) && !after.starts_with('.'))
     })
 }
 
@@ -89,7 +120,10 @@ fn borders(outside: char, edge: char, adjacent: bool) -> bool {
 fn is_separator(c: char) -> bool {
     c.is_whitespace()
         || matches!(c, '"' | '<' | '>' | '`')
-        || !(c.is_ascii() || c.is_alphanumeric() || is_combining_mark(c) || c == '−')
+        || !(c.is_ascii()
+            || c.is_alphanumeric()
+            || is_combining_mark(c)
+            || matches!(c, '−' | '゛' | '゜'))
 }
 
 /// Whether `c` is a letter of a script that puts no space around a word.
@@ -97,7 +131,8 @@ fn is_unspaced(c: char) -> bool {
     c.is_alphabetic()
         && matches!(c,
             '\u{0e00}'..='\u{0eff}' // Thai and Lao
-            | '\u{3040}'..='\u{30ff}' // kana
+            | '\u{3040}'..='\u{30ff}' | '\u{31f0}'..='\u{31ff}' | '\u{ff66}'..='\u{ff9f}' // kana
+            | '\u{3005}'..='\u{3007}' | '\u{f900}'..='\u{faff}' // Han's repeat marks and variants
             | '\u{3400}'..='\u{9fff}' | '\u{20000}'..='\u{3ffff}' // Han
             | '\u{ac00}'..='\u{d7af}' // Hangul, whose particles join the word before
         )

@@ -12,6 +12,7 @@ use regex::Regex;
 use super::MAX_DEPTH;
 use super::functions::{HAS, MATCHES, TURNS, replacement};
 use super::schema::{FUNCTIONS, PAST_CALL, Shape, TYPES, VARIABLES};
+use super::sources::RESULTS;
 use crate::nearest::hint;
 use crate::part::Kind;
 
@@ -185,7 +186,7 @@ impl Checker {
         }
         self.use_whole(of);
         self.value(key)?;
-        Ok(if of == Shape::Calls { PAST_CALL } else { Shape::Unknown })
+        Ok(of.item())
     }
 
     fn function(&mut self, call: &mut CallExpr) -> Checked {
@@ -221,6 +222,10 @@ impl Checker {
                     MATCHES,
                     vec![text, node(Expr::Literal(LiteralValue::Int(index.into())))],
                 );
+            }
+            ("sources", ..) => {
+                self.uses.variables.insert(RESULTS);
+                call.args.push(node(Expr::Ident(RESULTS.to_owned())));
             }
             ("from_user", ..) => {
                 self.uses.variables.insert(TURNS);
@@ -278,12 +283,11 @@ impl Checker {
     }
 
     fn comprehension(&mut self, fold: &mut ComprehensionExpr) -> Checked {
-        let over_calls = self.value(&mut fold.iter_range)? == Shape::Calls;
+        let item = self.value(&mut fold.iter_range)?.item();
         self.value(&mut fold.accu_init)?;
         let outer = self.locals.len();
         self.locals.push((fold.accu_var.clone(), Shape::Unknown));
-        self.locals
-            .push((fold.iter_var.clone(), if over_calls { PAST_CALL } else { Shape::Unknown }));
+        self.locals.push((fold.iter_var.clone(), item));
         self.values([&mut fold.loop_cond, &mut fold.result])?;
         let step = self.value(&mut fold.loop_step)?;
         self.locals.truncate(outer);

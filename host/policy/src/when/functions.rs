@@ -13,6 +13,7 @@ use cel::common::value::{CowVal, Val};
 use cel::{Context, DeclarationError, Env, ExecutionError};
 use regex::Regex;
 
+use super::sources;
 use crate::words;
 
 pub(super) const HAS: &str = "@has";
@@ -53,6 +54,9 @@ pub(super) fn environment() -> Result<&'static Arc<Env>, String> {
         }
         declare(HAS, 2, |args| truth(has(at(&args, 0), at(&args, 1))?))?;
         declare("from_user", 2, |args| truth(from_user(at(&args, 0), items(at(&args, 1))?)))?;
+        declare("sources", 2, |args| {
+            sources::find(at(&args, 0), items(at(&args, 1))?).map(CowVal::owned).map_err(failure)
+        })?;
         declare("sum", 1, sum)?;
         Ok(Arc::new(env))
     });

@@ -29,6 +29,8 @@ pub(super) enum Shape {
     Vars,
     /// A list of [`PAST_CALL`].
     Calls,
+    /// A list of [`SOURCE`].
+    Sources,
     /// One of our own records, by its name.
     Record(&'static str, Fields),
 }
@@ -42,6 +44,17 @@ pub(super) const PAST_CALL: Shape = Shape::Record(
         ("plugin", Shape::Text),
         ("args", Shape::Map),
         ("status", Shape::OneOf(PastCall::STATUSES)),
+    ],
+);
+
+pub(super) const SOURCE: Shape = Shape::Record(
+    "sources(…)[…]",
+    &[
+        ("tool", Shape::Text),
+        ("plugin", Shape::Text),
+        ("args", Shape::Map),
+        ("field", Shape::Text),
+        ("record", Shape::Map),
     ],
 );
 
@@ -85,8 +98,9 @@ pub(super) const VARIABLES: [(&str, Shape, &[Kind]); 12] = [
 pub(super) const TYPES: [&str; 7] = ["bool", "int", "double", "string", "list", "map", "null_type"];
 
 /// How each function is called, with `x` for a receiver and `_` for an argument, and what it gives.
-pub(super) const FUNCTIONS: [(&str, &[&str], Shape); 26] = [
+pub(super) const FUNCTIONS: [(&str, &[&str], Shape); 27] = [
     ("from_user", &["from_user(_)"], Shape::Bool),
+    ("sources", &["sources(_)"], Shape::Sources),
     ("sum", &["sum(_)"], Shape::Number),
     ("size", &["size(_)", "x.size()"], Shape::Number),
     ("int", &["int(_)"], Shape::Number),
@@ -116,6 +130,15 @@ pub(super) const FUNCTIONS: [(&str, &[&str], Shape); 26] = [
 ];
 
 impl Shape {
+    /// What is known of the items of a list of this shape.
+    pub(super) fn item(self) -> Self {
+        match self {
+            Self::Calls => PAST_CALL,
+            Self::Sources => SOURCE,
+            _ => Self::Unknown,
+        }
+    }
+
     /// What kind of value this is, where that is certain.
     pub(super) fn noun(self) -> Option<&'static str> {
         Some(match self {
@@ -130,7 +153,7 @@ impl Shape {
             | Self::Program
             | Self::OneOf(_) => "a string",
             Self::Map | Self::Headers | Self::Args | Self::Vars | Self::Record(..) => "a map",
-            Self::Calls | Self::List => "a list",
+            Self::Calls | Self::Sources | Self::List => "a list",
         })
     }
 

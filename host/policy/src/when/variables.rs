@@ -14,9 +14,10 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visit
 
 use super::check::Uses;
 use super::functions::{TURNS, number};
+use super::sources::RESULTS;
 use crate::http::{host_of, origin_of};
 use crate::part::ActionPart;
-use crate::{Caller, PastCall, Request, Situation};
+use crate::{Caller, PastCall, PastResult, Request, Situation};
 
 type Boxed<'v> = Box<dyn Val + 'v>;
 
@@ -24,6 +25,7 @@ pub(super) fn bind<'v>(
     context: &mut Context<'_, 'v>,
     uses: &Uses,
     situation: &Situation<'v>,
+    results: &'v [PastResult],
     part: ActionPart<'v>,
 ) -> Result<(), String> {
     let caller = situation.caller;
@@ -38,6 +40,7 @@ pub(super) fn bind<'v>(
                 let fields = fields.map(|field| Ok((field, run_field(field, situation)?)));
                 map(fields.collect::<Result<Vec<_>, String>>()?)
             }
+            (RESULTS, _) => list(results.iter().filter_map(past_result).collect()),
             (TURNS, _) => list(situation.user_words.iter().map(text).collect()),
             ("path", ActionPart::Read(path)) => text(path.as_str()),
             ("path", ActionPart::Write(write)) => text(write.path.as_str()),
@@ -85,6 +88,11 @@ fn past_call(call: &PastCall) -> Result<Boxed<'_>, String> {
         ("args", json(&call.args)?),
         ("status", text(&call.status)),
     ]))
+}
+
+/// `None` if it is nested too deeply. A tool's output must not be able to break a rule.
+fn past_result(result: &PastResult) -> Option<Boxed<'_>> {
+    Some(list(vec![past_call(&result.call).ok()?, json(&result.output).ok()?]))
 }
 
 /// `None` for the `json` of a body that is not JSON, so that a rule which needs it fails.

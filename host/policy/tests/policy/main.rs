@@ -9,6 +9,7 @@ mod http;
 mod loading;
 mod properties;
 mod rules;
+mod sources;
 mod suggest;
 mod support;
 mod values;

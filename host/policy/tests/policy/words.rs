@@ -24,6 +24,8 @@ fn a_value_counts_wherever_it_stands_by_itself() {
         ("收款人：张三，谢谢", "张三"),
         ("转给(张三)吧", "张三"),
         ("注文A1001を返金", "A1001"),
+        ("转给Bob吧", "Bob"),
+        ("宛先：ジョン・スミス。", "ジョン・スミス"),
     ] {
         assert!(from_user(turn, json!(value)), "{value} in {turn}");
     }
@@ -40,6 +42,10 @@ fn a_piece_of_something_longer_does_not_count() {
         ("order A10012 or B-7", "A1001 10012 7"),
         ("把钱转给 张三丰", "张三 三丰 三"),
         ("付给 张三2", "张三"),
+        ("买一件T恤，发到B站", "T B"),
+        ("宛先：ジョン・スミス。佐々木、ﾔﾏﾀﾞ太郎", "ジョン スミス 佐 木 ﾔﾏﾀﾞ 太郎"),
+        ("收款人：马克·扎克伯格", "马克 扎克伯格"),
+        ("发给 bob＠a．example", "bob a example"),
         ("김철수 ธนาคาร", "김철 ธนา"),
         ("cafe\u{301} straße", "cafe stra"),
     ] {
@@ -56,7 +62,26 @@ fn numbers_count_whole_however_the_cents_are_written() {
     {
         assert!(from_user(turn, json!(number)), "{turn}");
     }
-    for turn in ["6000", "1,600", "600,000", "600.5", "-600", "0.600", "600万", "600%"] {
+    for turn in [
+        "6000",
+        "1,600",
+        "600,000",
+        "600.5",
+        "-600",
+        "0.600",
+        "600万",
+        "600%",
+        "1万600",
+        "600多万",
+        "负600",
+        "－600",
+        "百分之600",
+        "600％",
+        "1，600",
+        "600．5",
+        "3点600",
+        "600分の1",
+    ] {
         assert!(!from_user(turn, json!(600)), "{turn}");
     }
 }

@@ -24,6 +24,8 @@ use serde_json::json;
 
 /// The key of the one question in a round.
 const QUESTION: &str = "approval";
+/// The one field of its form.
+const FIELD: &str = "allow";
 
 /// Ties a reply to an ask that this process showed. Knowing the ask's id is not enough.
 #[derive(Clone, Copy)]
@@ -158,23 +160,31 @@ impl Approver for Asker {
     }
 }
 
-/// A form with no fields: the client's own accept and decline are the answers.
+/// A yes has to be chosen in a field, since some clients accept a form without showing it. The
+/// field has no default, and its first choice is no.
 async fn form(recorder: &Recorder, ask: &Ask) -> Result<ElicitRequest> {
     let mut view = ApprovalView::of_live(recorder, ask).await?;
     // A form has no way to remember a yes.
     view.scopes.clear();
     Ok(ElicitRequest::new(ElicitRequestParams::FormElicitationParams {
         meta: None,
-        message: format!("{view}\nAccept to allow it this once (approval {}).", ask.id),
-        requested_schema: ElicitationSchema::new(Default::default()),
+        message: format!("{view}\nChoose yes to allow it this once (approval {}).", ask.id),
+        requested_schema: ElicitationSchema::deserialize(json!({
+            "type": "object",
+            "properties": { FIELD: { "type": "string", "title": "Allow it?", "enum": ["no", "yes"] } },
+            "required": [FIELD],
+        }))?,
     }))
 }
 
-/// A form that was dismissed leaves the ask open.
+/// A form that was dismissed, or accepted with nothing chosen, leaves the ask open.
 fn answer(result: &ElicitResult) -> Option<Answer> {
-    let choice = match result.action {
-        ElicitationAction::Accept => Choice::Once,
-        ElicitationAction::Decline => Choice::No(None),
+    let chosen = result.content.as_ref().and_then(|content| content[FIELD].as_str());
+    let choice = match (&result.action, chosen) {
+        (ElicitationAction::Accept, Some("yes")) => Choice::Once,
+        (ElicitationAction::Accept, Some("no")) | (ElicitationAction::Decline, _) => {
+            Choice::No(None)
+        }
         _ => return None,
     };
     Some(Answer { choice, by: this_user("MCP client") })
