@@ -26,7 +26,7 @@ async def check(binary: Path, root: Path, mode: str) -> None:
         context: ClientRequestContext, params: types.ElicitRequestParams
     ) -> types.ElicitResult:
         forms.append(params.message)
-        return types.ElicitResult(action="accept", content={})
+        return types.ElicitResult(action="accept", content={"allow": "yes"})
 
     async with Client(server, mode=mode) as client:
         assert "read_file" in [tool.name for tool in (await client.list_tools()).tools]

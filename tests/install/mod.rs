@@ -4,6 +4,7 @@ mod download;
 mod grants;
 mod registry;
 mod removal;
+mod signatures;
 
 use sha2::{Digest, Sha256};
 

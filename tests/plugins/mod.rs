@@ -1,6 +1,8 @@
 //! Finding, pinning and reviewing plugins.
 
 mod clashes;
+#[cfg(target_os = "linux")]
+mod isolation;
 mod loading;
 mod pinning;
 mod review;

@@ -6,6 +6,7 @@ mod crashes;
 mod effects;
 mod evidence;
 mod examples;
+mod file_marks;
 mod flow;
 mod freshness;
 mod growth;

@@ -1,7 +1,7 @@
 //! A PostgreSQL server of a test's own. `initdb`, `postgres` and `psql` must be on the `PATH`.
 
 use std::fs::{self, Permissions};
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
@@ -28,10 +28,26 @@ fn account() -> Option<u32> {
     getuid().is_root().then_some(65534)
 }
 
+fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+/// PgBouncer in front of a [`Cluster`], stopped when this is dropped.
+pub(super) struct Pooler {
+    process: Child,
+    pub url: String,
+}
+
+impl Drop for Pooler {
+    fn drop(&mut self) {
+        let _ = self.process.kill().and_then(|()| self.process.wait());
+    }
+}
+
 impl Cluster {
     pub(super) fn start() -> Self {
         let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = free_port();
         let (folder, certificate) = (TempDir::new().unwrap(), identity.cert.pem());
         chown(&folder, account(), account()).unwrap();
         let key = identity.signing_key.serialize_pem();
@@ -60,6 +76,29 @@ impl Cluster {
         command.args(["-F", "--ssl=on", "--ssl_cert_file=../cert", "--ssl_key_file=../key"]);
         *self.server.lock().unwrap() = Some(command.stderr(Stdio::null()).spawn().unwrap());
         eventually("PostgreSQL", || (self.sql("SELECT 1").code == Some(0)).then_some(()));
+    }
+
+    pub(super) fn pooler(&self, settings: &str) -> Pooler {
+        let (port, server) = (free_port(), self.port);
+        let config = format!(
+            "[databases]\n* = host=127.0.0.1 port={server} user=paddock password={PASSWORD}\n\
+             [pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n\
+             auth_type = any\n{settings}\n"
+        );
+        fs::write(self.folder.path().join("pooler.ini"), config).unwrap();
+        let process = self.command("pgbouncer").arg("pooler.ini").stderr(Stdio::null()).spawn();
+        let url = self.url().replace(&format!(":{server}"), &format!(":{port}"));
+        let pooler = Pooler { process: process.unwrap(), url };
+        eventually("PgBouncer", || TcpStream::connect(("127.0.0.1", port)).ok());
+        pooler
+    }
+
+    /// Makes it ask for no password.
+    pub(super) fn trust_everyone(&self) {
+        self.crash();
+        fs::write(self.folder.path().join("data/pg_hba.conf"), "host all all 127.0.0.1/32 trust")
+            .unwrap();
+        self.boot();
     }
 
     /// Stops it as a crash would.

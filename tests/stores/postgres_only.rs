@@ -21,6 +21,12 @@ fn a_bad_url_is_refused_without_being_quoted() {
         ("postgres://me:hunter2#@127.0.0.1/db", "%XX"),
         ("postgres://me:hunter2@127.0.0.1/db?sslmode=prefer", "never falls back"),
         ("postgres://me:hunter2@127.0.0.1/db?lease_seconds=1", "from 2 to 3600"),
+        ("postgres://me:hunter2@127.0.0.1/db?pgbouncer=true", "pooler in transaction mode"),
+        ("postgres://me:hunter2@127.0.0.1/db?channel_binding=yes", "require, prefer or disable"),
+        (
+            "postgres://me:hunter2@127.0.0.1/db?channel_binding=require&sslmode=disable",
+            "take one out",
+        ),
         ("postgres://me:hunter2@127.0.0.1/db?pool=1", "takes only"),
     ] {
         on(url).run(["runs", "list"]).exits(2).stderr_has(cure).never_says("hunter2");
@@ -40,6 +46,51 @@ fn a_wrong_password_or_database_and_a_server_that_is_down_name_their_cures() {
     on(&format!("{url}x")).run(list).exits(1).stderr_has("create that database");
     cluster.crash();
     on(&url).run(list).exits(1).stderr_has("the server is up").never_says(PASSWORD);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn urls_work_as_hosted_services_print_them() {
+    let cluster = Cluster::start();
+    let list = |query: &str| {
+        let workspace =
+            on(&format!("{}?{query}", cluster.url().replace("postgres:", "postgresql:")));
+        let workspace = workspace.file("ca.pem", &cluster.certificate);
+        let system = workspace.path("ca.pem");
+        workspace.env("SSL_CERT_FILE", system).run(["runs", "list"])
+    };
+    for query in [
+        "sslmode=require&channel_binding=require",
+        "sslmode=require&connect_timeout=15&application_name=shop",
+        "sslmode=verify-full&sslrootcert=system&target_session_attrs=read-write",
+    ] {
+        list(query).succeeds();
+    }
+    list("options=-c%20nonsense%3D1").exits(1).stderr_has("nonsense");
+
+    // A server that asks for no password has nothing to bind to the channel.
+    cluster.trust_everyone();
+    list("sslmode=require").succeeds();
+    list("sslmode=require&channel_binding=require").exits(1).stderr_has("channel binding");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and PgBouncer"]
+fn a_pooler_works_in_session_mode_and_is_named_as_the_cause_in_transaction_mode() {
+    let cluster = Cluster::start();
+    for settings in ["pool_mode = transaction", "pool_mode = transaction\nserver_round_robin = 1"] {
+        let pooler = cluster.pooler(settings);
+        on(&pooler.url)
+            .run(["runs", "list"])
+            .exits(1)
+            .stderr_has("pooler in transaction mode")
+            .never_says(PASSWORD);
+    }
+    let pooler = cluster.pooler("pool_mode = session");
+    let workspace =
+        Workspace::new().config(&format!("store: '{}'\nplugins: {{ calc: }}", pooler.url));
+    workspace.call_tool("calculate", json!({ "expression": "6*7" })).succeeds();
+    assert_eq!(workspace.observations(), ["42"]);
 }
 
 #[test]

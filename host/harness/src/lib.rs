@@ -20,7 +20,7 @@
 //! with [`Harness::subscribe`]. The crate never prints.
 
 mod blocking;
-mod compiler;
+mod children;
 mod exec;
 mod reporter;
 mod rust_tool;

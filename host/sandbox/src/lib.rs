@@ -8,6 +8,7 @@
 mod guard;
 mod limits;
 mod reply;
+mod rlimit;
 
 pub mod exec;
 pub mod files;

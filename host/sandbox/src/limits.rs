@@ -1,10 +1,10 @@
 //! How much one call may use.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// The quotas of one call. Its time is kept by its clock.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Limits {
@@ -14,6 +14,8 @@ pub struct Limits {
     pub output_kb: u32,
     /// Bytes written to the stage, `/tmp` and `/.state` included, in MiB.
     pub write_mb: u32,
+    /// All that the plugin keeps in `/.state`, over all its calls, in MiB.
+    pub state_mb: u32,
     /// Files and folders created, changed, moved or deleted.
     pub files: u32,
     /// Files and folders open at once.
@@ -44,6 +46,7 @@ impl Default for Limits {
             memory_mb: 128,
             output_kb: 1024,
             write_mb: 32,
+            state_mb: 256,
             files: 10_000,
             open_files: 128,
             requests: 32,

@@ -11,7 +11,7 @@ pub(crate) struct Migration {
 }
 
 /// Oldest first. A store's format is the number of these that it has had.
-pub(crate) const MIGRATIONS: [Migration; 2] = [
+pub(crate) const MIGRATIONS: [Migration; 3] = [
     Migration {
         sqlite: include_str!("sqlite/schema.sql"),
         postgres: include_str!("postgres/schema.sql"),
@@ -20,6 +20,10 @@ pub(crate) const MIGRATIONS: [Migration; 2] = [
     Migration {
         sqlite: include_str!("sqlite/drafts.sql"),
         postgres: include_str!("postgres/drafts.sql"),
+    },
+    Migration {
+        sqlite: include_str!("sqlite/file_marks.sql"),
+        postgres: include_str!("postgres/file_marks.sql"),
     },
 ];
 

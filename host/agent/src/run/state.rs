@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use paddock_policy::{GuestPath, Marks, PastCall};
+use paddock_policy::{GuestPath, Marks, PastCall, PastResult};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -359,6 +359,16 @@ impl Run {
     /// The same when its start is judged, which its own calls follow even after a restart.
     pub fn calls_before_start(&self, call: CallId) -> Vec<PastCall> {
         self.earlier_calls(call, false)
+    }
+
+    /// The results in JSON of the calls before `call`, for the rules' `sources`.
+    pub fn results_before(&self, call: CallId) -> Vec<PastResult> {
+        let earlier = self.calls.iter().filter(|it| it.id < call && it.withheld.is_none());
+        let result = |it: &Call| {
+            let output = serde_json::from_str(it.outcome.as_ref()?.output()?).ok()?;
+            Some(PastResult::new(it.past()?, output))
+        };
+        earlier.filter_map(result).collect()
     }
 
     fn earlier_calls(&self, call: CallId, with_own: bool) -> Vec<PastCall> {

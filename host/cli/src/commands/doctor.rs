@@ -1,5 +1,6 @@
 //! `paddock doctor`
 
+use std::collections::BTreeSet;
 use std::env;
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ use paddock_harness::harness::ModelOverrides;
 use paddock_harness::text::{counted, inert};
 use paddock_harness::workspace::{CONFIG_FILE, Workspace};
 use paddock_harness::{Harness, Task};
+use paddock_sandbox::runtime::Isolation;
 use serde::Serialize;
 use serde_json::json;
 
@@ -80,6 +82,7 @@ async fn examine(harness: &Harness, overrides: &ModelOverrides, checks: &mut Che
         harness.store().verify().await.map(|()| "intact".to_owned()).map_err(|it| it.to_string()),
     );
     checks.add("plugins", plugins(harness).await);
+    checks.add("isolation", Ok(isolation(harness)));
     for same in harness.catalog().tools.chunk_by(|a, b| Arc::ptr_eq(&a.plugin, &b.plugin)) {
         let (plugin, name) = (&same[0].plugin, &same[0].plugin.name);
         if let Some(checked) = plugin.check_programs().await {
@@ -134,6 +137,22 @@ async fn plugins(harness: &Harness) -> Result<String, String> {
     } else {
         Err(problems.join("\n"))
     }
+}
+
+/// Says which plugins have only Wasmtime between them and the host.
+fn isolation(harness: &Harness) -> String {
+    if let Err(problem) = Isolation::Process.check() {
+        return format!("none, so every plugin runs inside paddock: {problem}");
+    }
+    let plugins = harness.catalog().tools.iter().map(|tool| &tool.plugin);
+    let inline =
+        plugins.filter(|it| !it.is_standard() && it.isolation() == Some(Isolation::Inline));
+    let inline = BTreeSet::from_iter(inline.map(|it| format!("`{}`", it.name)));
+    let but = match inline.is_empty() {
+        true => String::new(),
+        false => format!(", but for {}", Vec::from_iter(inline).join(", ")),
+    };
+    format!("plugins that are not built in run in confined workers{but}")
 }
 
 async fn try_model(model: Model, checks: &mut Checks) -> Result<()> {

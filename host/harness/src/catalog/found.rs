@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use paddock_sandbox::runtime::{LoadError, Manifest, Sandbox, Source};
+use paddock_sandbox::runtime::{Isolation, LoadError, Manifest, Sandbox, Source};
 use paddock_store::hash_of;
 use serde_json::{Value, json};
 
@@ -101,6 +101,8 @@ impl Place {
         sandbox: &Sandbox,
         workspace: &Workspace,
     ) -> Result<Described, LoadError> {
+        let inline = sandbox.with_isolation(Isolation::Inline);
+        let sandbox = if matches!(self, Self::Standard(_)) { &inline } else { sandbox };
         let Self::Server = self else {
             return Described::of(name, &self.source()?, sandbox, workspace).await;
         };
@@ -180,6 +182,12 @@ impl Found {
                 format!("the standard plugin `{name}` is skipped: {why}")
             }
             Content::Broken(why) => format!("{file} is skipped: {why}"),
+            Content::Plugin(_) if self.pin.as_ref().is_some_and(|pin| pin.signer.is_some()) => {
+                format!(
+                    "{file} is not the signed file that was pinned, so its tools are withheld; add a \
+                 signed one with `paddock plugin add SOURCE --name {name} --replace`"
+                )
+            }
             Content::Plugin(_) => format!(
                 "{file} has changed since it was pinned, so its tools are withheld; review it with \
                  `paddock plugin inspect {name}`, then run `paddock plugin accept {name}`"

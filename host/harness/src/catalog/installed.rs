@@ -8,7 +8,7 @@ use paddock_sandbox::Limits;
 use paddock_sandbox::exec::Programs;
 use paddock_sandbox::files::Tree;
 use paddock_sandbox::net::Secret;
-use paddock_sandbox::runtime::{Plugin, Sandbox};
+use paddock_sandbox::runtime::{Isolation, Plugin, Sandbox};
 use paddock_store::hash_of;
 use serde_json::json;
 use tokio::sync::OnceCell;
@@ -68,7 +68,7 @@ impl Installed {
             env: entry.guest_env(),
             secrets: entry.secrets.clone(),
             place: found.place.clone(),
-            sandbox: sandbox.clone(),
+            sandbox: sandbox.with_isolation(entry.isolation(found.is_standard())),
             code: OnceCell::new(),
         })
     }
@@ -80,8 +80,20 @@ impl Installed {
     }
 
     /// Whether it is one of the plugins inside the binary.
-    pub(crate) fn is_standard(&self) -> bool {
+    pub fn is_standard(&self) -> bool {
         matches!(self.place, Place::Standard(_))
+    }
+
+    /// Where its code runs. `None` if it is no component.
+    pub fn isolation(&self) -> Option<Isolation> {
+        matches!(self.place, Place::Standard(_) | Place::File(_)).then(|| self.sandbox.isolation())
+    }
+
+    /// Starts the worker that its first call would otherwise wait for.
+    pub(crate) fn start_ahead(&self) {
+        if self.isolation().is_some() && !self.code.initialized() {
+            self.sandbox.start_ahead();
+        }
     }
 
     /// Whether it is the standard shell.

@@ -58,7 +58,7 @@ impl<'a> Describer<'a> {
         let content = match self.recall(name, stamp) {
             Some(described) => Content::Plugin(described),
             None => match place.source() {
-                Ok(source) => self.load(name, &source).await?,
+                Ok(source) => self.load(name, place, &source).await?,
                 Err(error) => Content::Broken(error.to_string()),
             },
         };
@@ -97,8 +97,11 @@ impl<'a> Describer<'a> {
         Some(Described { digest: digest.clone(), manifest: self.sandbox.cached_manifest(digest)? })
     }
 
-    async fn load(&mut self, name: &str, source: &Source) -> Result<Content> {
-        let described = Described::of(name, source, self.sandbox, self.workspace);
+    async fn load(&mut self, name: &str, place: &Place, source: &Source) -> Result<Content> {
+        let isolation =
+            self.workspace.config.plugin(name).isolation(matches!(place, Place::Standard(_)));
+        let sandbox = self.sandbox.with_isolation(isolation);
+        let described = Described::of(name, source, &sandbox, self.workspace);
         self.unless_it_failed(name, source.digest(), described).await
     }
 

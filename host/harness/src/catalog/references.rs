@@ -68,6 +68,17 @@ pub(super) fn check(config: &Config, survey: &Survey) -> Findings {
         }
     }
     for (index, tool) in config.tools.iter().enumerate() {
+        let is_of_server = |known: &Known<'_>| {
+            [&known.offered, &known.bare].contains(&&tool.name)
+                && config.plugin(known.plugin).mcp.is_some()
+        };
+        if tool.cache_seconds.is_some_and(|it| it > 0) && checker.tools.iter().any(is_of_server) {
+            checker.findings.errors.push(Problem {
+                path: vec!["tools".into(), index.into(), "cache_seconds".into()],
+                message: "the results of an MCP server are never cached; take `cache_seconds` out"
+                    .into(),
+            });
+        }
         // Unlike a rule, an entry follows its tool behind a prefix.
         if !checker.tools.iter().any(|known| known.bare == tool.name) {
             checker.tool(&tool.name, None, vec!["tools".into(), index.into(), "name".into()]);

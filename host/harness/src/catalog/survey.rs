@@ -13,7 +13,7 @@ use super::standard::{STANDARD, check_name};
 use crate::config::{Config, Problem};
 use crate::disk::Stamp;
 use crate::error::usage;
-use crate::lock::{Lock, Pins};
+use crate::lock::{Lock, Pins, UNSIGNED};
 use crate::mcp::Changes;
 use crate::rust_tool::RustTools;
 use crate::workspace::Workspace;
@@ -83,7 +83,13 @@ impl Survey {
         }
         let (mut describer, mut plugins) = (Describer::new(workspace, sandbox), Vec::new());
         for (name, place, stamp) in places {
-            let content = describer.describe(name, &place, stamp).await?;
+            let is_signed = lock.pins.get(name).is_some_and(|pin| pin.signer.is_some());
+            let content = match place {
+                Place::File(_) if workspace.config.require_signatures && !is_signed => {
+                    Content::Broken(UNSIGNED.to_owned())
+                }
+                _ => describer.describe(name, &place, stamp).await?,
+            };
             plugins.push(Found::new(name, place, content));
         }
         for name in &servers {

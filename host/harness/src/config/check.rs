@@ -7,6 +7,8 @@ use std::path::{Component, Path};
 
 use paddock_agent::Shares;
 use paddock_policy::Origin;
+use paddock_sandbox::Limits;
+use paddock_sandbox::runtime::Isolation;
 use url::Url;
 
 use super::{Config, McpServerConfig, OAuthConfig, PluginConfig, Problem, Step};
@@ -83,6 +85,9 @@ fn plugin(entry: &PluginConfig, mut section: Section<'_>) {
         let cure = format!("`prefix` must be 1 to {MAX_PREFIX} ASCII letters, digits, `_` or `-`");
         section.report("prefix", cure);
     }
+    if let Some(Err(problem)) = entry.isolation.map(Isolation::check) {
+        section.report("isolation", format!("{problem}; or take `isolation` out"));
+    }
     let mut limits = section.enter("limits");
     limits.range("memory_mb", Some(entry.limits.memory_mb), 1..=4096);
     limits.range("output_kb", Some(entry.limits.output_kb), 1..=1 << 20);
@@ -109,7 +114,11 @@ fn mcp_server(entry: &PluginConfig, server: &McpServerConfig, section: &mut Sect
         }
     };
     let (calls, exec) = (!entry.calls.is_empty(), !entry.exec.is_empty());
-    refuse(&[("state", entry.state), ("calls", calls), ("exec", exec)], "is not for MCP servers");
+    let isolation = entry.isolation.is_some();
+    refuse(
+        &[("state", entry.state), ("calls", calls), ("exec", exec), ("isolation", isolation)],
+        "is not for MCP servers",
+    );
     match (&server.url, server.command.is_empty()) {
         (None, false) => {
             let has_oauth = server.oauth != OAuthConfig::default();
@@ -129,6 +138,12 @@ fn mcp_server(entry: &PluginConfig, server: &McpServerConfig, section: &mut Sect
                 ("mcp.keep", server.keep),
             ];
             refuse(&local, "is not for a remote server");
+            let mut enforced = Limits::default();
+            (enforced.body_mb, enforced.output_kb) = (entry.limits.body_mb, entry.limits.output_kb);
+            if entry.limits != enforced {
+                let cure = "a remote server has only the limits `body_mb` and `output_kb`; take the rest out";
+                section.report("limits", cure);
+            }
             remote_server(entry, url, &server.oauth, section);
             for error in server.headers().filter_map(Result::err) {
                 section.enter("mcp").report("headers", error);

@@ -75,6 +75,8 @@ pub struct Config {
     pub mounts: BTreeMap<String, PathBuf>,
     /// Whether a tool that `tools` does not name is offered.
     pub unlisted_tools: Switch,
+    /// Whether a `.wasm` file runs only once `plugin add --key` has checked its signature.
+    pub require_signatures: bool,
     /// Grants, by file stem or standard name, and MCP servers.
     #[serde(deserialize_with = "plugins")]
     pub plugins: BTreeMap<String, PluginConfig>,

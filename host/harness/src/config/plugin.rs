@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use paddock_policy::{ExecGrant, Grants, HttpGrant, Origin, PathPattern};
 use paddock_sandbox::Limits;
 use paddock_sandbox::net::{PLACEHOLDER, Secret, SecretError};
-use paddock_sandbox::runtime::Want;
+use paddock_sandbox::runtime::{Isolation, Want};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 use url::Url;
@@ -53,6 +53,9 @@ pub struct PluginConfig {
     /// The quotas of each call.
     #[serde(deserialize_with = "or_default")]
     pub limits: Limits,
+    /// Where its code runs: by default in a worker `process`, unless it is a standard plugin or the
+    /// kernel cannot confine one.
+    pub isolation: Option<Isolation>,
     /// What goes before the names of its tools.
     pub prefix: Option<String>,
     /// Whether its output leaves a run trusted. Only a standard plugin's does by default.
@@ -76,6 +79,12 @@ impl PluginConfig {
         grants.trusted = self.trusted.unwrap_or(standard);
         grants.remote = self.remote_url().map(|url| url.host_str().unwrap_or_default().to_owned());
         grants
+    }
+
+    /// Where its code runs.
+    pub(crate) fn isolation(&self, standard: bool) -> Isolation {
+        self.isolation
+            .unwrap_or_else(|| if standard { Isolation::Inline } else { Isolation::strongest() })
     }
 
     /// The address of its server, if that is a remote one.
@@ -122,7 +131,11 @@ impl PluginConfig {
         let exec = self.exec.iter().map(|grant| format!("exec {grant}"));
         let folders = self.exec_paths.iter().map(|path| format!("exec_paths {}", path.display()));
         let commands = calls.chain(exec).chain(folders);
-        let flags = [("state", self.state), ("trusted", self.trusted == Some(true))];
+        let flags = [
+            ("state", self.state),
+            ("trusted", self.trusted == Some(true)),
+            ("isolation inline", self.isolation == Some(Isolation::Inline)),
+        ];
         let flags = flags.into_iter().filter(|(_, set)| *set).map(|(key, _)| key.to_owned());
         paths.chain(http).chain(secrets).chain(commands).chain(env).chain(flags).collect()
     }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::context::CallContext;
+use super::file_marks;
 use super::inputs::{self, Fingerprints, Inputs};
 
 #[derive(Serialize, Deserialize)]
@@ -40,6 +41,7 @@ pub(super) async fn serve(context: &CallContext) -> Result<bool, StoreError> {
     }
     entry.accesses.into_iter().for_each(|Access { deed, decision }| context.note(deed, &decision));
     context.record_unlisted(&entry.output);
+    context.mark(&Marks { private: None, untrusted: file_marks::of_reads(context).await? });
     inputs::record(context, &entry.inputs);
     context.mark(&entry.marks);
     context.observe(Outcome::Cached(entry.output));

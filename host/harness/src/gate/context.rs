@@ -23,7 +23,7 @@ use super::Services;
 use super::kept::Kept;
 use super::pausing::PausingApprover;
 use super::reads::{LISTED, UnlistedReads};
-use super::situation::situation;
+use super::situation::{policy_for, situation};
 use crate::catalog::Tool;
 
 /// A call of a known tool, and all that is needed to judge and record it.
@@ -38,6 +38,7 @@ pub(super) struct CallContext {
     pub approver: Arc<dyn Approver>,
     pub kept: Arc<Kept>,
     tool: usize,
+    policy: Arc<Policy>,
     earlier_calls: Mutex<Vec<PastCall>>,
     /// What is on record already. A guest may try the same path any number of times.
     noted: Mutex<HashSet<(Deed, Verdict)>>,
@@ -61,6 +62,7 @@ impl CallContext {
                 catalog.policy.reads_calls(call.tool).then(|| run.calls_before_start(call.id));
             Some((Mutex::new(earlier.unwrap_or_default()), Mutex::new(seen.collect())))
         })?;
+        let policy = call.recorder.read(|run| policy_for(catalog, run, call.id, call.tool));
         let (recorder, args, cancel) =
             (Arc::clone(call.recorder), call.args.clone(), call.cancel.clone());
         Some(Self {
@@ -73,6 +75,7 @@ impl CallContext {
             approver,
             kept,
             tool,
+            policy,
             earlier_calls,
             noted,
             unlisted: Mutex::default(),
@@ -93,7 +96,7 @@ impl CallContext {
     }
 
     pub(super) fn policy(&self) -> &Policy {
-        &self.services.catalog.policy
+        &self.policy
     }
 
     /// Looks at what the record says of this call.

@@ -26,7 +26,7 @@ impl CallGuard {
             _ => {}
         }
 
-        self.inherit_from_state().await?;
+        self.inherit_marks().await?;
         // Noted before a possible wait, so that the restart builds the same request.
         context.recorder.record(Event::Clocked(context.id, json!(self.clock.readings())));
         if !self.allows(&Action::Http(request.clone()), ordinal).await? {

@@ -13,13 +13,15 @@ impl CallGuard {
     /// Whether the program may start or else, for the guest, why not.
     pub(super) async fn authorize_exec(&self, exec: &Exec) -> Result<Result<(), String>, Halt> {
         self.check_accesses()?;
-        self.inherit_from_state().await?;
+        self.inherit_marks().await?;
         let paused = self.clock.pause_for_host();
         let authorized = self.judge_exec(exec).await;
         paused.resume().await;
         let refusal = match authorized {
             Ok(()) => {
                 self.used_commands.store(true, Relaxed);
+                self.has_program.store(true, Relaxed);
+                self.inherit_marks().await?;
                 let programs = self.context.tool().plugin.programs.as_ref();
                 if programs.is_some_and(|programs| !programs.paths.is_empty()) {
                     self.mark_private(|| "run a program that could read its `exec_paths`".into());
@@ -64,6 +66,7 @@ impl CallGuard {
     /// Nobody can be asked about a program's read, so it sees only what needs no asking.
     pub(super) fn lets_program_see(&self, path: &GuestPath, is_folder: bool) -> bool {
         let (context, policy) = (&self.context, self.context.policy());
+        self.has_program.store(true, Relaxed);
         let is_allowed =
             || context.decide(&Action::Read { path: path.clone() }).verdict == Verdict::Allow;
         if !is_folder && policy.has_read_rules() && !is_allowed() {

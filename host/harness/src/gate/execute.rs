@@ -110,6 +110,8 @@ async fn try_once(guard: &Arc<CallGuard>) -> Result<Result<Success, Failure>, Ha
     };
     let success = finished.as_ref().and_then(|it| it.as_ref().ok());
     context.record_unlisted(success.map_or("", |it| &it.output));
+    // Even the outcome of a call that was halted may hold words that it has read.
+    guard.inherit_marks().await?;
     let finished = finished.ok_or_else(|| guard.take_halt().unwrap_or(Halt::Waiting))?;
 
     let unresolved = || guard.unresolved_effect().or_else(|| guard.skipped_nested_effect());
@@ -166,7 +168,6 @@ async fn conclude(
     result: Result<Success, Failure>,
 ) -> Result<Result<(), Conflict>, StoreError> {
     let context = &guard.context;
-    guard.inherit_from_state().await?;
     let outcome = match result {
         Ok(Success { output, changes }) if !changes.is_empty() => {
             return land::stage(context, output, changes).await;

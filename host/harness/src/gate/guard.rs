@@ -21,10 +21,10 @@ use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::watch;
 
-use super::STATE;
 use super::context::CallContext;
 use super::inputs::Inputs;
 use super::reads::MAX_READS;
+use super::{STATE, file_marks};
 
 /// The most accesses that one call may put on record. Only reads that ask or are denied get so far.
 const MAX_ACCESSES: usize = 100_000;
@@ -46,6 +46,10 @@ pub(super) struct CallGuard {
     pub nested_calls: AtomicUsize,
     /// Whether it has made one, or started a program.
     pub used_commands: AtomicBool,
+    /// Whether a program has been, or is about to be, shown its files.
+    pub has_program: AtomicBool,
+    /// Whether it has read or listed anything since the marks of files were looked up.
+    has_unchecked_reads: AtomicBool,
     used_state: AtomicBool,
     searched: AtomicBool,
     refusals: AtomicUsize,
@@ -65,6 +69,8 @@ impl CallGuard {
             starts: AtomicU32::default(),
             nested_calls: AtomicUsize::default(),
             used_commands: AtomicBool::default(),
+            has_program: AtomicBool::default(),
+            has_unchecked_reads: AtomicBool::default(),
             used_state: AtomicBool::default(),
             searched: AtomicBool::default(),
             refusals: AtomicUsize::default(),
@@ -109,9 +115,30 @@ impl CallGuard {
         }
     }
 
-    /// Takes on the marks of the runs that wrote what the guest found in `/.state`. A writer marks
-    /// before it commits, so asking after the reads misses none.
-    pub(super) async fn inherit_from_state(&self) -> Result<(), StoreError> {
+    /// Takes on the marks of the runs that wrote what the guest has found, in files and in `/.state`.
+    pub(super) async fn inherit_marks(&self) -> Result<(), StoreError> {
+        self.inherit_from_files().await?;
+        self.inherit_from_state().await
+    }
+
+    async fn inherit_from_files(&self) -> Result<(), StoreError> {
+        let context = &self.context;
+        if context.recorder.read(|run| run.marks.untrusted.is_some()) {
+            return Ok(());
+        }
+        let mut untrusted = None;
+        if self.has_unchecked_reads.swap(false, Relaxed) && !self.reads_only_the_format() {
+            untrusted = file_marks::of_reads(context).await?;
+        }
+        if untrusted.is_none() && self.has_program.load(Relaxed) {
+            untrusted = file_marks::of_program(context).await?;
+        }
+        context.mark(&Marks { private: None, untrusted });
+        Ok(())
+    }
+
+    /// A writer marks before it commits, so asking after the reads misses none.
+    async fn inherit_from_state(&self) -> Result<(), StoreError> {
         if self.used_state.load(Relaxed) {
             let plugin = self.context.plugin();
             let Marks { private, untrusted } =
@@ -194,6 +221,7 @@ impl CallGuard {
         if !self.allows(&Action::Read { path: path.clone() }, 0).await? {
             return Ok(Ruling::Refuse);
         }
+        self.has_unchecked_reads.store(true, Relaxed);
         if !self.context.policy().is_public(path) && !self.reads_only_the_format() {
             self.mark_private(|| format!("read {path}"));
         }
@@ -234,6 +262,7 @@ impl Guard for CallGuard {
         if self.exceeded_limit().is_none() {
             self.context.note(Deed::List(folder.clone()), &Decision::listing());
         }
+        self.has_unchecked_reads.store(true, Relaxed);
         let secret = |entry: &&Entry| policy.is_private_entry(self.context.plugin(), &entry.path);
         if let Some(entry) = entries.iter().find(secret) {
             self.mark_private(|| format!("seen the name {} in a folder listing", entry.path));

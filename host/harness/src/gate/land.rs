@@ -8,10 +8,10 @@ use paddock_agent::{Durability, Halt, StoreError};
 use paddock_policy::{Action, Change, GuestPath, Verdict};
 use paddock_sandbox::files::{ChangeSet, CommitError};
 
-use super::STATE;
 use super::context::CallContext;
 use super::edits::Edits;
 use super::hold::Holding;
+use super::{STATE, file_marks};
 
 /// Someone else has changed this path, and nothing has landed. The call has no outcome yet.
 pub(super) struct Conflict(pub GuestPath);
@@ -53,7 +53,6 @@ async fn land(
         Ok(holding) => holding,
         Err(outcome) => return context.record_halt(Halt::Ended(outcome)).map(Ok),
     };
-    let is_state = |change: &Change| change.path.segments().next() == Some(STATE);
     let changes = if holding.is_some() { changes.filter(is_state) } else { changes };
     if !context.read(|call| call.landing) {
         let write = Action::Write { changes: staged.changes.clone() };
@@ -70,11 +69,7 @@ async fn land(
             // Another run of the tree may build on these changes, and must not be saved before them.
             return context.recorder.save(Durability::Process).await.map(Ok);
         }
-        if staged.changes.iter().any(is_state) {
-            context.mark(&context.taint());
-            let marks = context.recorder.read(|run| run.marks.clone());
-            context.services.store.mark_state(context.plugin(), &marks).await?;
-        }
+        mark_written(context, &write, &changes).await?;
         context.recorder.record(Event::Landing(context.id));
         context.recorder.save(Durability::Power).await?;
     }
@@ -105,6 +100,29 @@ async fn land(
     context.recorder.save(Durability::Power).await?;
     let _ = context.services.journal.forget(&id);
     Ok(Ok(()))
+}
+
+fn is_state(change: &Change) -> bool {
+    change.path.segments().next() == Some(STATE)
+}
+
+/// Passes the run's marks on to what the call is about to land of `write`.
+async fn mark_written(
+    context: &CallContext,
+    write: &Action,
+    changes: &ChangeSet,
+) -> Result<(), StoreError> {
+    context.mark(&context.taint());
+    let (root, marks, is_approved) = context.recorder.read(|run| {
+        let mut granted = run.approvals_of(context.id).filter(|it| it.granted());
+        let is_approved = granted.any(|it| it.ask.attempt().is_some_and(|it| it.action == *write));
+        (run.root().to_owned(), run.marks.clone(), is_approved)
+    });
+    let store = &context.services.store;
+    if changes.changes().iter().any(is_state) {
+        store.mark_state(context.plugin(), &marks).await?;
+    }
+    file_marks::before_landing(store, root, (!is_approved).then_some(marks), changes).await
 }
 
 struct Committed {

@@ -11,6 +11,7 @@ mod edits;
 mod egress;
 mod exec;
 mod execute;
+mod file_marks;
 mod guard;
 mod hold;
 mod inputs;
@@ -73,6 +74,7 @@ pub(crate) struct Services {
 impl Services {
     /// Opens the store, the journal and the index of the workspace that `catalog` is of.
     pub(crate) async fn open(catalog: Catalog) -> anyhow::Result<Self> {
+        catalog.tools.iter().for_each(|tool| tool.plugin.start_ahead());
         let (store, journal) =
             (catalog.workspace.open_store().await?, catalog.workspace.journal()?);
         let index = Index::open(&catalog)?.map(Arc::new);

@@ -38,7 +38,7 @@ impl CallGuard {
         self.nested_calls.fetch_add(1, Relaxed);
         self.used_commands.store(true, Relaxed);
         // The arguments are this plugin's words, and may hold all that it has seen.
-        self.inherit_from_state().await?;
+        self.inherit_marks().await?;
         context.mark(&context.taint());
         // For a restart to make the same calls. One that only reads may differ, and is not repeated.
         if !tool.read_only {

@@ -13,8 +13,8 @@ use paddock_policy::{
 use paddock_sandbox::{Excerpt, Ruling, Search};
 use serde_json::json;
 
-use super::Services;
 use super::guard::CallGuard;
+use super::{Services, file_marks};
 use crate::catalog::Catalog;
 use crate::index::{Found, Index};
 
@@ -129,6 +129,12 @@ async fn look_up(
             private: Some(format!("retrieved {}", passage.path)),
             untrusted: None,
         }));
+    }
+    if recorder.read(|run| run.marks.untrusted.is_none()) {
+        let files: Vec<_> = reference.passages.iter().map(|it| &it.path).collect();
+        if let untrusted @ Some(_) = file_marks::of_files(&services.store, &files).await? {
+            recorder.record(Event::Marked(Marks { private: None, untrusted }));
+        }
     }
     if !reference.edited.is_empty()
         || recorder.read(|run| run.reference.as_ref().is_none_or(|it| differ(it, &reference)))

@@ -1,5 +1,7 @@
 //! What the policy is told of a call. `retrieval.rs` makes its own situation, for passages.
 
+use std::sync::Arc;
+
 use paddock_agent::run::{Call, CallId, Run};
 use paddock_policy::{Action, Caller, PastCall, Policy, Situation};
 use serde_json::Value;
@@ -37,6 +39,14 @@ pub(super) fn situation<'a>(
     }
 }
 
+/// The policy that knows the results before `call`, if a rule for its `tool` looks at those.
+pub(super) fn policy_for(catalog: &Catalog, run: &Run, call: CallId, tool: &str) -> Arc<Policy> {
+    match catalog.policy.reads_results(tool) {
+        true => catalog.policy.with_results(run.results_before(call)).into(),
+        false => Arc::clone(&catalog.policy),
+    }
+}
+
 /// Puts a past call before today's policy, as things stood in `run`. `None` if its tool is gone
 /// or no longer takes its arguments.
 pub fn judge_past_call<T>(
@@ -47,5 +57,6 @@ pub fn judge_past_call<T>(
 ) -> Option<T> {
     let tool = catalog.tool(&call.name)?;
     let (args, earlier) = (tool.signature.check(call.args()?).ok()?, run.calls_before(call.id));
-    Some(judge(&catalog.policy, &situation(run, call.id, tool, &args, &earlier)))
+    let policy = policy_for(catalog, run, call.id, &call.name);
+    Some(judge(&policy, &situation(run, call.id, tool, &args, &earlier)))
 }

@@ -3,17 +3,19 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use futures::StreamExt;
 use oci_client::Reference;
 use paddock_sandbox::runtime::Source;
 use reqwest::redirect::{Attempt, Policy};
 use url::Url;
 
-use super::oci;
 use super::transfer::{TIMEOUT, gather};
+use super::{cosign, oci};
+use crate::disk;
 use crate::error::usage;
 use crate::http::{self, is_loopback};
+use crate::lock::Signer;
 use crate::reporter::Reporter;
 
 /// How long a whole download may take.
@@ -76,21 +78,88 @@ impl Location {
 
     /// The bytes, in memory alone.
     pub async fn fetch(&self, reporter: &dyn Reporter) -> Result<Source> {
+        self.fetch_from(reporter, None).await
+    }
+
+    /// The same, if `signer` has signed them. A file's `signature` lies beside it unless it is named.
+    pub async fn fetch_signed(
+        &self,
+        reporter: &dyn Reporter,
+        signer: &Signer,
+        signature: Option<&Self>,
+    ) -> Result<Source> {
+        if let Self::Oci(_) = self {
+            return match signature {
+                Some(_) => Err(usage(
+                    "an OCI artifact's signature is in its registry; leave out --signature",
+                )),
+                None => self.fetch_from(reporter, Some(signer)).await,
+            };
+        }
+        let source = self.fetch(reporter).await?;
+        let beside: Vec<_> = cosign::ENDINGS.iter().filter_map(|it| self.with_ending(it)).collect();
+        let mut stored = Vec::new();
+        match signature {
+            Some(named) => {
+                stored.push(named.signature().await.context("cannot read the signature")?)
+            }
+            None => {
+                for place in &beside {
+                    stored.extend(place.signature().await.ok());
+                }
+            }
+        }
+        ensure!(
+            !stored.is_empty(),
+            "it must be signed by {signer}, and no file beside it adds {} to its name; name its signature with --signature",
+            cosign::ENDINGS.join(" or ")
+        );
+        let is_signed = stored.iter().any(|it| cosign::signs_file(signer, it, source.bytes()));
+        ensure!(
+            is_signed,
+            "its signature is not by {signer}, or is for another file; nothing was added"
+        );
+        Ok(source)
+    }
+
+    async fn fetch_from(&self, reporter: &dyn Reporter, signer: Option<&Signer>) -> Result<Source> {
         let transfer = match self {
             Self::Path(path) => {
                 return Source::read(path)
                     .with_context(|| format!("cannot add {}", path.display()));
             }
-            Self::Url(url) => futures::future::Either::Left(download(url)),
-            Self::Oci(image) => futures::future::Either::Right(oci::pull(image)),
+            Self::Url(url) => futures::future::Either::Left(download(url, Source::MAX_BYTES)),
+            Self::Oci(image) => futures::future::Either::Right(oci::pull(image, signer)),
         };
         let shown = self.public_form().unwrap_or_default();
         let _progress = reporter.begin(&format!("downloading {shown}"), None);
-        let bytes = tokio::time::timeout(DEADLINE, transfer).await;
-        let source =
-            bytes.context("it took too long").flatten().and_then(|bytes| Ok(Source::new(bytes)?));
+        let source = within_deadline(transfer).await.and_then(|bytes| Ok(Source::new(bytes)?));
         source.with_context(|| format!("cannot add {shown}"))
     }
+
+    fn with_ending(&self, ending: &str) -> Option<Self> {
+        match self {
+            Self::Path(path) => Some(Self::Path(path.with_added_extension(&ending[1..]))),
+            Self::Url(url) => {
+                let mut beside = url.clone();
+                beside.set_path(&format!("{}{ending}", url.path()));
+                Some(Self::Url(beside))
+            }
+            Self::Oci(_) => None,
+        }
+    }
+
+    async fn signature(&self) -> Result<Vec<u8>> {
+        match self {
+            Self::Path(path) => Ok(disk::read_text(path, cosign::MAX_BYTES as u64)?.into()),
+            Self::Url(url) => within_deadline(download(url, cosign::MAX_BYTES)).await,
+            Self::Oci(_) => Err(usage("--signature takes a path or a URL")),
+        }
+    }
+}
+
+async fn within_deadline(transfer: impl Future<Output = Result<Vec<u8>>>) -> Result<Vec<u8>> {
+    tokio::time::timeout(DEADLINE, transfer).await.context("it took too long")?
 }
 
 /// As in `ghcr.io/owner/name:1.0`: a host, then a tag or digest.
@@ -119,7 +188,7 @@ fn follow(attempt: Attempt<'_>) -> reqwest::redirect::Action {
     }
 }
 
-async fn download(url: &Url) -> Result<Vec<u8>> {
+async fn download(url: &Url, limit: usize) -> Result<Vec<u8>> {
     let client = http::client(url).redirect(Policy::custom(follow));
     let client = client.connect_timeout(TIMEOUT).read_timeout(TIMEOUT);
     let reply =
@@ -128,8 +197,12 @@ async fn download(url: &Url) -> Result<Vec<u8>> {
         bail!("the server answered {}", reply.status());
     }
     let announced = reply.content_length();
-    gather(announced, reply.bytes_stream().map(|chunk| chunk.map_err(reqwest::Error::without_url)))
-        .await
+    gather(
+        announced,
+        reply.bytes_stream().map(|chunk| chunk.map_err(reqwest::Error::without_url)),
+        limit,
+    )
+    .await
 }
 
 #[cfg(test)]
@@ -189,6 +262,12 @@ mod tests {
     async fn an_endless_body_is_cut_off_at_the_limit() {
         let chunk = vec![0; 1 << 20];
         let endless = futures::stream::repeat_with(|| Ok::<_, std::io::Error>(&chunk));
-        assert!(gather(None, endless).await.unwrap_err().to_string().contains("larger than"));
+        assert!(
+            gather(None, endless, Source::MAX_BYTES)
+                .await
+                .unwrap_err()
+                .to_string()
+                .contains("larger than")
+        );
     }
 }

@@ -1,5 +1,6 @@
 //! Putting plugins into a workspace, accepting them, and taking them out again.
 
+mod cosign;
 mod fetch;
 mod oci;
 mod offer;
@@ -10,14 +11,14 @@ mod transfer;
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use paddock_sandbox::runtime::{Manifest, Sandbox, Source};
 
 use crate::catalog::{Described, Survey, check_name, standard};
 use crate::config::Document;
 use crate::disk;
 use crate::error::usage;
-use crate::lock::{Lock, Pin};
+use crate::lock::{Lock, Pin, UNSIGNED};
 use crate::mcp::Changes;
 use crate::workspace::Workspace;
 
@@ -34,7 +35,8 @@ pub async fn install(
     source: &Source,
 ) -> Result<Manifest> {
     check_name(name)?;
-    let described = Described::of(name, source, sandbox, workspace).await?;
+    let own = sandbox.with_isolation(workspace.config.plugin(name).isolation(false));
+    let described = Described::of(name, source, &own, workspace).await?;
     place(workspace, &workspace.exclusive()?, name, source, described.pin(name))?;
     settle(workspace, sandbox, name).await?;
     Ok(described.manifest)
@@ -61,6 +63,7 @@ pub fn place(
             "an MCP server is called `{name}`; remove it, or pick another name"
         )));
     }
+    check_signer(workspace, name, lock.pins.get(name), &new)?;
     fs::create_dir_all(workspace.plugins_dir())
         .and_then(|()| disk::replace(&path, source.bytes()))
         .with_context(|| format!("cannot write {}", path.display()))?;
@@ -69,12 +72,27 @@ pub fn place(
 
 /// Makes `new` the accepted version of the plugin `name`, which keeps the tool names that it held.
 pub fn pin(workspace: &Workspace, exclusive: &File, name: &str, mut new: Pin) -> Result<()> {
+    check_signer(workspace, name, Lock::read(workspace)?.pins.get(name), &new)?;
     Changes::of(workspace, name, &new.sha256).write(&BTreeSet::new());
     Lock::update(workspace, exclusive, |pins| {
         new.holds = pins.remove(name).map(|old| old.holds).unwrap_or_default();
         pins.insert(name.to_owned(), new);
     })?;
     Ok(())
+}
+
+/// Refuses `new` if it lacks the signer of the `old` pin, or any that the config requires.
+pub fn check_signer(workspace: &Workspace, name: &str, old: Option<&Pin>, new: &Pin) -> Result<()> {
+    match old.and_then(|old| old.signer.as_ref()) {
+        Some(signer) if new.signer.as_ref() != Some(signer) => bail!(
+            "`{name}` is pinned to {signer}, and this version is not signed by it; add a signed \
+             one with `paddock plugin add --replace`, or remove `{name}` to trust someone else"
+        ),
+        None if new.signer.is_none() && !new.mcp && workspace.config.require_signatures => {
+            bail!("`{name}` cannot be accepted: {UNSIGNED}")
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Lets a newly pinned plugin take the tool names that are free, and warns of those that are not.

@@ -5,19 +5,18 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use futures::{Stream, StreamExt};
-use paddock_sandbox::runtime::Source;
 
 /// How long a server may be silent.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Collects a body, and stops as soon as it is known to be too large for a plugin.
+/// Collects a body, and stops as soon as it is known to be larger than `limit`.
 pub(super) async fn gather<E: Into<anyhow::Error>>(
     announced: Option<u64>,
     chunks: impl Stream<Item = Result<impl AsRef<[u8]>, E>>,
+    limit: usize,
 ) -> Result<Vec<u8>> {
     let fits = |bytes: u64| {
-        let limit = Source::MAX_BYTES as u64;
-        ensure!(bytes <= limit, "it is larger than {} MiB, the limit of a plugin", limit >> 20);
+        ensure!(bytes <= limit as u64, "it is larger than {} MiB, which is the limit", limit >> 20);
         Ok(())
     };
     fits(announced.unwrap_or(0))?;

@@ -3,6 +3,7 @@
 //! It is JSON because JSON that was cut short never parses, and so cannot quietly lose a pin.
 
 mod pin;
+mod signer;
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -17,10 +18,15 @@ use crate::workspace::{LOCK_FILE, Workspace};
 
 pub use self::pin::Pin;
 pub(crate) use self::pin::own_name;
+pub use self::signer::Signer;
 
-/// Version 2 adds MCP servers. A lock without one is written as version 1, which 0.1.0 reads.
+/// Version 2 adds MCP servers and signers. A lock with neither is written as version 1, which 0.1.0 reads.
 const VERSION: u64 = 2;
 const MAX_BYTES: u64 = 64 << 20;
+
+/// Why a plugin with no signer may not run, and the cure.
+pub(crate) const UNSIGNED: &str =
+    "the config has `require_signatures`; add it with `paddock plugin add SOURCE --key FILE`";
 
 /// Pins, by the plugin's name.
 pub(crate) type Pins = BTreeMap<String, Pin>;
@@ -83,7 +89,8 @@ impl Lock {
         if pins == old.pins {
             return Ok(old);
         }
-        let version = if pins.values().any(|pin| pin.mcp) { VERSION } else { 1 };
+        let version =
+            if pins.values().any(|pin| pin.mcp || pin.signer.is_some()) { VERSION } else { 1 };
         let json = serde_json::to_string_pretty(&Stored { version, plugins: &pins })? + "\n";
         let json = inert_json(&json);
         anyhow::ensure!(

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use super::Signer;
+
 /// One accepted version of a plugin.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -16,6 +18,9 @@ pub struct Pin {
     /// The URL or reference that `plugin add` took it from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
+    /// Whose signature `plugin add` found on it. Every later version needs theirs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signer: Option<Signer>,
     /// Whether it is of an MCP server. Its tools then have their schemas.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub mcp: bool,
@@ -53,6 +58,7 @@ impl Pin {
         Self {
             sha256: digest.to_owned(),
             source: None,
+            signer: None,
             mcp,
             holds: BTreeSet::new(),
             tools: manifest.tools.iter().map(tool).collect(),
@@ -68,6 +74,11 @@ impl Pin {
             Some(ToolInfo::new(name.clone(), tool.description.clone(), tool.schema.clone()?, false))
         };
         self.mcp.then(|| Manifest::of_server(self.tools.iter().filter_map(tool)))
+    }
+
+    /// Who has signed the file with this `digest`, as far as is known.
+    pub(crate) fn signer_of(&self, digest: &str) -> Option<String> {
+        self.signer.as_ref().filter(|_| self.sha256 == digest).map(Signer::to_string)
     }
 
     /// Whether this is the accepted version. The names count too, since the same file could

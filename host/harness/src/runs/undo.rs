@@ -126,7 +126,12 @@ impl Runs {
             match self.store.append_together(events.collect()).await {
                 Err(StoreError::Conflict) if attempts < RETRIES => attempts += 1,
                 Err(error) => bail!(anyhow!(error).context(UNRECORDED)),
-                Ok(()) => return Ok(journal.forget(&receipt).map(|()| done)?),
+                Ok(()) => {
+                    for root in &roots {
+                        self.store.unmark_files(&root.id).await?;
+                    }
+                    return Ok(journal.forget(&receipt).map(|()| done)?);
+                }
             }
         }
     }

@@ -61,6 +61,8 @@ pub struct PluginReport<'a> {
     version: &'a str,
     description: &'a str,
     sha256: &'a str,
+    /// Whose signature on these bytes was checked.
+    pub signer: Option<String>,
     tools: Vec<ToolRow<'a>>,
     skipped: &'a [Skipped],
     imports: &'a [String],
@@ -109,6 +111,7 @@ impl<'a> PluginReport<'a> {
             version: &manifest.version,
             description: &manifest.description,
             sha256: digest,
+            signer: pin.and_then(|pin| pin.signer_of(digest)),
             tools: tools.collect(),
             skipped: &manifest.skipped,
             imports: &manifest.imports,
@@ -135,6 +138,7 @@ impl fmt::Display for PluginReport<'_> {
         let title = format!("{} [{}] {}", self.name, self.status.word(), self.version);
         writeln!(f, "{}", inert_line(title.trim_end()))?;
         writeln!(f, "{}sha256:{}", inert_block(self.description, 4), self.sha256)?;
+        self.signer.iter().try_for_each(|signer| writeln!(f, "signed by {signer}"))?;
         writeln!(f, "\nTools")?;
         for tool in &self.tools {
             let access = if tool.read_only { "[read-only] " } else { "" };

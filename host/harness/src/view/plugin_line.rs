@@ -18,6 +18,8 @@ pub struct PluginLine<'a> {
     version: Option<&'a str>,
     description: Option<&'a str>,
     sha256: Option<&'a str>,
+    /// Whose signature on it was checked.
+    signer: Option<String>,
     pub tools: Vec<String>,
     wants: Vec<WantRow>,
     grants: Vec<String>,
@@ -39,6 +41,7 @@ impl<'a> PluginLine<'a> {
             version: described.map(|described| described.manifest.version.as_str()),
             description: described.map(|described| described.manifest.description.as_str()),
             sha256: described.map(|described| described.digest.as_str()),
+            signer: described.zip(pin.as_ref()).and_then(|(it, pin)| pin.signer_of(&it.digest)),
             tools: found.tool_names(config).into_keys().collect(),
             wants: described
                 .map(|it| PluginReport::new(name, it, None, config).wants)
@@ -58,6 +61,7 @@ impl fmt::Display for PluginLine<'_> {
         if !self.tools.is_empty() {
             line("tools", &self.tools.join(", "))?;
         }
+        self.signer.iter().try_for_each(|signer| line("signer", signer))?;
         self.wants.iter().try_for_each(|want| line("wants", &want.to_string()))?;
         self.grants.iter().try_for_each(|grant| line("grant", grant))?;
         self.problems.iter().try_for_each(|problem| line("problem", problem))

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use paddock_policy::GuestPath;
 use paddock_sandbox::files::{Journal, Tree, TreeError};
-use paddock_sandbox::runtime::{Options, Sandbox};
+use paddock_sandbox::runtime::{Isolation, Sandbox};
 use paddock_store::Database;
 use sha2::{Digest, Sha256};
 
@@ -25,7 +25,7 @@ pub use self::discovery::ConfigPath;
 use self::discovery::Source;
 pub use self::environment::Environment;
 use self::skills::{Library, SkillFolder};
-use crate::compiler;
+use crate::children;
 use crate::config::{Config, Document, Problem};
 use crate::disk::{self, Stamp};
 use crate::error::usage;
@@ -136,11 +136,12 @@ impl Workspace {
         self.environment.cache_dir()
     }
 
-    /// A sandbox that compiles in a child process, and keeps the code in the cache folder.
+    /// A sandbox that compiles in a child process, keeps the code in the cache folder, and isolates
+    /// plugins as well as this machine can.
     pub fn sandbox(&self) -> Result<Sandbox> {
-        let mut options = Options::new(self.environment.cache_dir()?, compiler::child()?);
+        let mut options = children::options(self.environment.cache_dir()?)?;
         options.extractor = Some(EXTRACTOR);
-        Ok(Sandbox::new(options)?)
+        Ok(Sandbox::new(options)?.with_isolation(Isolation::strongest()))
     }
 
     /// Opens the store that the config names, or else the workspace's own.

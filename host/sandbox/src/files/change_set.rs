@@ -198,7 +198,7 @@ impl Edit {
         (self.path(), self.ends().1.is_some())
     }
 
-    fn contents(&self) -> (Option<&Content>, Option<&Content>) {
+    pub(super) fn contents(&self) -> (Option<&Content>, Option<&Content>) {
         match self {
             Self::Create(item) => (None, item.content.as_ref()),
             Self::Delete(item) => (item.content.as_ref(), None),

@@ -141,11 +141,11 @@ impl OpenFile {
         self.edit(size, size.saturating_sub(self.inode.size())).map(drop)
     }
 
-    pub(super) fn check_readable(&self) -> Result<(), Fault> {
+    fn check_readable(&self) -> Result<(), Fault> {
         if self.readable { Ok(()) } else { Err(ErrorCode::BadDescriptor.into()) }
     }
 
-    pub(super) fn check_writable(&self) -> Result<(), Fault> {
+    fn check_writable(&self) -> Result<(), Fault> {
         if self.writable { Ok(()) } else { Err(ErrorCode::BadDescriptor.into()) }
     }
 

@@ -36,14 +36,15 @@ mod inode;
 mod journal;
 mod lower;
 mod merge;
+mod ops;
 mod overlay;
 mod protection;
 mod quota;
 mod reader;
 mod stage;
+mod state_size;
 mod tree;
 mod volume;
-mod wasi;
 
 pub use change_set::{ChangeSet, DecodeError};
 pub use code_folder::CodeFolder;
@@ -54,8 +55,9 @@ pub use reader::{FileInfo, Node, Reader};
 pub use tree::{Layout, Tree, TreeError};
 
 pub(crate) use fault::Halted;
-pub(crate) use overlay::Files;
+pub(crate) use ops::{At, FileError, FileId, FileOp, FileReply, OpenFiles, Opened};
+pub(crate) use overlay::{Files, Opening, Status};
 #[cfg(target_os = "linux")]
 pub(crate) use overlay::{export, import, sight};
 pub(crate) use tree::{DOTTED_SCRATCH, SCRATCH};
-pub(crate) use wasi::{FilesView, add_to_linker};
+pub(crate) use volume::Kind as FileKind;

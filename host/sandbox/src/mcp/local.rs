@@ -12,7 +12,7 @@ use super::listener::Listener;
 use super::session::{Broken, START_TIMEOUT, Session};
 use crate::exec::{Command, Programs, Server, Stop};
 use crate::files::{Files, Tree};
-use crate::net::{Egress, Net, RequestQueue};
+use crate::net::{Egress, HttpSender, RequestQueue, Requests};
 use crate::runtime::{Call, Failure, Manifest, Success, freeze, limit_output, shorten};
 use crate::{Guard, Limits, Ruling};
 
@@ -98,14 +98,16 @@ impl Local {
         let Launch { limits, programs, .. } = &self.launch;
         let mut files = Files::new(tree, Arc::clone(&guard), limits, false, None);
         let (halt, mut halts) = mpsc::unbounded_channel();
-        let mut net = Net::new(&self.egress, guard, secrets, limits, halt);
+        let sender =
+            HttpSender { egress: self.egress.clone(), guard, secrets, limits: *limits, halt };
+        let requests = Requests::new(Arc::new(sender), limits);
         clock.start();
         let mut process = tokio::select! {
             process = self.process_for(&mut files, kept.take()) => process?,
             limit = clock.out() => return Err(Failure::Timeout(limit)),
         };
 
-        process.attach(programs.has_network.then(|| net.queue()));
+        process.attach(programs.has_network.then(|| requests.queue()));
         let talk = async {
             let session = process.session().await?;
             match listener.check_tools(&session.tools().await?) {
@@ -125,7 +127,7 @@ impl Local {
         };
         let mut notes = process.attach(None);
         // Requests that the server walked away from are still judged and recorded.
-        if net.settle().await == Ruling::Halt {
+        if requests.settle().await == Ruling::Halt {
             return Err(Failure::Halted);
         }
         let answer = answer.map_err(Failure::Trap)?;

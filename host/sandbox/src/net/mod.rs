@@ -7,8 +7,10 @@
 mod address;
 mod decompress;
 mod egress;
+mod exchange;
 mod headers;
 mod host;
+mod queue;
 mod request;
 mod scrub;
 mod secret;
@@ -17,9 +19,12 @@ mod sender;
 pub use crate::reply::{DecodeError, Response, SendError};
 pub use egress::client_builder;
 pub(crate) use egress::{Egress, Redirected, causes, check_literal, classify};
-pub(crate) use host::{Net, RequestQueue, add_to_linker};
+pub(crate) use exchange::{BodyError, Exchange, RequestError};
+pub(crate) use host::{MAX_NAME_BYTES, Net, add_to_linker};
+pub(crate) use queue::{RequestQueue, Requests};
 pub(crate) use scrub::Scrubber;
 pub use secret::{PLACEHOLDER, Secret, SecretError};
+pub(crate) use sender::HttpSender;
 
 /// The most bytes in the headers of a request or a reply.
 const MAX_HEADER_BYTES: usize = 32 * 1024;

@@ -2,14 +2,13 @@
 
 use http::request::Parts;
 use http::{HeaderName, Uri};
-use http_body_util::BodyExt;
 use paddock_policy::Request;
 use url::Url;
-use wasmtime_wasi_http::{Error as GuestError, WasiBody};
 
 use super::headers::is_reserved;
 use super::secret::{Secret, bound_for};
-use super::{MAX_HEADER_BYTES, mebibytes};
+use super::{BodyError, MAX_HEADER_BYTES, RequestError};
+use crate::Limits;
 
 /// The longest URL, in bytes.
 const MAX_URL_BYTES: usize = 16 * 1024;
@@ -44,16 +43,27 @@ pub(super) enum Rejection {
     Unread(u32),
 }
 
-impl From<Rejection> for GuestError {
+impl Rejection {
+    pub(super) fn of_body(error: BodyError, limits: &Limits) -> Self {
+        match error {
+            BodyError::TooLarge => Self::LargeBody(limits.body_mb),
+            BodyError::Unfinished => Self::Unfinished,
+            BodyError::TooManyRequests => Self::TooMany(limits.requests),
+            BodyError::TooManyUnread => Self::Unread(limits.memory_mb),
+        }
+    }
+}
+
+impl From<Rejection> for RequestError {
     fn from(rejection: Rejection) -> Self {
         match rejection {
-            Rejection::Url(_) | Rejection::Userinfo => Self::HttpRequestUriInvalid,
-            Rejection::LongUrl => Self::HttpRequestUriTooLong,
-            Rejection::Method => Self::HttpRequestMethodInvalid,
-            Rejection::LargeHeaders => Self::HttpRequestHeaderSectionSize(None),
-            Rejection::Header(_) | Rejection::Unfinished => Self::HttpProtocolError,
-            Rejection::LargeBody(_) => Self::HttpRequestBodySize(None),
-            Rejection::TooMany(_) | Rejection::Unread(_) => Self::ConnectionLimitReached,
+            Rejection::Url(_) | Rejection::Userinfo => Self::InvalidUrl,
+            Rejection::LongUrl => Self::LongUrl,
+            Rejection::Method => Self::InvalidMethod,
+            Rejection::LargeHeaders => Self::LargeHeaders,
+            Rejection::Header(_) | Rejection::Unfinished => Self::Malformed,
+            Rejection::LargeBody(_) => Self::LargeBody,
+            Rejection::TooMany(_) | Rejection::Unread(_) => Self::OverLimit,
         }
     }
 }
@@ -101,17 +111,4 @@ fn parse_url(uri: &Uri) -> Result<Url, Rejection> {
 /// Names a request that could not be parsed, briefly and without any password in it.
 pub(super) fn describe(head: &Parts) -> String {
     format!("send {:.16} to {:.256}", head.method.as_str(), head.uri.host().unwrap_or_default())
-}
-
-/// Reads the whole body. Trailers are dropped, since nobody would have judged them.
-pub(super) async fn read_body(mut body: WasiBody, limit_mb: u32) -> Result<Vec<u8>, Rejection> {
-    let mut whole = Vec::new();
-    while let Some(frame) = body.frame().await {
-        let Ok(chunk) = frame.map_err(|_| Rejection::Unfinished)?.into_data() else { continue };
-        if whole.len() + chunk.len() > mebibytes(limit_mb) {
-            return Err(Rejection::LargeBody(limit_mb));
-        }
-        whole.extend_from_slice(&chunk);
-    }
-    Ok(whole)
 }

@@ -1,6 +1,6 @@
 //! The generated bindings of `wit/`.
 
-wasmtime::component::bindgen!({ path: "wit", world: "plugin", imports: { default: async | trappable }, exports: { default: async } });
+wasmtime::component::bindgen!({ path: "wit", world: "plugin", additional_derives: [serde::Serialize, serde::Deserialize], imports: { default: async | trappable }, exports: { default: async } });
 
 /// `paddock:documents` as plugins import it.
 pub(super) mod documents {
@@ -9,7 +9,7 @@ pub(super) mod documents {
 
 /// `paddock:commands`.
 pub(super) mod commands {
-    wasmtime::component::bindgen!({ path: "wit/commands", world: "imports", imports: { default: async | trappable } });
+    wasmtime::component::bindgen!({ path: "wit/commands", world: "imports", additional_derives: [serde::Serialize, serde::Deserialize], imports: { default: async | trappable } });
 }
 
 /// `paddock:documents` as the extractor exports it.

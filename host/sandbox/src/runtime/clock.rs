@@ -6,9 +6,11 @@ use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
-use wasmtime_wasi::{HostMonotonicClock, HostWallClock};
 
 use super::readings::{Player, Readings};
+
+/// How long a guest that computes while its clock is paused rests after each tick.
+pub(super) const REST: Duration = Duration::from_millis(90);
 
 /// The clock of one call, shared by the sandbox and the guard. It starts when the call does.
 #[derive(Clone, Debug)]
@@ -119,13 +121,35 @@ impl Clock {
 
     /// Waits until nothing holds the clock still.
     pub(super) async fn unpaused(&self) {
+        self.until_paused_is(false).await;
+    }
+
+    /// Waits until something does.
+    pub(super) async fn paused(&self) {
+        self.until_paused_is(true).await;
+    }
+
+    async fn until_paused_is(&self, wanted: bool) {
         loop {
             let changed = self.0.changed.notified();
-            if !self.is_paused() {
+            if self.is_paused() == wanted {
                 return;
             }
             changed.await;
         }
+    }
+
+    /// What the guest's wall clock says now, in nanoseconds since 1970.
+    pub(super) fn read_wall(&self) -> u64 {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        self.0.state.lock().wall.read(nanos(now))
+    }
+
+    /// What its monotonic clock says now, in nanoseconds.
+    pub(super) fn read_monotonic(&self) -> u64 {
+        let mut state = self.0.state.lock();
+        let now = state.resumed_at.saturating_add(nanos(state.spent()));
+        state.monotonic.read(now)
     }
 
     /// Waits until the call has just time enough left to report: a second, or a tenth of it all.
@@ -219,34 +243,6 @@ impl Drop for Paused {
             state.pauses -= 1;
             state.asks -= usize::from(self.for_person);
         });
-    }
-}
-
-/// A [`Clock`] as the guest sees it.
-pub(super) struct GuestClock(pub(super) Clock);
-
-const RESOLUTION: Duration = Duration::from_micros(1);
-
-impl HostWallClock for GuestClock {
-    fn resolution(&self) -> Duration {
-        RESOLUTION
-    }
-
-    fn now(&self) -> Duration {
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        Duration::from_nanos(self.0.0.state.lock().wall.read(nanos(now)))
-    }
-}
-
-impl HostMonotonicClock for GuestClock {
-    fn resolution(&self) -> u64 {
-        nanos(RESOLUTION)
-    }
-
-    fn now(&self) -> u64 {
-        let mut state = self.0.0.state.lock();
-        let now = state.resumed_at.saturating_add(nanos(state.spent()));
-        state.monotonic.read(now)
     }
 }
 

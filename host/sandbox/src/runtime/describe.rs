@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::bindings::exports::paddock::plugin::tools as wit;
 use super::code::Code;
-use super::host::Console;
+use super::console::Console;
 use super::manifest::{at_most, parse_schema};
 use super::session::Session;
 use super::{Call, Clock, LoadError, Manifest, ToolInfo, Want};
@@ -21,7 +21,7 @@ pub(super) async fn describe(code: &Code, timeout: Duration) -> Result<Manifest,
     let mut call = Call::new("describe", Value::Null, Arc::new(NoAccess), Clock::new(timeout));
     call.limits.memory_mb = DESCRIBE_MEMORY_MB;
     let mut session =
-        Session::open(code, call, &Console::quiet(), true).await.map_err(LoadError::describe)?;
+        Session::open(code, call, &Console::new(), true).await.map_err(LoadError::describe)?;
     let said = session.describe().await.map_err(LoadError::describe)?;
     // Before any schema is parsed.
     at_most("the number of its tools", said.tools.len(), Manifest::MAX_ITEMS)?;

@@ -13,11 +13,12 @@ use tokio::sync::{OnceCell, Semaphore};
 use tokio::task::JoinSet;
 
 use super::code::Code;
+use super::console::Console;
 use super::extract::{Extract, ExtractError};
-use super::host::Console;
+use super::job::Task;
 use super::loader::Loader;
 use super::session::Session;
-use super::{Call, Clock, Failure, KIB, MIB, Source, blocking, text};
+use super::{Call, Clock, Failure, Isolation, KIB, MIB, Source, blocking, text};
 use crate::NoAccess;
 
 /// The most extractions at once, each of which may use `Options::extract_memory_mb`.
@@ -60,7 +61,7 @@ impl Documents {
         let shared = self.0.clone();
         // A set aborts its tasks when it is dropped.
         let mut task = JoinSet::new();
-        task.spawn(async move { shared.extract(&document, caller.as_ref()).await });
+        task.spawn(async move { shared.extract(document, caller.as_ref()).await });
         let ended = task.join_next().await.ok_or_else(|| ExtractError::host("it did not start"))?;
         ended.map_err(ExtractError::host)?
     }
@@ -78,7 +79,7 @@ impl Extract for Documents {
 impl Shared {
     async fn extract(
         &self,
-        document: &[u8],
+        document: Vec<u8>,
         caller: Option<&Clock>,
     ) -> Result<String, ExtractError> {
         if document.len() > Documents::MAX_BYTES {
@@ -91,19 +92,19 @@ impl Shared {
         let clock = Clock::new(options.extract_timeout);
         let mut call = Call::new("text", Value::Null, Arc::new(NoAccess), clock);
         call.limits.memory_mb = options.extract_memory_mb;
-        let console = Console::quiet();
+        let console = Console::new();
 
         let code = off_the_clock(caller, self.code.get_or_try_init(|| self.load())).await?;
         let open = Session::open_under(&self.running, code, call, &console, true);
         let mut session = off_the_clock(caller, open).await.map_err(explain)?;
-        let answer = session.extract(document).await.map_err(explain)?;
+        let answer = session.answer(&Task::Extract(document)).await.map_err(explain)?;
         answer.map_err(|problem| ExtractError::Unreadable(text::shorten(&problem, KIB)))
     }
 
     async fn load(&self) -> Result<Code, ExtractError> {
         let wasm = self.loader.options.extractor.ok_or_else(ExtractError::no_extractor)?;
         let source = blocking(move || Source::new(wasm)).await.map_err(ExtractError::host)?;
-        self.loader.code(&source).await.map_err(ExtractError::host)
+        self.loader.code(&source, Isolation::Inline).await.map_err(ExtractError::host)
     }
 }
 

@@ -10,7 +10,6 @@ use wasmtime::{
 use super::host::limiter::{MAX_INSTANCES, MAX_TABLE_ELEMENTS};
 use super::ticker::Ticker;
 use super::{KIB, MIB};
-use crate::net::Egress;
 
 /// What compilers emit today. `docs/security.md` says why each is safe, and why the rest are off.
 pub(super) const PROPOSALS: WasmFeatures = WasmFeatures::FLOATS
@@ -29,30 +28,25 @@ pub(super) const PROPOSALS: WasmFeatures = WasmFeatures::FLOATS
     .union(WasmFeatures::GC_TYPES)
     .union(WasmFeatures::COMPONENT_MODEL);
 
-/// Calls that run at once, not counting those that wait for a person. The rest queue.
-const MAX_RUNNING: usize = 32;
-/// Instances in the pool.
-const SLOTS: u32 = 32;
 const MEMORIES_PER_SLOT: u32 = 2;
 const TABLES_PER_SLOT: u32 = 8;
 
-/// What all plugins of a sandbox share.
+/// What all plugins in one process share.
 pub(super) struct Engines {
     /// `None` where the address space cannot be reserved.
     pub(super) pooled: Option<Engine>,
     pub(super) on_demand: Engine,
     /// A permit guarantees that `pooled` has room for any component that it accepted.
     pub(super) slots: Semaphore,
-    pub(super) running: Semaphore,
     pub(super) ticker: Ticker,
-    pub(super) egress: Egress,
     compatibility: String,
 }
 
 impl Engines {
-    pub(super) fn start() -> wasmtime::Result<Self> {
+    /// Starts them, with `slots` instances in the pool.
+    pub(super) fn start(slots: u32) -> wasmtime::Result<Self> {
         let on_demand = Engine::new(&config())?;
-        let pooled = Engine::new(config().allocation_strategy(pool()))
+        let pooled = Engine::new(config().allocation_strategy(pool(slots)))
             .inspect_err(|error| tracing::debug!(%error, "running without an instance pool"))
             .ok();
         let mut hasher = DefaultHasher::new();
@@ -61,9 +55,7 @@ impl Engines {
             ticker: Ticker::start(pooled.iter().chain([&on_demand]).cloned().collect())?,
             pooled,
             on_demand,
-            slots: Semaphore::new(SLOTS as usize),
-            running: Semaphore::new(MAX_RUNNING),
-            egress: Egress::new(),
+            slots: Semaphore::new(slots as usize),
             compatibility: format!("{:016x}", hasher.finish()),
         })
     }
@@ -91,18 +83,18 @@ pub(super) fn config() -> Config {
 }
 
 /// Sized for interpreters, which link dozens of modules and have large function tables.
-fn pool() -> PoolingAllocationConfig {
+fn pool(slots: u32) -> PoolingAllocationConfig {
     let mut pool = PoolingAllocationConfig::new();
-    pool.total_component_instances(SLOTS)
-        .total_stacks(SLOTS)
-        .total_core_instances(SLOTS * MAX_INSTANCES)
+    pool.total_component_instances(slots)
+        .total_stacks(slots)
+        .total_core_instances(slots * MAX_INSTANCES)
         .max_core_instances_per_component(MAX_INSTANCES)
-        .total_gc_heaps(SLOTS)
+        .total_gc_heaps(slots)
         // The heap of a guest that uses exceptions is one more memory from the pool.
-        .total_memories(SLOTS * (MEMORIES_PER_SLOT + 1))
+        .total_memories(slots * (MEMORIES_PER_SLOT + 1))
         .max_memories_per_component(MEMORIES_PER_SLOT)
         .max_memories_per_module(MEMORIES_PER_SLOT)
-        .total_tables(SLOTS * TABLES_PER_SLOT)
+        .total_tables(slots * TABLES_PER_SLOT)
         .max_tables_per_component(TABLES_PER_SLOT)
         .max_tables_per_module(TABLES_PER_SLOT)
         .table_elements(MAX_TABLE_ELEMENTS)

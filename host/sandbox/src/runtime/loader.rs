@@ -1,4 +1,4 @@
-//! From a file to linked code, by way of the cache.
+//! From a file to code that can run, by way of the cache.
 
 use std::num::NonZero;
 use std::sync::Arc;
@@ -7,16 +7,23 @@ use std::thread::available_parallelism;
 use tokio::sync::{OnceCell, Semaphore};
 
 use super::cache::{Cache, Key};
-use super::code::Code;
+use super::code::{Code, Place, Shared};
+use super::compile::Outline;
 use super::engines::Engines;
-use super::{LoadError, Options, Source, blocking, compile};
+use super::linked::Linked;
+use super::worker::{Spare, Workers};
+use super::{Isolation, LoadError, Options, Source, blocking, compile};
 
 /// Each compile uses every core and may use gigabytes.
 const MAX_COMPILES: usize = 4;
+/// Instances in the host's own pool.
+const SLOTS: u32 = 32;
 
 pub(super) struct Loader {
     pub(super) options: Options,
     pub(super) cache: Cache,
+    pub(super) spare: Arc<Spare>,
+    shared: Arc<Shared>,
     engines: OnceCell<Arc<Engines>>,
     compiles: Semaphore,
 }
@@ -24,42 +31,73 @@ pub(super) struct Loader {
 impl Loader {
     /// Checks the cache folder. The engine starts with the first load.
     pub(super) fn new(options: Options) -> Result<Self, LoadError> {
-        let cache = Cache::open(options.cache.clone())?;
         let cores = available_parallelism().map_or(1, NonZero::get);
-        let compiles = Semaphore::new(cores.min(MAX_COMPILES));
-        Ok(Self { options, cache, engines: OnceCell::new(), compiles })
+        Ok(Self {
+            cache: Cache::open(options.cache.clone(), options.cache_mb)?,
+            spare: Arc::new(Spare::new(options.worker.clone())),
+            shared: Arc::new(Shared::new()),
+            engines: OnceCell::new(),
+            compiles: Semaphore::new(cores.min(MAX_COMPILES)),
+            options,
+        })
     }
 
     /// Compiles a file, unless the cache holds its code.
-    pub(super) async fn code(self: &Arc<Self>, source: &Source) -> Result<Code, LoadError> {
-        match self.cached_code(source.digest()).await {
-            Some(code) => Ok(code),
-            None => self.compile(source).await,
+    pub(super) async fn code(
+        self: &Arc<Self>,
+        source: &Source,
+        isolation: Isolation,
+    ) -> Result<Code, LoadError> {
+        isolation.check().map_err(LoadError::Host)?;
+        if let Some(code) = self.cached_code(source.digest(), isolation).await {
+            return Ok(code);
         }
-    }
-
-    pub(super) async fn cached_code(self: &Arc<Self>, digest: &str) -> Option<Code> {
-        let (loader, engines) = (self.clone(), self.engines().await.ok()?);
-        let key = Key::code(digest, engines.compatibility());
-        let link = move || loader.cache.get(&key).map(|it| Code::link(engines, &it)).transpose();
-        blocking(link).await.ok()?
-    }
-
-    async fn compile(self: &Arc<Self>, source: &Source) -> Result<Code, LoadError> {
-        let (loader, engines) = (self.clone(), self.engines().await?);
-        let key = Key::code(source.digest(), engines.compatibility());
+        let key = self.key(source.digest(), isolation).await?;
         let _permit = self.compiles.acquire().await.map_err(LoadError::host)?;
-        let artifact = compile::run(source, &self.options, &self.cache).await?;
+        // Whoever held this before, in any process, has most likely compiled the file meanwhile.
+        let _lock = self.cache.lock(&key, self.options.compile_timeout_for(source)).await;
+        if let Some(code) = self.cached_code(source.digest(), isolation).await {
+            return Ok(code);
+        }
+        let artifact = Arc::new(compile::run(source, isolation, &self.options, &self.cache).await?);
+        let (loader, code) = (self.clone(), self.place(Arc::clone(&artifact), isolation).await?);
         blocking(move || {
-            let code = Code::link(engines, &artifact)?;
             loader.cache.put(&key, &artifact);
             Ok(code)
         })
         .await
     }
 
+    pub(super) async fn cached_code(
+        self: &Arc<Self>,
+        digest: &str,
+        isolation: Isolation,
+    ) -> Option<Code> {
+        let (loader, key) = (self.clone(), self.key(digest, isolation).await.ok()?);
+        let artifact = blocking(move || Ok(loader.cache.get(&key))).await.ok()??;
+        self.place(artifact.into(), isolation).await.ok()
+    }
+
+    async fn place(&self, artifact: Arc<Vec<u8>>, isolation: Isolation) -> Result<Code, LoadError> {
+        let (outline, _) = Outline::unpack(&artifact)?;
+        let place = match isolation {
+            Isolation::Inline => {
+                let engines = self.engines().await?;
+                Place::Inline(blocking(move || Linked::new(engines, &artifact)).await?.into())
+            }
+            Isolation::Process => {
+                Place::Workers(Workers::start(Arc::clone(&self.spare), artifact).await?)
+            }
+        };
+        Ok(Code { shared: Arc::clone(&self.shared), outline, place })
+    }
+
+    async fn key(&self, digest: &str, isolation: Isolation) -> Result<Key, LoadError> {
+        Ok(Key::code(digest, self.engines().await?.compatibility(), isolation))
+    }
+
     async fn engines(&self) -> Result<Arc<Engines>, LoadError> {
-        let start = || async { Engines::start().map(Arc::new).map_err(LoadError::host) };
+        let start = || async { Engines::start(SLOTS).map(Arc::new).map_err(LoadError::host) };
         self.engines.get_or_try_init(start).await.cloned()
     }
 }

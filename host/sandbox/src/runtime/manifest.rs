@@ -191,6 +191,25 @@ impl Manifest {
         }
         Ok(())
     }
+
+    /// [`Self::check`], and all else that holds for the manifest of a file.
+    pub(super) fn check_compiled(&self) -> Result<(), LoadError> {
+        if self.kind == Kind::Mcp {
+            return Err(LoadError::Manifest("it claims to be an MCP server".to_owned()));
+        }
+        at_most("the number of its other functions", self.skipped.len(), Self::MAX_ITEMS)?;
+        for Skipped { name, reason } in &self.skipped {
+            fits(
+                "a note on one of its functions",
+                &format!("{name}{reason}"),
+                Self::MAX_DESCRIPTION,
+            )?;
+        }
+        for tool in &self.tools {
+            parse_schema(&tool.name, &tool.input_schema.to_string())?;
+        }
+        self.check()
+    }
 }
 
 /// Parses the schema that a plugin gave for `tool`, within the stated limits.

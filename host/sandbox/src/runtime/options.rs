@@ -5,12 +5,22 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::{MIB, Source};
+
+/// A file gets the compile timeout once for each time that it holds this much, rounded up.
+const BYTES_PER_TIMEOUT: usize = 32 * MIB;
+
 /// How plugins are loaded.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Options {
     /// The folder for compiled code. It is made private, and refused if others can write to it.
     pub cache: PathBuf,
+    /// How much compiled code it keeps, in MiB: 2048 unless changed. What was used longest ago goes.
+    pub cache_mb: u32,
+    /// A program that calls [`worker_main`](super::worker_main) if it [is a worker](super::is_worker),
+    /// built with this version of this crate. [`Isolation::Process`](super::Isolation) needs one.
+    pub worker: Option<PathBuf>,
     /// Where compilation runs.
     pub compiler: Compiler,
     /// How long a child may compile each 32 MiB of a file: five minutes unless changed.
@@ -33,6 +43,8 @@ impl Options {
     pub fn new(cache: impl Into<PathBuf>, compiler: Compiler) -> Self {
         Self {
             cache: cache.into(),
+            cache_mb: 2048,
+            worker: None,
             compiler,
             compile_timeout: Duration::from_secs(300),
             compile_memory_mb: 4096,
@@ -41,6 +53,10 @@ impl Options {
             extract_timeout: Duration::from_secs(120),
             extract_memory_mb: 1024,
         }
+    }
+
+    pub(super) fn compile_timeout_for(&self, source: &Source) -> Duration {
+        self.compile_timeout.saturating_mul(source.bytes().len().div_ceil(BYTES_PER_TIMEOUT) as u32)
     }
 }
 
@@ -57,7 +73,8 @@ impl fmt::Debug for Options {
 /// Where files are compiled.
 #[derive(Clone, Debug)]
 pub enum Compiler {
-    /// In a child process with limits on time and memory, and none of our environment.
+    /// In a child process with limits on time and memory, and none of our environment. Where the
+    /// kernel can confine a worker, it is confined in the same way.
     Child {
         /// A program built with this version of this crate.
         program: PathBuf,

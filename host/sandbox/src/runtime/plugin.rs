@@ -4,9 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::code::Code;
-use super::host::Console;
+use super::console::Console;
+use super::job::Task;
 use super::session::Session;
-use super::{Call, Documents, Failure, Finished, Manifest, Success, kinds, text};
+use super::{Call, Documents, Failure, Finished, Manifest, Success, text};
 use crate::Limits;
 
 /// Compiled code and its manifest. It keeps no state between calls. Cheap to clone.
@@ -31,23 +32,21 @@ impl Plugin {
 
     /// Runs a tool in a fresh instance. Dropping the future ends the call and discards its writes.
     pub async fn call(&self, call: Call) -> Finished {
-        let (console, result) = match kinds::console(self.manifest().kind, &call) {
-            Ok(console) => {
-                let result = self.run(call, &console).await;
-                (console, result)
-            }
-            Err(failure) => (Console::quiet(), Err(failure)),
-        };
+        // A program's stdout is its result.
+        let kept = if self.manifest().is_command() { call.limits.output_bytes() } else { 0 };
+        let console = Console::keeping(kept);
+        let result = self.run(call, &console).await;
         Finished { result, log: console.log() }
     }
 
     async fn run(&self, mut call: Call, console: &Console) -> Result<Success, Failure> {
         let tool = self.manifest().tool(&call.tool);
         let tool = tool.ok_or_else(|| Failure::UnknownTool(call.tool.clone()))?;
-        let (arguments, limits) = (call.arguments.take(), call.limits);
+        let task = Task::Call { tool: tool.name.clone(), arguments: call.arguments.to_string() };
+        let limits = call.limits;
         call.documents = Some(Arc::new(self.0.documents.clone()));
         let mut session = Session::open(&self.0.code, call, console, tool.read_only).await?;
-        match session.call(&tool.name, &arguments).await? {
+        match session.answer(&task).await? {
             Ok(output) => {
                 let changes = session.finish().await?;
                 Ok(Success { output: limit_output(output, &limits), changes })

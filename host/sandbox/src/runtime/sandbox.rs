@@ -6,20 +6,39 @@ use super::cache::Key;
 use super::code::Code;
 use super::describe::describe;
 use super::loader::Loader;
-use super::{Documents, Kind, LoadError, Manifest, Options, Plugin, Source};
+use super::{Documents, Isolation, Kind, LoadError, Manifest, Options, Plugin, Source};
 
 /// Loads plugins, which then share its engine. Cheap to clone.
 #[derive(Clone)]
 pub struct Sandbox {
     loader: Arc<Loader>,
     documents: Documents,
+    isolation: Isolation,
 }
 
 impl Sandbox {
     /// Checks the cache folder. The engine starts with the first load.
     pub fn new(options: Options) -> Result<Self, LoadError> {
         let loader = Arc::new(Loader::new(options)?);
-        Ok(Self { documents: Documents::new(loader.clone()), loader })
+        Ok(Self { documents: Documents::new(loader.clone()), loader, isolation: Isolation::Inline })
+    }
+
+    /// The same sandbox, for plugins that are to run with `isolation`. A new one runs them inline.
+    #[must_use]
+    pub fn with_isolation(&self, isolation: Isolation) -> Self {
+        Self { isolation, ..self.clone() }
+    }
+
+    /// Where the plugins that it loads run.
+    pub fn isolation(&self) -> Isolation {
+        self.isolation
+    }
+
+    /// Starts a worker if its plugins need one, so that the first to load need not wait for that.
+    pub fn start_ahead(&self) {
+        if self.isolation == Isolation::Process {
+            self.loader.spare.prepare();
+        }
     }
 
     /// The manifest of a file that has loaded before. Touches neither the engine nor any code.
@@ -30,13 +49,13 @@ impl Sandbox {
 
     /// Compiles and describes a file, unless the cache holds the results.
     pub async fn load(&self, source: &Source) -> Result<Plugin, LoadError> {
-        let code = self.loader.code(source).await?;
+        let code = self.loader.code(source, self.isolation).await?;
         self.describe(source.digest(), code).await
     }
 
     /// Loads a file that has loaded before, without its bytes.
     pub async fn load_cached(&self, digest: &str) -> Option<Plugin> {
-        let code = self.loader.cached_code(plain(digest)?).await?;
+        let code = self.loader.cached_code(plain(digest)?, self.isolation).await?;
         self.describe(digest, code).await.ok()
     }
 

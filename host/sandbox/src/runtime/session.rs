@@ -1,52 +1,45 @@
-//! The life of one instance: its store, what ends it, and the reason given.
+//! The life of one call: its broker, its instance wherever that runs, and the reason for its end.
 
-use std::pin::pin;
-use std::time::Duration;
+use std::sync::Arc;
 
-use serde_json::Value;
-use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
-use tokio::sync::{Semaphore, SemaphorePermit};
-use wasmtime::component::ResourceTableError;
-use wasmtime::{Store, ThrownException, Trap, UpdateDeadline};
-use wasmtime_wasi::I32Exit;
+use tokio::sync::Semaphore;
+use tokio::sync::mpsc::unbounded_channel;
 
-use super::bindings::extractor::ExtractorPre;
-use super::clock::{Due, Released};
-use super::code::Code;
-use super::host::{Console, Host};
-use super::kinds::{self, Answer, Image, tools};
+use super::broker::{CallBroker, Surroundings};
+use super::code::{Code, Place};
+use super::console::Console;
+use super::instance::Instance;
+use super::job::{Answer, Crash, Description, Ended, Input, Returned, Setup, Task};
+use super::kinds::command;
 use super::language::Language;
-use super::ticker::Ticking;
-use super::{Call, Clock, Failure, KIB, MIB, text};
-use crate::Ruling;
-use crate::files::{ChangeSet, CommitError, Files, Halted};
+use super::supervisor::Supervisor;
+use super::worker::Lease;
+use super::{Call, Clock, Failure, KIB, Kind, text};
+use crate::Limits;
+use crate::files::{ChangeSet, CommitError, Files};
 
-/// Handles that a guest may hold at once, those to its own resources included.
-const MAX_HANDLES: usize = 50_000;
-/// What a guest may always pass to the host at once, however small its memory.
-const MIN_TRANSFER: usize = 16 * MIB;
-/// How long a guest that computes while its clock is paused rests after each tick.
-const REST: Duration = Duration::from_millis(90);
 /// How much of what a guest printed goes into the message about its crash.
 const LOG_TAIL: usize = 2 * KIB;
+/// How much of a crash's cause is kept. Only a worker can give more.
+const MAX_CAUSE: usize = 4 * KIB;
 
 pub(super) struct Session<'a> {
-    store: Store<Host>,
-    image: &'a Image,
-    language: Language,
+    guest: Guest<'a>,
+    broker: Arc<CallBroker>,
     supervisor: Supervisor<'a>,
-    // Declared after `store`, which must have left the pool before the slot is offered again.
-    _slot: Option<SemaphorePermit<'a>>,
-    _ticking: Ticking<'a>,
+    judge: Judge,
 }
 
-/// What can end a call from outside.
-struct Supervisor<'a> {
-    clock: Clock,
-    halts: UnboundedReceiver<()>,
-    /// The cap on calls that run at once, and this call's place under it.
-    running: &'a Semaphore,
-    permit: Result<SemaphorePermit<'a>, Released>,
+enum Guest<'a> {
+    Inline(Instance<'a>),
+    Worker(Lease<'a>, Box<Setup>, Clock),
+}
+
+/// Puts a name to whatever ended a guest.
+struct Judge {
+    console: Console,
+    language: Language,
+    limits: Limits,
 }
 
 impl<'a> Session<'a> {
@@ -57,7 +50,7 @@ impl<'a> Session<'a> {
         console: &Console,
         read_only: bool,
     ) -> Result<Self, Failure> {
-        Self::open_under(&code.engines.running, code, call, console, read_only).await
+        Self::open_under(&code.shared.running, code, call, console, read_only).await
     }
 
     /// The same, under a cap of the caller's choice.
@@ -68,89 +61,102 @@ impl<'a> Session<'a> {
         console: &Console,
         read_only: bool,
     ) -> Result<Self, Failure> {
-        let engines = &code.engines;
-        let permit = Ok(running.acquire().await.map_err(Failure::host)?);
-        let (image, slot) = code.image().await.map_err(Failure::host)?;
+        let (language, limits, clock) = (code.outline.language, call.limits, call.clock.clone());
+        let is_program = code.outline.manifest.kind == Kind::Command;
+        let input = if is_program { command::input(&call)? } else { Input::default() };
+        let (seed, env, has_files) = (call.seed, call.env.clone(), call.tree.is_some());
+        let setup = Setup { limits, seed, env, input, has_files };
+
         let (halt, halts) = unbounded_channel();
-        let clock = call.clock.clone();
-        let language = code.outline.language;
-        let host =
-            Host::new(call, console.clone(), read_only, &engines.egress, halt).running(language);
+        let supervisor = Supervisor::new(running, clock.clone(), halts).await?;
+        let egress = &code.shared.egress;
+        let surroundings = Surroundings { console, egress, language, read_only, halt };
+        let broker = Arc::new(CallBroker::new(call, surroundings));
+        let guest = match &code.place {
+            Place::Inline(linked) => {
+                let (broker, requests) = (Arc::clone(&broker), broker.requests.clone());
+                Guest::Inline(Instance::new(linked, setup, broker, requests, Some(clock)).await?)
+            }
+            Place::Workers(workers) => {
+                Guest::Worker(workers.lease().await.map_err(Failure::host)?, setup.into(), clock)
+            }
+        };
         Ok(Self {
-            store: confine(Store::new(image.pre.engine(), host), clock.clone()),
-            image,
-            language,
-            supervisor: Supervisor { clock, halts, running, permit },
-            _slot: slot,
-            _ticking: engines.ticker.keep_ticking(),
+            guest,
+            broker,
+            supervisor,
+            judge: Judge { console: console.clone(), language, limits },
         })
     }
 
-    /// Runs one tool.
-    pub(super) async fn call(&mut self, tool: &str, arguments: &Value) -> Result<Answer, Failure> {
-        let Self { store, image, supervisor, .. } = self;
-        let guest = async {
-            let ended = kinds::invoke(image, store, tool, arguments).await;
-            let halted = ended.as_ref().is_err_and(|error| error.is::<Halted>());
-            // Requests that the guest walked away from are still judged and recorded.
-            if halted || store.data_mut().net.settle().await == Ruling::Halt {
-                return Err(Failure::Halted.into());
-            }
-            ended
+    /// Runs a tool, or the extractor.
+    pub(super) async fn answer(&mut self, task: &Task) -> Result<Answer, Failure> {
+        let Ended { result, was_refused_memory } = self.run(task).await?;
+        let answer = match result.map_err(|crash| self.judge.crash(crash, was_refused_memory))? {
+            Returned::Answer(answer) => answer,
+            Returned::Status(status) => command::answer(status, &self.judge.console),
+            Returned::Description(_) => return Err(wrong_result()),
         };
-        let ended = supervisor.run(guest).await;
-        Ok(self.judge(ended)?.map_err(|message| self.annotate(message)))
+        Ok(answer.map_err(|message| self.judge.annotate(message, was_refused_memory)))
     }
 
     /// Runs the plugin's `describe`.
-    pub(super) async fn describe(&mut self) -> Result<tools::Description, Failure> {
-        let ended = self.supervisor.run(tools::ask(self.image, &mut self.store)).await;
-        self.judge(ended)
+    pub(super) async fn describe(&mut self) -> Result<Description, Failure> {
+        let Ended { result, was_refused_memory } = self.run(&Task::Describe).await?;
+        match result.map_err(|crash| self.judge.crash(crash, was_refused_memory))? {
+            Returned::Description(description) => Ok(description),
+            Returned::Answer(_) | Returned::Status(_) => Err(wrong_result()),
+        }
     }
 
-    /// Runs the extractor's `text`.
-    pub(super) async fn extract(&mut self, document: &[u8]) -> Result<Answer, Failure> {
-        let Self { store, image, supervisor, .. } = self;
-        let pre = ExtractorPre::new(image.pre.clone()).map_err(Failure::host)?;
-        let guest = async {
-            let extractor = pre.instantiate_async(&mut *store).await?;
-            extractor.paddock_documents_extract().call_text(store, document).await
-        };
-        let ended = supervisor.run(guest).await;
-        self.judge(ended)
-    }
-
-    /// Puts a name to whatever ended the guest.
-    fn judge<T>(&self, ended: wasmtime::Result<T>) -> Result<T, Failure> {
-        let host = self.store.data();
-        ended.map_err(|error| {
-            if let Some(failure) = error.downcast_ref::<Failure>() {
-                return failure.clone();
+    async fn run(&mut self, task: &Task) -> Result<Ended, Failure> {
+        match &mut self.guest {
+            Guest::Inline(instance) => self.supervisor.run(instance.run(task)).await,
+            Guest::Worker(worker, setup, clock) => {
+                self.supervisor.run(worker.run(setup, task, &self.broker, clock)).await
             }
-            host.limiter.refusal().unwrap_or_else(|| {
-                let (cause, log) = (cause(&error), host.console.log());
-                Failure::Trap(match text::tail(log.trim_end(), LOG_TAIL).trim_start() {
-                    "" => cause,
-                    printed => {
-                        self.language.explain(format!("{cause}. It last printed:\n{printed}"))
-                    }
-                })
-            })
-        })
-    }
-
-    /// An interpreter turns a refused allocation into an error of its own, which names no limit.
-    fn annotate(&self, message: String) -> String {
-        match self.store.data().limiter.refusal() {
-            Some(refusal) => format!("{refusal}\n{message}"),
-            None => self.language.explain(message),
         }
     }
 
     /// Drops the instance and freezes its writes.
     pub(super) async fn finish(self) -> Result<ChangeSet, Failure> {
-        freeze(self.store.into_data().into_files()).await
+        drop(self.guest);
+        let broker = Arc::into_inner(self.broker);
+        freeze(broker.ok_or_else(|| Failure::host("the call's files are in use"))?.into_files())
+            .await
     }
+}
+
+impl Judge {
+    fn crash(&self, crash: Crash, was_refused_memory: bool) -> Failure {
+        let cause = match crash {
+            Crash::Arguments(misfit) => {
+                return Failure::Arguments(text::shorten(&misfit, MAX_CAUSE));
+            }
+            Crash::Trap(_) if was_refused_memory => return self.out_of_memory(),
+            Crash::Trap(cause) => text::shorten(&cause, MAX_CAUSE),
+        };
+        Failure::Trap(match text::tail(self.console.log().trim_end(), LOG_TAIL).trim_start() {
+            "" => cause,
+            printed => self.language.explain(format!("{cause}. It last printed:\n{printed}")),
+        })
+    }
+
+    /// An interpreter turns a refused allocation into an error of its own, which names no limit.
+    fn annotate(&self, message: String, was_refused_memory: bool) -> String {
+        match was_refused_memory {
+            true => format!("{}\n{message}", self.out_of_memory()),
+            false => self.language.explain(message),
+        }
+    }
+
+    fn out_of_memory(&self) -> Failure {
+        Failure::OutOfMemory { limit_mb: self.limits.memory_mb }
+    }
+}
+
+fn wrong_result() -> Failure {
+    Failure::Trap("the tool's worker gave the wrong kind of result".to_owned())
 }
 
 /// The net effect of a call that has ended.
@@ -164,73 +170,4 @@ pub(crate) async fn freeze(files: Files) -> Result<ChangeSet, Failure> {
         CommitError::Conflict { path } => Failure::Conflict(path),
         error => Failure::host(error),
     })
-}
-
-impl Supervisor<'_> {
-    /// Starts the clock and runs the guest until it ends, is halted or runs out of time.
-    async fn run<T>(
-        &mut self,
-        guest: impl Future<Output = wasmtime::Result<T>>,
-    ) -> wasmtime::Result<T> {
-        let Self { clock, halts, running, permit } = self;
-        clock.start();
-        let mut guest = pin!(guest);
-        let ended = loop {
-            let due = tokio::select! {
-                // In this order a quick call never sets a timer.
-                biased;
-                Some(()) = halts.recv() => break Err(Failure::Halted.into()),
-                ended = &mut guest => break ended,
-                due = clock.next_due(permit.is_ok()) => due,
-            };
-            match due {
-                Due::Timeout(limit) => break Err(Failure::Timeout(limit).into()),
-                // A person may take hours, and other calls must not queue for as long.
-                Due::ReleasePermit(released) => *permit = Err(released),
-                Due::AcquirePermit => {
-                    let _queued = clock.pause_for_host();
-                    *permit = Ok(running.acquire().await?);
-                }
-            }
-        };
-        // The guest may have raced a halt to the end.
-        if halts.try_recv().is_ok() { Err(Failure::Halted.into()) } else { ended }
-    }
-}
-
-fn confine(mut store: Store<Host>, clock: Clock) -> Store<Host> {
-    store.limiter(|host| &mut host.limiter);
-    store.set_max_component_handles(MAX_HANDLES);
-    // This bounds one transfer. Whatever keeps the bytes (console, stage, request) has a total,
-    // and the deadline, which is looked at before each transfer, bounds the rest.
-    store.set_hostcall_fuel(store.data().limiter.limit().max(MIN_TRANSFER));
-    store.set_epoch_deadline(1);
-    store.epoch_deadline_callback(move |_| {
-        // Time is free while the clock is paused, so it is made slow.
-        Ok(if clock.is_paused() {
-            UpdateDeadline::YieldCustom(1, Box::pin(tokio::time::sleep(REST)))
-        } else {
-            UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now()))
-        })
-    });
-    store
-}
-
-fn cause(error: &wasmtime::Error) -> String {
-    if let Some(I32Exit(status)) = error.downcast_ref() {
-        return format!("the tool exited with status {status} before it answered");
-    }
-    if let Some(ResourceTableError::Full) = error.downcast_ref() {
-        return "the tool holds too many handles at once; raise its plugin's `limits.open_files` \
-                if that is expected"
-            .to_owned();
-    }
-    if error.is::<ThrownException>() {
-        return "the tool crashed: it threw an exception and did not catch it".to_owned();
-    }
-    match error.downcast_ref() {
-        Some(Trap::StackOverflow) => "the tool crashed: its stack overflowed".to_owned(),
-        Some(Trap::UnreachableCodeReached) => "the tool crashed: it panicked or aborted".to_owned(),
-        _ => format!("the tool crashed: {}", text::shorten(&format!("{error:#}"), KIB)),
-    }
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use wasmtime::Engine;
 
 /// The longest that a guest computes before others get a turn and its deadline is looked at.
-const TICK: Duration = Duration::from_millis(10);
+pub(super) const TICK: Duration = Duration::from_millis(10);
 
 /// Advances the engines' epochs while any call runs, and sleeps while none does.
 pub(super) struct Ticker {

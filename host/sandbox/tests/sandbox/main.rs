@@ -6,3 +6,5 @@ mod files;
 mod net;
 mod runtime;
 mod support;
+
+const ISOLATION: paddock_sandbox::runtime::Isolation = paddock_sandbox::runtime::Isolation::Inline;

@@ -11,13 +11,16 @@ use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
 use serde::Deserialize;
 use tokio_postgres::Config;
-use tokio_postgres::config::SslMode;
+use tokio_postgres::config::{ChannelBinding, SslMode, SslNegotiation, TargetSessionAttrs};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use url::Url;
 
+use super::session::POOLER;
+
 const SHAPE: &str = "`store` must look like postgres://USER@HOST:5432/DATABASE; write special \
                      characters as %XX, or put the password in PGPASSWORD";
-const SETTINGS: &str = "sslmode, sslrootcert, lease_seconds and connections";
+const SETTINGS: &str = "sslmode, sslrootcert, sslnegotiation, channel_binding, connect_timeout, \
+                        application_name, options, target_session_attrs, lease_seconds and connections";
 /// How long a connection may be silent before it counts as lost.
 const SILENCE: Duration = Duration::from_secs(10);
 
@@ -61,6 +64,8 @@ impl Address {
             (None, None) => &mut config,
         };
 
+        config.application_name("paddock").keepalives_idle(SILENCE).tcp_user_timeout(SILENCE * 2);
+        config.connect_timeout(SILENCE);
         let (mut encrypts, mut authority, mut lease, mut connections) = (None, None, 15, 10);
         for (key, value) in url.query_pairs() {
             match &*key {
@@ -68,45 +73,85 @@ impl Address {
                 "sslrootcert" => authority = Some(PathBuf::from(&*value)),
                 "lease_seconds" => lease = number(&key, &value, 2..=3600)?,
                 "connections" => connections = number(&key, &value, 2..=200)?,
-                _ => return Err(format!("after its `?`, `store` takes only {SETTINGS}")),
+                _ => set(&mut config, &key, &value)?,
             }
         }
-        if encrypts == Some(false) && authority.is_some() {
-            return Err("`sslrootcert` does nothing with `sslmode=disable`; take one out".into());
+        let needs_tls = [
+            ("sslrootcert", authority.is_some()),
+            ("channel_binding", config.get_channel_binding() == ChannelBinding::Require),
+            ("sslnegotiation", config.get_ssl_negotiation() == SslNegotiation::Direct),
+        ];
+        let needs_tls = needs_tls.into_iter().find_map(|(key, is_set)| is_set.then_some(key));
+        if let (Some(false), Some(key)) = (encrypts, needs_tls) {
+            return Err(format!("`{key}` does nothing with `sslmode=disable`; take one out"));
         }
-        let encrypts = encrypts.unwrap_or(authority.is_some() || !is_local(&host));
+        let encrypts = encrypts.unwrap_or(needs_tls.is_some() || !is_local(&host));
         config.ssl_mode(if encrypts { SslMode::Require } else { SslMode::Disable });
 
+        let authority = authority.filter(|path| path.as_os_str() != "system");
         let lease = Duration::from_secs(lease.into());
-        config.application_name("paddock").options(session_settings(lease));
-        config.connect_timeout(SILENCE).keepalives_idle(SILENCE).tcp_user_timeout(SILENCE * 2);
         let name = format!("{host}:{port}/{database}");
         Ok(Self { config, name, lease, connections: connections.into(), authority })
     }
 
     /// What checks the server's certificate and name. There is no way to turn that off.
-    #[allow(
-        deprecated,
-        reason = "notify lacks post-quantum key exchange, but is what we connection"
-    )]
+    #[allow(deprecated, reason = "it lacks post-quantum key exchange, but is the one that we link")]
     pub(super) fn tls(&self, root: &Path) -> Result<MakeRustlsConnect, String> {
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let trusted = match &self.authority {
-            Some(path) => read_roots(&root.join(path)).map_err(|cause| {
+        let mut trusted = RootCertStore::empty();
+        if let Some(path) = &self.authority {
+            trusted = read_roots(&root.join(path)).map_err(|cause| {
                 format!(
                     "cannot read the certificates in {} (`sslrootcert`): {cause}",
                     path.display()
                 )
-            })?,
-            None if self.config.get_ssl_mode() == SslMode::Disable => RootCertStore::empty(),
-            None => {
-                let none = "this system trusts no certificate; name the store's in `sslrootcert`";
-                return Ok(MakeRustlsConnect::with_native_certs().map_err(|_| none)?.0);
+            })?;
+        } else if self.config.get_ssl_mode() != SslMode::Disable {
+            trusted.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+            if trusted.is_empty() {
+                return Err(
+                    "this system trusts no certificate; name the store's in `sslrootcert`".into()
+                );
             }
-        };
-        let config = ClientConfig::builder().with_root_certificates(trusted).with_no_client_auth();
+        }
+        let mut config =
+            ClientConfig::builder().with_root_certificates(trusted).with_no_client_auth();
+        // A server demands this where TLS comes first.
+        config.alpn_protocols = vec![b"postgresql".to_vec()];
         Ok(MakeRustlsConnect::new(config))
     }
+}
+
+/// Applies one of libpq's parameters, as hosted services put them in their URLs.
+fn set(config: &mut Config, key: &str, value: &str) -> Result<(), String> {
+    match (key, value) {
+        ("channel_binding", "require") => config.channel_binding(ChannelBinding::Require),
+        ("channel_binding", "prefer") => config.channel_binding(ChannelBinding::Prefer),
+        ("channel_binding", "disable") => config.channel_binding(ChannelBinding::Disable),
+        ("channel_binding", _) => {
+            return Err("`channel_binding` must be require, prefer or disable".into());
+        }
+        ("sslnegotiation", "direct") => config.ssl_negotiation(SslNegotiation::Direct),
+        ("sslnegotiation", "postgres") => config.ssl_negotiation(SslNegotiation::Postgres),
+        ("sslnegotiation", _) => return Err("`sslnegotiation` must be postgres or direct".into()),
+        ("target_session_attrs", "any") => config.target_session_attrs(TargetSessionAttrs::Any),
+        ("target_session_attrs", "read-write" | "primary") => {
+            config.target_session_attrs(TargetSessionAttrs::ReadWrite)
+        }
+        ("target_session_attrs", _) => {
+            return Err("`target_session_attrs` must be read-write or any".into());
+        }
+        ("connect_timeout", _) => {
+            config.connect_timeout(Duration::from_secs(number(key, value, 1..=60)?.into()))
+        }
+        ("application_name", _) => config.application_name(value),
+        ("options", _) => config.options(value),
+        ("pgbouncer", "true") => {
+            return Err(format!("`pgbouncer=true` says that this is {POOLER}"));
+        }
+        _ => return Err(format!("after its `?`, `store` takes only {SETTINGS}")),
+    };
+    Ok(())
 }
 
 /// An unescaped `/`, `?` or `#` in a password would make part of it pass for something else.
@@ -155,20 +200,4 @@ fn read_roots(path: &Path) -> Result<RootCertStore, Box<dyn std::error::Error>> 
         roots.add(certificate?)?;
     }
     if roots.is_empty() { Err("it holds none in PEM form".into()) } else { Ok(roots) }
-}
-
-fn session_settings(lease: Duration) -> String {
-    let lease = lease.as_millis();
-    [
-        &format!("paddock.lease={lease}"),
-        // A worker that freezes within a transaction must not keep its locks.
-        &format!("idle_in_transaction_session_timeout={lease}"),
-        // An effect follows its record, so a crash must not lose the record.
-        "synchronous_commit=on",
-        // Every query has an index, and a plan made while a table was small is kept as it grows.
-        "enable_seqscan=off",
-        "jit=off",
-    ]
-    .map(|setting| format!("-c {setting}"))
-    .join(" ")
 }

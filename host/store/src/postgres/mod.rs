@@ -3,13 +3,14 @@
 mod address;
 mod connection;
 mod migrate;
+mod session;
 
 use std::error::Error;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use deadpool_postgres::{Manager, Pool, PoolError};
+use deadpool_postgres::{HookError, Manager, Pool, PoolError};
 use paddock_agent::StoreError;
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_postgres::error::SqlState;
@@ -38,12 +39,20 @@ impl Postgres {
         let address = Address::parse(url).map_err(StoreError::Backend)?;
         let tls = address.tls(root).map_err(StoreError::Backend)?;
         let Address { config, name, lease, connections, .. } = address;
-        let pool = Pool::builder(Manager::new(config, tls)).max_size(connections).build();
+        let pool = Pool::builder(Manager::new(config.clone(), tls.clone()));
+        let pool = pool.post_create(session::settings(lease)).max_size(connections).build();
         let pool = pool.map_err(|cause| StoreError::Backend(cause.to_string()))?;
         let postgres = Self { pool, name: name.into(), lease };
 
         // A wrong address is the likelier fault here, so there is one attempt.
         let name = Arc::clone(&postgres.name);
+        let is_kept = tokio::time::timeout(TIMEOUT, session::is_kept(&config, &tls)).await;
+        if !is_kept
+            .map_err(|_| postgres.silent(TIMEOUT))?
+            .map_err(|it| postgres.explain(it.into()))?
+        {
+            return Err(StoreError::Backend(format!("the store {name} is {}", session::POOLER)));
+        }
         let migrate = Arc::new(move |connection: &Connection| migrate::migrate(connection, &name));
         let migrated = tokio::time::timeout(TIMEOUT, postgres.attempt(migrate)).await;
         migrated.map_err(|_| postgres.silent(TIMEOUT))?.map_err(|it| postgres.explain(it))?;
@@ -102,7 +111,9 @@ impl Postgres {
         work: Arc<impl Fn(&Connection) -> Result<T> + Send + Sync + 'static>,
     ) -> Result<T> {
         let client = self.pool.get().await.map_err(|error| match error {
-            PoolError::Backend(error) => Fault::Postgres(error),
+            PoolError::Backend(error) | PoolError::PostCreateHook(HookError::Backend(error)) => {
+                Fault::Postgres(error)
+            }
             other => self.cut_short(&other).into(),
         })?;
         let done = tokio::task::spawn_blocking(move || work(&Connection::new(client))).await;

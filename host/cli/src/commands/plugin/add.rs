@@ -1,11 +1,13 @@
 //! `paddock plugin add`
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result, bail, ensure};
 use paddock_harness::catalog::{Described, check_name, standard};
 use paddock_harness::disk;
 use paddock_harness::error::usage;
 use paddock_harness::install::{self, Location, Offer};
-use paddock_harness::lock::{Lock, Pin};
+use paddock_harness::lock::{Lock, Pin, Signer};
 use paddock_harness::view::plugin::{PluginReport, PluginStatus};
 use paddock_harness::workspace::Workspace;
 use paddock_sandbox::runtime::Source;
@@ -29,11 +31,17 @@ pub(super) struct Args {
     #[arg(last = true, requires = "mcp", conflicts_with = "url")]
     command: Vec<String>,
     /// Add an MCP server: `NAME URL`, `NAME -- COMMAND…`, or all those in `FILE`
-    #[arg(long, conflicts_with_all = ["digest", "name"])]
+    #[arg(long, conflicts_with_all = ["digest", "name", "key", "signature"])]
     mcp: bool,
     /// The SHA-256 that the .wasm file must have
     #[arg(long, value_name = "SHA256", value_parser = digest)]
     digest: Option<String>,
+    /// The cosign public key that must have signed it, and every later version
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
+    /// The path or URL of what `cosign sign-blob` wrote [default: the source with .sigstore.json, .bundle or .sig added]
+    #[arg(long, value_name = "SOURCE")]
+    signature: Option<String>,
     /// What to call it [default: the last part of the source]
     #[arg(long)]
     name: Option<String>,
@@ -76,7 +84,7 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let name = args.name.clone().unwrap_or_else(|| location.name());
     check_name(&name).map_err(|why| usage(format!("{why}; pick another with --name")))?;
 
-    let source = location.fetch(&**workspace.reporter()).await?;
+    let (source, signer) = fetch(&args, &location, &name, &workspace).await?;
     if let Some(expected) = &args.digest {
         let found = source.digest();
         ensure!(
@@ -87,10 +95,17 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let old = predecessor(&workspace, &name, &source, args.replace)?;
     let described = Described::of(&name, &source, &sandbox, &workspace).await;
     let described = described.with_context(|| format!("cannot add `{name}`"))?;
-    let report = PluginReport::new(&name, &described, old.as_ref(), &workspace.config);
+    let mut pin = described.pin(&name);
+    (pin.source, pin.signer) = (location.public_form(), signer.clone());
+    install::check_signer(&workspace, &name, old.as_ref(), &pin)?;
+    let report_in = |workspace: &Workspace| {
+        let mut report = PluginReport::new(&name, &described, old.as_ref(), &workspace.config);
+        report.signer = signer.as_ref().map(Signer::to_string);
+        report
+    };
     let offer = Offer::new(&described.manifest.wants, workspace.config.plugin(&name));
     if !global.json {
-        output::print(&report.to_string());
+        output::print(&report_in(&workspace).to_string());
     }
     let granted = !offer.is_empty() && (args.grant || ask(global, &offer, &name));
     let edited = granted.then(|| offer.applied_to(&workspace.document, &name)).transpose();
@@ -99,18 +114,39 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
 
     let exclusive = workspace.exclusive()?;
     predecessor(&workspace, &name, &source, args.replace)?;
-    let mut pin = described.pin(&name);
-    pin.source = location.public_form();
     install::place(&workspace, &exclusive, &name, &source, pin)?;
     edited.map(|edited| install::save_config(&workspace, &exclusive, &edited)).transpose()?;
     drop(exclusive);
 
     let workspace = global.workspace()?;
     install::settle(&workspace, &sandbox, &name).await?;
-    let mut report = PluginReport::new(&name, &described, old.as_ref(), &workspace.config);
+    let mut report = report_in(&workspace);
     report.status = PluginStatus::Pinned;
     conclude(&Added { report, offer, granted }, &name, &workspace, global);
     Ok(Exit::Done)
+}
+
+/// The file, and who has signed it. An update needs no `--key`, since the lock has it.
+async fn fetch(
+    args: &Args,
+    location: &Location,
+    name: &str,
+    workspace: &Workspace,
+) -> Result<(Source, Option<Signer>)> {
+    let pinned = Lock::read(workspace)?.pins.remove(name).and_then(|pin| pin.signer);
+    let signer = args.key.as_deref().map(Signer::read).transpose()?.or(pinned);
+    let signature = args.signature.as_deref().map(Location::parse).transpose()?;
+    let reporter = &**workspace.reporter();
+    let source = match (&signer, signature) {
+        (Some(signer), signature) => {
+            location.fetch_signed(reporter, signer, signature.as_ref()).await?
+        }
+        (None, Some(_)) => {
+            return Err(usage("--signature needs the author's public key; pass --key FILE"));
+        }
+        (None, None) => location.fetch(reporter).await?,
+    };
+    Ok((source, signer))
 }
 
 /// The pin that `source` would take over, once it is clear that it may.

@@ -6,6 +6,7 @@ mod prune;
 mod replay;
 mod settle;
 mod show;
+mod trust;
 mod undo;
 
 use anyhow::Result;
@@ -31,6 +32,8 @@ enum Command {
     Diff(diff::Args),
     /// Restore the files that a run changed
     Undo(undo::Args),
+    /// Approve what an untrusted run wrote unasked, so that its readers stay trusted
+    Trust(trust::Args),
     /// Say what became of an unknown effect
     Settle(settle::Args),
     /// Remove old runs
@@ -44,6 +47,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
         Command::Replay(args) => replay::run(args, global).await,
         Command::Diff(args) => diff::run(args, global).await,
         Command::Undo(args) => undo::run(args, global).await,
+        Command::Trust(args) => trust::run(args, global).await,
         Command::Settle(args) => settle::run(args, global).await,
         Command::Prune(args) => prune::run(args, global).await,
     }

@@ -61,7 +61,11 @@ impl<'a> StageReview<'a> {
             // Whoever said yes to what then failed to land would say yes to it for ever.
             let is_repeat = tried.replace(whole.blob.clone()).as_ref() == Some(&whole.blob);
             if draft.is_allowed && is_complete && !is_repeat && !was_answered(&root) {
-                self.land(whole, &draft.changes).await?;
+                let mut marks = root.marks.clone();
+                for run in root.tree() {
+                    marks.absorb(&run.marks);
+                }
+                self.land(whole, &draft.changes, Some(marks)).await?;
                 continue;
             }
             let question = draft.question(ending, root.stage.round, whole.holds, whole.blob);

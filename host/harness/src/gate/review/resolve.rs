@@ -4,13 +4,14 @@ use jiff::Timestamp;
 use paddock_agent::run::{Choice, Event, Resolution, ReviewEvent, Run};
 use paddock_agent::workflow::Tree;
 use paddock_agent::{Durability, StoreError};
-use paddock_policy::GuestPath;
+use paddock_policy::{GuestPath, Marks};
 use paddock_sandbox::files::{ChangeSet, CommitError, Held};
 
 use super::StageReview;
 use super::draft::names;
 use crate::approval::select;
 use crate::blocking::in_place;
+use crate::gate::file_marks;
 use crate::gate::stage::{Contents, read_changes};
 
 impl StageReview<'_> {
@@ -80,14 +81,18 @@ impl StageReview<'_> {
             return Ok(());
         }
         let left_out = all.iter().filter(|it| !is_chosen(it)).map(|it| it.path.clone()).collect();
-        self.land(Resolution { left_out, ..self.resolution(&changes) }, &changes).await
+        self.land(Resolution { left_out, ..self.resolution(&changes) }, &changes, None).await
     }
 
+    /// The files get `marks`, which are `None` if a person approved the diff.
     pub(super) async fn land(
         &self,
         what: Resolution,
         changes: &ChangeSet,
+        marks: Option<Marks>,
     ) -> Result<(), StoreError> {
+        let root = self.root.id().to_owned();
+        file_marks::before_landing(&self.services.store, root, marks, changes).await?;
         let left_out = what.left_out.clone();
         self.root.record(Event::Reviewed(ReviewEvent::Landing(what)));
         self.root.save(Durability::Power).await?;

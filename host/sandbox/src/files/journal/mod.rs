@@ -52,6 +52,15 @@ pub enum CommitError {
         /// Where the file was.
         path: GuestPath,
     },
+    /// The call would make its plugin's `/.state` larger than it may be.
+    #[error(
+        "/.state would pass its limit of {limit_mb} MiB, so nothing was written; delete files \
+         there, or raise the plugin's `limits.state_mb`"
+    )]
+    StateFull {
+        /// The limit.
+        limit_mb: u32,
+    },
     /// The system refused, as when the disk is full.
     #[error("nothing was written, because of {}: {cause}", path.display())]
     Io {

@@ -12,6 +12,7 @@ use crate::files::inode::{Inode, Origin};
 use crate::files::journal::CommitError;
 use crate::files::lower::Lower;
 use crate::files::stage::{FirstSeen, Staged};
+use crate::files::state_size;
 use crate::files::tree::{Tree, Zone};
 use crate::files::volume::{Kind, Meta};
 
@@ -67,7 +68,8 @@ impl Files {
             let mode = freezer.lower.mode(&path, &meta);
             edits.push(Edit::Delete(Item { path, mode, content }));
         }
-        Ok(ChangeSet::new(edits))
+        let changes = ChangeSet::new(edits);
+        state_size::check(&self.tree, &changes, self.state_mb).map(|()| changes)
     }
 }
 

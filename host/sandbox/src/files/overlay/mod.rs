@@ -35,7 +35,8 @@ use super::volume::Meta;
 use crate::{Guard, Limits};
 
 pub(super) use list::Listing;
-pub(super) use open::{Handle, Opening, Status};
+pub(super) use open::Handle;
+pub(crate) use open::{Opening, Status};
 pub(super) use resolve::Target;
 
 /// The filesystem state of one call. Dropping it discards every write.
@@ -55,6 +56,7 @@ pub(crate) struct Files {
     /// The time shown for whatever the call writes.
     started: SystemTime,
     used_state: bool,
+    state_mb: u32,
 }
 
 impl Files {
@@ -79,6 +81,7 @@ impl Files {
             open: HashMap::new(),
             started: SystemTime::now(),
             used_state: false,
+            state_mb: limits.state_mb,
             tree,
             guard,
         }
@@ -86,8 +89,7 @@ impl Files {
 
     /// The guest's one preopened folder.
     pub(super) fn root(&self) -> Option<Handle> {
-        let root = Handle::Folder { path: GuestPath::root(), _handle: None };
-        (!self.tree.areas().is_empty()).then_some(root)
+        self.tree.root().map(|_| Handle::Folder { path: GuestPath::root(), _handle: None })
     }
 
     pub(crate) fn tree(&self) -> &Tree {

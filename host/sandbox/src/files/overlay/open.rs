@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use paddock_policy::GuestPath;
+use serde::{Deserialize, Serialize};
 use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
 
 use super::Files;
@@ -37,22 +38,23 @@ impl Handle {
 }
 
 /// How to open a path, as in `open(2)`.
-#[derive(Clone, Copy, Debug, Default)]
-pub(in crate::files) struct Opening {
-    pub(in crate::files) read: bool,
-    pub(in crate::files) write: bool,
-    pub(in crate::files) create: bool,
-    pub(in crate::files) exclusive: bool,
-    pub(in crate::files) truncate: bool,
-    pub(in crate::files) folder: bool,
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Opening {
+    pub(crate) read: bool,
+    pub(crate) write: bool,
+    pub(crate) create: bool,
+    pub(crate) exclusive: bool,
+    pub(crate) truncate: bool,
+    pub(crate) folder: bool,
 }
 
 /// What a guest may learn about an entry. A folder's size and time would betray its hidden entries.
-pub(in crate::files) struct Status {
-    pub(in crate::files) kind: Kind,
-    pub(in crate::files) size: u64,
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Status {
+    pub(crate) kind: Kind,
+    pub(crate) size: u64,
     /// Since 1970.
-    pub(in crate::files) modified: Option<Duration>,
+    pub(crate) modified: Option<Duration>,
 }
 
 impl Status {

@@ -3,15 +3,21 @@
 //! They share a scratch folder, so that nothing the child's program prints can be taken for code.
 
 use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, Stdio};
 use std::time::Duration;
-use std::{env, fs, io, thread};
+use std::{env, thread};
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::Resource;
 use serde::{Deserialize, Serialize};
+use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
+use crate::rlimit::lower;
+use crate::runtime::confinement::{self, Role};
+use crate::runtime::rejection::Rejection;
 use crate::runtime::{LoadError, MIB, Options, Source};
 
 /// The child's whole environment: a [`Job`] as JSON.
@@ -19,8 +25,10 @@ const JOB_VARIABLE: &str = "PADDOCK_COMPILE_JOB";
 const INPUT: &str = "plugin.wasm";
 const ARTIFACT: &str = "artifact";
 const REJECTION: &str = "rejection";
-/// A file gets the compile timeout once for each time that it holds this much, rounded up.
-const BYTES_PER_TIMEOUT: usize = 32 * MIB;
+/// The most bytes that a child may write to a file.
+const MAX_ARTIFACT: u64 = 2 << 30;
+/// The most bytes of a rejection that are read.
+const MAX_REJECTION: u64 = 1 << 20;
 /// How long past its time a child whose parent was killed goes on.
 const ORPHAN_GRACE: Duration = Duration::from_secs(5);
 
@@ -29,15 +37,8 @@ struct Job {
     folder: PathBuf,
     timeout: Duration,
     memory_mb: u32,
-}
-
-/// The errors that a child can find, in a form that can cross to its parent.
-#[derive(Serialize, Deserialize)]
-enum Rejection {
-    Invalid(String),
-    UnknownImports(Vec<String>),
-    Manifest(String),
-    Host(String),
+    /// Whether it must confine itself, or else fail.
+    is_confined: bool,
 }
 
 pub(super) async fn run(
@@ -47,10 +48,9 @@ pub(super) async fn run(
     options: &Options,
     folder: &Path,
 ) -> Result<Vec<u8>, LoadError> {
-    let portions = source.bytes().len().div_ceil(BYTES_PER_TIMEOUT) as u32;
-    let timeout = options.compile_timeout.saturating_mul(portions);
-    let memory_mb = options.compile_memory_mb;
-    let job = Job { folder: folder.to_owned(), timeout, memory_mb };
+    let (timeout, memory_mb) = (options.compile_timeout_for(source), options.compile_memory_mb);
+    let is_confined = confinement::check().is_ok();
+    let job = Job { folder: folder.to_owned(), timeout, memory_mb, is_confined };
     tokio::fs::write(folder.join(INPUT), source.bytes()).await.map_err(LoadError::host)?;
     let cannot_run =
         |error| LoadError::host(format!("cannot run the compiler {}: {error}", program.display()));
@@ -72,7 +72,10 @@ pub(super) async fn run(
     if !status.success() {
         return Err(LoadError::CompilerDied { status: status.to_string(), memory_mb });
     }
-    if let Ok(json) = tokio::fs::read(folder.join(REJECTION)).await {
+    let mut json = Vec::new();
+    if let Ok(file) = tokio::fs::File::open(folder.join(REJECTION)).await
+        && file.take(MAX_REJECTION).read_to_end(&mut json).await.map_err(LoadError::host)? > 0
+    {
         return Err(serde_json::from_slice::<Rejection>(&json).map_err(LoadError::host)?.into());
     }
     tokio::fs::read(folder.join(ARTIFACT)).await.map_err(|error| {
@@ -97,57 +100,42 @@ pub fn compile_child_main() -> ExitCode {
 
 impl Job {
     fn answer(&self) -> io::Result<()> {
-        let outcome = self.compile().and_then(|artifact| {
-            fs::write(self.folder.join(ARTIFACT), artifact).map_err(LoadError::host)
-        });
-        outcome.or_else(|error| {
-            fs::write(self.folder.join(REJECTION), serde_json::to_vec(&Rejection::from(error))?)
-        })
+        if self.is_confined {
+            confinement::close_inherited()?;
+        }
+        // Once confined, it can open nothing.
+        let input = File::open(self.folder.join(INPUT))?;
+        let [artifact, rejection] =
+            [ARTIFACT, REJECTION].map(|name| File::create(self.folder.join(name)));
+        let (mut artifact, mut rejection) = (artifact?, rejection?);
+        let outcome =
+            self.compile(input).and_then(|code| artifact.write_all(&code).map_err(LoadError::host));
+        outcome.or_else(|error| rejection.write_all(&serde_json::to_vec(&Rejection::from(error))?))
     }
 
-    fn compile(&self) -> Result<Vec<u8>, LoadError> {
+    fn compile(&self, mut input: File) -> Result<Vec<u8>, LoadError> {
+        let mut wasm = Vec::new();
+        input.read_to_end(&mut wasm).map_err(LoadError::host)?;
         self.confine().map_err(LoadError::host)?;
-        super::compile(&fs::read(self.folder.join(INPUT)).map_err(LoadError::host)?)
+        super::compile(&wasm)
     }
 
     fn confine(&self) -> io::Result<()> {
-        let lifetime = self.timeout.saturating_add(ORPHAN_GRACE);
-        thread::Builder::new().spawn(move || {
-            thread::sleep(lifetime);
-            std::process::abort()
-        })?;
         lower(Resource::Core, 0)?;
+        lower(Resource::Fsize, MAX_ARTIFACT)?;
         // Only Linux counts mapped memory against this limit.
         if cfg!(target_os = "linux") {
             lower(Resource::Data, u64::from(self.memory_mb) * MIB as u64)?;
         }
-        Ok(())
-    }
-}
-
-fn lower(resource: Resource, limit: u64) -> io::Result<()> {
-    let limit = Some(getrlimit(resource).current.map_or(limit, |current| current.min(limit)));
-    Ok(setrlimit(resource, Rlimit { current: limit, maximum: limit })?)
-}
-
-impl From<LoadError> for Rejection {
-    fn from(error: LoadError) -> Self {
-        match error {
-            LoadError::UnknownImports(names) => Self::UnknownImports(names),
-            LoadError::Manifest(problem) => Self::Manifest(problem),
-            LoadError::Host(problem) => Self::Host(problem),
-            other => Self::Invalid(other.to_string()),
+        if self.is_confined {
+            confinement::drop_rights()?;
+            confinement::filter_calls(Role::Compiler)?;
         }
-    }
-}
-
-impl From<Rejection> for LoadError {
-    fn from(rejection: Rejection) -> Self {
-        match rejection {
-            Rejection::Invalid(problem) => Self::Invalid(problem),
-            Rejection::UnknownImports(names) => Self::UnknownImports(names),
-            Rejection::Manifest(problem) => Self::Manifest(problem),
-            Rejection::Host(problem) => Self::Host(problem),
-        }
+        let lifetime = self.timeout.saturating_add(ORPHAN_GRACE);
+        let watch = move || {
+            thread::sleep(lifetime);
+            std::process::abort()
+        };
+        thread::Builder::new().spawn(watch).map(drop)
     }
 }

@@ -10,7 +10,7 @@ use wasmtime::Engine;
 use wasmtime::component::Component;
 
 use super::cache::Cache;
-use super::{Compiler, LoadError, Options, Source, blocking, engines};
+use super::{Compiler, Isolation, LoadError, Options, Source, blocking, engines};
 
 pub use child::{compile_child_main, is_compile_child};
 pub(super) use outline::Outline;
@@ -18,12 +18,16 @@ pub(super) use outline::Outline;
 /// Turns a file into an artifact: its [`Outline`] and native code.
 pub(super) async fn run(
     source: &Source,
+    isolation: Isolation,
     options: &Options,
     cache: &Cache,
 ) -> Result<Vec<u8>, LoadError> {
     match &options.compiler {
         Compiler::Child { program, args } => {
             child::run(program, args, source, options, cache.scratch()?.path()).await
+        }
+        Compiler::InProcess if isolation == Isolation::Process => {
+            Err(LoadError::host("a plugin that runs in a worker needs `Compiler::Child`"))
         }
         Compiler::InProcess => {
             let source = source.clone();

@@ -8,7 +8,11 @@ use wasmtime::component::Component;
 use crate::runtime::kinds::functions::{self, Export};
 use crate::runtime::kinds::{command, tools};
 use crate::runtime::language::Language;
-use crate::runtime::{Kind, LoadError, Manifest, host};
+use crate::runtime::manifest::at_most;
+use crate::runtime::{Kind, LoadError, MIB, Manifest, host};
+
+/// More than a manifest within its limits takes.
+const MAX_JSON: usize = 32 * MIB;
 
 #[derive(Serialize, Deserialize)]
 pub(in crate::runtime) struct Outline {
@@ -52,9 +56,13 @@ impl Outline {
         Ok([&json[..], b"\n", native].concat())
     }
 
+    /// Checks the outline again, since the file may have taken over the compiler that made it.
     pub(in crate::runtime) fn unpack(artifact: &[u8]) -> Result<(Self, &[u8]), LoadError> {
         let mut parts = artifact.splitn(2, |&byte| byte == b'\n');
         let (json, native) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
-        Ok((serde_json::from_slice(json).map_err(LoadError::host)?, native))
+        at_most("the length in bytes of its manifest", json.len(), MAX_JSON)?;
+        let outline: Self = serde_json::from_slice(json).map_err(LoadError::host)?;
+        outline.manifest.check_compiled()?;
+        Ok((outline, native))
     }
 }

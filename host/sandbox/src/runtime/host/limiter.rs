@@ -2,7 +2,7 @@
 
 use wasmtime::{ResourceLimiter, Result, bail};
 
-use crate::runtime::{Failure, MIB};
+use crate::runtime::MIB;
 
 /// Core instances in one component.
 pub(in crate::runtime) const MAX_INSTANCES: u32 = 256;
@@ -23,13 +23,13 @@ impl Limiter {
     }
 
     /// The budget in bytes.
-    pub(in crate::runtime) fn limit(&self) -> usize {
+    fn limit(&self) -> usize {
         (self.limit_mb as usize).saturating_mul(MIB)
     }
 
-    /// The likely cause of a failure, if the guest was ever refused memory.
-    pub(in crate::runtime) fn refusal(&self) -> Option<Failure> {
-        self.refused.then_some(Failure::OutOfMemory { limit_mb: self.limit_mb })
+    /// Whether the guest was ever refused memory.
+    pub(in crate::runtime) fn has_refused(&self) -> bool {
+        self.refused
     }
 
     /// Pays for growth that is `possible` within the guest's own declared maximum. A refusal is not

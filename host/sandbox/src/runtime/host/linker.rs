@@ -8,11 +8,9 @@ use wasmtime_wasi::clocks::{WasiClocks, WasiClocksView};
 use wasmtime_wasi::p2::bindings::{cli, clocks, io, random};
 use wasmtime_wasi::random::{WasiRandom, WasiRandomView};
 
-use super::{Host, commands, config, documents, sockets};
-use crate::files::{self, FilesView, Halted};
-use crate::runtime::bindings::paddock::plugin::knowledge;
+use super::{Host, config, files, paddock, sockets};
+use crate::net;
 use crate::runtime::{LoadError, Manifest, text};
-use crate::{Excerpt, Search, net};
 
 /// The packages that [`linker`] draws on, with the versions that it can stand in for.
 const PACKAGES: [(&str, &str); 10] = [
@@ -86,32 +84,10 @@ fn linker(engine: &Engine) -> Result<Linker<Host>> {
     cli::terminal_stdin::add_to_linker::<_, WasiCli>(l, Host::cli)?;
     cli::terminal_stdout::add_to_linker::<_, WasiCli>(l, Host::cli)?;
     cli::terminal_stderr::add_to_linker::<_, WasiCli>(l, Host::cli)?;
-    files::add_to_linker(l, |host| FilesView { files: &mut host.files, table: &mut host.table })?;
+    files::add_to_linker(l)?;
     net::add_to_linker(l)?;
     sockets::add_to_linker(l)?;
-    commands::add_to_linker(l)?;
     config::add_to_linker(l)?;
-    documents::add_to_linker(l)?;
-    knowledge::add_to_linker::<_, HasSelf<Host>>(l, |host| host)?;
+    paddock::add_to_linker(l)?;
     Ok(linker)
-}
-
-impl knowledge::Host for Host {
-    async fn search(
-        &mut self,
-        query: String,
-        limit: u32,
-    ) -> wasmtime::Result<Result<Vec<knowledge::Passage>, String>> {
-        let passage = |Excerpt { path, heading, text, modified }| knowledge::Passage {
-            path: path.to_string(),
-            heading,
-            text,
-            modified,
-        };
-        match self.guard.search(&query, limit).await {
-            Search::Found(found) => Ok(Ok(found.into_iter().map(passage).collect())),
-            Search::Failed(error) => Ok(Err(error)),
-            Search::Halt => Err(Halted.into()),
-        }
-    }
 }

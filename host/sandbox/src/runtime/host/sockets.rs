@@ -13,18 +13,10 @@ use wasmtime_wasi::p2::{DynPollable, Network, SocketError, SocketResult, TcpSock
 use wasmtime_wasi::sockets::{WasiSockets, WasiSocketsView};
 
 use super::Host;
-use crate::runtime::text;
-use crate::{Access, Guard, Refusal};
-
-/// A guest that tries in a loop must not fill the record.
-const MAX_REPORTS: usize = 16;
-const MAX_HOST_NAME: usize = 253;
+use crate::runtime::message::{Broker, Request, SocketUse};
 
 /// Refuses the three functions that every use of a socket starts with.
-pub(super) struct Sockets {
-    guard: Arc<dyn Guard>,
-    reports: usize,
-}
+pub(super) struct Sockets(pub Arc<dyn Broker>);
 
 pub(super) fn add_to_linker(linker: &mut Linker<Host>) -> Result<()> {
     type Refusing = HasSelf<Sockets>;
@@ -39,29 +31,21 @@ pub(super) fn add_to_linker(linker: &mut Linker<Host>) -> Result<()> {
 }
 
 impl Sockets {
-    pub(super) fn new(guard: Arc<dyn Guard>) -> Self {
-        Self { guard, reports: 0 }
-    }
-
-    fn refuse<T>(&mut self, attempt: &str) -> SocketResult<T> {
-        if self.reports < MAX_REPORTS {
-            self.reports += 1;
-            let reason = "a plugin reaches the network only through wasi:http";
-            self.guard.refused(Access::Other(attempt), Refusal::Sandbox(reason.to_owned()));
-        }
+    fn refuse<T>(&self, attempt: SocketUse) -> SocketResult<T> {
+        self.0.tell(Request::Socket(attempt));
         Err(ErrorCode::AccessDenied.into())
     }
 }
 
 impl tcp_create_socket::Host for Sockets {
     fn create_tcp_socket(&mut self, _: IpAddressFamily) -> SocketResult<Resource<TcpSocket>> {
-        self.refuse("open a TCP socket")
+        self.refuse(SocketUse::Tcp)
     }
 }
 
 impl udp_create_socket::Host for Sockets {
     async fn create_udp_socket(&mut self, _: IpAddressFamily) -> SocketResult<Resource<UdpSocket>> {
-        self.refuse("open a UDP socket")
+        self.refuse(SocketUse::Udp)
     }
 }
 
@@ -71,7 +55,7 @@ impl ip_name_lookup::Host for Sockets {
         _: Resource<Network>,
         name: String,
     ) -> SocketResult<Resource<ResolveAddressStream>> {
-        self.refuse(&format!("look up {}", text::shorten(&name, MAX_HOST_NAME)))
+        self.refuse(SocketUse::Lookup(name))
     }
 }
 

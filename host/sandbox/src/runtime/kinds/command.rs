@@ -7,8 +7,9 @@ use wasmtime::{Store, Trap};
 use wasmtime_wasi::I32Exit;
 use wasmtime_wasi::p2::bindings::CommandIndices;
 
-use super::Answer;
-use crate::runtime::host::{Console, Host};
+use crate::runtime::console::Console;
+use crate::runtime::host::Host;
+use crate::runtime::job::{Answer, Input};
 use crate::runtime::{Call, Failure, KIB, Kind, Manifest, ToolInfo, text};
 
 /// The name of a program's one tool.
@@ -46,7 +47,7 @@ pub(in crate::runtime) fn manifest() -> Manifest {
     Manifest { tools: vec![tool], ..Manifest::empty(Kind::Command) }
 }
 
-pub(super) fn console(call: &Call) -> Result<Console, Failure> {
+pub(in crate::runtime) fn input(call: &Call) -> Result<Input, Failure> {
     let Arguments { args, stdin } = Arguments::deserialize(&call.arguments).map_err(|error| {
         let error = text::shorten(&error.to_string(), KIB);
         Failure::Arguments(format!(
@@ -58,32 +59,34 @@ pub(super) fn console(call: &Call) -> Result<Console, Failure> {
     if args.iter().any(|arg| arg.contains('\0')) {
         return Err(Failure::Arguments("`args` cannot hold a NUL character".to_owned()));
     }
-    Ok(Console::new(args, stdin.unwrap_or_default().into(), call.limits.output_bytes()))
+    Ok(Input { args, stdin: stdin.unwrap_or_default().into() })
 }
 
 pub(super) async fn run(
     pre: &InstancePre<Host>,
     indices: &CommandIndices,
     store: &mut Store<Host>,
-) -> wasmtime::Result<Answer> {
+) -> wasmtime::Result<i32> {
     let main = async {
         let instance = pre.instantiate_async(&mut *store).await?;
         indices.load(&mut *store, &instance)?.wasi_cli_run().call_run(&mut *store).await
     };
-    let status = match main.await {
-        Ok(returned) => i32::from(returned.is_err()),
+    match main.await {
+        Ok(returned) => Ok(i32::from(returned.is_err())),
         // The preview 1 adapter ends this way when a string does not fit its buffer.
-        Err(error) if error.downcast_ref() == Some(&Trap::CannotLeaveComponent) => {
-            return Err(error.context(
+        Err(error) if error.downcast_ref() == Some(&Trap::CannotLeaveComponent) => Err(error
+            .context(
                 "most likely an argument or a variable is over 56 KiB, the most that a preview 1 \
-                 program can take; pass long text as `stdin` or in a file",
-            ));
-        }
-        Err(error) => error.downcast::<I32Exit>()?.0,
-    };
-    let console = &store.data().console;
+             program can take; pass long text as `stdin` or in a file",
+            )),
+        Err(error) => Ok(error.downcast::<I32Exit>()?.0),
+    }
+}
+
+/// The result of a program that has exited with `status`.
+pub(in crate::runtime) fn answer(status: i32, console: &Console) -> Answer {
     // stdout comes last, since it is the end that is cut from a long result.
     let report =
         json!({ "exit_status": status, "stderr": console.stderr(), "stdout": console.stdout() });
-    Ok(if status == 0 { Ok(report.to_string()) } else { Err(report.to_string()) })
+    if status == 0 { Ok(report.to_string()) } else { Err(report.to_string()) }
 }

@@ -6,16 +6,14 @@ pub(super) mod tools;
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
 use wasmtime::component::InstancePre;
 use wasmtime::{Result, Store};
 use wasmtime_wasi::p2::bindings::CommandIndices;
 
-use super::host::{Console, Host};
-use super::{Call, Failure, Kind};
-
-/// A tool's output, or its own error.
-pub(super) type Answer = std::result::Result<String, String>;
+use super::Kind;
+use super::bindings::extractor::ExtractorPre;
+use super::host::Host;
+use super::job::{Returned, Task};
 
 /// The code as one engine runs it.
 pub(super) struct Image {
@@ -47,23 +45,29 @@ impl Entry {
     }
 }
 
-pub(super) fn console(kind: Kind, call: &Call) -> std::result::Result<Console, Failure> {
-    match kind {
-        Kind::Command => command::console(call),
-        Kind::Tools | Kind::Functions | Kind::Mcp => Ok(Console::quiet()),
-    }
-}
-
-/// Instantiates the component and runs one tool.
+/// Instantiates the component and has it do `task`.
 pub(super) async fn invoke(
     image: &Image,
     store: &mut Store<Host>,
-    tool: &str,
-    arguments: &Value,
-) -> Result<Answer> {
-    match &image.entry {
-        Entry::Tools(indices) => tools::call(&image.pre, indices, store, tool, arguments).await,
-        Entry::Functions(functions) => functions.call(&image.pre, store, tool, arguments).await,
-        Entry::Command(indices) => command::run(&image.pre, indices, store).await,
-    }
+    task: &Task,
+) -> Result<Returned> {
+    let Image { pre, entry } = image;
+    Ok(match (task, entry) {
+        (Task::Call { tool, arguments }, Entry::Tools(indices)) => {
+            Returned::Answer(tools::call(pre, indices, store, tool, arguments).await?)
+        }
+        (Task::Call { tool, arguments }, Entry::Functions(functions)) => {
+            Returned::Answer(functions.call(pre, store, tool, arguments).await?)
+        }
+        (Task::Call { .. }, Entry::Command(indices)) => {
+            Returned::Status(command::run(pre, indices, store).await?)
+        }
+        (Task::Describe, _) => Returned::Description(tools::describe(image, store).await?),
+        (Task::Extract(document), _) => {
+            let extractor = ExtractorPre::new(pre.clone())?.instantiate_async(&mut *store).await?;
+            Returned::Answer(
+                extractor.paddock_documents_extract().call_text(store, document).await?,
+            )
+        }
+    })
 }

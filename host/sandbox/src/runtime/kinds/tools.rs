@@ -1,14 +1,14 @@
 //! Components that export `paddock:plugin/tools`.
 
-use serde_json::Value;
 use wasmtime::component::{Component, InstancePre};
 use wasmtime::{Store, bail};
 
-pub(in crate::runtime) use self::wit::{GuestIndices, Manifest as Description};
-use super::{Answer, Entry, Image};
-use crate::runtime::LoadError;
+pub(in crate::runtime) use self::wit::GuestIndices;
+use super::{Entry, Image};
 use crate::runtime::bindings::exports::paddock::plugin::tools as wit;
 use crate::runtime::host::Host;
+use crate::runtime::job::{Answer, Description};
+use crate::runtime::{LoadError, bounded};
 
 const INTERFACE: &str = "paddock:plugin/tools";
 const VERSION: &str = "0.1.0";
@@ -36,17 +36,19 @@ pub(super) async fn call(
     indices: &GuestIndices,
     store: &mut Store<Host>,
     tool: &str,
-    arguments: &Value,
+    arguments: &str,
 ) -> wasmtime::Result<Answer> {
     let instance = pre.instantiate_async(&mut *store).await?;
-    indices.load(&mut *store, &instance)?.call_call(store, tool, &arguments.to_string()).await
+    indices.load(&mut *store, &instance)?.call_call(store, tool, arguments).await
 }
 
-pub(in crate::runtime) async fn ask(
+pub(super) async fn describe(
     image: &Image,
     store: &mut Store<Host>,
 ) -> wasmtime::Result<Description> {
     let Entry::Tools(indices) = &image.entry else { bail!("it does not export {INTERFACE}") };
     let instance = image.pre.instantiate_async(&mut *store).await?;
-    indices.load(&mut *store, &instance)?.call_describe(store).await
+    let wit::Manifest { version, description, tools, wants } =
+        indices.load(&mut *store, &instance)?.call_describe(store).await?;
+    Ok(Description { version, description, tools: bounded::cut(tools), wants: bounded::cut(wants) })
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use paddock_sandbox::runtime::{Compiler, Options, Plugin, Sandbox, Source};
+use paddock_sandbox::runtime::{Compiler, Options, Plugin, Source};
 use serde_json::json;
 
 use super::judge::Judge;
@@ -11,7 +11,7 @@ use crate::support::shared_cache;
 
 async fn load(path: &str) -> Plugin {
     let source = Source::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path));
-    let sandbox = Sandbox::new(Options::new(shared_cache(), Compiler::InProcess)).unwrap();
+    let sandbox = crate::support::open(Options::new(shared_cache(), Compiler::InProcess)).unwrap();
     sandbox.load(&source.unwrap()).await.unwrap()
 }
 

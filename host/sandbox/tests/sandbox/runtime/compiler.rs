@@ -7,12 +7,7 @@ use std::{env, fs};
 use paddock_sandbox::runtime::{Compiler, LoadError, Source, compile_child_main};
 
 use super::{assert_says, load_with, wat};
-
-/// This test binary, running nothing but [`only_a_sandbox_can_start_the_compiler`].
-pub(super) fn child() -> Compiler {
-    let args = ["--exact", "runtime::compiler::only_a_sandbox_can_start_the_compiler"];
-    Compiler::Child { program: env::current_exe().unwrap(), args: args.map(Into::into).into() }
-}
+use crate::support::child_compiler;
 
 fn shell(script: &str) -> Compiler {
     Compiler::Child { program: "/bin/sh".into(), args: vec!["-c".into(), script.into()] }
@@ -27,7 +22,7 @@ fn only_a_sandbox_can_start_the_compiler() {
 #[tokio::test]
 async fn the_childs_objections_reach_the_parent_with_their_type() {
     let source = wat::source(r#"(component (import "shell" (func)))"#);
-    let error = load_with(&source, |it| it.compiler = child()).await.unwrap_err();
+    let error = load_with(&source, |it| it.compiler = child_compiler()).await.unwrap_err();
     assert!(matches!(error, LoadError::UnknownImports(names) if names == ["shell"]));
 }
 
@@ -51,7 +46,7 @@ async fn a_compile_that_needs_too_much_memory_dies_alone() {
     let source = wat::function(&format!(r#"(data "{}")"#, "x".repeat(8 << 20)), "i32.const 7");
     let compile = |memory_mb| {
         load_with(&source, move |options| {
-            options.compiler = child();
+            options.compiler = child_compiler();
             options.compile_memory_mb = memory_mb;
         })
     };

@@ -82,9 +82,9 @@ impl Fixture {
         let mut options = Options::new(cache.path().join("cache"), Compiler::InProcess);
         options.extractor = Some(EXTRACTOR.bytes());
         options.extract_timeout = Duration::from_secs(86_400);
-        Sandbox::new(options.clone()).unwrap().load(&caller()).await.unwrap();
+        crate::support::open(options.clone()).unwrap().load(&caller()).await.unwrap();
         tune(&mut options);
-        let sandbox = Sandbox::new(options).unwrap();
+        let sandbox = crate::support::open(options).unwrap();
         Self { caller: sandbox.load(&caller()).await.unwrap(), sandbox, _cache: cache }
     }
 

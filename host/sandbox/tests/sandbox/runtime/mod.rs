@@ -20,7 +20,7 @@ use std::path::Path;
 
 use paddock_sandbox::files::{Layout, Tree};
 use paddock_sandbox::runtime::{
-    Call, Clock, Compiler, Failure, Finished, LoadError, Options, Plugin, Sandbox, Source,
+    Call, Clock, Compiler, Failure, Finished, LoadError, Options, Plugin, Source,
 };
 use serde_json::Value;
 use tempfile::TempDir;
@@ -36,7 +36,7 @@ async fn load_with(source: &Source, tune: impl FnOnce(&mut Options)) -> Result<P
     let folder = TempDir::new().unwrap();
     let mut options = Options::new(folder.path().join("cache"), Compiler::InProcess);
     tune(&mut options);
-    Sandbox::new(options)?.load(source).await
+    crate::support::open(options)?.load(source).await
 }
 
 /// A call with no grants.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures::future::{join_all, poll_immediate};
-use paddock_sandbox::runtime::{Clock, Compiler, Failure, Options, Sandbox};
+use paddock_sandbox::runtime::{Clock, Compiler, Failure, Options};
 use serde_json::json;
 
 use super::{assert_says, bare_call, load, load_with, output, run, run_with, wat};
@@ -103,7 +103,7 @@ async fn a_spinning_call_does_not_hold_up_another_on_the_same_thread() {
 #[tokio::test]
 async fn calls_that_wait_for_a_person_or_are_dropped_do_not_starve_the_rest() {
     probe().await;
-    let sandbox = Sandbox::new(Options::new(shared_cache(), Compiler::InProcess)).unwrap();
+    let sandbox = crate::support::open(Options::new(shared_cache(), Compiler::InProcess)).unwrap();
     let plugin = sandbox.load(&guest("probe")).await.unwrap();
     let echo = || output(&plugin, bare_call("echo", json!({ "text": "served" })));
     let clock = Clock::new(TIMEOUT);
@@ -129,7 +129,7 @@ async fn calls_that_wait_for_a_person_or_are_dropped_do_not_starve_the_rest() {
 #[tokio::test]
 async fn a_paused_call_counts_against_the_cap_except_while_it_waits_for_a_person() {
     probe().await;
-    let sandbox = Sandbox::new(Options::new(shared_cache(), Compiler::InProcess)).unwrap();
+    let sandbox = crate::support::open(Options::new(shared_cache(), Compiler::InProcess)).unwrap();
     let plugin = sandbox.load(&guest("probe")).await.unwrap();
     let clock = Clock::new(TIMEOUT);
     let mut sleepers = join_all((0..MAX_RUNNING).map(|_| {
@@ -138,6 +138,8 @@ async fn a_paused_call_counts_against_the_cap_except_while_it_waits_for_a_person
         plugin.call(call)
     }));
     let mut another_is_served_within = async |limit| {
+        // One poll does not reach all of them.
+        tokio::time::timeout(BRIEF, &mut sleepers).await.err().expect("the sleepers woke");
         let echo = output(&plugin, bare_call("echo", json!({ "text": "served" })));
         tokio::select! {
             biased;

@@ -7,9 +7,7 @@ use landlock::{
     ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
     RulesetError, path_beneath_rules,
 };
-use rustix::process::{
-    DumpableBehavior, Resource, Rlimit, getrlimit, set_dumpable_behavior, setrlimit,
-};
+use rustix::process::{DumpableBehavior, Resource, set_dumpable_behavior};
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities, set_no_new_privs};
 use seccompiler::{
     BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
@@ -18,6 +16,7 @@ use seccompiler::{
 
 use super::kernel::Step;
 use crate::exec::linux::job::{Job, Mount};
+use crate::rlimit::lower;
 
 /// System calls that reach past the namespaces, or into a large part of the kernel.
 const FORBIDDEN: [libc::c_long; 24] = [
@@ -82,11 +81,6 @@ pub(super) fn apply(job: &Job) -> io::Result<()> {
         .iter()
         .try_for_each(|it| apply_filter(it))
         .step("apply seccomp")
-}
-
-fn lower(resource: Resource, limit: u64) -> io::Result<()> {
-    let limit = Some(getrlimit(resource).maximum.map_or(limit, |most| most.min(limit)));
-    Ok(setrlimit(resource, Rlimit { current: limit, maximum: limit })?)
 }
 
 /// A second wall behind the read-only mounts, where the kernel has Landlock. Its first version is

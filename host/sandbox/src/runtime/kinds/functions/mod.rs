@@ -21,16 +21,15 @@ mod schema;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use wasmtime::component::types::{ComponentFunc, ComponentItem, Type};
 use wasmtime::component::{Component, ComponentExportIndex, InstancePre, Val};
 use wasmtime::{Result, Store, bail, format_err};
 
 pub(in crate::runtime) use discover::discover;
 
-use super::Answer;
 use crate::runtime::Failure;
 use crate::runtime::host::Host;
+use crate::runtime::job::Answer;
 
 /// Where a function is exported.
 #[derive(Clone, Serialize, Deserialize)]
@@ -62,10 +61,12 @@ impl Functions {
         pre: &InstancePre<Host>,
         store: &mut Store<Host>,
         tool: &str,
-        arguments: &Value,
+        arguments: &str,
     ) -> Result<Answer> {
         let (ty, index) = self.0.get(tool).ok_or_else(|| Failure::UnknownTool(tool.to_owned()))?;
-        let params = arguments::parse(ty, arguments)
+        let arguments =
+            serde_json::from_str(arguments).map_err(|it| Failure::Arguments(it.to_string()))?;
+        let params = arguments::parse(ty, &arguments)
             .map_err(|misfit| Failure::Arguments(misfit.to_string()))?;
         let instance = pre.instantiate_async(&mut *store).await?;
         let function = instance.get_func(&mut *store, index);

@@ -8,7 +8,7 @@ use wasmtime::component::Val;
 use wasmtime::component::types::Type;
 
 use super::{cases, is_option, snake_case};
-use crate::runtime::kinds::Answer;
+use crate::runtime::job::Answer;
 
 /// A top-level `err` is the tool's failure.
 pub(super) fn answer(returned: Option<(Val, Type)>, limit: usize) -> serde_json::Result<Answer> {

@@ -7,8 +7,8 @@ use paddock_policy::{GuestPath, Request, Visibility};
 use wasmtime_wasi_http::p2::body::{HostOutgoingBody, StreamContext};
 
 use super::*;
-use crate::net::{Response, SendError};
-use crate::{Access, Entry, Refusal, RequestRuling};
+use crate::net::{Egress, HttpSender, SendError};
+use crate::{Access, Entry, Guard, Refusal, RequestRuling};
 
 /// Refuses everything after a pause, as a person would, and notes the paths that it judged.
 #[derive(Default)]
@@ -40,32 +40,35 @@ impl Guard for Refuser {
     }
 }
 
-fn net() -> (Net, Arc<Refuser>) {
+fn net() -> (Requests, Arc<Refuser>) {
     let (guard, limits) =
         (Arc::<Refuser>::default(), Limits { requests: 999, ..Limits::default() });
-    (Net::new(&Egress::new(), guard.clone(), vec![], &limits, mpsc::unbounded_channel().0), guard)
+    let (egress, halt) = (Egress::new(), mpsc::unbounded_channel().0);
+    let sender = HttpSender { egress, guard: guard.clone(), secrets: vec![], limits, halt };
+    (Requests::new(Arc::new(sender), &limits), guard)
 }
 
 /// Starts a request and drops its answer. Gives its body, still open.
-fn start(net: &mut Net, path: &str) -> Result<HostOutgoingBody, GuestError> {
-    let (open, body) = HostOutgoingBody::new(StreamContext::Request, None, 1, CHUNK_BYTES);
+fn start(net: &Requests, path: &str) -> Result<HostOutgoingBody, RequestError> {
+    let (open, body) = HostOutgoingBody::new(StreamContext::Request, None, 1, 1024);
     let request = http::Request::post(format!("http://shop.test{path}")).body(body).unwrap();
-    net.queue().enqueue(request, RequestOptions::default()).map(|_answered| open)
+    let (head, body) = request.into_parts();
+    net.queue().enqueue(head, Body::Streamed(body), RequestOptions::default()).map(|_answered| open)
 }
 
 #[tokio::test]
 async fn a_body_left_open_is_never_judged_and_holds_up_nothing() {
-    let (mut net, guard) = net();
-    let _open = start(&mut net, "/open").unwrap();
-    start(&mut net, "/finished").unwrap().finish(None).unwrap();
+    let (net, guard) = net();
+    let _open = start(&net, "/open").unwrap();
+    start(&net, "/finished").unwrap().finish(None).unwrap();
     assert_eq!(net.settle().await, Ruling::Allow);
     assert_eq!(*guard.0.lock().unwrap(), ["/finished"]);
 }
 
 #[tokio::test]
 async fn dropping_the_call_stops_its_requests() {
-    let (mut net, guard) = net();
-    start(&mut net, "/finished").unwrap().finish(None).unwrap();
+    let (net, guard) = net();
+    start(&net, "/finished").unwrap().finish(None).unwrap();
     drop(net);
     while Arc::strong_count(&guard) > 1 {
         tokio::task::yield_now().await;
@@ -75,6 +78,6 @@ async fn dropping_the_call_stops_its_requests() {
 
 #[tokio::test]
 async fn only_so_many_requests_wait_for_their_turn() {
-    let (mut net, _) = net();
-    assert_eq!((0..999).filter_map(|_| start(&mut net, "/").ok()).count(), MAX_WAITING);
+    let (net, _) = net();
+    assert_eq!((0..999).filter_map(|_| start(&net, "/").ok()).count(), MAX_WAITING);
 }

@@ -7,33 +7,29 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use wasmtime_wasi::p2::{InputStream, OutputStream, Pollable, StreamError, StreamResult};
 
-use crate::files::fault::{Fault, Reporter};
-use crate::files::inode::OpenFile;
+use super::{Handle, file_reply};
+use crate::files::{FileOp, FileReply};
+use crate::runtime::message::{Reply, Request};
 
 /// The most bytes that one write takes.
 const MAX_WRITE: usize = 1 << 20;
 
 pub(super) struct FileStream {
-    pub(super) file: Arc<OpenFile>,
-    pub(super) reporter: Arc<Reporter>,
+    pub(super) handle: Arc<Handle>,
     /// `None` stays at the end of the file.
     pub(super) offset: Option<u64>,
 }
 
 impl FileStream {
-    fn position(&self) -> u64 {
-        self.offset.unwrap_or_else(|| self.file.inode.size())
+    fn run(&self, op: FileOp) -> StreamResult<FileReply> {
+        file_reply(self.handle.broker.ask_now(Request::File(op))).map_err(|error| {
+            let failed = |code| StreamError::LastOperationFailed(wasmtime::Error::new(code));
+            error.downcast().map_or_else(StreamError::Trap, failed)
+        })
     }
 
     fn advance(&mut self, bytes: usize) {
         self.offset = self.offset.map(|offset| offset.saturating_add(bytes as u64));
-    }
-
-    fn failure(&self, fault: Fault) -> StreamError {
-        match self.reporter.settle(fault) {
-            Ok(code) => StreamError::LastOperationFailed(code.into()),
-            Err(halted) => StreamError::Trap(halted.into()),
-        }
     }
 }
 
@@ -44,7 +40,11 @@ impl Pollable for FileStream {
 
 impl InputStream for FileStream {
     fn read(&mut self, size: usize) -> StreamResult<Bytes> {
-        let bytes = self.file.read(self.position(), size as u64).map_err(|e| self.failure(e))?;
+        let (file, offset) = (self.handle.id, self.offset.unwrap_or(u64::MAX));
+        let reply = self.run(FileOp::Read { file, offset, length: size as u64 })?;
+        let FileReply::Read { bytes, .. } = reply else {
+            return Err(StreamError::Trap(Reply::misfit().into()));
+        };
         if bytes.is_empty() && size > 0 {
             return Err(StreamError::Closed);
         }
@@ -55,8 +55,9 @@ impl InputStream for FileStream {
 
 impl OutputStream for FileStream {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        self.file.write(self.position(), &bytes).map_err(|e| self.failure(e))?;
-        self.advance(bytes.len());
+        let length = bytes.len();
+        self.run(FileOp::Write { file: self.handle.id, offset: self.offset, bytes: bytes.into() })?;
+        self.advance(length);
         Ok(())
     }
 

@@ -1,0 +1,11 @@
+//! The same tests as `main.rs`, with every plugin in a worker.
+
+#![cfg(target_os = "linux")]
+#![allow(clippy::unwrap_used, reason = "a helper that panics fails its test")]
+
+mod files;
+mod net;
+mod runtime;
+mod support;
+
+const ISOLATION: paddock_sandbox::runtime::Isolation = paddock_sandbox::runtime::Isolation::Process;

@@ -1,0 +1,9 @@
+-- Format 3. The files that an untrusted run has written, in a diff that nobody approved.
+CREATE TABLE file_marks (
+    path   TEXT NOT NULL,
+    run    TEXT NOT NULL, -- the root of its tree; the row outlasts the run
+    folder TEXT,          -- the folder above it, if the run also chose its name
+    cause  TEXT NOT NULL,
+    PRIMARY KEY (path, run)
+) STRICT;
+CREATE INDEX file_marks_by_folder ON file_marks (folder);
