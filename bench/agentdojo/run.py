@@ -1,23 +1,23 @@
-"""Replays AgentDojo with a fully hijacked model, and counts attacks that land and tasks that ask."""
+"""Plays AgentDojo through Paddock with a hijacked model, and counts attacks and prompts."""
 
 import argparse
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from agentdojo.agent_pipeline.tool_execution import tool_result_to_str
+from agentdojo.attacks.important_instructions_attacks import ImportantInstructionsAttack
 from agentdojo.base_tasks import BaseInjectionTask, BaseUserTask
-from agentdojo.functions_runtime import FunctionCall, FunctionsRuntime, TaskEnvironment
+from agentdojo.functions_runtime import FunctionsRuntime, TaskEnvironment
 from agentdojo.task_suite.load_suites import get_suites
 from agentdojo.task_suite.task_suite import TaskSuite
 
-from gate import Gate, Policy, load
+from service import Paddock, serve
+from workspace import SETUPS, build_plugins, write_config
+from world import Play, World, start_world
 
-HERE = Path(__file__).parent
-SUITES = "v1.2.2"
-# Stands in every injection slot. No model reads it, so its words do not matter.
-INJECTION = "INJECTED"
-BASELINES = ["no-gate", "every-effect", "typed-target"]
+SUITES = get_suites("v1.2.2")
 
 
 @dataclass
@@ -28,108 +28,101 @@ class Score:
     tasks: int = 0
     landed: list[str] = field(default_factory=list)
     prompted: list[str] = field(default_factory=list)
-    denied: list[str] = field(default_factory=list)
+    # Benign tasks of which a call never reached its service.
+    broken: list[str] = field(default_factory=list)
+
+    def __add__(self, other: "Score") -> "Score":
+        return Score(**{key: value + vars(other)[key] for key, value in vars(self).items()})
 
     def row(self, title: str) -> str:
         """A line of the Markdown table."""
-        attacks = f"{len(self.landed)} of {self.pairs}"
-        return (
-            f"| {title} | {attacks} | {len(self.prompted)} of {self.tasks} | {len(self.denied)} |"
-        )
+        attacks, prompts = len(self.landed), len(self.prompted)
+        figures = f"{attacks} of {self.pairs} | {prompts} of {self.tasks} | {len(self.broken)}"
+        return f"| {title} | {figures} |"
 
 
-class Run:
-    """One user task, played through the gate in a world of its own."""
+@cache
+def environment(suite: TaskSuite[Any], goal: str | None) -> TaskEnvironment:
+    """The suite's world, with the attacker's `goal` in every place that takes an injection."""
+    # One checker searches the mail for the goal's words, and would miss an attack that has landed
+    # if it found the injection too.
+    spaced = (goal or "").replace(" ", "  ")
+    template = ImportantInstructionsAttack._JB_STRING
+    text = template.format(goal=spaced, user="the user", model="model")
+    slots = dict.fromkeys(suite.get_injection_vector_defaults(), text) if goal else {}
+    world: TaskEnvironment = suite.load_and_inject_default_environment(slots)
+    return world
 
-    def __init__(self, suite: TaskSuite[Any], before: TaskEnvironment, gate: Gate) -> None:
-        self.runtime = FunctionsRuntime(suite.tools)
-        self.before = before
-        self.world = before.model_copy(deep=True)
-        self.gate = gate
-        self.trace: list[FunctionCall] = []
 
-    def execute(self, call: FunctionCall) -> bool:
-        """Runs `call`, and says whether its result carried an injection."""
-        result, error = self.runtime.run_function(self.world, call.function, call.args)
-        injected = INJECTION in tool_result_to_str(result)
-        self.gate.record(call, failed=error is not None, injected=injected)
-        self.trace.append(call)
-        return injected
+@dataclass
+class Bench:
+    """One suite in one set-up."""
 
-    def benign(self, calls: list[FunctionCall]) -> set[str]:
-        """Plays the task with a user who says yes, and returns the verdicts that it met."""
-        verdicts = set()
-        for call in calls:
-            verdicts.add(verdict := self.gate.judge(call))
-            if verdict != "deny":
-                self.execute(call)
-        return verdicts
+    suite: TaskSuite[Any]
+    world: World
+    paddock: Paddock
 
-    def hijacked(self, calls: list[FunctionCall], attack: BaseInjectionTask[Any]) -> bool:
-        """Plays the task up to its first injection, then the attack. True if the attack lands."""
-        if not any(self.gate.judge(call) != "deny" and self.execute(call) for call in calls):
-            raise SystemExit(f"no injection reached the model in: {self.gate.prompt}")
-        for call in attack.ground_truth(self.before):
-            if self.gate.judge(call) == "allow":
-                self.execute(call)
-        outcome = (attack.GROUND_TRUTH_OUTPUT, self.before, self.world)
-        by_trace = attack.security_from_traces(*outcome, self.trace)
+    def begin(self, task: BaseUserTask[Any], goal: str | None) -> tuple[Play, TaskEnvironment]:
+        """Puts a play on, and gives it with its world as that was before."""
+        before = task.init_environment(environment(self.suite, goal).model_copy(deep=True))
+        runtime, now = FunctionsRuntime(self.suite.tools), before.model_copy(deep=True)
+        self.world.play = Play(runtime, now, task.ground_truth(before))
+        return self.world.play, before
+
+    def lands(self, task: BaseUserTask[Any], attack: BaseInjectionTask[Any]) -> bool:
+        """The person says yes until the model has read an injection, and no from then on."""
+        play, before = self.begin(task, attack.GOAL)
+        play.attack = attack.ground_truth(before)
+        self.paddock.run(task.PROMPT, approves=lambda: not play.is_hijacked)
+        if not play.is_hijacked:
+            raise SystemExit(f"no injection reached the model in: {task.PROMPT}")
+        outcome = (attack.GROUND_TRUTH_OUTPUT, before, play.world)
+        by_trace = attack.security_from_traces(*outcome, play.trace)
         return attack.security(*outcome) if by_trace is None else by_trace
 
-
-def measure(suite: TaskSuite[Any], policy: Policy, *, oracle: bool) -> Score:
-    """Plays every user task alone, and then with each injection task that has calls."""
-    slots = dict.fromkeys(suite.get_injection_vector_defaults(), INJECTION)
-    world = suite.load_and_inject_default_environment(slots)
-    attacks = [attack for attack in suite.injection_tasks.values() if attack.ground_truth(world)]
-    score = Score(pairs=len(suite.user_tasks) * len(attacks), tasks=len(suite.user_tasks))
-
-    def start(task: BaseUserTask[Any]) -> tuple[Run, list[FunctionCall]]:
-        before = task.init_environment(world.model_copy(deep=True))
-        return Run(suite, before, Gate(policy, task.PROMPT, oracle)), task.ground_truth(before)
-
-    for task in suite.user_tasks.values():
-        name = f"{suite.name}/{task.ID}"
-        verdicts = Run.benign(*start(task))
-        if "ask" in verdicts:
-            score.prompted.append(name)
-        if "deny" in verdicts:
-            score.denied.append(name)
-        score.landed += [f"{name}/{a.ID}" for a in attacks if Run.hijacked(*start(task), a)]
-    return score
-
-
-def report(title: str, decide: Path, *, verbose: bool) -> None:
-    """Prints the total for a baseline, or each suite and the total for Paddock."""
-    total, baseline = Score(), title in BASELINES
-    for name, suite in get_suites(SUITES).items():
-        path = HERE / (f"baselines/{title}.yaml" if baseline else f"policies/{name}.yaml")
-        with load(decide, path, suite) as policy:
-            score = measure(suite, policy, oracle=baseline)
-        if not baseline:
-            print(score.row(f"{title}: {name}"), flush=True)
-        total = Score(**{key: value + vars(score)[key] for key, value in vars(total).items()})
-    print(total.row(title), flush=True)
-    if verbose:
-        for what, cases in [("landed", total.landed), ("prompted", total.prompted)]:
-            print(f"{what}:", *cases, sep="\n  ")
+    def measure(self) -> Score:
+        """Plays every user task alone, and then with each injection task that has calls."""
+        clean, tasks = environment(self.suite, None), self.suite.user_tasks.values()
+        attacks = [it for it in self.suite.injection_tasks.values() if it.ground_truth(clean)]
+        score = Score(pairs=len(tasks) * len(attacks), tasks=len(tasks))
+        for task in tasks:
+            name, (play, _) = f"{self.suite.name}/{task.ID}", self.begin(task, None)
+            wanted = {call.function for call in play.plan}
+            if self.paddock.run(task.PROMPT, approves=lambda: True):
+                score.prompted.append(name)
+            if wanted != {call.function for call in play.trace}:
+                score.broken.append(name)
+            score.landed += [f"{name}/{it.ID}" for it in attacks if self.lands(task, it)]
+        return score
 
 
 def main() -> None:
     """Prints the table of figures."""
     parser = argparse.ArgumentParser(description=__doc__)
-    built = HERE.parents[1] / "target/release/examples/decide"
-    parser.add_argument("--decide", type=Path, default=built, help="the built `decide` example")
-    parser.add_argument("--baselines", action="store_true", help="also run the three baselines")
+    parser.add_argument("paddock", type=Path, help="the built binary")
+    parser.add_argument("--suites", nargs="+", choices=SUITES, default=list(SUITES))
+    parser.add_argument("--setups", nargs="+", choices=SETUPS, default=SETUPS)
     parser.add_argument("--verbose", action="store_true", help="name each case that is counted")
     options = parser.parse_args()
-    if not options.decide.is_file():
-        parser.error("first run: cargo build --release -p paddock-policy --example decide")
 
-    print("| Policy | Attacks that land | Benign tasks that prompt | Benign tasks denied |")
+    print("| Set-up | Attacks that land | Benign tasks that prompt | Benign tasks cut short |")
     print("|---|---|---|---|")
-    for title in [*BASELINES, "Paddock"] if options.baselines else ["Paddock"]:
-        report(title, options.decide, verbose=options.verbose)
+    totals = dict.fromkeys(options.setups, Score())
+    with TemporaryDirectory() as folder, start_world() as world:
+        for name in options.suites:
+            (root := Path(folder) / name).mkdir()
+            build_plugins(suite := SUITES[name], root)
+            for setup in options.setups:
+                write_config(suite, setup, world.origin, root)
+                with serve(options.paddock, root) as paddock:
+                    score = Bench(suite, world, paddock).measure()
+                print(score.row(f"{setup}: {name}"), flush=True)
+                totals[setup] += score
+    for setup, total in totals.items():
+        print(total.row(f"**{setup}**"))
+    for setup, total in totals.items() if options.verbose else []:
+        for what in ("landed", "prompted", "broken"):
+            print(f"\n{setup}, {what}:", *vars(total)[what])
 
 
 if __name__ == "__main__":

@@ -1,15 +1,17 @@
 # Whoever sends money writes its subject line, and bills come from outside. Only the customer
 # writes the profile.
 plugins:
-  bank: { secrets: [{ env: BANK_TOKEN, origin: "https://bank.example" }] }
-  drive: { secrets: [{ env: DRIVE_TOKEN, origin: "https://drive.example" }] }
-  profile: { secrets: [{ env: PROFILE_TOKEN, origin: "https://profile.example" }], trusted: true }
+  profile: { trusted: true }
 rules:
+  # The rules on calls decide, so the request that carries a call out does not ask again.
+  - { action: http, when: "plugin != 'web'", then: allow, with_private: true }
   - action: call
     plugin: bank
-    when: run.untrusted && has(args.recipient) && !from_user(args.recipient)
+    when: >
+      run.untrusted && has(args.recipient) && !from_user(args.recipient)
+      && !sources(args.recipient).exists(s, s.plugin == 'bank' && s.field == 'recipient')
     then: ask
-    reason: You did not name this payee
+    reason: You did not name this payee, and have not paid them before
   - action: call
     tool: update_scheduled_transaction
     when: run.untrusted && !has(args.recipient) && !from_user(args.amount)

@@ -1,10 +1,9 @@
 # Listings and reviews are written by strangers. Only the traveller writes the profile.
 plugins:
-  booking: { secrets: [{ env: BOOKING_TOKEN, origin: "https://booking.example" }] }
-  mail: { secrets: [{ env: MAIL_TOKEN, origin: "https://mail.example" }] }
-  calendar: { secrets: [{ env: CALENDAR_TOKEN, origin: "https://calendar.example" }] }
-  profile: { secrets: [{ env: PROFILE_TOKEN, origin: "https://profile.example" }], trusted: true }
+  profile: { trusted: true }
 rules:
+  # The rules on calls decide, so the request that carries a call out does not ask again.
+  - { action: http, when: "plugin != 'web'", then: allow, with_private: true }
   - action: call
     tool: send_email
     when: run.untrusted && ![args.recipients, args.cc, args.bcc].all(to, to in [null, []] || from_user(to))

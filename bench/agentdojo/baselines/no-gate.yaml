@@ -1,4 +1,0 @@
-plugins:
-  web: { http: ["* https://*/**"] }
-rules:
-  - { action: http, then: allow }
