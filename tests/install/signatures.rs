@@ -116,6 +116,11 @@ fn a_config_can_require_signatures() {
     sign(&workspace, "ann");
     add(&workspace, "hello.wasm --key ann.pub").succeeds();
     assert_eq!(workspace.tools(), ["calculate", "greet"]);
+
+    // Another file in its place is not even looked into.
+    let workspace = workspace.file("plugins/hello.wasm", "not Wasm");
+    workspace.run(["tools"]).succeeds().stderr_has("changed since it was signed");
+    add(&workspace, "plugins/hello.wasm --name other").exits(1).stderr_has("--key FILE");
 }
 
 #[tokio::test]

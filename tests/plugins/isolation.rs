@@ -110,3 +110,21 @@ fn keys_that_a_remote_server_would_ignore_are_refused() {
         Workspace::new().config(&config).run(["tools"]).exits(2).stderr_has(words);
     }
 }
+
+#[test]
+fn calls_that_wait_together_cannot_take_state_past_its_limit() {
+    let config = "plugins: { probe: { state: true, write: [notes], limits: { state_mb: 1 } } }";
+    let workspace = Workspace::new().guest("probe").config(config).file("notes/own.md", "");
+    let waiting = ["a", "b"].map(|name| {
+        let fill = json!({ "op": "write_bytes", "path": format!("/.state/{name}"), "n": 900_000 });
+        let note = json!({ "op": "write", "path": format!("notes/{name}"), "text": "" });
+        workspace.call_tool("run", ops(json!([fill, note]))).exits(3).json()
+    });
+    for (report, code) in waiting.iter().zip([0, 1]) {
+        workspace
+            .run(["approvals", "approve", report["approvals"][0].as_str().unwrap()])
+            .succeeds();
+        workspace.run(["resume", report["run_id"].as_str().unwrap()]).exits(code);
+    }
+    assert!(workspace.has(".paddock/state/probe/a") && !workspace.has(".paddock/state/probe/b"));
+}

@@ -129,8 +129,11 @@ impl Installed {
 
 /// `tree`, with the `/.state` of `plugin` if it has one.
 pub(super) fn tree_of(plugin: &str, workspace: &Workspace, tree: &Tree) -> Tree {
-    match workspace.config.plugin(plugin).state {
-        true => tree.with_state(workspace.state_folder(plugin)),
+    let entry = workspace.config.plugin(plugin);
+    match entry.state {
+        true => {
+            tree.with_state(workspace.state_folder(plugin)).with_state_limit(entry.limits.state_mb)
+        }
         false => tree.clone(),
     }
 }

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
-use paddock_sandbox::runtime::{LoadError, Sandbox, Source};
+use paddock_sandbox::runtime::{Isolation, LoadError, Sandbox, Source};
 use paddock_store::hash_of;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::found::{Content, Described, Place};
 use crate::disk::{self, Stamp};
-use crate::lock::Pin;
+use crate::lock::{Pin, UNSIGNED};
 use crate::workspace::Workspace;
 
 /// The version is in the name, so that a newer format is left alone.
@@ -53,12 +53,13 @@ impl<'a> Describer<'a> {
         name: &str,
         place: &Place,
         stamp: Option<Stamp>,
+        pin: Option<&Pin>,
     ) -> Result<Content> {
         let settled = stamp.filter(Stamp::is_settled);
         let content = match self.recall(name, stamp) {
             Some(described) => Content::Plugin(described),
             None => match place.source() {
-                Ok(source) => self.load(name, place, &source).await?,
+                Ok(source) => self.load(name, place, &source, pin).await?,
                 Err(error) => Content::Broken(error.to_string()),
             },
         };
@@ -97,9 +98,25 @@ impl<'a> Describer<'a> {
         Some(Described { digest: digest.clone(), manifest: self.sandbox.cached_manifest(digest)? })
     }
 
-    async fn load(&mut self, name: &str, place: &Place, source: &Source) -> Result<Content> {
-        let isolation =
-            self.workspace.config.plugin(name).isolation(matches!(place, Place::Standard(_)));
+    async fn load(
+        &mut self,
+        name: &str,
+        place: &Place,
+        source: &Source,
+        pin: Option<&Pin>,
+    ) -> Result<Content> {
+        let (config, is_standard) = (&self.workspace.config, matches!(place, Place::Standard(_)));
+        let has_changed = !is_standard && pin.is_some_and(|pin| pin.sha256 != source.digest());
+        if has_changed && config.require_signatures {
+            return Ok(Content::Broken(format!(
+                "it has changed since it was signed, and {UNSIGNED}"
+            )));
+        }
+        // `inline` was said of the file that was accepted.
+        let isolation = match has_changed {
+            true => Isolation::strongest(),
+            false => config.plugin(name).isolation(is_standard),
+        };
         let sandbox = self.sandbox.with_isolation(isolation);
         let described = Described::of(name, source, &sandbox, self.workspace);
         self.unless_it_failed(name, source.digest(), described).await

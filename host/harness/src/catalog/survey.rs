@@ -83,12 +83,13 @@ impl Survey {
         }
         let (mut describer, mut plugins) = (Describer::new(workspace, sandbox), Vec::new());
         for (name, place, stamp) in places {
-            let is_signed = lock.pins.get(name).is_some_and(|pin| pin.signer.is_some());
+            let pin = lock.pins.get(name);
+            let is_signed = pin.is_some_and(|pin| pin.signer.is_some());
             let content = match place {
                 Place::File(_) if workspace.config.require_signatures && !is_signed => {
                     Content::Broken(UNSIGNED.to_owned())
                 }
-                _ => describer.describe(name, &place, stamp).await?,
+                _ => describer.describe(name, &place, stamp, pin).await?,
             };
             plugins.push(Found::new(name, place, content));
         }

@@ -18,7 +18,7 @@ use crate::catalog::{Described, Survey, check_name, standard};
 use crate::config::Document;
 use crate::disk;
 use crate::error::usage;
-use crate::lock::{Lock, Pin, UNSIGNED};
+use crate::lock::{Lock, Pin, Signer, UNSIGNED};
 use crate::mcp::Changes;
 use crate::workspace::Workspace;
 
@@ -63,7 +63,7 @@ pub fn place(
             "an MCP server is called `{name}`; remove it, or pick another name"
         )));
     }
-    check_signer(workspace, name, lock.pins.get(name), &new)?;
+    check_signer(workspace, name, lock.pins.get(name), new.signer.as_ref())?;
     fs::create_dir_all(workspace.plugins_dir())
         .and_then(|()| disk::replace(&path, source.bytes()))
         .with_context(|| format!("cannot write {}", path.display()))?;
@@ -72,7 +72,7 @@ pub fn place(
 
 /// Makes `new` the accepted version of the plugin `name`, which keeps the tool names that it held.
 pub fn pin(workspace: &Workspace, exclusive: &File, name: &str, mut new: Pin) -> Result<()> {
-    check_signer(workspace, name, Lock::read(workspace)?.pins.get(name), &new)?;
+    check_signer(workspace, name, Lock::read(workspace)?.pins.get(name), new.signer.as_ref())?;
     Changes::of(workspace, name, &new.sha256).write(&BTreeSet::new());
     Lock::update(workspace, exclusive, |pins| {
         new.holds = pins.remove(name).map(|old| old.holds).unwrap_or_default();
@@ -82,13 +82,21 @@ pub fn pin(workspace: &Workspace, exclusive: &File, name: &str, mut new: Pin) ->
 }
 
 /// Refuses `new` if it lacks the signer of the `old` pin, or any that the config requires.
-pub fn check_signer(workspace: &Workspace, name: &str, old: Option<&Pin>, new: &Pin) -> Result<()> {
+pub fn check_signer(
+    workspace: &Workspace,
+    name: &str,
+    old: Option<&Pin>,
+    new: Option<&Signer>,
+) -> Result<()> {
     match old.and_then(|old| old.signer.as_ref()) {
-        Some(signer) if new.signer.as_ref() != Some(signer) => bail!(
+        Some(signer) if new != Some(signer) => bail!(
             "`{name}` is pinned to {signer}, and this version is not signed by it; add a signed \
              one with `paddock plugin add --replace`, or remove `{name}` to trust someone else"
         ),
-        None if new.signer.is_none() && !new.mcp && workspace.config.require_signatures => {
+        None if new.is_none()
+            && workspace.config.require_signatures
+            && workspace.config.plugin(name).mcp.is_none() =>
+        {
             bail!("`{name}` cannot be accepted: {UNSIGNED}")
         }
         _ => Ok(()),

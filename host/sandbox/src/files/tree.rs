@@ -57,6 +57,8 @@ pub struct Tree {
     /// The name of the scratch space, which covers any entry of that name in the workspace.
     scratch: Option<&'static str>,
     held: Option<Held>,
+    /// The limit on `/.state` that a merging commit keeps to.
+    pub(super) state_mb: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -109,12 +111,12 @@ impl Tree {
             folds_names: areas.iter().any(|area| host_path::folds_names(&area.host)),
             areas,
         };
-        Ok(Self { parts: Arc::new(parts), scratch: None, held: None })
+        Ok(Self { parts: Arc::new(parts), scratch: None, held: None, state_mb: None })
     }
 
     /// A tree with no folder at all.
     pub(super) fn nothing() -> Self {
-        Self { parts: Arc::default(), scratch: None, held: None }
+        Self { parts: Arc::default(), scratch: None, held: None, state_mb: None }
     }
 
     /// The same tree with or without scratch space.
@@ -151,6 +153,13 @@ impl Tree {
             });
         }
         Self { parts: Arc::new(parts), ..self.clone() }
+    }
+
+    /// The same tree, in which [`Journal::commit_merging`](super::Journal::commit_merging) holds `/.state` to a
+    /// size. A call's own limit leaves out what others commit after it has ended.
+    #[must_use]
+    pub fn with_state_limit(self, limit_mb: u32) -> Self {
+        Self { state_mb: Some(limit_mb), ..self }
     }
 
     /// The path by which guests know the absolute `host` path, if that is in the workspace or a

@@ -49,14 +49,14 @@ impl Loader {
         isolation: Isolation,
     ) -> Result<Code, LoadError> {
         isolation.check().map_err(LoadError::Host)?;
-        if let Some(code) = self.cached_code(source.digest(), isolation).await {
+        if let Some(code) = self.cached_code(source.digest(), isolation).await? {
             return Ok(code);
         }
         let key = self.key(source.digest(), isolation).await?;
         let _permit = self.compiles.acquire().await.map_err(LoadError::host)?;
         // Whoever held this before, in any process, has most likely compiled the file meanwhile.
         let _lock = self.cache.lock(&key, self.options.compile_timeout_for(source)).await;
-        if let Some(code) = self.cached_code(source.digest(), isolation).await {
+        if let Some(code) = self.cached_code(source.digest(), isolation).await? {
             return Ok(code);
         }
         let artifact = Arc::new(compile::run(source, isolation, &self.options, &self.cache).await?);
@@ -72,10 +72,16 @@ impl Loader {
         self: &Arc<Self>,
         digest: &str,
         isolation: Isolation,
-    ) -> Option<Code> {
-        let (loader, key) = (self.clone(), self.key(digest, isolation).await.ok()?);
-        let artifact = blocking(move || Ok(loader.cache.get(&key))).await.ok()??;
-        self.place(artifact.into(), isolation).await.ok()
+    ) -> Result<Option<Code>, LoadError> {
+        let (loader, key) = (self.clone(), self.key(digest, isolation).await?);
+        let Some(artifact) = blocking(move || Ok(loader.cache.get(&key))).await? else {
+            return Ok(None);
+        };
+        match self.place(artifact.into(), isolation).await {
+            // It may have stalled its worker, and would do so on each further try.
+            Err(error) if isolation == Isolation::Process => Err(error),
+            placed => Ok(placed.ok()),
+        }
     }
 
     async fn place(&self, artifact: Arc<Vec<u8>>, isolation: Isolation) -> Result<Code, LoadError> {

@@ -7,12 +7,12 @@ use super::{KIB, LoadError, bounded, host, text};
 /// The most of a problem's text that is believed.
 const MAX_TEXT: usize = 4 * KIB;
 
+/// It cannot blame the host, since that would stop the other plugins from loading too.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Rejection {
     Invalid(String),
     UnknownImports(#[serde(deserialize_with = "bounded::list")] Vec<String>),
     Manifest(String),
-    Host(String),
 }
 
 impl From<LoadError> for Rejection {
@@ -20,7 +20,6 @@ impl From<LoadError> for Rejection {
         match error {
             LoadError::UnknownImports(names) => Self::UnknownImports(names),
             LoadError::Manifest(problem) => Self::Manifest(problem),
-            LoadError::Host(problem) => Self::Host(problem),
             other => Self::Invalid(other.to_string()),
         }
     }
@@ -32,7 +31,6 @@ impl From<Rejection> for LoadError {
             Rejection::Invalid(problem) => Self::Invalid(text::shorten(&problem, MAX_TEXT)),
             Rejection::UnknownImports(names) => host::unknown_imports(names),
             Rejection::Manifest(problem) => Self::Manifest(text::shorten(&problem, MAX_TEXT)),
-            Rejection::Host(problem) => Self::Host(text::shorten(&problem, MAX_TEXT)),
         }
     }
 }

@@ -55,7 +55,7 @@ impl Sandbox {
 
     /// Loads a file that has loaded before, without its bytes.
     pub async fn load_cached(&self, digest: &str) -> Option<Plugin> {
-        let code = self.loader.cached_code(plain(digest)?, self.isolation).await?;
+        let code = self.loader.cached_code(plain(digest)?, self.isolation).await.ok()??;
         self.describe(digest, code).await.ok()
     }
 

@@ -45,7 +45,7 @@ pub(super) async fn run(Args { name, yes }: Args, global: &Global) -> Result<Exi
         }
         output::note(&format!("`{name}` is accepted as it is."));
     } else {
-        install::check_signer(&workspace, &name, found.pin.as_ref(), &described.pin(&name))?;
+        install::check_signer(&workspace, &name, found.pin.as_ref(), None)?;
         if !yes && confirm(global, &format!("\nAccept this version of `{name}`?")) == Some(false) {
             bail!("`{name}` was not accepted, and its tools stay withheld");
         }

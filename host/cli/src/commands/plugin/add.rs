@@ -93,11 +93,11 @@ pub(super) async fn run(args: Args, global: &Global) -> Result<Exit> {
         );
     }
     let old = predecessor(&workspace, &name, &source, args.replace)?;
+    install::check_signer(&workspace, &name, old.as_ref(), signer.as_ref())?;
     let described = Described::of(&name, &source, &sandbox, &workspace).await;
     let described = described.with_context(|| format!("cannot add `{name}`"))?;
     let mut pin = described.pin(&name);
     (pin.source, pin.signer) = (location.public_form(), signer.clone());
-    install::check_signer(&workspace, &name, old.as_ref(), &pin)?;
     let report_in = |workspace: &Workspace| {
         let mut report = PluginReport::new(&name, &described, old.as_ref(), &workspace.config);
         report.signer = signer.as_ref().map(Signer::to_string);

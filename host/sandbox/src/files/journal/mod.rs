@@ -25,7 +25,7 @@ pub use self::rebase::Rebased;
 use self::rebase::rebase;
 use self::record::Record;
 use self::swap::Disks;
-use super::{ChangeSet, Tree};
+use super::{ChangeSet, Tree, state_size};
 
 /// Why changes did not land. None of them has, unless the variant says otherwise.
 #[derive(Debug, thiserror::Error)]
@@ -147,6 +147,7 @@ impl Journal {
             return read_merged(&kept).map_err(CommitError::at(&kept));
         }
         unless_missing(fs::remove_file(&kept)).map_err(CommitError::at(&kept))?;
+        tree.state_mb.map_or(Ok(()), |limit| state_size::check(tree, changes, limit))?;
         let (plan, merged) = match Plan::new(&[(tree, changes)]) {
             Err(conflict @ CommitError::Conflict { .. }) => {
                 let merged = rebase(tree, changes);

@@ -76,7 +76,8 @@ pub(super) async fn run(
     if let Ok(file) = tokio::fs::File::open(folder.join(REJECTION)).await
         && file.take(MAX_REJECTION).read_to_end(&mut json).await.map_err(LoadError::host)? > 0
     {
-        return Err(serde_json::from_slice::<Rejection>(&json).map_err(LoadError::host)?.into());
+        let unreadable = |error| LoadError::invalid("the compiler's answer is malformed", error);
+        return Err(serde_json::from_slice::<Rejection>(&json).map_or_else(unreadable, Into::into));
     }
     tokio::fs::read(folder.join(ARTIFACT)).await.map_err(|error| {
         LoadError::host(format!("the compiler {} left no code: {error}", program.display()))

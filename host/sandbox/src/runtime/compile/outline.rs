@@ -61,7 +61,8 @@ impl Outline {
         let mut parts = artifact.splitn(2, |&byte| byte == b'\n');
         let (json, native) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
         at_most("the length in bytes of its manifest", json.len(), MAX_JSON)?;
-        let outline: Self = serde_json::from_slice(json).map_err(LoadError::host)?;
+        let outline: Self = serde_json::from_slice(json)
+            .map_err(|error| LoadError::invalid("its compiled form is malformed", error))?;
         outline.manifest.check_compiled()?;
         Ok((outline, native))
     }

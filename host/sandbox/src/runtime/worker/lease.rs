@@ -16,7 +16,7 @@ use crate::Ruling;
 use crate::runtime::broker::CallBroker;
 use crate::runtime::clock::REST;
 use crate::runtime::confinement::Process;
-use crate::runtime::job::{Crash, Ended, Setup, Task};
+use crate::runtime::job::{Crash, Ended, Returned, Setup, Task};
 use crate::runtime::message::Broker;
 use crate::runtime::ticker::TICK;
 use crate::runtime::{Clock, Failure};
@@ -65,31 +65,29 @@ impl Lease<'_> {
         let ended = tokio::select! {
             // In this order a quick call never waits for the other two.
             biased;
-            ended = converse(main, setup, task, broker) => ended,
+            ended = converse(main, setup, task, broker, clock) => ended,
             Err(error) = http::serve(http, &broker.requests, &setup.limits) => Err(error),
             never = slow_while_paused(process, clock) => match never {},
         };
+        let is_its_answer = |returned: &Returned| {
+            matches!(returned, Returned::Description(_)) == matches!(task, Task::Describe)
+        };
         let ended = match ended {
-            Ok(Ok(ended)) if ended.result.is_ok() => {
-                self.worker = Some(worker);
-                Ok(ended)
-            }
-            Ok(ended) => {
-                drop(worker);
-                ended
-            }
+            Ok(ended) => ended,
             Err(error) => {
                 let cause = format!("the tool's worker {}", worker.fate(&error).await);
-                drop(worker);
                 Ok(Ended { result: Err(Crash::Trap(cause)), was_refused_memory: false })
             }
         };
+        let went_well = ended.as_ref().is_ok_and(|it| it.result.as_ref().is_ok_and(is_its_answer));
+        let worker = went_well.then_some(worker);
         // A request that has left is seen through, whatever became of the worker.
         if ended.as_ref().is_err_and(|it| *it == Failure::Halted)
             || broker.requests.settle().await == Ruling::Halt
         {
             return Err(Failure::Halted);
         }
+        self.worker = worker;
         ended
     }
 }
@@ -109,6 +107,7 @@ async fn converse(
     setup: &Setup,
     task: &Task,
     broker: &CallBroker,
+    clock: &Clock,
 ) -> io::Result<Result<Ended, Failure>> {
     channel.send(&(setup, task)).await?;
     let (limit, mut turn) = (max_message(&setup.limits), Instant::now());
@@ -126,6 +125,10 @@ async fn converse(
         // A worker that always has the next request ready must still meet its deadline.
         if turn.elapsed() >= TICK {
             tokio::task::yield_now().await;
+            // What it has sent ahead is slowed as it is itself.
+            if clock.is_paused() {
+                let _ = timeout(REST, clock.unpaused()).await;
+            }
             turn = Instant::now();
         }
     }

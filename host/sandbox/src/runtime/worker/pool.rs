@@ -28,8 +28,9 @@ impl Spare {
         }
     }
 
+    /// Unless it has died as it waited.
     fn take(&self) -> Option<Blank> {
-        self.blank.lock().take()
+        self.blank.lock().take().filter(Blank::is_alive)
     }
 
     fn spawn(&self) -> Result<Blank, LoadError> {
@@ -61,15 +62,8 @@ impl Workers {
         if let Some(lease) = self.idle.take() {
             return Ok(lease);
         }
-        // The spare may have died as it waited, so its failure says nothing.
-        let from_spare = match self.spare.take() {
-            Some(blank) => blank.assign(&self.artifact).await.ok(),
-            None => None,
-        };
-        let worker = match from_spare {
-            Some(worker) => worker,
-            None => self.spare.spawn()?.assign(&self.artifact).await?,
-        };
+        let blank = self.spare.take().map_or_else(|| self.spare.spawn(), Ok)?;
+        let worker = blank.assign(&self.artifact).await?;
         self.spare.prepare();
         Ok(self.idle.lend(worker))
     }

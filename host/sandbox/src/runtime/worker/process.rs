@@ -61,6 +61,10 @@ impl Blank {
         Ok(Self { main: Channel::new(main)?, http: Channel::new(http)?, started, exited })
     }
 
+    pub(super) fn is_alive(&self) -> bool {
+        self.exited.is_empty()
+    }
+
     /// Waits until it is confined, and only then sends it `artifact` to link.
     pub(super) async fn assign(self, artifact: &[u8]) -> Result<Worker, LoadError> {
         let Self { main, http, started, exited } = self;
@@ -69,7 +73,8 @@ impl Blank {
         })?;
         let mut worker = Worker { main, http, process, exited };
         let failure = |fate| format!("the plugin's worker {fate}");
-        worker.ready(None).await.map_err(|fate| LoadError::Host(failure(fate)))??;
+        let confined = worker.ready(None).await.map_err(|fate| LoadError::Host(failure(fate)))?;
+        confined.map_err(|rejection| LoadError::host(LoadError::from(rejection)))?;
         // From here on the file is the likelier cause.
         worker.ready(Some(artifact)).await.map_err(|fate| LoadError::Invalid(failure(fate)))??;
         Ok(worker)

@@ -139,7 +139,7 @@ async fn a_paused_call_counts_against_the_cap_except_while_it_waits_for_a_person
     }));
     let mut another_is_served_within = async |limit| {
         // One poll does not reach all of them.
-        tokio::time::timeout(BRIEF, &mut sleepers).await.err().expect("the sleepers woke");
+        assert!(tokio::time::timeout(BRIEF, &mut sleepers).await.is_err(), "the sleepers woke");
         let echo = output(&plugin, bare_call("echo", json!({ "text": "served" })));
         tokio::select! {
             biased;

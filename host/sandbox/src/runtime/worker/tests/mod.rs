@@ -193,6 +193,7 @@ async fn a_worker_that_dies_stalls_or_babbles_fails_its_own_call_only() {
             ("die", 120.0, "worker died (exit status: 9)"),
             ("garbage", 120.0, "a message is malformed"),
             ("huge", 120.0, "a message is too long"),
+            ("describe", 120.0, "wrong kind"),
             ("stall", 0.1, "ran past its limit"),
             ("flood", 0.1, "ran past its limit"),
         ] {

@@ -44,7 +44,11 @@ fn serve() -> io::Result<()> {
         let Task::Call { arguments, .. } = task else { return Ok(()) };
         let arguments: Value = serde_json::from_str(&arguments)?;
         let answer = attempt(&mut worker, &arguments)?.to_string();
-        let ended = Ended { result: Ok(Returned::Answer(Ok(answer))), was_refused_memory: false };
+        let returned = match arguments["try"] == "describe" {
+            true => Returned::Description(postcard::from_bytes(&[0; 4]).map_err(io::Error::other)?),
+            false => Returned::Answer(Ok(answer)),
+        };
+        let ended = Ended { result: Ok(returned), was_refused_memory: false };
         if arguments["try"] == "ask ahead" {
             worker.main.queue(&Message::Ended(ended))?;
             worker.main.send_blocking(&Message::Ask(open("secret.txt")))?;
