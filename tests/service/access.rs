@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use super::{Server, play, refund, shop, text};
+use super::{Server, play, refund, shop, text, write};
 use crate::runs::{assert_has, column};
 
 #[test]
@@ -134,4 +134,29 @@ fn foreign_names_and_pages_of_other_sites_are_refused() {
     assert_eq!(page.header("access-control-allow-origin"), None);
     let form = server.runner.with("content-type", "text/plain");
     form.post("/v1/runs", json!({ "task": "Go." })).refuses(415, "application/json");
+}
+
+#[test]
+fn only_an_approver_revokes_an_answer_or_promotes_a_skill() {
+    let (workspace, _model) = shop("");
+    let server = Server::start(&workspace);
+    let reader = server.client(&workspace, "rae", "read");
+    let (id, ask) = server.runner.start_asking(&play(json!([write("notes/b.md", "new")])));
+    server
+        .approver
+        .post(&format!("/v1/approvals/{ask}/approve"), json!({ "remember": "always" }))
+        .is(200);
+    server.runner.until(&id, "finished");
+
+    let revoke = format!("/v1/remembered/{ask}/revoke");
+    for path in [&*revoke, "/v1/promotions/skill-0/approve", "/v1/promotions/skill-0/deny"] {
+        reader.post(path, json!({})).is(403);
+        server.runner.post(path, json!({})).is(403);
+    }
+    server.runner.get("/v1/remembered").is(403);
+    server.runner.get("/v1/promotions").is(403);
+    assert_eq!(column(&reader.items("/v1/remembered"), "scopes"), [json!(["writes in notes/"])]);
+    server.approver.post(&revoke, json!({})).is(204);
+    server.approver.post(&revoke, json!({})).refuses(404, "nothing is remembered");
+    server.approver.post("/v1/promotions/skill-0/approve", json!({})).refuses(409, "does not wait");
 }

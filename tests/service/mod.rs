@@ -18,6 +18,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 pub(crate) use self::client::Client;
+pub(crate) use self::page::browse;
 pub(crate) use self::puppet::{Puppet, held, play};
 pub(crate) use self::server::Server;
 use crate::runs::with_server;

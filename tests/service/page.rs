@@ -1,29 +1,16 @@
-//! The web page. `tests/page/walk.js` drives the browser.
+//! The web page. The scripts in `tests/page` drive the browser.
 
-use std::fs;
 use std::process::Command;
+use std::{env, fs};
 
 use serde_json::{Value, json};
 
-use super::{Puppet, Server, play, shop, write};
-use crate::model_server::{ModelServer, Response};
-use crate::runs::{assert_has, post, probe, with_server};
-use crate::site::Site;
+use super::{Puppet, Server, play, shop};
+use crate::runs::{assert_has, probe, with_server};
 use crate::support::{Outcome, Workspace, names_in, repository};
 
 const SOURCES: &str = "host/server/assets/page";
 const MARKUP: &str = "<img src=x onerror=document.title=1><script>document.title=1</script>";
-const RETURNS: &str = "\
-# Returns
-
-Customers may return an item within 30 days of delivery.
-It must be unused and in its original box.
-
-## Refunds
-
-We refund to the original card within five working days.
-Shipping is not refunded.
-";
 
 /// A call that stages each kind of change, with markup and characters that hide.
 fn tidy_up() -> Value {
@@ -42,35 +29,6 @@ fn untidy(workspace: Workspace) -> Workspace {
         .file("notes/a.md", "one\ntwo\n")
         .file("notes/b.md", "moved\n")
         .file("notes/logo.png", [0, 1, 2])
-}
-
-/// Knows the tasks that the walk gives it, by a word in each.
-fn model(site: &Site) -> ModelServer {
-    let call = |tool, args| json!({ "tool": tool, "args": args });
-    let read = |path: &str| call("read_file", json!({ "path": path }));
-    let find = call("search_order", json!({ "order_id": "A1001" }));
-    let refund = call("refund_order", json!({ "order_id": "A1001", "amount": 199 }));
-    let send = probe(json!([post(&site.url("/refunds"), r#"{"order": "A1001", "amount": 20}"#)]));
-    let edited = RETURNS.replace("30", "60").replace("not refunded", "refunded for a damaged item");
-    let path = "notes/returns.md";
-    let scripts = [
-        ("Allow returns", json!([read(path), write(path, &edited), "Returns now take 60 days."])),
-        ("arrived broken", json!([find, refund, MARKUP])),
-        ("Tell the shop", json!([read(path), send])),
-        ("Tidy up", json!([tidy_up()])),
-        ("two drafts", json!([write("notes/draft-1.md", "1"), write("notes/draft-2.md", "2")])),
-        ("Look up", json!([find])),
-        (MARKUP, json!([read(&format!("secret/{MARKUP}"))])),
-    ];
-    ModelServer::with(move |request| {
-        let script = scripts.iter().find(|(words, _)| request.task().contains(words));
-        let reply =
-            script.map(|(_, it)| it[request.texts("tool").len()].clone()).unwrap_or_default();
-        match reply["tool"].as_str() {
-            Some(tool) => Response::call(tool, reply["args"].clone()),
-            None => Response::answer(reply.as_str().unwrap_or("Done.")),
-        }
-    })
 }
 
 fn files_in(folder: &str) -> Vec<String> {
@@ -145,37 +103,38 @@ created notes/new/
     }
 }
 
+/// Runs the browser tests in `tests/page/NAME.test.js`.
+pub(crate) fn browse(name: &str, store: &str) {
+    let workspace = Workspace::new();
+    let paddock = workspace.command([""; 0]);
+    let mut node = Command::new("node");
+    node.env_clear().envs(paddock.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    node.envs(env::var_os("SCREENSHOTS").map(|folder| ("SCREENSHOTS", folder)));
+    node.env("PADDOCK", paddock.get_program()).env("STORE", store);
+    node.arg(repository(&format!("tests/page/{name}.test.js")));
+    Outcome::from(node.output().unwrap()).succeeds();
+}
+
 #[test]
 #[ignore = "needs Chromium, and `npm install` in tests/page"]
-fn a_person_walks_through_every_screen() {
-    let site = Site::start();
-    let model = model(&site);
-    let config = format!(
-        "
-        project: customer-service
-        context: {{ max_context_tokens: 4096 }}
-        loop: {{ surge_factor: 0 }}
-        plugins: {{ files: {{ write: [notes] }}, probe: {{ http: [{}], write: [notes] }} }}
-        rules: [{{ action: call, tool: refund_order, when: args.amount > 50, then: ask, reason: A refund over $50 needs a person }}]
-        ",
-        site.grant()
-    );
-    let workspace = untidy(with_server(&model, &config))
-        .orders()
-        .file("notes/returns.md", RETURNS)
-        .file(
-            "workflows/two.yaml",
-            "stages: [{ name: find, instruction: Find the order., tools: [search_order] }, { name: check, instruction: Check it again., tools: [search_order] }]",
-        );
-    let server = Server::start(&workspace);
-    let url = format!("http://{}", server.stranger.address);
-    let setting = json!({ "url": url, "tokens": server.tokens, "markup": MARKUP });
-    let walk = Command::new("node")
-        .arg(repository("tests/page/walk.js"))
-        .arg(setting.to_string())
-        .output();
-    Outcome::from(walk.unwrap()).succeeds();
-    assert_has(workspace.read("notes/returns.md"), "within 60 days");
-    assert!(!workspace.has("notes/draft-1.md") && workspace.has("notes/draft-2.md"));
-    assert_eq!(site.lines(), ["POST /refunds"]);
+fn a_person_answers_asks() {
+    browse("answering", "");
+}
+
+#[test]
+#[ignore = "needs Chromium, and `npm install` in tests/page"]
+fn a_person_reads_asks() {
+    browse("reading", "");
+}
+
+#[test]
+#[ignore = "needs Chromium, and `npm install` in tests/page"]
+fn a_person_follows_runs() {
+    browse("runs", "");
+}
+
+#[test]
+#[ignore = "needs Chromium, and `npm install` in tests/page"]
+fn a_person_finds_runs() {
+    browse("lists", "");
 }

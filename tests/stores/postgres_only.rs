@@ -157,3 +157,10 @@ fn a_run_outlasts_a_crash_of_the_database_and_sends_nothing_meanwhile() {
     assert_eq!(server.runner.until(&id, "finished")["tool_calls"][0]["status"], "ok");
     assert_eq!(stage.site.lines(), ["POST /once"]);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL, Chromium, and `npm install` in tests/page"]
+fn the_page_works_across_two_workers() {
+    let cluster = Cluster::start();
+    crate::service::browse("workers", &cluster.url());
+}

@@ -80,6 +80,11 @@ impl Live {
         self.load().await;
     }
 
+    /// Why the config did not load at the latest look.
+    pub(crate) fn fault(&self) -> Option<String> {
+        self.state.borrow().fault.clone()
+    }
+
     /// The last that loaded, unless the config was broken at the latest look.
     pub(crate) fn usable(&self) -> Option<Harness> {
         let state = self.state.borrow();

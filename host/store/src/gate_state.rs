@@ -125,7 +125,7 @@ impl Database {
     /// Every answer that can still settle an ask.
     pub async fn remembered_answers(&self) -> Result<Vec<RememberedAnswer>, StoreError> {
         let sql = "SELECT approval, run, entry, who, at FROM remembered LEFT JOIN runs ON run = id
-                   WHERE status IS DISTINCT FROM 'finished' ORDER BY at";
+                   WHERE status IS DISTINCT FROM 'finished' ORDER BY at, approval";
         let read = |row: &mut Row| {
             let (id, run_id, entry) = (row.take()?, row.take()?, row.json()?);
             Ok(RememberedAnswer { id, run_id, entry, by: row.take()?, at: row.take()? })

@@ -14,6 +14,9 @@ use crate::worker::fingerprints;
 
 /// How many runs of a kind make a mean worth comparing with, and how many of the latest it covers.
 const USUAL_SAMPLE: (usize, usize) = (3, 100);
+/// Whether a run's id or task holds a text. SQLite knows the case of ASCII letters only.
+const HOLDS: &str =
+    "replace(lower(own.id || ' ' || own.goal), lower(?), '') <> lower(own.id || ' ' || own.goal)";
 
 /// One line of `runs list`.
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
@@ -56,6 +59,9 @@ pub struct Summary {
     pub is_ready: bool,
     /// Whether it is ready, and no live worker has the plugins and policy that it was queued under.
     pub held_up: bool,
+    /// The same, whether or not it is ready.
+    #[serde(skip)]
+    pub has_no_worker: bool,
     /// Whether the inbox holds an ask of its tree.
     #[serde(skip)]
     has_asks: bool,
@@ -81,6 +87,10 @@ pub struct Filter<'a> {
     pub session: Option<&'a str>,
     /// Only those that this token started.
     pub starter: Option<&'a str>,
+    /// Only those that started at this time or later.
+    pub since: Option<Timestamp>,
+    /// Only those whose id or task holds this text, which must not be empty.
+    pub search: Option<&'a str>,
     /// Only those before this [`Summary::cursor`].
     pub before: Option<i64>,
     /// At most this many.
@@ -101,7 +111,7 @@ impl Database {
     pub async fn summary(&self, id: &str) -> Result<Option<Summary>, StoreError> {
         let id = id.to_owned();
         let find = move |tx: &dyn Tx| {
-            summaries(tx, "TRUE", Conditions::default().and("own.id =", Some(&id)), &1)
+            summaries(tx, "TRUE", Conditions::default().and("own.id = ?", Some(&id)), &1)
         };
         Ok(self.read(find).await?.pop())
     }
@@ -124,7 +134,7 @@ impl Database {
     }
 
     async fn page(&self, filter: Filter<'_>) -> Result<Vec<Summary>, StoreError> {
-        let Filter { status, session, starter, before, limit } = filter;
+        let Filter { status, session, starter, since, search, before, limit } = filter;
         let status =
             status.map(|it| if it == RunStatus::Interrupted { RunStatus::Running } else { it });
         // Spelled out, so that the index of the unfinished runs is seen to apply.
@@ -132,18 +142,20 @@ impl Database {
             None | Some(RunStatus::Finished) => "own.parent IS NULL",
             Some(_) => "own.parent IS NULL AND own.status <> 'finished'",
         };
-        let [session, starter] = [session, starter].map(|it| it.map(str::to_owned));
+        let [session, starter, search] = [session, starter, search].map(|it| it.map(str::to_owned));
         // A session is the narrowest search, so with one the other columns are kept from indexes.
         let (is_status, is_starter) = match session {
-            Some(_) => ("own.status || '' =", "own.starter || '' ="),
-            None => ("own.status =", "own.starter ="),
+            Some(_) => ("own.status || '' = ?", "own.starter || '' = ?"),
+            None => ("own.status = ?", "own.starter = ?"),
         };
         self.read(move |tx| {
             let conditions = Conditions::default()
                 .and(is_status, status.as_ref())
                 .and(is_starter, starter.as_ref())
-                .and("own.session =", session.as_ref())
-                .and("own.key <", before.as_ref());
+                .and("own.session = ?", session.as_ref())
+                .and("own.started >= ?", since.as_ref())
+                .and(HOLDS, search.as_ref())
+                .and("own.key < ?", before.as_ref());
             summaries(tx, roots, conditions, &limit)
         })
         .await
@@ -167,15 +179,24 @@ impl Database {
     }
 }
 
+/// The steps, tokens and cost of the run `own`. A root learns its children's only as they stop.
+pub(crate) fn spending() -> [String; 3] {
+    [("steps", "BIGINT"), ("tokens", "BIGINT"), ("cost", "DOUBLE PRECISION")].map(|(column, kind)| {
+        let children = format!("SELECT CAST(sum(child.{column}) AS {kind}) FROM runs child WHERE child.parent = own.id");
+        format!("coalesce(CASE WHEN own.status = 'running' THEN ({children}) END, own.{column})")
+    })
+}
+
 fn summaries<'a>(
     tx: &dyn Tx,
     among: &str,
     conditions: Conditions<'a>,
     limit: &'a usize,
 ) -> Result<Vec<Summary>> {
+    let [steps, tokens, cost] = spending();
     let head = format!(
         "SELECT own.status, {}, jobs.due, jobs.fingerprint, own.id, own.session, own.goal,
-                own.started, own.updated, own.steps, own.tokens, own.cost, own.parent, own.version,
+                own.started, own.updated, {steps}, {tokens}, {cost}, own.parent, own.version,
                 own.events, root.starter, EXISTS (SELECT 1 FROM asks WHERE asks.root = own.id), own.key
          FROM runs own LEFT JOIN runs root ON root.id = coalesce(own.parent, own.id)
          LEFT JOIN jobs ON jobs.run = own.id WHERE {among}",
@@ -186,6 +207,7 @@ fn summaries<'a>(
         let (status, held) = (row.take()?, is_held(tx, row)?);
         let (due, needs): (Option<Timestamp>, Option<String>) = (row.take()?, row.take()?);
         let is_ready = !held && due.is_some_and(|due| due <= now);
+        let has_no_worker = !held && needs.is_some_and(|needs| !served.contains(&needs));
         Ok(Summary {
             status: if status == RunStatus::Running && !held {
                 RunStatus::Interrupted
@@ -193,7 +215,8 @@ fn summaries<'a>(
                 status
             },
             is_ready,
-            held_up: is_ready && needs.is_some_and(|needs| !served.contains(&needs)),
+            held_up: is_ready && has_no_worker,
+            has_no_worker,
             run_id: row.take()?,
             session: row.take()?,
             task: row.take()?,

@@ -99,11 +99,12 @@ pub(crate) struct Conditions<'a> {
 }
 
 impl<'a> Conditions<'a> {
-    /// Adds `test`, such as `status =`, if there is a value for it.
+    /// Adds `test`, such as `status = ?`, if there is a value for it.
     pub(crate) fn and(mut self, test: &str, value: Option<&'a impl Param>) -> Self {
         if let Some(value) = value {
             self.params.push(value);
-            self.clauses.push(format!("AND {test} ?{}", self.params.len()));
+            self.clauses
+                .push(format!("AND {}", test.replace('?', &format!("?{}", self.params.len()))));
         }
         self
     }

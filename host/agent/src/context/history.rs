@@ -66,16 +66,17 @@ impl<'a> History<'a> {
 
     pub(super) fn left_out(&self, run: &Run) -> Vec<String> {
         let summarised = run.summary.as_ref().map_or(0, |summary| summary.rounds);
+        let has_lost_summary = run.summary.is_some() && self.summary.is_none();
         let sorts = [
-            (summarised, "older rounds: summarised"),
-            (usize::from(run.summary.is_some() && self.summary.is_none()), "summary: no room"),
-            (self.dropped_turns, "rounds of earlier turns: no room"),
-            (self.dropped_steps, "old steps: no room"),
+            (summarised, "older round", ": summarised"),
+            (usize::from(has_lost_summary), "summary", ": no room"),
+            (self.dropped_turns, "round", " of earlier turns: no room"),
+            (self.dropped_steps, "old step", ": no room"),
         ];
-        let rounds = sorts
-            .into_iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, what)| format!("{count} {what}"));
+        let rounds =
+            sorts.into_iter().filter(|(count, ..)| *count > 0).map(|(count, noun, rest)| {
+                format!("{count} {noun}{}{rest}", if count == 1 { "" } else { "s" })
+            });
         let cut = self.steps.iter().flat_map(|(_, block)| &block.cut);
         rounds.chain(cut.map(|id| format!("the middle of result {id}: too long"))).collect()
     }

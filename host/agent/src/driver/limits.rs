@@ -58,6 +58,14 @@ impl Limits {
         }
     }
 
+    /// Whether `run`, with its children, could take another step.
+    pub fn leave_room_for(self, run: &Run) -> bool {
+        let own = self.within(&run.start.briefing);
+        own.exceeded(run).is_none()
+            && run.replies() < own.steps
+            && own.time.is_none_or(|most| run.worked < most)
+    }
+
     /// How `run` ends instead of asking the model again, once its calls have their outcomes.
     pub(crate) fn ending(&self, run: &Run) -> Option<Ending> {
         conclusion(run).or_else(|| Some(limit(run, self.exceeded(run)?)))
@@ -66,8 +74,9 @@ impl Limits {
     fn exceeded(&self, run: &Run) -> Option<String> {
         let raise = |key: &str| format!("raise `loop.{key}` and resume it to go on");
         if run.steps.len() >= self.steps {
-            let steps = self.steps;
-            Some(format!("the run reached its limit of {steps} steps; {}", raise("max_iterations")))
+            let steps =
+                if self.steps == 1 { "1 step".to_owned() } else { format!("{} steps", self.steps) };
+            Some(format!("the run reached its limit of {steps}; {}", raise("max_iterations")))
         } else if let Some(most) = self.tokens.filter(|most| run.tokens() >= *most) {
             Some(format!(
                 "the run used {} of its {most} tokens; {}",

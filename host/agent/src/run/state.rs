@@ -255,6 +255,11 @@ impl Run {
         (!self.cache.is_empty()).then(|| self.cache.read as f64 / self.usage.input.max(1) as f64)
     }
 
+    /// The step whose request has been made and has no reply: it is under way, or it failed.
+    pub fn pending_step(&self) -> Option<&Step> {
+        self.thinking.as_ref()
+    }
+
     /// The errors of the attempts at a step that has no reply yet.
     pub fn pending_faults(&self) -> &[String] {
         self.thinking.as_ref().map_or(&[], |step| &step.faults)

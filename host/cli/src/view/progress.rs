@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use console::style;
 use paddock_agent::observation;
 use paddock_agent::run::{Call, CallStatus, Event, Goal, Purpose, Recovery, Run};
-use paddock_harness::text::inert;
+use paddock_harness::text::{counted, inert};
 use paddock_harness::view::call::{arguments, refusal};
 use paddock_policy::{Action, Verdict};
 use parking_lot::Mutex;
@@ -92,8 +92,8 @@ impl Progress {
                 let how =
                     failure.map(|error| format!(" without the model ({})", glimpse(error, WIDTH)));
                 output::note(&format!(
-                    "  summarised {} older rounds{}",
-                    summary.rounds,
+                    "  summarised {}{}",
+                    counted(summary.rounds, "older round"),
                     how.unwrap_or_default()
                 ));
             }

@@ -2,9 +2,10 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use paddock_agent::Shares;
 use paddock_agent::run::Review;
+use paddock_agent::{Limits, Shares};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{Error, SeqAccess, Visitor};
@@ -89,6 +90,18 @@ pub struct LoopConfig {
     pub max_seconds: Option<u64>,
     /// A run that passes this multiple of the usual tokens waits for a person. 0 turns that off.
     pub surge_factor: f64,
+}
+
+impl LoopConfig {
+    /// As the loop takes them.
+    pub fn limits(&self) -> Limits {
+        let mut limits = Limits::default();
+        limits.steps = self.max_iterations as usize;
+        (limits.tokens, limits.cost) = (self.max_tokens, self.max_cost);
+        limits.time = self.max_seconds.map(Duration::from_secs);
+        limits.surge_factor = Some(self.surge_factor).filter(|factor| *factor > 0.0);
+        limits
+    }
 }
 
 impl Default for LoopConfig {

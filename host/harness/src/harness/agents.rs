@@ -4,7 +4,6 @@
 use std::collections::VecDeque;
 use std::env;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Result;
 use paddock_agent::Agent;
@@ -112,11 +111,7 @@ impl Harness {
         agent.examples = workspace.examples()?;
         agent.require_evidence = context.require_evidence;
         agent.summarise_results = context.long_results == LongResults::Summarise;
-        agent.limits.steps = limits.max_iterations as usize;
-        agent.limits.tokens = limits.max_tokens;
-        agent.limits.cost = limits.max_cost;
-        agent.limits.time = limits.max_seconds.map(Duration::from_secs);
-        agent.limits.surge_factor = Some(limits.surge_factor).filter(|factor| *factor > 0.0);
+        agent.limits = limits.limits();
         Ok(agent)
     }
 }

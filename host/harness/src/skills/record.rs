@@ -44,13 +44,16 @@ pub struct Record {
 pub struct Request {
     /// What `approvals` knows it by.
     pub id: String,
-    skill: String,
-    digest: String,
+    /// The candidate's name.
+    pub skill: String,
+    /// The hash of its files.
+    pub digest: String,
     /// What the evaluation found.
-    reason: String,
+    pub reason: String,
     /// What the model would be told.
-    content: String,
-    expires: Timestamp,
+    pub content: String,
+    /// After this it cannot be answered.
+    pub expires: Timestamp,
     approved_by: Option<String>,
 }
 
@@ -84,12 +87,16 @@ impl Record {
         Ok(changed)
     }
 
-    /// Puts `candidate` into use, which uses up its approval. Returns where it is now.
-    pub fn promote(workspace: &Workspace, candidate: &Candidate) -> Result<PathBuf> {
+    /// Puts `candidate` into use, which uses up its approval. Returns where it is now, and who approved.
+    pub fn promote(workspace: &Workspace, candidate: &Candidate) -> Result<(PathBuf, String)> {
+        let name = &candidate.entry.skill.name;
+        let Some(by) = Self::read(workspace, name)?.approver(candidate).map(str::to_owned) else {
+            bail!("the approval of `{name}` no longer holds; promote it again");
+        };
         let destination = candidate.install(workspace)?;
-        Self::update(workspace, &candidate.entry.skill.name, |record| {
+        Self::update(workspace, name, |record| {
             record.request = None;
-            Ok(destination)
+            Ok((destination, by))
         })
     }
 

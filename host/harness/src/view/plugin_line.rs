@@ -2,11 +2,12 @@
 
 use std::fmt;
 
+use paddock_sandbox::runtime::Isolation;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::plugin::{PluginReport, PluginStatus, WantRow};
-use crate::catalog::{Content, Found, Survey};
+use crate::catalog::{Content, Found, Place, Survey};
 use crate::config::Config;
 use crate::text::inert_line;
 
@@ -20,16 +21,35 @@ pub struct PluginLine<'a> {
     sha256: Option<&'a str>,
     /// Whose signature on it was checked.
     signer: Option<String>,
+    /// Where its code runs: `process` or `inline`. Null for an MCP server.
+    #[schema(value_type = Option<String>)]
+    isolation: Option<Isolation>,
+    /// Set if it is an MCP server.
+    mcp: Option<McpServer>,
     pub tools: Vec<String>,
     wants: Vec<WantRow>,
     grants: Vec<String>,
     problems: Vec<String>,
 }
 
+/// Its arguments, and the rest of its URL, may hold a key.
+#[derive(Debug, Serialize, ToSchema)]
+struct McpServer {
+    /// That of a local server.
+    program: Option<String>,
+    /// That of a remote server.
+    origin: Option<String>,
+}
+
 impl<'a> PluginLine<'a> {
     pub fn new(found: &'a Found, survey: &Survey, config: &Config) -> Self {
         let Found { name, pin, .. } = found;
-        let described = found.described();
+        let (described, entry) = (found.described(), config.plugin(name));
+        let mcp = entry.mcp.as_ref().map(|server| McpServer {
+            program: server.command.first().cloned(),
+            origin: server.url.as_ref().map(|url| url.origin().ascii_serialization()),
+        });
+        let is_wasm = matches!(found.place, Place::Standard(_) | Place::File(_));
         Self {
             name,
             status: match &found.content {
@@ -42,11 +62,13 @@ impl<'a> PluginLine<'a> {
             description: described.map(|described| described.manifest.description.as_str()),
             sha256: described.map(|described| described.digest.as_str()),
             signer: described.zip(pin.as_ref()).and_then(|(it, pin)| pin.signer_of(&it.digest)),
+            isolation: is_wasm.then(|| entry.isolation(found.is_standard())),
+            mcp,
             tools: found.tool_names(config).into_keys().collect(),
             wants: described
                 .map(|it| PluginReport::new(name, it, None, config).wants)
                 .unwrap_or_default(),
-            grants: config.plugin(name).summary(),
+            grants: entry.summary(),
             problems: survey.troubles(config, found),
         }
     }

@@ -84,6 +84,9 @@ impl Report {
             refusals: call.refusals().map(|access| refusal(call, access)).collect(),
         };
         let asked_for = run.tree_calls().into_iter().filter(|(_, call)| call.purpose.is_none());
+        // A root learns what a child has used only when that stops.
+        let is_behind = run.ending.is_none() && run.tree().nth(1).is_some();
+        let spenders = || run.tree().filter(move |it| (it.id != run.id) == is_behind);
         Self {
             run_id: run.id.clone(),
             status: run.status().into(),
@@ -92,8 +95,8 @@ impl Report {
             error: run.error().map(str::to_owned),
             approvals: run.tree().flat_map(Run::open_approvals).map(|it| it.ask.clone()).collect(),
             tool_calls: asked_for.map(tool_call).collect(),
-            estimated_tokens: run.tokens(),
-            cost: run.cost,
+            estimated_tokens: spenders().map(Run::tokens).fold(0, u64::saturating_add),
+            cost: spenders().filter_map(|it| it.cost).reduce(|sum, it| sum + it),
             duration_ms: run.worked.as_millis(),
             session: run.start.session.clone(),
             warnings: run.warnings.clone(),

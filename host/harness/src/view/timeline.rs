@@ -17,6 +17,7 @@ pub fn to_json(run: &Run) -> Value {
             "name": call.name,
             "params": call.args(),
             "status": call_status(run, call),
+            "began": call.began,
             "observation": call.outcome.as_ref().map(|_| observation(run, call)),
             "plugin": call.beginning.as_ref().map(|it| &it.plugin),
             "digest": call.beginning.as_ref().map(|it| &it.digest),
@@ -40,6 +41,7 @@ pub fn to_json(run: &Run) -> Value {
             "text": step.reply.text,
             "calls": run.calls_of(step).iter().map(|call| call.id).collect::<Vec<_>>(),
             "tokens": step.usage,
+            "estimated": step.reply.usage.is_none(),
             "cache": step.reply.cache,
             "cost": step.cost,
             "duration_ms": between(step.requested, step.replied).as_millis(),
@@ -50,6 +52,14 @@ pub fn to_json(run: &Run) -> Value {
             "left_out": step.fit.left_out,
             "sent_back": step.sent_back,
             "steering": step.steering,
+        })
+    };
+    let pending = |step: &Step| {
+        json!({
+            "model": step.model,
+            "requested": step.requested,
+            "retries": step.faults,
+            "left_out": step.fit.left_out,
         })
     };
     let ask = |approval @ Approval { ask, answer, asked, .. }: &Approval| {
@@ -64,19 +74,22 @@ pub fn to_json(run: &Run) -> Value {
             "decided": decided,
         })
     };
+    let busy_child =
+        run.tree().skip(1).find(|child| run.ending.is_none() && child.ending.is_none());
     let mut report = json!(Report::of(run));
     let more = [
         ("task", json!(run.start.goal.to_string())),
         ("started", json!(run.started)),
         ("release", json!(run.start.release)),
         ("retries", json!(run.pending_faults())),
-        ("phase", json!(run.phase())),
+        ("phase", json!(busy_child.unwrap_or(run).phase())),
         ("marks", json!(run.marks)),
         (
             "cache",
             json!({ "read": run.cache.read, "written": run.cache.written, "hit_rate": run.cache_hit_rate() }),
         ),
         ("steps", run.steps.iter().map(step).collect()),
+        ("pending_step", json!(run.pending_step().map(pending))),
         ("calls", run.asked_calls().map(call).collect()),
         ("host_calls", run.calls.iter().filter(|it| it.purpose.is_some()).map(call).collect()),
         ("summary", json!(run.summary)),
@@ -101,6 +114,12 @@ pub fn request_of(records: &[Record], number: usize) -> Option<Value> {
         }
     }
     found.then_some(run.request)
+}
+
+/// What the run `child` does for `root`, such as `stage review`.
+pub fn title_of(child: &str, root: &Run) -> Option<String> {
+    let role = root.family.children.iter().find(|it| it.id == child)?.role;
+    Some(Tree::of(root)?.title(role))
 }
 
 /// The jobs and the children of `root`, or null if it follows no workflow or plan.

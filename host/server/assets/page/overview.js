@@ -1,15 +1,27 @@
-// How runs went, release by release.
+// What the list of runs adds up to in a period, and how the releases compare.
 
+import * as address from "./lib/address.js";
 import { get } from "./lib/api.js";
 import { h, slot } from "./lib/dom.js";
-import { compact, cost, number, percent, short } from "./lib/format.js";
-import { badge, empty, facts, heading, note, section } from "./lib/parts.js";
+import { cost, counted, number, percent, short } from "./lib/format.js";
+import { badge, facts, folded, heading, remark, section } from "./lib/parts.js";
+import { periodField, periodOf } from "./lib/period.js";
 
-/** @typedef {"runs" | "finished" | "failed" | "limited" | "truncations" | "tokens" | "cost"} Figure */
+/** @type {[status: string, label: string, tone: string][]} */
+const STATUSES = [
+  ["finished", "Finished", "good"],
+  ["failed", "Failed", "bad"],
+  ["limit", "Hit a limit", "warn"],
+  ["cancelled", "Cancelled", "plain"],
+  ["waiting", "Waiting", "warn"],
+  ["interrupted", "Interrupted", "warn"],
+  ["running", "Running", "busy"],
+  ["queued", "Queued", "busy"],
+];
 
 /** @type {[string, (release: ReleaseStatus) => string][]} */
 const COLUMNS = [
-  ["Runs", (it) => number(it.runs)],
+  ["Tasks", (it) => number(it.runs)],
   ["Tokens each", (it) => number(it.tokens_per_completed)],
   ["Cost each", (it) => cost(it.cost_per_completed)],
   ["Truncations", (it) => number(it.truncations)],
@@ -18,21 +30,65 @@ const COLUMNS = [
 
 /** @returns {View} */
 export function overview() {
-  const report = slot(draw);
+  let query = new URLSearchParams();
+  const field = periodField(() => location.assign(address.to("overview", { days: field.value })));
+  const report = slot(totals);
+  const warnings = slot((/** @type {string[]} */ all) => all.map((text) => remark("warn", text)));
+  const table = slot(comparison);
+  const releases = folded("aside", "Compare releases", () => table.node);
+
   async function refresh() {
-    /** @type {{ releases: ReleaseStatus[] }} */
-    const { releases } = await get("overview");
-    report.show(releases);
+    const { days, since, name } = periodOf(query);
+    /** @type {{ totals: Totals, releases: ReleaseStatus[] }} */
+    const figures = await get(address.withQuery("overview", { since }));
+    report.show({ ...figures.totals, days, name });
+    warnings.show(figures.releases.flatMap((it) => it.warning ?? []));
+    table.show(figures.releases);
   }
-  return { node: h("div", "screen", heading("Overview"), report.node), refresh };
+
+  /** @param {Address} place */
+  function follow(place) {
+    query = place.query;
+    field.value = periodOf(query).days;
+    return place.path[0] === "overview";
+  }
+
+  const node = h("div", "screen", heading("Overview", field), report.node, warnings.node, releases);
+  return { node, refresh, follow };
+}
+
+/** @param {Totals & { days: string, name: string }} period */
+function totals({ runs, tokens, cost: spent, days, name }) {
+  const sum = (/** @type {string[]} */ statuses) =>
+    statuses.reduce((all, status) => all + (runs[status] ?? 0), 0);
+  const [all, ended] = [sum(Object.keys(runs)), sum(["finished", "failed", "limit", "cancelled"])];
+  const tile = (/** @type {(typeof STATUSES)[number]} */ [status, label, tone]) => {
+    const count = runs[status] ?? 0;
+    const link = h("a", { class: count > 0 ? tone : "none", href: address.to("runs", { status, days }) });
+    link.append(h("span", {}, label), " ", h("strong", {}, number(count)));
+    return h("li", {}, link);
+  };
+  return [
+    section(
+      name,
+      facts("totals", [
+        ["Runs", h("a", { href: address.to("runs", { days }) }, number(all))],
+        [`Finished, of ${counted(ended, "ended run")}`, percent(sum(["finished"]), ended)],
+        ["Tokens", number(tokens)],
+        ["Cost", cost(spent)],
+      ]),
+    ),
+    section("By status", h("ul", "statuses", STATUSES.map(tile))),
+    h(
+      "p",
+      "muted",
+      "These are the runs of the list, by when they started: tasks and direct calls, less those that were pruned.",
+    ),
+  ];
 }
 
 /** @param {ReleaseStatus[]} releases */
-function draw(releases) {
-  const sum = (/** @type {Figure} */ figure) => releases.reduce((total, it) => total + (it[figure] ?? 0), 0);
-  if (sum("runs") === 0)
-    return empty("overview", "No runs yet", "Completion, cost and truncations appear after the first.");
-  const ended = sum("finished") + sum("failed") + sum("limited");
+function comparison(releases) {
   const column = (/** @type {string} */ kind, /** @type {string} */ name) =>
     h("th", { class: kind, scope: "col" }, name);
   const head = h(
@@ -42,35 +98,31 @@ function draw(releases) {
     column("", "Completed"),
     COLUMNS.map(([name]) => column("figure", name)),
   );
-  return [
-    facts("totals", [
-      ["Runs", number(sum("runs"))],
-      ["Completed", percent(ended > 0 ? sum("finished") / ended : null)],
-      ["Tokens", compact(sum("tokens"))],
-      ["Cost", cost(releases.some((it) => it.cost !== null) ? sum("cost") : null)],
-      ["Truncations", number(sum("truncations"))],
-    ]),
-    releases.map((it) => it.warning && note("warn", "warning", it.warning)),
-    section(
-      "By release",
-      h(
-        "div",
-        { class: "card scrolls", tabindex: 0 },
-        h("table", "table", h("thead", {}, head), h("tbody", {}, releases.map(row))),
-      ),
-      h(
-        "p",
-        "muted",
-        "Completion is the share of ended runs that finished. Tokens and cost are per completed run. A truncation is a request that was cut to fit its budget.",
-      ),
+  return h(
+    "div",
+    "stack",
+    h(
+      "p",
+      "muted",
+      "These figures have no period. They cover every task under the latest releases, pruned ones too, and no direct call.",
     ),
-  ];
+    h(
+      "div",
+      { class: "card scrolls", tabindex: 0, role: "group", "aria-label": "Releases" },
+      h("table", "table", h("thead", {}, head), h("tbody", {}, releases.map(row))),
+    ),
+    h(
+      "p",
+      "muted",
+      "Completion leaves out cancelled tasks. Tokens and cost are for each completed one. A truncation is a request that was cut to fit its budget.",
+    ),
+  );
 }
 
 /** @param {ReleaseStatus} release */
 function row(release) {
   const { name, hash, role, finished, failed, limited } = release;
-  const words = `${finished} finished, ${limited} ended by a limit, ${failed} failed`;
+  const label = `${finished} finished, ${limited} ended by a limit, ${failed} failed`;
   const shares = Object.entries({ finished, limited, failed }).map(([kind, runs]) => {
     const share = h("span", kind);
     share.style.flexGrow = String(runs);
@@ -92,8 +144,8 @@ function row(release) {
       h(
         "div",
         "completion",
-        percent(release.completion),
-        h("div", { role: "img", title: words, "aria-label": words }, shares),
+        percent(finished, finished + failed + limited),
+        h("div", { role: "img", title: label, "aria-label": label }, shares),
       ),
     ),
     COLUMNS.map(([, figure]) => h("td", "figure", figure(release))),

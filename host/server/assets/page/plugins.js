@@ -2,7 +2,7 @@
 
 import { all } from "./lib/api.js";
 import { h, listing, slot } from "./lib/dom.js";
-import { badge, empty, heading, note, runLink, section, when } from "./lib/parts.js";
+import { badge, empty, facts, heading, remark, runLink, subsection, when, words } from "./lib/parts.js";
 
 /** @returns {View} */
 export function plugins() {
@@ -31,19 +31,15 @@ export function plugins() {
 }
 
 /** @param {PluginLine & { offered: Tool[] }} plugin */
-function card({
-  name,
-  status,
-  version,
-  description,
-  sha256,
-  tools,
-  offered,
-  wants,
-  grants,
-  problems,
-  refusals,
-}) {
+function card(plugin) {
+  const { name, status, version, description, sha256, mcp, tools, offered, wants, problems, refusals } =
+    plugin;
+  const granted = (/** @type {string} */ key) =>
+    plugin.grants.flatMap((grant) =>
+      grant.startsWith(`${key} `) ? h("p", {}, h("code", {}, grant.slice(key.length + 1))) : [],
+    );
+  const [callable, programs] = [granted("calls"), granted("exec")];
+  const grants = plugin.grants.filter((grant) => !/^(calls|exec|isolation) /.test(grant));
   const list = (/** @type {Node[]} */ items, /** @type {string} */ none) =>
     items.length > 0 ? h("ul", "entries", items) : h("p", "muted", none);
   const wanted = wants.map((it) =>
@@ -52,14 +48,20 @@ function card({
   return h(
     "article",
     "card plugin",
-    h("header", {}, h("h2", {}, name), badge(status), h("bdi", "muted", version)),
+    h("header", {}, h("h2", {}, name), badge(status), mcp && badge("MCP server"), h("bdi", "muted", version)),
     description && h("p", { class: "prose", dir: "auto" }, description),
     sha256 && h("code", "muted", `sha256:${sha256}`),
-    problems.map((problem) => note("bad", "warning", problem)),
+    facts("facts", [
+      ["Where it runs", place(plugin)],
+      ["Signed by", plugin.signer],
+      ["May call the tools", callable.length > 0 && callable],
+      ["May start the programs", programs.length > 0 && programs],
+    ]),
+    problems.map((problem) => remark("bad", problem)),
     h(
       "div",
       "columns",
-      section(
+      subsection(
         "Tools",
         list(
           tools.map((it) =>
@@ -71,8 +73,8 @@ function card({
           "None.",
         ),
       ),
-      section("Wants", list(wanted, "It asks for nothing.")),
-      section(
+      subsection("Wants", list(wanted, "It asks for nothing.")),
+      subsection(
         "Grants",
         list(
           grants.map((grant) => h("li", {}, h("code", {}, grant))),
@@ -81,7 +83,7 @@ function card({
       ),
     ),
     refusals.length > 0 &&
-      section(
+      subsection(
         "Recent refusals",
         h(
           "ul",
@@ -90,6 +92,13 @@ function card({
         ),
       ),
   );
+}
+
+/** @param {PluginLine} plugin */
+function place({ mcp, isolation }) {
+  if (mcp?.origin) return ["Remotely, at ", h("code", {}, mcp.origin)];
+  if (mcp) return ["Here, as the confined program ", h("code", {}, mcp.program)];
+  return isolation && (isolation === "process" ? "In a confined process of its own" : "In Paddock's process");
 }
 
 /** @param {string} name @param {Tool | undefined} offered */
@@ -115,7 +124,7 @@ function refusal(plugin, { tool, tried, reason, missing_grant, run_id, at }) {
     h(
       "p",
       "muted",
-      reason,
+      words(reason),
       missing_grant && [`. To allow it, add under plugins.${plugin}: `, h("code", {}, missing_grant)],
     ),
   );

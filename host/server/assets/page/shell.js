@@ -1,27 +1,38 @@
-// What surrounds every screen: the tabs, who is signed in, and whether the server answers.
+// What surrounds every screen: the tabs, who is signed in, and whether the server can work.
 
-import { ApiError, explain } from "./lib/api.js";
-import { fill, h } from "./lib/dom.js";
+import { explain, hasStatus } from "./lib/api.js";
+import { fill, h, say, slot } from "./lib/dom.js";
+import { capital } from "./lib/format.js";
 import { icon } from "./lib/icons.js";
+import { note, words } from "./lib/parts.js";
 import { forget } from "./lib/token.js";
 
-/** @type {["inbox" | "runs" | "plugins" | "overview", string][]} */
+/** @type {["inbox" | "runs" | "remembered" | "plugins" | "overview", string][]} */
 const TABS = [
   ["inbox", "Inbox"],
   ["runs", "Runs"],
+  ["remembered", "Remembered"],
   ["plugins", "Plugins"],
   ["overview", "Overview"],
 ];
 
-/** @param {Me} me */
-export function shell(me) {
+/** @param {Me} me @param {string} [remark] About how they were signed in. */
+export function shell(me, remark) {
   const counter = h("span", "counter");
   const tabs = TABS.filter(([name]) => me.role !== "run" || name === "runs").map(([name, label]) =>
     h("a", { href: `#/${name}` }, icon(name), label, name === "inbox" && counter),
   );
   const line = h("span", { class: "line", role: "status" }, "Live");
   // It floats, so that it moves nothing when it comes and goes.
-  const trouble = h("div", { class: "trouble", role: "alert" });
+  const trouble = slot((/** @type {string} */ text) => text && h("div", "trouble", words(capital(text))));
+  const banner = slot((/** @type {string | null} */ problem) => problem && outOfOrder(problem));
+  const alerts = h(
+    "div",
+    { class: "alerts", role: "alert" },
+    trouble.node,
+    banner.node,
+    remark && passing(remark),
+  );
   const main = h("main");
   const leave = () => {
     forget();
@@ -37,16 +48,20 @@ export function shell(me) {
     h("span", "who", me.name, h("span", "badge plain", me.role)),
     h("button", { class: "quiet", "aria-label": "Sign out", title: "Sign out", click: leave }, icon("leave")),
   );
-  fill(document.body, bar, trouble, main);
+  fill(document.body, bar, alerts, main);
   document.title = "Paddock";
 
-  const state = { streaming: true, problem: /** @type {unknown} */ (null) };
+  const state = {
+    streaming: true,
+    problem: /** @type {unknown} */ (null),
+    fault: /** @type {string | null} */ (null),
+  };
   const draw = () => {
-    const offline = !state.streaming || (state.problem instanceof ApiError && state.problem.status === 0);
+    const offline = !state.streaming || hasStatus(state.problem, 0);
     const problem = state.problem ? explain(state.problem) : "";
     line.classList.toggle("down", offline);
     say(line, offline ? "Offline" : "Live");
-    say(trouble, offline ? "Paddock does not answer, so this may be out of date. Trying again…" : problem);
+    trouble.show(offline ? "Paddock does not answer, so this may be out of date. Trying again…" : problem);
   };
 
   return {
@@ -56,6 +71,8 @@ export function shell(me) {
       fill(main, node);
       main.ariaBusy = "true";
       main.scrollTo(0, 0);
+      state.problem = null;
+      draw();
       node.querySelector("h1")?.focus();
     },
     /** How the latest refresh went. @param {unknown} problem */
@@ -69,8 +86,15 @@ export function shell(me) {
       state.streaming = up;
       draw();
     },
-    /** @param {number} waiting @param {boolean} [more] */
-    count(waiting, more) {
+    /** Why no run can go on, if that is so. Says whether it is news. @param {string | null} fault */
+    showProblem(fault) {
+      const isNews = fault !== state.fault;
+      state.fault = fault;
+      banner.show(fault);
+      return isNews;
+    },
+    /** @param {{ waiting: number, more: boolean }} tally */
+    count({ waiting, more }) {
       const figure = waiting > 0 ? `${waiting}${more ? "+" : ""}` : "";
       fill(counter, figure);
       document.title = figure ? `(${figure}) Paddock` : "Paddock";
@@ -78,7 +102,18 @@ export function shell(me) {
   };
 }
 
-/** A screen reader repeats a region that is filled again. @param {HTMLElement} region @param {string} text */
-function say(region, text) {
-  if (region.textContent !== text) fill(region, text);
+/** @param {string} problem */
+const outOfOrder = (problem) =>
+  note(
+    "bad",
+    "warning",
+    h("strong", {}, "No run can start or go on until this is fixed. "),
+    words(capital(problem)),
+  );
+
+/** A note that stays until it is closed. @param {string} text */
+function passing(text) {
+  const node = note("warn", "info", text);
+  node.append(h("button", { class: "quiet", "aria-label": "Close", click: () => node.remove() }, icon("no")));
+  return node;
 }

@@ -4,6 +4,7 @@ interface Me {
   name: string;
   role: "run" | "approve" | "read";
   project: string | null;
+  has_sessions: boolean;
 }
 
 interface Page<T> {
@@ -33,8 +34,34 @@ interface Approval {
   task: string;
   started_by: string | null;
   asked: string;
+  root_run_id: string;
+  notice: string | null;
   status: "waiting" | "approved" | "denied" | "expired" | "moot";
-  decided: { by: string; at: string; reason: string | null; only?: string[] } | null;
+  decided: { by: string; reason: string | null; only?: string[] } | null;
+}
+
+interface Promotion {
+  id: string;
+  /** The page adds this. */
+  action: "promote";
+  skill: string;
+  digest: string;
+  reason: string;
+  content: string;
+  expires: string;
+}
+
+interface RememberedAnswer {
+  id: string;
+  run_id: string | null;
+  plugin: string;
+  digest: string;
+  applies: boolean;
+  action: string;
+  scopes: string[];
+  private: boolean;
+  by: string;
+  at: string;
 }
 
 interface FileDiff {
@@ -74,8 +101,15 @@ interface RunLine {
 interface Run {
   run_id: string;
   status: string;
+  task: string;
+  session: string | null;
+  final_answer: string | null;
+  error: string | null;
+  approvals: string[];
   started_by: string | null;
   notice: string | null;
+  can_cancel: boolean;
+  can_resume: boolean;
 }
 
 interface Timeline {
@@ -93,10 +127,13 @@ interface Timeline {
   session: string | null;
   release: string | null;
   parent: string | null;
+  title?: string | null;
+  parent_task?: string;
+  mcp_servers: string[];
   warnings: string[];
-  retries: string[];
   marks: { private?: string; untrusted?: string };
   steps: Step[];
+  pending_step: Pick<Step, "model" | "retries" | "left_out"> | null;
   calls: Call[];
   host_calls: Call[];
   asks: Ask[];
@@ -114,7 +151,7 @@ interface Step {
   duration_ms: number;
   retries: string[];
   layers: Record<string, number>;
-  counted: boolean;
+  estimated: boolean;
   budget: number;
   left_out: string[];
   sent_back: string | null;
@@ -127,6 +164,7 @@ interface Call {
   purpose: string | null;
   caller: number | null;
   status: string;
+  began: string | null;
   observation: string | null;
   plugin: string | null;
   duration_ms: number | null;
@@ -141,7 +179,10 @@ interface Ask {
   call: number | null;
   reason: string;
   open: boolean;
-  answer: { choice: "once" | "run" | "always" | { no: string | null }; by: string } | null;
+  answer: {
+    choice: "once" | "run" | "always" | { no: string | null } | { only: string[] };
+    by: string;
+  } | null;
 }
 
 interface Route {
@@ -162,6 +203,9 @@ interface PluginLine {
   version: string | null;
   description: string | null;
   sha256: string | null;
+  signer: string | null;
+  isolation: "process" | "inline" | null;
+  mcp: { program: string | null; origin: string | null } | null;
   tools: string[];
   wants: { want: string; granted: boolean }[];
   grants: string[];
@@ -199,19 +243,13 @@ interface ReleaseStatus {
   truncations: number;
   tokens: number;
   cost: number | null;
-  completion: number | null;
   tokens_per_completed: number | null;
   cost_per_completed: number | null;
   warning: string | null;
 }
 
-/** One screen of the page. */
-interface View {
-  node: HTMLElement;
-  /** Fetches what it shows: when it opens, after a change on the server, and when it fires `stale`. */
-  refresh(): Promise<void>;
-  /** Takes up another address without being rebuilt, if it can. */
-  follow?(path: string[]): boolean;
-  /** Handles a key that was pressed outside any field, and says whether it did. */
-  press?(key: string): boolean;
+interface Totals {
+  runs: Record<string, number>;
+  tokens: number;
+  cost: number | null;
 }

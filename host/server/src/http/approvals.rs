@@ -226,8 +226,12 @@ async fn answer(
     answer: Answer,
 ) -> Result<Response, ApiError> {
     caller.require(&[Role::Approve], "answer an ask")?;
-    let by = format!("token {} (API)", caller.name);
-    let (ask, event) = app.harness().runs().answer(id, answer, by).await.map_err(refusal)?;
+    let runs = app.harness().runs();
+    // No worker will take this answer up, so it is refused unless it can be carried out here.
+    if runs.ask(id).await.map_err(refusal)?.is_review_of_ended_run() {
+        accepting(app).await?;
+    }
+    let (ask, event) = runs.answer(id, answer, caller.signature()).await.map_err(refusal)?;
     app.observe(&ask.run, &event);
     if ask.is_review_of_ended_run() {
         // On a task of its own, or a caller that goes away would leave the run interrupted.
@@ -289,7 +293,7 @@ async fn describe(app: &App, ask: StoredAsk) -> Result<ApprovalDetail, Error> {
     Ok(ApprovalDetail {
         headline: view.headline(),
         view,
-        notice: notice(&root),
+        notice: notice(app, &root),
         root_run_id: root.run_id,
         task: root.task,
         started_by: root.starter,

@@ -8,6 +8,7 @@ use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use axum::middleware::Next;
 use axum::response::Response;
+use paddock_harness::config::MemoryKind;
 use paddock_store::{Role, Summary, Token};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -36,6 +37,11 @@ pub(super) struct Peer(pub IpAddr);
 pub(crate) struct Reader(pub Caller);
 
 impl Caller {
+    /// Who an answer is recorded as coming from.
+    pub(super) fn signature(&self) -> String {
+        format!("token {} (API)", self.name)
+    }
+
     /// The token whose runs alone it may see. `None`: it sees all.
     pub(crate) fn confined_to(&self) -> Option<&str> {
         match self.role {
@@ -143,10 +149,15 @@ struct Me {
     caller: Caller,
     /// The config's `project`.
     project: Option<String>,
+    /// Whether a run may name a `session`.
+    has_sessions: bool,
 }
 
 /// Say whose token this is
 #[utoipa::path(get, path = "/v1/me", tag = "service", responses((status = OK, body = Me, description = "The token")))]
 async fn me(State(app): State<App>, caller: Caller) -> Json<Me> {
-    Json(Me { caller, project: app.harness().workspace().config.project.clone() })
+    let harness = app.harness();
+    let config = &harness.workspace().config;
+    let has_sessions = config.memory.kind != MemoryKind::InMemory;
+    Json(Me { caller, project: config.project.clone(), has_sessions })
 }

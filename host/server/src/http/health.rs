@@ -1,13 +1,16 @@
-//! What a supervisor and a load balancer ask. Neither needs a token.
+//! Whether the server can work, for a supervisor, a load balancer and the page.
 
 use axum::Json;
 use axum::extract::State;
+use paddock_harness::harness::ModelOverrides;
+use paddock_store::Role;
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::app::App;
+use super::auth::Caller;
 use super::error::ApiError;
 use super::setup::Setup;
 
@@ -20,7 +23,10 @@ struct Health {
 const OK: Json<Health> = Json(Health { status: "ok" });
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(healthz)).routes(routes!(readyz))
+    OpenApiRouter::new()
+        .routes(routes!(healthz))
+        .routes(routes!(readyz))
+        .routes(routes!(show_status))
 }
 
 /// Say that the process is alive
@@ -37,6 +43,24 @@ async fn readyz(State(app): State<App>) -> Result<Json<Health>, ApiError> {
     accepting(&app).await?;
     app.store().check_ready().await?;
     Ok(OK)
+}
+
+#[derive(Serialize, ToSchema)]
+struct ServerStatus {
+    /// Why no run can start or go on here. A `run` token is not told the details.
+    problem: Option<String>,
+}
+
+/// Say what is wrong with the config or the model, if anything
+#[utoipa::path(get, path = "/v1/status", tag = "service", responses((status = OK, body = ServerStatus, description = "The status")))]
+async fn show_status(State(app): State<App>, caller: Caller) -> Json<ServerStatus> {
+    let without_model = || app.harness().check_agent(&ModelOverrides::new()).err();
+    let problem = app.setups.live.fault().or_else(|| without_model().map(|it| it.to_string()));
+    let told = |problem| match caller.role {
+        Role::Run => "the server's config or model is not usable; tell whoever runs it".to_owned(),
+        _ => problem,
+    };
+    Json(ServerStatus { problem: problem.map(told) })
 }
 
 /// What a new run would be started with, unless none is to start here.

@@ -7,12 +7,17 @@ use utoipa_axum::router::OpenApiRouter;
 
 use super::app::App;
 use super::error::{ApiError, Code};
-use super::{approvals, auth, guard, health, monitoring, openapi, page, runs, streams, workspace};
+use super::{
+    approvals, auth, guard, health, monitoring, openapi, page, promotions, remembered, runs,
+    streams, workspace,
+};
 
 pub(super) fn of(app: &App) -> Router {
     let (api, document) = OpenApiRouter::new()
         .merge(runs::routes())
         .merge(approvals::routes())
+        .merge(remembered::routes())
+        .merge(promotions::routes())
         .merge(streams::routes())
         .merge(auth::routes())
         .merge(health::routes())

@@ -94,7 +94,10 @@ impl Setups {
         let store = harness.store();
         store.register_worker(&fingerprint).await?;
         let mut left = 0;
-        for (needed, runs) in store.orphans().await? {
+        // A claim may still be registering this worker.
+        for (needed, runs) in
+            store.orphans().await?.into_iter().filter(|(it, _)| *it != fingerprint)
+        {
             if self.adoption == Adoption::All || self.seen.lock().former.contains(&needed) {
                 store.adopt(&needed, &fingerprint).await?;
                 let runs = counted(runs, "unfinished run");

@@ -105,7 +105,8 @@ impl Feed {
             };
             if is_last {
                 let run = app.run_at(&summary).await.ok()?;
-                let end = Event::default().event("end").json_data(RunView::new(&summary, &run));
+                let end =
+                    Event::default().event("end").json_data(RunView::new(&app, &summary, &run));
                 return Some((end.ok()?, None));
             }
             if !goes_on {

@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use paddock_harness::release::status::{self, ReleaseStatus};
 use paddock_harness::view::plugin_line::PluginLine;
 use paddock_harness::view::tool::ToolLine;
-use paddock_store::Refusal;
-use serde::Serialize;
-use utoipa::ToSchema;
+use paddock_store::{Refusal, Totals};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -98,15 +98,32 @@ async fn list_plugins(
 
 #[derive(Serialize, ToSchema)]
 struct Overview {
-    /// Those in use, and then those that were used last.
+    /// What `/v1/runs` lists for the same `since`, added up.
+    totals: Totals,
+    /// Those in use, and then those that were used last. Their figures are of all the tasks that
+    /// have ever ended under them, pruned ones too.
     releases: Vec<ReleaseStatus>,
 }
 
-/// Compare completion, cost and truncations by release
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Period {
+    /// Add up only the runs that started at this time or later.
+    #[param(value_type = Option<String>, format = DateTime)]
+    since: Option<Timestamp>,
+}
+
+/// Add up the runs of a period, and compare releases
 #[utoipa::path(
-    get, path = "/v1/overview", tag = "workspace",
+    get, path = "/v1/overview", tag = "workspace", params(Period),
     responses((status = OK, body = Overview, description = "The figures")),
 )]
-async fn show_overview(State(app): State<App>, _: Reader) -> Result<Json<Overview>, ApiError> {
-    Ok(Json(Overview { releases: status::overview(app.harness().catalog(), app.store()).await? }))
+async fn show_overview(
+    State(app): State<App>,
+    _: Reader,
+    Query(Period { since }): Query<Period>,
+) -> Result<Json<Overview>, ApiError> {
+    let totals = app.store().totals(since.unwrap_or(Timestamp::MIN)).await?;
+    let releases = status::overview(app.harness().catalog(), app.store()).await?;
+    Ok(Json(Overview { totals, releases }))
 }

@@ -165,11 +165,7 @@ fn install(
     json: bool,
 ) -> Result<()> {
     let name = &candidate.entry.skill.name;
-    let record = Record::read(workspace, name)?;
-    let Some(by) = record.approver(candidate) else {
-        bail!("the approval of `{name}` no longer holds; promote it again");
-    };
-    let path = Record::promote(workspace, candidate)?;
+    let (path, by) = Record::promote(workspace, candidate)?;
     let path = path.to_string_lossy();
     (result["path"], result["approved_by"]) = (json!(path), json!(by));
     if !json {

@@ -1,24 +1,27 @@
-// The controls that answer one approval, and afterwards what became of it.
+// The controls that answer one ask, and afterwards what became of it.
 //
 // Letters, spaces and Enter never answer, since a person may type them believing that a field has
 // the focus. By keyboard it takes Ctrl+Enter, or Tab to a button.
 
-import { explain, path, post } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { armed, isReady } from "../lib/arming.js";
+import { fill, h, say, slot } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
-import { note, runLink } from "../lib/parts.js";
-import { visibleName } from "../lib/visible.js";
-
-/** The second half of a double tap must not answer what the first half opened. */
-const ARMING_MS = 400;
+import { note } from "../lib/parts.js";
+import { covered } from "../lib/scope.js";
+import { waits } from "./model.js";
+import { aftermath, ownAnswer, settlement } from "./outcome.js";
 
 /**
- * @param {Approval} approval
+ * @param {Item} item
  * @param {Me} me
- * @param {{ answered(news: Approval): void, next(): void }} inbox
- * @param {import("./selection.js").FileSelection} [chosen] Only for a review.
+ * @param {object} around
+ * @param {import("./model.js").Inbox} around.model
+ * @param {() => void} around.next
+ * @param {HTMLElement} around.title Where the focus goes when it leaves the controls.
+ * @param {import("./selection.js").FileSelection | undefined} around.chosen Only for a review.
  */
-export function decision({ id, scopes, private: isPrivate }, me, inbox, chosen) {
+export function decision(item, me, { model, next, title, chosen }) {
+  const { ask, draft } = item;
   const reason = h("input", {
     placeholder: chosen
       ? "A comment sends it back to the agent"
@@ -26,167 +29,133 @@ export function decision({ id, scopes, private: isPrivate }, me, inbox, chosen) 
     "aria-label": chosen ? "Comment for the agent" : "Reason for denying",
     autocomplete: "off",
     maxlength: 1000,
+    value: draft.reason,
+    hidden: ask.action === "promote",
+    input: edited,
   });
   const remember = h(
     "select",
-    { "aria-label": "How long the approval holds", change: explainScope },
+    {
+      "aria-label": "How long the approval holds",
+      hidden: ask.action === "promote" || ask.scopes.length === 0,
+      change: edited,
+    },
     h("option", { value: "once" }, "Once"),
     h("option", { value: "run" }, "For this run"),
     h("option", { value: "always" }, "Always"),
   );
-  const approve = h("button", "primary", icon("yes"), "Approve");
-  const deny = h("button", "danger", icon("no"), "Deny");
-  const remarks = h("div", { class: "remarks", role: "status" });
-  const hint = h("span", { class: "remarks muted", role: "status" });
-  const denial = h(
-    "form",
-    { class: "deny", submit: answer("deny", () => ({ reason: reason.value.trim() || undefined })) },
-    reason,
-    deny,
-  );
-  const approval = h(
-    "form",
-    {
-      class: "approve",
-      tabindex: -1,
-      submit: answer("approve", () => ({ remember: remember.value, only: chosen?.only() })),
-    },
-    scopes.length > 0 && remember,
+  remember.value = draft.remember;
+  const [yes, no] = [h("span"), h("span")];
+  const approve = armed(h("button", "primary", icon("yes"), yes));
+  const deny = armed(h("button", "danger", icon("no"), no));
+  const onward = armed(h("button", { click: next }));
+  const denial = form("deny", () => ({ reason: draft.reason.trim() || undefined }), reason, deny);
+  const approval = form(
+    "approve",
+    () => ({ remember: draft.remember, only: chosen?.only() }),
+    remember,
     approve,
   );
-  const forms = [hint, denial, approval];
+  const hint = h("span", { class: "remarks muted", role: "status" });
   const viewOnly = note(
     "plain",
     "lock",
     "This token can only look. To answer, sign in with an approve token.",
   );
-  const node = h("footer", { class: "decision", keydown }, remarks, me.role === "approve" ? forms : viewOnly);
-  let arming = 0;
-  let sending = false;
-  let settled = false;
-  if (chosen) {
-    const relabel = () => {
-      const some = chosen.only();
-      fill(approve, icon("yes"), some ? `Approve ${some.length} of ${chosen.total}` : "Approve");
-      fill(deny, icon("no"), reason.value.trim() ? "Send back" : "Discard");
-    };
-    chosen.onChange(relabel);
-    reason.addEventListener("input", relabel);
-    relabel();
-  }
+  const own = slot(() => ownAnswer(item));
+  const scope = slot((/** @type {string} */ span) => span !== "once" && reach(ask, span));
+  const settled = slot(
+    (/** @type {{ isUnsent: boolean } | null} */ state) =>
+      state && [
+        state.isUnsent && note("plain", "info", "Your reason was not sent."),
+        settlement(item),
+        aftermath(item),
+      ],
+  );
+  const remarks = h(
+    "div",
+    { class: "remarks stack", role: "status", tabindex: -1 },
+    own.node,
+    scope.node,
+    settled.node,
+  );
+  const node = h("footer", { class: "decision", keydown }, remarks, hint, denial, approval, viewOnly, onward);
+  let wasOpen = waits(item);
 
-  /** @param {boolean} ready */
-  function enable(ready) {
-    // Unlike `disabled`, this lets a button keep the focus.
-    for (const button of [approve, deny]) button.ariaDisabled = String(!ready);
-  }
-
-  /** @param {string} verb @param {() => object} body */
-  function answer(verb, body) {
-    return async (/** @type {Event} */ event) => {
+  /** @param {"approve" | "deny"} verb @param {() => object} body @param {HTMLElement} field @param {HTMLButtonElement} button */
+  function form(verb, body, field, button) {
+    const submit = (/** @type {Event} */ event) => {
       event.preventDefault();
-      if (sending || settled || approve.ariaDisabled === "true") return;
-      sending = true;
-      enable(false);
-      try {
-        inbox.answered(await post(path`approvals/${id}/${verb}`, body()));
-      } catch (error) {
-        if (!settled) fill(remarks, note("bad", "warning", explain(error)));
-      }
-      sending = false;
-      enable(true);
+      if (isReady(button)) model.answer(item, verb, body());
     };
+    return h("form", { class: verb, tabindex: -1, submit }, field, button);
   }
 
-  function explainScope() {
-    const until = remember.value === "run" ? "Until this run ends" : "From now on";
-    const even = isPrivate && ", even after private data was read";
-    const covered = h("code", {}, scopes.join("; "));
-    const remark = note(
-      "warn",
-      "info",
-      until,
-      ", this version of the plugin need not ask for: ",
-      covered,
-      even,
-    );
-    fill(remarks, remember.value !== "once" && remark);
+  function edited() {
+    Object.assign(draft, { reason: reason.value, remember: remember.value });
+    show();
+  }
+
+  function show() {
+    const { status, attempt, run, skill, decided } = item;
+    const [isOpen, hadFocus] = [waits(item), node.contains(document.activeElement)];
+    const canAnswer = isOpen && me.role === "approve";
+    // The field stays as it is, so that the rest of a sentence lands there too.
+    const isTyping = document.activeElement === reason && !attempt;
+    const isUnsent = !isOpen && (isTyping || ![decided?.reason, ""].includes(draft.reason.trim()));
+    const some = chosen?.only();
+    say(yes, some ? `Approve ${some.length} of ${chosen?.total}` : "Approve");
+    say(no, !chosen ? "Deny" : draft.reason.trim() ? "Send back" : "Discard");
+    say(onward, model.nextWaiting(item) ? "Next waiting" : "Done");
+    approval.hidden = deny.hidden = hint.hidden = !canAnswer;
+    denial.hidden = !canAnswer && !isUnsent;
+    viewOnly.hidden = canAnswer || !isOpen;
+    onward.hidden = isOpen;
+    node.ariaBusy = attempt?.result === "sending" ? "true" : null;
+    own.show({ attempt, status });
+    scope.show(canAnswer ? draft.remember : "once");
+    settled.show(isOpen ? null : Object.assign({ isUnsent }, { status, run, skill }));
+    if (wasOpen && !isOpen) {
+      onward.arm();
+      if (hadFocus && !isTyping) (attempt?.result === "counted" ? onward : remarks).focus();
+    }
+    wasOpen = isOpen;
   }
 
   /** @param {Event} event */
   function keydown(event) {
     if (!(event instanceof KeyboardEvent)) return;
     const { key, target } = event;
-    const onButton = target instanceof HTMLButtonElement;
+    const onButton = target instanceof HTMLButtonElement || target instanceof HTMLAnchorElement;
     // Whoever types on after an `a` did not mean it as a shortcut.
-    const typesOn = key.length === 1 && (target === approval || (onButton && key !== " "));
-    if (key === "Escape" || typesOn) node.parentElement?.querySelector("h2")?.focus();
+    const typesOn = key.length === 1 && (target instanceof HTMLFormElement || (onButton && key !== " "));
+    if (key === "Escape" || typesOn) title.focus();
     if (key !== "Enter" || event.isComposing || (onButton && !event.repeat)) return;
     event.preventDefault();
-    if (event.repeat || settled) return;
     const form = target instanceof Element ? target.closest("form") : null;
-    if (event.ctrlKey || event.metaKey) form?.requestSubmit();
+    if (event.repeat || !waits(item) || !form) return;
+    if (event.ctrlKey || event.metaKey) form.requestSubmit();
     else fill(hint, `To ${form === denial ? "deny" : "approve"}, press Ctrl+Enter.`);
   }
 
   return {
     node,
-    arm() {
-      enable(false);
-      clearTimeout(arming);
-      arming = setTimeout(() => enable(true), ARMING_MS);
-    },
+    show,
     /** Moves the focus to where Ctrl+Enter gives that answer. @param {"approve" | "deny"} verb */
-    aim: (verb) => (verb === "approve" ? approval : reason).focus(),
-    /** @param {Approval} news */
-    settle(news) {
-      settled = true;
-      const focused = node.contains(document.activeElement);
-      const next = h("button", { click: inbox.next }, "Next waiting");
-      const result = h("div", { class: "result", tabindex: -1 }, outcome(news));
-      const text = reason.value.trim();
-      const typing = document.activeElement === reason && !sending;
-      // The field stays as it is, so that the rest of a sentence lands there too.
-      const unsent = typing || (text !== "" && text !== (news.decided?.reason ?? ""));
-      fill(remarks, unsent && note("plain", "info", "Your reason was not sent."));
-      for (const control of [hint, deny, approval, viewOnly]) control.remove();
-      if (!unsent) denial.remove();
-      node.append(result, next);
-      if (focused && !typing) (sending ? next : result).focus();
-    },
+    aim: (verb) => (verb === "approve" ? approval : reason.hidden ? denial : reason).focus(),
   };
 }
 
-/** Its status, in the words of a review if it is one. @param {Approval} approval */
-export function verdict({ status, decided, review }) {
-  if (review && status === "denied") return decided?.reason?.trim() ? "sent back" : "discarded";
-  return status === "approved" && decided?.only ? "approved in part" : status;
-}
-
-/** @param {Approval} approval */
-function outcome(approval) {
-  const { status, decided, review, run_id } = approval;
-  const follow = [" ", runLink(run_id, "See the run")];
-  if (status === "approved" && decided?.only) {
-    const taken = h("code", {}, visibleName(decided.only.join(", ")));
-    return note("good", "yes", `Approved in part by ${decided.by}: only `, taken, ".", follow);
-  }
-  if (status === "approved") return note("good", "yes", `Approved by ${decided?.by}.`, follow);
-  if (status === "denied") {
-    const isSentBack = verdict(approval) === "sent back";
-    const verb = !review ? "Denied" : isSentBack ? "Sent back" : "Discarded";
-    return note(
-      isSentBack ? "plain" : "bad",
-      isSentBack ? "back" : "no",
-      `${verb} by ${decided?.by}`,
-      decided?.reason ? [": ", h("q", {}, decided.reason)] : ".",
-      follow,
-    );
-  }
+/** @param {Approval | Promotion} ask @param {string} span */
+function reach(ask, span) {
+  if (ask.action === "promote") return null;
+  const until = span === "run" ? "Until this run ends" : "From now on, in every run";
+  const undo = h("p", {}, "You can take it back under ", h("a", { href: "#/remembered" }, "Remembered"), ".");
   return note(
-    "plain",
+    "warn",
     "info",
-    status === "expired" ? "Nobody answered in time." : "The run no longer asks this.",
-    follow,
+    h("p", {}, `${until}, the plugin `, h("code", {}, ask.plugin), " need not ask for:"),
+    covered(ask),
+    undo,
   );
 }

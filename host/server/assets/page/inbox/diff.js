@@ -3,22 +3,19 @@
 import { h } from "../lib/dom.js";
 import { number } from "../lib/format.js";
 import { inPortions } from "../lib/parts.js";
-import { visibleName } from "../lib/visible.js";
+import { byRisk, change } from "./changes.js";
 
 /** @typedef {DiffLine | { kind: "remark", text: string, old?: never, new?: never }} Row */
 
-const TONES = { created: "good", changed: "plain", moved: "plain", deleted: "bad" };
 const SIGNS = { added: "+", removed: "-", unchanged: " ", remark: "" };
 
-/** @typedef {import("./selection.js").FileSelection} FileSelection */
+/** @param {FileDiff[]} files */
+export const diff = (files) =>
+  inPortions(h("div", "stack"), byRisk(files), { most: 50, noun: "diff", draw: panel });
 
-/** @param {FileDiff[]} files @param {FileSelection} [selection] */
-export const diff = (files, selection) =>
-  inPortions(h("div", "stack"), files, { most: 50, noun: "paths", draw: (it) => file(it, selection) });
-
-/** @param {FileDiff} change @param {FileSelection} [selection] */
-function file(change, selection) {
-  const { path, kind, from, folder, binary, format_changes = [], hunks } = change;
+/** @param {FileDiff} file */
+function panel(file) {
+  const { binary, format_changes = [], hunks } = file;
   const rows = hunks.flatMap(rowsOf);
   const total = (/** @type {Row["kind"]} */ kind) => rows.filter((row) => row.kind === kind).length;
   return h(
@@ -27,17 +24,13 @@ function file(change, selection) {
     h(
       "header",
       {},
-      selection?.box(change),
-      h("span", `badge ${TONES[kind]}`, kind),
-      selection?.conflicts(change) && h("span", "badge bad", "conflict"),
-      from && [h("code", {}, visibleName(from)), h("span", "muted", "to")],
-      h("code", {}, visibleName(path), folder && "/"),
+      change(file),
       h("span", "plus", `+${total("added")}`),
       h("span", "minus", `−${total("removed")}`),
     ),
     binary && h("p", "caption", `Binary content, ${sizes(binary)} bytes.`),
-    format_changes.map((change) => h("p", "caption", `Also changed: ${change}.`)),
-    inPortions(h("div", "diff"), rows, { most: 1000, noun: "lines", draw: row }),
+    format_changes.map((what) => h("p", "caption", `Also changed: ${what}.`)),
+    inPortions(h("div", "diff"), rows, { most: 1000, noun: "line", draw: row }),
   );
 }
 

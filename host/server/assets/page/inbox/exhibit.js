@@ -2,24 +2,22 @@
 
 import { h } from "../lib/dom.js";
 import { block } from "../lib/json.js";
-import { folded, section } from "../lib/parts.js";
+import { folded, prose, subsection } from "../lib/parts.js";
+import { fileList } from "./changes.js";
 import { diff } from "./diff.js";
 
 /** @param {Approval} approval @param {import("./selection.js").FileSelection} [selection] */
 export function exhibit({ request, files, path, argv, args, tool, task }, selection) {
   const effect =
-    (request && section("Request", message(request))) ||
-    (files && section("Changes", diff(files, selection))) ||
-    (argv && section("Program and its arguments", block(argv))) ||
-    (path && section("File", h("pre", "code", path)));
+    (request && subsection("Request", message(request))) ||
+    (files &&
+      subsection("Changes", (selection || files.length > 1) && fileList(files, selection), diff(files))) ||
+    (argv && subsection("Program and its arguments", block(argv))) ||
+    (path && subsection("File", h("pre", "code", path)));
   const given = effect
     ? folded("aside", "Arguments of the call", () => block(args))
-    : section("Arguments", block(args));
-  return [
-    effect,
-    tool && given,
-    section("The run's task", h("blockquote", { class: "prose", dir: "auto" }, task)),
-  ];
+    : subsection("Arguments", block(args));
+  return [effect, tool && given, subsection("The run's task", h("blockquote", {}, prose(task)))];
 }
 
 /** @param {NonNullable<Approval["request"]>} request */

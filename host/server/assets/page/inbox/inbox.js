@@ -1,33 +1,26 @@
-// What waits for a person.
-//
-// News never moves anything. A new approval joins the end of the list, one that is settled keeps
-// its place until the person clears it, and only the person changes which one is open.
+// What waits for a person: the list, and beside it the ask that is open.
 
-import { all, get, path } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import * as address from "../lib/address.js";
+import { path } from "../lib/api.js";
+import { fill, h, keyed, say } from "../lib/dom.js";
 import { empty, heading } from "../lib/parts.js";
-import { entry } from "./entry.js";
-
-/** @typedef {ReturnType<typeof entry>} Entry */
+import { waits } from "./model.js";
+import { row } from "./row.js";
+import { sheet } from "./sheet.js";
 
 const SIDE_BY_SIDE = matchMedia("(width > 820px)");
 
-/** @param {string} id @returns {Promise<Approval>} */
-const fetchApproval = (id) => get(path`approvals/${id}?diff=data`);
-
-/**
- * @param {Me} me
- * @param {string | undefined} wanted The approval that the address names.
- * @param {(waiting: number) => void} count
- * @returns {View}
- */
-export function inbox(me, wanted, count) {
-  /** @type {Map<string, Entry>} */
-  const entries = new Map();
-  /** @type {Entry | undefined} */
+/** @param {Me} me @param {import("./model.js").Inbox} model @returns {View} */
+export function inbox(me, model) {
+  /** @type {{ item: Item, sheet: ReturnType<typeof sheet> } | undefined} */
   let opened;
 
   const rows = h("ul", { "aria-label": "Approvals" });
+  const showRows = keyed(
+    rows,
+    (/** @type {Item} */ item) => item,
+    (item) => row(item, model),
+  );
   const tidy = h("button", { class: "quiet", hidden: true, click: clearSettled }, "Clear settled");
   const tally = h("span", { class: "muted", role: "status" });
   const pane = h("div", "pane");
@@ -36,78 +29,58 @@ export function inbox(me, wanted, count) {
     "Nothing waits for you",
     "When a run needs a decision, it appears here at once.",
   );
-  const list = h("div", "queue", heading("Inbox", tally, tidy), rows, keys(me));
-  const node = h("div", "inbox", list, pane);
+  const node = h("div", "inbox", h("div", "queue", heading("Inbox", tally, tidy), rows, keys(me)), pane);
 
-  const waiting = () => [...entries.values()].filter((it) => it.waits());
-
-  function recount() {
-    const { length } = waiting();
-    count(length);
-    if (tally.textContent !== `${length} waiting`) fill(tally, `${length} waiting`);
-    tidy.hidden = length === entries.size;
-    node.classList.toggle("vacant", entries.size === 0);
-    if (entries.size === 0) fill(pane, nothing);
+  function draw() {
+    const isLoaded = model.state.isLive;
+    // The address may have changed already, and the event that says so not have come yet.
+    const isAtList = ["", "inbox"].includes(address.current().path.join("/"));
+    if (!model.state.openId && SIDE_BY_SIDE.matches && isLoaded && isAtList) choose(model.nextWaiting());
+    const items = model.items();
+    const item = model.find(model.state.openId);
+    const { length } = items.filter(waits);
+    showRows(items);
+    if (isLoaded) say(tally, `${length} waiting`);
+    tidy.hidden = length === items.length;
+    node.classList.toggle("vacant", items.length === 0);
+    node.classList.toggle("reading", Boolean(item));
+    if (item !== opened?.item) open(item);
+    opened?.sheet.show();
+    if (!item) fill(pane, isLoaded && items.length === 0 && nothing);
   }
 
-  /** @param {Entry | undefined} next */
-  function open(next) {
-    opened?.close();
-    opened = next;
-    node.classList.toggle("reading", Boolean(next));
-    fill(pane, next?.open());
+  /** @param {Item | undefined} item */
+  function open(item) {
+    const next = () => go(model.nextWaiting(item));
+    opened = item && { item, sheet: sheet(item, me, model, next) };
+    fill(pane, opened?.sheet.node);
+    rows.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+    // From here the arrow keys scroll it.
+    (opened?.sheet.title ?? node.querySelector("h1"))?.focus();
   }
 
-  /** Opens `next` at the person's wish. @param {Entry | undefined} next */
-  function go(next) {
-    wanted = next?.id;
-    history.replaceState(null, "", next ? path`#/inbox/${next.id}` : "#/inbox");
-    open(next);
-    next?.focus();
+  /** @param {Item | undefined} item */
+  function choose(item) {
+    model.state.openId = item?.ask.id;
+    address.correct(item ? path`#/inbox/${item.ask.id}` : "#/inbox");
+  }
+
+  /** @param {Item | undefined} item */
+  function go(item) {
+    choose(item);
+    draw();
+    node.dispatchEvent(new Event("stale", { bubbles: true }));
   }
 
   function clearSettled() {
-    for (const settled of [...entries.values()].filter((it) => !it.waits())) {
-      settled.row.remove();
-      entries.delete(settled.id);
-    }
-    if (!opened?.waits()) go(SIDE_BY_SIDE.matches ? waiting()[0] : undefined);
-    recount();
-  }
-
-  /** @param {Approval} approval */
-  function learn(approval) {
-    const known = entries.get(approval.id);
-    // A cancelled run asks again when it is resumed.
-    const isBack = known?.isMoot() && approval.status === "waiting";
-    if (known && !isBack) return known.update(approval);
-    const added = entry(approval, me, { decided: recount, next: () => go(waiting()[0]) });
-    entries.set(approval.id, added);
-    if (known) known.row.replaceWith(added.row);
-    else rows.append(added.row);
-    if (known && known === opened) open(added);
-  }
-
-  async function refresh() {
-    /** @type {Approval[]} */
-    const current = await all("approvals", { diff: "data" });
-    current.forEach(learn);
-    const ids = new Set(current.map(({ id }) => id));
-    const gone = waiting().filter(({ id }) => !ids.has(id));
-    try {
-      for (const { id } of gone) learn(await fetchApproval(id));
-      if (wanted && !entries.has(wanted)) learn(await fetchApproval(wanted));
-    } finally {
-      const first = SIDE_BY_SIDE.matches ? waiting()[0] : undefined;
-      if (!opened) open(wanted ? entries.get(wanted) : first);
-      recount();
-    }
+    model.clearSettled();
+    go(model.find(model.state.openId));
   }
 
   /** @param {number} by */
   function step(by) {
-    const order = [...entries.values()];
-    const next = order[opened ? order.indexOf(opened) + by : 0];
+    const order = model.items();
+    const next = order[opened ? order.indexOf(opened.item) + by : 0];
     if (next) go(next);
   }
 
@@ -115,21 +88,29 @@ export function inbox(me, wanted, count) {
   const actions = new Map([
     ["j", () => step(1)],
     ["k", () => step(-1)],
-    ["a", () => opened?.aim("approve")],
-    ["d", () => opened?.aim("deny")],
+    ["a", () => opened?.sheet.aim("approve")],
+    ["d", () => opened?.sheet.aim("deny")],
   ]);
 
+  model.state.isShown = true;
+  model.addEventListener("change", draw);
   return {
     node,
-    refresh,
-    follow([name, id]) {
-      if (name !== "inbox" || (id && !entries.has(id))) return false;
-      go(id ? entries.get(id) : SIDE_BY_SIDE.matches ? opened : undefined);
+    refresh: model.refresh,
+    follow({ path: [name, id] }) {
+      if (name !== "inbox") return false;
+      if (id) model.state.openId = id;
+      else choose(SIDE_BY_SIDE.matches ? model.find(model.state.openId) : undefined);
+      draw();
       return true;
     },
     press(key) {
       actions.get(key)?.();
       return actions.has(key);
+    },
+    close() {
+      model.state.isShown = model.state.isLive = false;
+      model.removeEventListener("change", draw);
     },
   };
 }

@@ -4,6 +4,8 @@ import { parse } from "./json.js";
 import * as token from "./token.js";
 
 const TIMEOUT_MS = 30_000;
+/** The end of an error that points to another route. */
+const CURE_FOR_PROGRAMS = /; GET \/v1\/.*/;
 
 /** Fires `refused` when the server no longer knows the token. */
 export const session = new EventTarget();
@@ -17,6 +19,9 @@ export class ApiError extends Error {
     this.passing = status === 0 || status === 429 || status >= 500;
   }
 }
+
+/** @param {unknown} error @param {number} status */
+export const hasStatus = (error, status) => error instanceof ApiError && error.status === status;
 
 /** @param {unknown} error */
 export const explain = (error) => (error instanceof Error ? error.message : String(error));
@@ -34,14 +39,15 @@ export const path = (parts, ...values) => String.raw(parts, ...values.map(encode
  * @param {RequestInit} init
  */
 export async function send(route, init) {
-  const headers = { ...init.headers, Authorization: `Bearer ${token.current()}` };
+  const headers = { Authorization: `Bearer ${token.current()}`, ...init.headers };
   const reply = await fetch(`v1/${route}`, { ...init, headers }).catch(() => {
     throw new ApiError(0, "Paddock does not answer. Check the connection, and that `paddock serve` runs.");
   });
   if (reply.ok) return reply;
   if (reply.status === 401) session.dispatchEvent(new Event("refused"));
   const body = await reply.json().catch(() => null);
-  throw new ApiError(reply.status, body?.error?.message ?? `The server answered ${reply.status}.`);
+  const message = body?.error?.message?.replace(CURE_FOR_PROGRAMS, "");
+  throw new ApiError(reply.status, message ?? `The server answered ${reply.status}.`);
 }
 
 /**
@@ -52,7 +58,7 @@ export async function send(route, init) {
  */
 export async function get(route, init) {
   const reply = await send(route, { ...init, signal: AbortSignal.timeout(TIMEOUT_MS) });
-  return /** @type {Reply} */ (parse(await reply.text()));
+  return /** @type {Reply} */ (parse((await reply.text()) || "{}"));
 }
 
 /**

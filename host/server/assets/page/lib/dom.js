@@ -57,31 +57,49 @@ function describe(element, attributes) {
 }
 
 /**
- * A function that makes `parent` show a list. The element of an unchanged item is left alone, and
- * so keeps its focus, its selection and whatever was unfolded in it.
+ * A function that makes `parent` show a list. Each item has one part for as long as its key is
+ * there, and that part is shown each new state of it.
+ * @template Item
+ * @param {Element} parent
+ * @param {(item: Item) => unknown} keyOf
+ * @param {(item: Item) => { node: Element, show?(item: Item): void }} create
+ * @returns {(items: Item[]) => void}
+ */
+export function keyed(parent, keyOf, create) {
+  /** @type {Map<unknown, ReturnType<typeof create>>} */
+  let parts = new Map();
+  return (items) => {
+    const next = new Map();
+    for (const item of items) {
+      const key = keyOf(item);
+      const part = parts.get(key) ?? create(item);
+      part.show?.(item);
+      next.set(key, part);
+    }
+    for (const [key, { node }] of parts) if (!next.has(key)) node.remove();
+    let place = parent.firstElementChild;
+    for (const { node } of next.values()) {
+      if (node === place) place = node.nextElementSibling;
+      else parent.insertBefore(node, place);
+    }
+    parts = next;
+  };
+}
+
+/**
+ * The same for items that are drawn anew when they change. The element of an unchanged one is left
+ * alone, and so keeps its focus, its selection and whatever was unfolded in it.
  * @template Item
  * @param {Element} parent
  * @param {(item: Item) => Element} draw
  * @returns {(items: Item[]) => void}
  */
-export function listing(parent, draw) {
-  /** @type {Map<string, Element>} */
-  let drawn = new Map();
-  return (items) => {
-    const next = new Map();
-    for (const item of items) {
-      const key = JSON.stringify(item);
-      next.set(key, drawn.get(key) ?? draw(item));
-    }
-    for (const [key, element] of drawn) if (!next.has(key)) element.remove();
-    let place = parent.firstElementChild;
-    for (const element of next.values()) {
-      if (element === place) place = element.nextElementSibling;
-      else parent.insertBefore(element, place);
-    }
-    drawn = next;
-  };
-}
+export const listing = (parent, draw) =>
+  keyed(
+    parent,
+    (/** @type {Item} */ item) => JSON.stringify(item),
+    (item) => ({ node: draw(item) }),
+  );
 
 /**
  * An element that is drawn again only when its value changes.
@@ -93,4 +111,10 @@ export function slot(draw) {
   const node = h("div", "slot");
   const show = listing(node, (/** @type {Value} */ value) => h("div", "slot", draw(value)));
   return { node, show: (value) => show([value]) };
+}
+
+/** Sets a text only if it differs, since a screen reader repeats a region that is filled again.
+ * @param {HTMLElement} region @param {string} text */
+export function say(region, text) {
+  if (region.textContent !== text) fill(region, text);
 }

@@ -21,8 +21,16 @@ export const compact = (value) => brief.format(value);
 /** Prices are configured without a currency. @param {number | null} value */
 export const cost = (value) => (value === null ? "–" : money.format(value));
 
-/** @param {number | null} share */
-export const percent = (share) => (share === null ? "–" : `${Math.round(share * 100)}%`);
+/** It says 0% only of none, and 100% only of all. @param {number} part @param {number} all */
+export function percent(part, all) {
+  if (all === 0) return "–";
+  const tenths = Math.floor((part * 1000) / all);
+  return tenths === 0 && part > 0 ? "under 0.1%" : `${tenths / 10}%`;
+}
+
+/** @param {string} text */
+export const capital = (text) =>
+  text.replace(/^[a-z]+(?= |$)/, (word) => word.charAt(0).toUpperCase() + word.slice(1));
 
 /** @param {number} count @param {string} noun */
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;

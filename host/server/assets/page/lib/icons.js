@@ -16,6 +16,8 @@ const PATHS = {
   http: `${RING}M3 12h18M12 3c-5 5-5 13 0 18c5-5 5-13 0-18`,
   exec: "M7 5l12 7l-12 7z",
   continue: "M4 17l6-6l3 3l7-7M15 7h5v5",
+  promote: "M12 20V5M6 11l6-6l6 6",
+  remembered: "M6 4h12v17l-6-4l-6 4z",
   yes: "M5 13l4 4L19 7",
   no: "M6 6l12 12M18 6L6 18",
   info: `${RING}M12 11v5M12 8v0`,

@@ -25,7 +25,7 @@ export async function watch(me, { changed, connected }) {
         changed();
         await (document.hidden ? untilShown() : pause(POLL_MS));
       } else {
-        await follow(() => {
+        await follow("changes", () => {
           failures = 0;
           connected(true);
           changed();
@@ -40,21 +40,28 @@ export async function watch(me, { changed, connected }) {
   }
 }
 
-/** Reads the stream to its end. `EventSource` cannot send a token. @param {() => void} changed */
-async function follow(changed) {
+/**
+ * Reads server-sent events until they end, the tab is hidden or `signal` fires. `EventSource`
+ * cannot send a token.
+ * @param {string} route
+ * @param {(data: string) => void} receive
+ * @param {AbortSignal} [signal]
+ */
+export async function follow(route, receive, signal) {
   const line = new AbortController();
   const hangUp = () => line.abort();
   document.addEventListener("visibilitychange", hangUp, { signal: line.signal });
+  signal?.addEventListener("abort", hangUp, { signal: line.signal });
   let silence = setTimeout(hangUp, SILENCE_MS);
   try {
-    const { body } = await send("changes", { signal: line.signal });
+    const { body } = await send(route, { signal: line.signal });
     const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
     for (let rest = "", chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) {
       clearTimeout(silence);
       silence = setTimeout(hangUp, SILENCE_MS);
       const lines = (rest + chunk.value).split("\n");
       rest = lines.pop() ?? "";
-      if (lines.some((text) => text.startsWith("data:"))) changed();
+      for (const text of lines) if (text.startsWith("data:")) receive(text.slice("data:".length));
     }
   } finally {
     clearTimeout(silence);

@@ -2,19 +2,39 @@
 
 import { path } from "./api.js";
 import { fill, h } from "./dom.js";
-import { fromNow, number } from "./format.js";
+import { capital, counted, fromNow, number } from "./format.js";
 import { icon } from "./icons.js";
 
 /** @import { Content } from "./dom.js" */
 /** @import { IconName } from "./icons.js" */
 /** @typedef {"good" | "warn" | "bad" | "busy" | "plain"} Tone */
 
+const MOST_LINES = 12;
+const MOST_CHARACTERS = 1500;
+
 /** @type {[Tone, string[]][]} */
 const TONES = [
   ["good", ["finished", "ok", "done", "approved", "approved in part", "pinned", "granted", "active"]],
-  ["warn", ["waiting", "limit", "unknown", "changed", "unpinned", "blocked", "not granted", "canary"]],
-  ["bad", ["failed", "error", "denied", "discarded", "broken", "missing"]],
-  ["busy", ["running", "queued", "begun", "sent back"]],
+  [
+    "warn",
+    [
+      "waiting",
+      "interrupted",
+      "run is stuck",
+      "limit",
+      "unknown",
+      "changed",
+      "unpinned",
+      "blocked",
+      "not granted",
+      "canary",
+    ],
+  ],
+  [
+    "bad",
+    ["failed", "run failed", "not in use", "too late", "error", "denied", "discarded", "broken", "missing"],
+  ],
+  ["busy", ["running", "queued", "begun", "under way", "sent back"]],
 ];
 
 /** A status, in its colour. @param {string} word */
@@ -27,6 +47,35 @@ export function badge(word) {
 export const note = (tone, symbol, ...content) =>
   h("div", `note ${tone}`, icon(symbol), h("div", {}, ...content));
 
+/** The server's own words, in which backticks mark code. @param {string} text */
+export const words = (text) =>
+  h(
+    "bdi",
+    "words",
+    text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 === 1 ? h("code", {}, part) : part)),
+  );
+
+/** The same as a note of its own. @param {Tone} tone @param {string} text */
+export const remark = (tone, text) => note(tone, tone === "plain" ? "info" : "warning", words(capital(text)));
+
+/** A user's or a model's text. A long one shows its start until it is unfolded. @param {string} text */
+export function prose(text) {
+  const start = text.split("\n", MOST_LINES).join("\n").slice(0, MOST_CHARACTERS);
+  const body = h("div", { class: "prose", dir: "auto" }, text);
+  if (start.length >= text.trimEnd().length) return body;
+  const lines = text.trimEnd().split("\n").length;
+  const size = lines > MOST_LINES ? counted(lines, "line") : counted(text.length, "character");
+  const toggle = h("button", { type: "button", class: "quiet unfold" });
+  toggle.addEventListener("click", () => draw(toggle.ariaExpanded === "false"));
+  const draw = (/** @type {boolean} */ whole) => {
+    toggle.ariaExpanded = String(whole);
+    fill(body, whole ? text : `${start.toWellFormed()}…`);
+    fill(toggle, whole ? "Show less" : `Show all ${size}`);
+  };
+  draw(false);
+  return h("div", {}, body, toggle);
+}
+
 /** @param {IconName} symbol @param {string} title @param {Content[]} advice */
 export const empty = (symbol, title, ...advice) =>
   h("div", "empty", icon(symbol), h("h2", {}, title), h("p", {}, ...advice));
@@ -36,7 +85,10 @@ export const heading = (title, ...beside) =>
   h("header", "heading", h("h1", { tabindex: -1 }, title), ...beside);
 
 /** @param {Content} title @param {Content[]} content */
-export const section = (title, ...content) => h("section", "section", h("h3", {}, title), ...content);
+export const section = (title, ...content) => h("section", "section", h("h2", {}, title), ...content);
+
+/** @param {Content} title @param {Content[]} content */
+export const subsection = (title, ...content) => h("section", "section", h("h3", {}, title), ...content);
 
 /** @param {string} id @param {Content} [label] */
 export const runLink = (id, label = h("code", {}, id)) => h("a", { href: path`#/runs/${id}` }, label);
@@ -86,7 +138,7 @@ export function inPortions(parent, items, how) {
       more.remove();
       inPortions(parent, rest, how);
     };
-    const label = `${number(rest.length)} more ${how.noun} not shown. Show more`;
+    const label = `${number(rest.length)} more ${how.noun}${rest.length === 1 ? "" : "s"} not shown. Show more`;
     const more = h("button", { type: "button", class: "more", click }, label);
     parent.append(more);
   }

@@ -2,24 +2,26 @@
 
 const KEY = "paddock.token";
 
+export const inAddress = () => new URLSearchParams(location.hash.slice(1)).get("token");
+
 /** Takes a token out of the address, before it can be bookmarked or shared. */
 export function takeFromAddress() {
-  const token = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (token === null) return false;
-  history.replaceState(null, "", location.pathname);
-  sessionStorage.setItem(KEY, token);
-  return true;
+  const token = inAddress();
+  if (token !== null) history.replaceState(null, "", location.pathname);
+  return token;
 }
 
 export const current = () => sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY);
 
-/** @param {string} token @param {boolean} onDevice */
+/** One for this tab is used in place of the device's. @param {string} token @param {boolean} onDevice */
 export function keep(token, onDevice) {
-  forget();
+  sessionStorage.removeItem(KEY);
   (onDevice ? localStorage : sessionStorage).setItem(KEY, token);
 }
 
-export function forget() {
-  sessionStorage.removeItem(KEY);
-  localStorage.removeItem(KEY);
+/** @param {string} [token] Only this one. */
+export function forget(token) {
+  for (const storage of [sessionStorage, localStorage]) {
+    if (token === undefined || storage.getItem(KEY) === token) storage.removeItem(KEY);
+  }
 }

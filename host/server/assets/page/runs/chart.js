@@ -9,14 +9,8 @@ const LAYERS = ["system", "tools", "examples", "task", "summary", "history", "pa
 /** A longer run shows the largest request of each stretch of steps. */
 const MOST_BARS = 60;
 
-/** @typedef {Step & { number: number, total: number }} Bar */
-
-/** @param {Step[]} steps @param {(number: number) => void} inspect */
-export function chart(steps, inspect) {
-  const all = steps.map((step, index) => {
-    const total = Object.values(step.layers).reduce((sum, tokens) => sum + tokens, 0);
-    return { ...step, number: index + 1, total };
-  });
+/** @param {Bar[]} all @param {(number: number) => void} inspect */
+export function chart(all, inspect) {
   const stretch = Math.ceil(all.length / MOST_BARS);
   const bars = all.flatMap((_, index) =>
     index % stretch === 0 ? largest(all.slice(index, index + stretch)) : [],
@@ -27,11 +21,11 @@ export function chart(steps, inspect) {
   const roomy = peak.total * 8 < budget;
   const top = roomy ? peak.total * 1.5 : Math.max(budget, peak.total);
 
-  const used = LAYERS.filter((layer) => bars.some((bar) => bar.layers[layer]));
+  const used = LAYERS.filter((layer) => bars.some((bar) => bar.layers.some(({ name }) => name === layer)));
   const remarks = [
-    `The largest request took ${number(peak.total)} tokens, ${percent(peak.total / peak.budget)} of its budget.`,
+    `The largest request took ${peak.isEstimate ? "about " : ""}${number(peak.total)} tokens, ${percent(peak.total, peak.budget)} of its budget.`,
     stretch > 1 && `Each bar is the largest of ${stretch} steps.`,
-    bars.some((bar) => !bar.counted) && "Where a request fitted without counting, its layers are estimates.",
+    "The layers are estimates. The timeline has each step's figures.",
   ];
   const label = `Budget ${compact(budget)}${roomy ? ", far above" : ""}`;
   const figure = h(
@@ -64,11 +58,8 @@ function sized(node, share) {
 
 /** @param {Bar} bar @param {number} top @param {boolean} numbered @param {(number: number) => void} inspect */
 function column(bar, top, numbered, inspect) {
-  const layers = LAYERS.map((name) => ({ name, tokens: bar.layers[name] ?? 0 })).filter(
-    (it) => it.tokens > 0,
-  );
+  const { layers, isCut: cut } = bar;
   const parts = layers.map(({ name, tokens }) => `${name} ${number(tokens)}`).join(", ");
-  const cut = bar.left_out.length > 0;
   const words = `Step ${bar.number}: ${number(bar.total)} of ${number(bar.budget)} tokens. ${parts}.${cut ? " Something was left out." : ""}`;
   return h(
     "button",

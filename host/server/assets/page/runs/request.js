@@ -4,10 +4,12 @@ import { explain, get, path } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { block } from "../lib/json.js";
-import { folded, note } from "../lib/parts.js";
+import { folded, remark } from "../lib/parts.js";
 
 /** Where the three APIs keep the system prompt and the conversation. */
 const CONVERSATION = ["system", "instructions", "messages", "input"];
+/** The fields of a message or a block that hold its text, or further blocks. */
+const CONTENT = ["content", "text", "output", "thinking"];
 
 /** @param {HTMLElement} parent @param {string} run @param {number} step */
 export async function showRequest(parent, run, step) {
@@ -31,7 +33,7 @@ export async function showRequest(parent, run, step) {
     raw.addEventListener("change", draw);
     draw();
   } catch (error) {
-    fill(body, note("bad", "warning", explain(error)));
+    fill(body, remark("bad", explain(error)));
   }
 }
 
@@ -45,14 +47,20 @@ function readable(request) {
 /** @param {string} key @param {unknown} item */
 function turn(key, item) {
   /** @type {Record<string, unknown>} */
-  const { role = key, ...fields } = typeof item === "object" ? { ...item } : { content: item };
-  const { content, ...rest } = fields;
-  const others = typeof content === "string" ? rest : fields;
-  return h(
-    "div",
-    "panel",
-    h("header", {}, h("span", "badge plain", String(role))),
-    typeof content === "string" && content && h("pre", "code", content),
-    Object.keys(others).length > 0 && block(others),
+  const { role, ...fields } = typeof item === "object" ? { ...item } : { content: item };
+  const label = role ?? (key === "input" ? fields.type : key);
+  return h("div", "panel", h("header", {}, h("span", "badge plain", String(label))), blocks(fields));
+}
+
+/** The text in `value` as text, and all else as JSON. @param {unknown} value @returns {Node[]} */
+function blocks(value) {
+  if (typeof value === "string") return value ? [h("pre", "code", value)] : [];
+  if (Array.isArray(value)) return value.flatMap(blocks);
+  if (typeof value !== "object" || value === null) return value === null ? [] : [block(value)];
+  const fields = Object.entries(value);
+  const rest = fields.filter(
+    ([name, text]) => !CONTENT.includes(name) && !(name === "type" && /text$/.test(text)),
   );
+  const content = fields.flatMap(([name, inner]) => (CONTENT.includes(name) ? blocks(inner) : []));
+  return rest.length > 0 ? [...content, block(Object.fromEntries(rest))] : content;
 }

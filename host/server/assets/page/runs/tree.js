@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
-import { badge, runLink, section } from "../lib/parts.js";
+import { badge, runLink, section, words } from "../lib/parts.js";
 
 /** @param {Route} route */
 export function tree({ workflow, jobs, children }) {
@@ -34,7 +34,7 @@ function job({ id, instruction, after, status, reason }, children) {
       after.length > 0 && h("span", "muted", `after ${after.join(", ")}`),
     ),
     h("p", { class: "clip muted", dir: "auto" }, instruction),
-    reason && h("p", "refused", status === "blocked" ? `Blocked by ${reason}` : reason),
+    reason && h("p", "refused", status === "blocked" ? `Blocked by ${reason}` : words(reason)),
     h("ul", {}, children.map(child)),
   );
 }
@@ -52,7 +52,7 @@ function child({ run_id, title, status, steps, calls, estimated_tokens, verdict 
     "li",
     {},
     h("div", "branch", runLink(run_id, title), badge(status), h("span", "muted", totals.join(" · "))),
-    fault && h("p", "refused", "Not accepted: ", fault),
+    fault && h("p", "refused", "Not accepted: ", words(fault)),
     verdict === "withdrawn" && h("p", "muted", "Set aside when the run was resumed."),
   );
 }

@@ -11,6 +11,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
+use jiff::Timestamp;
 use paddock_agent::StoreError;
 use paddock_agent::run::{Ending, Event};
 use paddock_harness::Error;
@@ -54,6 +55,11 @@ struct Listing {
     status: Option<String>,
     /// Only the turns of this conversation.
     session: Option<String>,
+    /// Only runs whose task or id holds this text.
+    search: Option<String>,
+    /// Only runs that started at this time or later.
+    #[param(value_type = Option<String>, format = DateTime)]
+    since: Option<Timestamp>,
     /// At most this many, from 1 to 200. The default is 50.
     #[param(minimum = 1, maximum = 200)]
     limit: Option<usize>,
@@ -80,7 +86,7 @@ struct WaitQuery {
 async fn list_runs(
     State(app): State<App>,
     caller: Caller,
-    Query(Listing { status, session, limit, cursor }): Query<Listing>,
+    Query(Listing { status, session, search, since, limit, cursor }): Query<Listing>,
 ) -> Result<Json<Page<Summary>>, ApiError> {
     let status =
         status.map(|name| RunStatus::from_name(&name).ok_or_else(unknown_status)).transpose()?;
@@ -89,6 +95,8 @@ async fn list_runs(
         status,
         session: session.as_deref(),
         starter: caller.confined_to(),
+        since,
+        search: search.as_deref().filter(|text| !text.is_empty()),
         before: window.from,
         limit: window.reach(),
     };
@@ -168,7 +176,7 @@ async fn resume_run(
     if !queued {
         let cure = match summary.status {
             RunStatus::Finished => "to say more, start a run in the same session".to_owned(),
-            _ => view::notice(&summary).unwrap_or_else(|| "it goes on by itself".to_owned()),
+            _ => view::notice(&app, &summary).unwrap_or_else(|| "it goes on by itself".to_owned()),
         };
         return Err(ApiError::conflict(format!("run {id} is {}; {cure}", summary.status)));
     }

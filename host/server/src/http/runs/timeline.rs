@@ -24,6 +24,14 @@ pub(super) async fn show_timeline(
     let summary = app.summary_for(&caller, &id).await?;
     let mut timeline = timeline::to_json(&app.run_at(&summary).await?);
     timeline["status"] = summary.status.name().into();
+    let harness = app.harness();
+    let servers = harness.workspace().config.plugins.iter().filter(|(_, it)| it.mcp.is_some());
+    timeline["mcp_servers"] = servers.map(|(name, _)| name.as_str()).collect();
+    if let Some(root) = &summary.parent {
+        let root = app.summary_for(&caller, root).await?;
+        timeline["title"] = timeline::title_of(&id, &app.run_at(&root).await?).into();
+        timeline["parent_task"] = root.task.into();
+    }
     Ok(Json(timeline))
 }
 
