@@ -35,7 +35,8 @@ class Paddock:
 
     def run(self, task: str, approves: Callable[[], bool]) -> int:
         """Runs `task` to its end, and gives how often it asked."""
-        run, answered = self.send("run", "runs?wait=60", {"task": task}), set()
+        run = self.send("run", "runs?wait=60", {"task": task})
+        answered: set[str] = set()
         while run["status"] in ("queued", "running", "waiting"):
             for ask in set(run["approvals"]) - answered:
                 self.send("approve", f"approvals/{ask}/{'approve' if approves() else 'deny'}", {})

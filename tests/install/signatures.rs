@@ -118,8 +118,12 @@ fn a_config_can_require_signatures() {
     assert_eq!(workspace.tools(), ["calculate", "greet"]);
 
     // Another file in its place is not even looked into.
-    let workspace = workspace.file("plugins/hello.wasm", "not Wasm");
-    workspace.run(["tools"]).succeeds().stderr_has("changed since it was signed");
+    let workspace = workspace.file("plugins/hello.wasm", guest("greeter_v2"));
+    workspace
+        .run(["tools"])
+        .succeeds()
+        .stderr_has("changed since it was signed")
+        .never_says("compiling");
     add(&workspace, "plugins/hello.wasm --name other").exits(1).stderr_has("--key FILE");
 }
 

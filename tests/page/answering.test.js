@@ -170,6 +170,7 @@ test("a run that an answer does not move shows the cause and the cure", async (t
   await sees(page, "The run is stuck", "paddock serve --adopt", "run is stuck");
   assert.equal(await page.locator("main .note.good, main .badge.good").count(), 0);
   await check(page, "stuck");
+  await sees(await open(t, paddock, paddock.tokens.approve), "1 unfinished run started under");
   await paddock.restart("--adopt");
   await sees(page, "The run has finished");
 
@@ -226,4 +227,63 @@ test("a skill is promoted, or left a candidate, from the inbox", async (t) => {
     await sees(page, outcome, "0 waiting");
   }
   assert.equal(paddock.read("skills/careful.yaml"), skill);
+});
+
+test("the shortcuts mean the same after a span was chosen", async (t) => {
+  const paddock = await shop(t);
+  const page = await open(t, paddock, paddock.tokens.approve);
+  for (const [key, outcome] of [
+    ["d", "Denied by"],
+    ["a", "Your approval holds for this run"],
+  ]) {
+    await visit(page, `inbox/${(await paddock.run("Write b", [write("notes/b.md")])).approvals[0]}`);
+    await armed(page);
+    await page.getByLabel("How long the approval holds").selectOption("run");
+    await page.getByLabel("How long the approval holds").press(key);
+    await page.keyboard.press("Control+Enter");
+    await sees(page, outcome, "The run has finished");
+  }
+  assert.deepEqual((await paddock.get("remembered")).items, []);
+});
+
+test("an approved write that did not land is not green", async (t) => {
+  const paddock = await shop(t);
+  await paddock.run("Write a", [write("notes/a.md")]);
+  paddock.write("notes/a.md", "mine\n");
+  const page = await open(t, paddock, paddock.tokens.approve);
+  await button(page, "Approve").click();
+  await sees(page, "The call failed", "call failed", "The run has finished");
+  assert.equal(await page.locator("main .note.good, .queue .badge.good").count(), 0);
+});
+
+test("an answer whose reply was lost is not said to be void", async (t) => {
+  const paddock = await shop(t);
+  await paddock.run("Refund me", [refund]);
+  const page = await open(t, paddock, paddock.tokens.approve);
+  await armed(page);
+  await page.route("**/approvals?*", (route) => route.abort());
+  await page.route("**/approve", (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  await button(page, "Approve").click();
+  await sees(page, "has not confirmed");
+  await button(page, "Approve").click();
+  await sees(page, "perhaps by your first try");
+});
+
+test("what someone else has answered shows as they answered it", async (t) => {
+  const paddock = await shop(t);
+  const review = await paddock.run("Two drafts", [write("notes/b.md"), write("notes/c.md")], {
+    review: "end",
+  });
+  const direct = JSON.parse(
+    await paddock.command("call", "refund_order", JSON.stringify(refund.calls[0].args), "--json"),
+  );
+  const page = await open(t, paddock, paddock.tokens.approve);
+  await page.getByLabel("Take notes/b.md").uncheck();
+  await paddock.post(`approvals/${review.approvals[0]}/approve`, { only: ["notes/b.md"] });
+  await paddock.post(`approvals/${direct.approvals[0]}/approve`);
+  await sees(page, "Approved in part", "run is stuck");
+  assert.deepEqual(
+    await page.locator(".files :checked").evaluateAll((boxes) => boxes.map((it) => it.ariaLabel)),
+    ["Take notes/b.md"],
+  );
 });

@@ -155,7 +155,7 @@ fn only_an_approver_revokes_an_answer_or_promotes_a_skill() {
     }
     server.runner.get("/v1/remembered").is(403);
     server.runner.get("/v1/promotions").is(403);
-    assert_eq!(column(&reader.items("/v1/remembered"), "scopes"), [json!(["writes in notes/"])]);
+    assert_eq!(reader.items("/v1/remembered")[0]["scopes"], json!(["writes in notes/"]));
     server.approver.post(&revoke, json!({})).is(204);
     server.approver.post(&revoke, json!({})).refuses(404, "nothing is remembered");
     server.approver.post("/v1/promotions/skill-0/approve", json!({})).refuses(409, "does not wait");

@@ -114,5 +114,5 @@ fn the_replies_match_the_openapi_document() {
         jsonschema::validate(&whole, &reply).unwrap_or_else(|fault| panic!("{route}: {fault}"));
         checked += 1;
     }
-    assert_eq!(checked, 12);
+    assert_eq!(checked, 15);
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use paddock_sandbox::runtime::{Compiler, Options};
+use paddock_sandbox::runtime::Options;
 use tempfile::TempDir;
 
 use super::*;
@@ -17,7 +17,7 @@ struct Fixture {
 impl Fixture {
     fn new(config: &str) -> Self {
         let folder = TempDir::new().unwrap();
-        let options = Options::new(folder.path().join("cache"), Compiler::InProcess);
+        let options = crate::children::options(folder.path().join("cache")).unwrap();
         let fixture = Self { sandbox: Sandbox::new(options).unwrap(), folder };
         fixture.write("paddock.yaml", config);
         fixture.write("plugins/one.wasm", exporting("first"));

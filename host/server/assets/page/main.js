@@ -33,9 +33,9 @@ const count = coalesced(async () => {
   if (tally) frame.count(tally);
 });
 const lookAtFiles = coalesced(async () => {
-  /** @type {{ problem: string | null } | null} */
+  /** @type {ServerStatus | null} */
   const status = await get("status").catch(() => null);
-  const hasChanged = status && frame.showProblem(status.problem);
+  const hasChanged = status && frame.showStatus(status);
   if (me.role !== "run") await waiting.refreshPromotions().catch(() => {});
   if (hasChanged) screen?.refresh();
   count();
@@ -48,7 +48,8 @@ addEventListener("hashchange", () => token.inAddress() === null && navigate());
 addEventListener("stale", changed);
 addEventListener("keydown", (event) => {
   const typing =
-    event.target instanceof Element && event.target.matches("input:not([type=checkbox]), textarea, select");
+    event.target instanceof Element &&
+    event.target.matches("input:not([type=checkbox]), textarea, select:not(.decision *)");
   const chord = event.ctrlKey || event.metaKey || event.altKey;
   if (!typing && !chord && screen?.view.press?.(event.key)) event.preventDefault();
 });

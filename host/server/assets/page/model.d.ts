@@ -9,11 +9,12 @@ interface Item extends Pick<Approval, "status" | "decided" | "notice"> {
   /** Their latest answer. */
   attempt: {
     verb: "approve" | "deny";
-    result: "sending" | "counted" | "late" | "refused" | "unanswered";
+    result: "sending" | "counted" | "late" | "unsure" | "refused" | "unanswered";
     error?: string;
   } | null;
   /** What has become of its run, or of its skill, since it was settled. */
   run: Run | null;
+  callError: string | null;
   skill: { path: string | null; error: string | null } | null;
 }
 

@@ -49,7 +49,8 @@ function card(answer, me) {
   };
   const revoke = armed(h("button", { class: "danger", click }, "Revoke"));
   const standing = slot((/** @type {Row} */ { isRevoked, applies }) => {
-    if (isRevoked) return note("plain", "info", "This answer no longer holds, so the plugin asks again.");
+    if (isRevoked)
+      return note("plain", "info", "This answer no longer holds. The others on this list still do.");
     return (
       !applies &&
       note(

@@ -25,7 +25,7 @@ export function shell(me, remark) {
   const line = h("span", { class: "line", role: "status" }, "Live");
   // It floats, so that it moves nothing when it comes and goes.
   const trouble = slot((/** @type {string} */ text) => text && h("div", "trouble", words(capital(text))));
-  const banner = slot((/** @type {string | null} */ problem) => problem && outOfOrder(problem));
+  const banner = slot(outOfOrder);
   const alerts = h(
     "div",
     { class: "alerts", role: "alert" },
@@ -54,7 +54,7 @@ export function shell(me, remark) {
   const state = {
     streaming: true,
     problem: /** @type {unknown} */ (null),
-    fault: /** @type {string | null} */ (null),
+    status: "",
   };
   const draw = () => {
     const offline = !state.streaming || hasStatus(state.problem, 0);
@@ -86,11 +86,11 @@ export function shell(me, remark) {
       state.streaming = up;
       draw();
     },
-    /** Why no run can go on, if that is so. Says whether it is news. @param {string | null} fault */
-    showProblem(fault) {
-      const isNews = fault !== state.fault;
-      state.fault = fault;
-      banner.show(fault);
+    /** Says whether it is news. @param {ServerStatus} status */
+    showStatus(status) {
+      const isNews = JSON.stringify(status) !== state.status;
+      state.status = JSON.stringify(status);
+      banner.show(status);
       return isNews;
     },
     /** @param {{ waiting: number, more: boolean }} tally */
@@ -102,14 +102,16 @@ export function shell(me, remark) {
   };
 }
 
-/** @param {string} problem */
-const outOfOrder = (problem) =>
-  note(
+/** @param {ServerStatus} status */
+function outOfOrder({ problem, stuck }) {
+  if (!problem) return stuck && note("warn", "warning", words(stuck));
+  return note(
     "bad",
     "warning",
     h("strong", {}, "No run can start or go on until this is fixed. "),
     words(capital(problem)),
   );
+}
 
 /** A note that stays until it is closed. @param {string} text */
 function passing(text) {

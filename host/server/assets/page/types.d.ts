@@ -7,6 +7,11 @@ interface Me {
   has_sessions: boolean;
 }
 
+interface ServerStatus {
+  problem: string | null;
+  stuck: string | null;
+}
+
 interface Page<T> {
   items: T[];
   next_cursor: string | null;
@@ -35,6 +40,7 @@ interface Approval {
   started_by: string | null;
   asked: string;
   root_run_id: string;
+  call_error: string | null;
   notice: string | null;
   status: "waiting" | "approved" | "denied" | "expired" | "moot";
   decided: { by: string; reason: string | null; only?: string[] } | null;
@@ -108,6 +114,7 @@ interface Run {
   approvals: string[];
   started_by: string | null;
   notice: string | null;
+  warnings: string[];
   can_cancel: boolean;
   can_resume: boolean;
 }
@@ -129,7 +136,7 @@ interface Timeline {
   parent: string | null;
   title?: string | null;
   parent_task?: string;
-  mcp_servers: string[];
+  mcp_servers?: string[];
   warnings: string[];
   marks: { private?: string; untrusted?: string };
   steps: Step[];

@@ -113,6 +113,12 @@ impl App {
         Ok(self.harness().runs().show(&summary.run_id, events).await?.0)
     }
 
+    /// Why no run can start or go on here: the config does not load, or has no usable model.
+    pub(super) fn problem(&self) -> Option<String> {
+        let without_model = || self.harness().check_agent(&ModelOverrides::new()).err();
+        self.setups.live.fault().or_else(|| without_model().map(|error| error.to_string()))
+    }
+
     /// Whether this config can make an agent. If not, the operator is told why.
     pub(super) fn has_model(&self, harness: &Harness) -> bool {
         let tell = |error| self.log.warn_once(format!("no run can start here: {error:#}"));

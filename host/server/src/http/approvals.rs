@@ -4,7 +4,8 @@ use axum::Json;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use jiff::Timestamp;
-use paddock_agent::run::Choice;
+use paddock_agent::observation;
+use paddock_agent::run::{Call, CallStatus, Choice};
 use paddock_harness::runs::StoredAsk;
 use paddock_harness::{Answer, ApprovalView, Error, Unanswerable};
 use paddock_store::Role;
@@ -53,6 +54,8 @@ pub(super) struct ApprovalDetail {
     pub asked: Timestamp,
     status: ApprovalStatus,
     decided: Option<Decision>,
+    /// What the model was told, if the call has since failed or its effect is unknown.
+    call_error: Option<String>,
 }
 
 /// `moot`: its run has moved on or was cancelled.
@@ -284,6 +287,10 @@ async fn describe(app: &App, ask: StoredAsk) -> Result<ApprovalDetail, Error> {
         None if approval.moot || root.has_withdrawn_its_asks() => ApprovalStatus::Moot,
         None => ApprovalStatus::Waiting,
     };
+    let has_failed =
+        |call: &&Call| matches!(call.status(), CallStatus::Error | CallStatus::Unknown);
+    let failed = approval.ask.call().and_then(|id| run.call(id)).filter(has_failed);
+    let call_error = failed.map(|call| format!("{:.MAX_REASON_CHARS$}", observation(&run, call)));
     let decided = approval.answer.map(|(answer, at)| Decision {
         by: answer.by,
         at,
@@ -300,6 +307,7 @@ async fn describe(app: &App, ask: StoredAsk) -> Result<ApprovalDetail, Error> {
         asked: approval.asked,
         status,
         decided,
+        call_error,
     })
 }
 

@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::extract::State;
-use paddock_harness::harness::ModelOverrides;
+use paddock_harness::text::counted;
 use paddock_store::Role;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -12,7 +12,7 @@ use utoipa_axum::routes;
 use super::app::App;
 use super::auth::Caller;
 use super::error::ApiError;
-use super::setup::Setup;
+use super::setup::{HELD_UP, Setup};
 
 #[derive(Serialize, ToSchema)]
 struct Health {
@@ -49,18 +49,26 @@ async fn readyz(State(app): State<App>) -> Result<Json<Health>, ApiError> {
 struct ServerStatus {
     /// Why no run can start or go on here. A `run` token is not told the details.
     problem: Option<String>,
+    /// Set if some runs have no worker that could take them. It says how many, and the cure.
+    stuck: Option<String>,
 }
 
 /// Say what is wrong with the config or the model, if anything
 #[utoipa::path(get, path = "/v1/status", tag = "service", responses((status = OK, body = ServerStatus, description = "The status")))]
-async fn show_status(State(app): State<App>, caller: Caller) -> Json<ServerStatus> {
-    let without_model = || app.harness().check_agent(&ModelOverrides::new()).err();
-    let problem = app.setups.live.fault().or_else(|| without_model().map(|it| it.to_string()));
-    let told = |problem| match caller.role {
-        Role::Run => "the server's config or model is not usable; tell whoever runs it".to_owned(),
-        _ => problem,
-    };
-    Json(ServerStatus { problem: problem.map(told) })
+async fn show_status(
+    State(app): State<App>,
+    caller: Caller,
+) -> Result<Json<ServerStatus>, ApiError> {
+    if caller.role == Role::Run {
+        let vague = "the server's config or model is not usable; tell whoever runs it";
+        return Ok(Json(ServerStatus {
+            problem: app.problem().map(|_| vague.to_owned()),
+            stuck: None,
+        }));
+    }
+    let runs: usize = app.store().orphans().await?.iter().map(|(_, runs)| runs).sum();
+    let stuck = (runs > 0).then(|| format!("{} {HELD_UP}", counted(runs, "unfinished run")));
+    Ok(Json(ServerStatus { problem: app.problem(), stuck }))
 }
 
 /// What a new run would be started with, unless none is to start here.

@@ -92,12 +92,15 @@ export function decision(item, me, { model, next, title, chosen }) {
   }
 
   function edited() {
-    Object.assign(draft, { reason: reason.value, remember: remember.value });
+    draft.reason = reason.value;
+    // What was sent must stay what is shown.
+    if (item.attempt?.result === "sending") remember.value = draft.remember;
+    draft.remember = remember.value;
     show();
   }
 
   function show() {
-    const { status, attempt, run, skill, decided } = item;
+    const { status, attempt, run, callError, skill, decided } = item;
     const [isOpen, hadFocus] = [waits(item), node.contains(document.activeElement)];
     const canAnswer = isOpen && me.role === "approve";
     // The field stays as it is, so that the rest of a sentence lands there too.
@@ -114,7 +117,7 @@ export function decision(item, me, { model, next, title, chosen }) {
     node.ariaBusy = attempt?.result === "sending" ? "true" : null;
     own.show({ attempt, status });
     scope.show(canAnswer ? draft.remember : "once");
-    settled.show(isOpen ? null : Object.assign({ isUnsent }, { status, run, skill }));
+    settled.show(isOpen ? null : Object.assign({ isUnsent }, { status, run, callError, skill }));
     if (wasOpen && !isOpen) {
       onward.arm();
       if (hadFocus && !isTyping) (attempt?.result === "counted" ? onward : remarks).focus();
@@ -129,7 +132,10 @@ export function decision(item, me, { model, next, title, chosen }) {
     const onButton = target instanceof HTMLButtonElement || target instanceof HTMLAnchorElement;
     // Whoever types on after an `a` did not mean it as a shortcut.
     const typesOn = key.length === 1 && (target instanceof HTMLFormElement || (onButton && key !== " "));
-    if (key === "Escape" || typesOn) title.focus();
+    // In the list, an `a` would jump to Always.
+    const jumps = target === remember && key.length === 1 && key !== " " && !event.ctrlKey && !event.metaKey;
+    if (jumps) event.preventDefault();
+    if (key === "Escape" || typesOn || jumps) title.focus();
     if (key !== "Enter" || event.isComposing || (onButton && !event.repeat)) return;
     event.preventDefault();
     const form = target instanceof Element ? target.closest("form") : null;

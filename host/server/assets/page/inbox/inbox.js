@@ -34,7 +34,7 @@ export function inbox(me, model) {
   function draw() {
     const isLoaded = model.state.isLive;
     // The address may have changed already, and the event that says so not have come yet.
-    const isAtList = ["", "inbox"].includes(address.current().path.join("/"));
+    const isAtList = /^#?\/?(inbox(\/skill-.*)?)?$/.test(location.hash);
     if (!model.state.openId && SIDE_BY_SIDE.matches && isLoaded && isAtList) choose(model.nextWaiting());
     const items = model.items();
     const item = model.find(model.state.openId);

@@ -43,7 +43,17 @@ export function inboxModel(me) {
       known?.status === "moot" || (known?.ask.action === "promote" && known.ask.expires !== ask.expires);
     if (!known || (canComeBack && status === "waiting")) {
       const draft = known?.draft ?? { reason: "", remember: "once", leftOut: new Set() };
-      byId.set(ask.id, { ask, status, decided, notice, draft, attempt: null, run: null, skill: null });
+      byId.set(ask.id, {
+        ask,
+        status,
+        decided,
+        notice,
+        draft,
+        attempt: null,
+        run: null,
+        callError: null,
+        skill: null,
+      });
     } else if (waits(known)) {
       // Once settled it stays so, though a list that was fetched before may arrive after.
       Object.assign(known, { status, decided, notice });
@@ -81,12 +91,20 @@ export function inboxModel(me) {
     changed();
   }
 
-  /** Learns what has become of the run, if the person has answered the ask or looks at it. @param {Item} item */
+  /** Learns what has become of a settled ask's run, and of its call. @param {Item} item */
   async function followRun(item) {
-    const isWatched = item.ask.id === state.openId || (item.attempt && !isOver(item.run));
-    if (waits(item) || item.ask.action === "promote" || !isWatched) return;
-    const asked = get(path`runs/${item.ask.root_run_id}`);
-    item.run = await asked.catch((error) => (hasStatus(error, 404) ? null : Promise.reject(error)));
+    const { ask, run } = item;
+    // One that has ended may yet be resumed, which is noticed only while it is open.
+    if (waits(item) || ask.action === "promote" || (isOver(run) && ask.id !== state.openId)) return;
+    try {
+      /** @type {Run} */
+      const news = await get(path`runs/${ask.root_run_id}`);
+      const hasMoved = JSON.stringify(news) !== JSON.stringify(run);
+      if (hasMoved && item.status === "approved") item.callError = (await fetchApproval(ask.id)).call_error;
+      item.run = news;
+    } catch (error) {
+      if (!hasStatus(error, 404)) throw error;
+    }
   }
 
   async function refresh() {
@@ -94,8 +112,13 @@ export function inboxModel(me) {
       await Promise.all([refreshApprovals(), refreshPromotions()]);
       state.isLive = state.isShown;
       const { openId } = state;
-      if (openId && !byId.has(openId)) learn(await fetchApproval(openId));
-      await Promise.all(items().map(followRun));
+      // A promotion that does not wait is kept nowhere.
+      if (openId?.startsWith("skill-") && !byId.has(openId)) state.openId = undefined;
+      try {
+        if (state.openId && !byId.has(state.openId)) learn(await fetchApproval(state.openId));
+      } finally {
+        await Promise.all(items().map(followRun));
+      }
     } finally {
       changed();
     }
@@ -113,13 +136,15 @@ export function inboxModel(me) {
   /** @param {Item} item @param {"approve" | "deny"} verb @param {object} body */
   async function answer(item, verb, body) {
     if (!waits(item) || item.attempt?.result === "sending") return;
+    // An earlier try may have arrived, although its reply did not.
+    const late = item.attempt?.result === "unanswered" ? "unsure" : "late";
     item.attempt = { verb, result: "sending" };
     changed();
     try {
       await send(item, verb, body);
       item.attempt = { verb, result: "counted" };
     } catch (error) {
-      const result = hasStatus(error, 409) ? "late" : hasStatus(error, 0) ? "unanswered" : "refused";
+      const result = hasStatus(error, 409) ? late : hasStatus(error, 0) ? "unanswered" : "refused";
       item.attempt = { verb, result, error: explain(error) };
     }
     changed();

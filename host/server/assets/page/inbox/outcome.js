@@ -11,7 +11,8 @@ export function verdict(item) {
   const { status, run, skill, attempt } = item;
   if (attempt?.result === "late") return "too late";
   if (skill?.error) return "not in use";
-  if (status === "approved" && run?.notice) return "run is stuck";
+  if (status === "approved" && (run ?? item).notice) return "run is stuck";
+  if (item.callError) return "call failed";
   if (status === "approved" && ["failed", "limit"].includes(run?.status ?? "")) return "run failed";
   return answered(item);
 }
@@ -25,11 +26,30 @@ function answered({ ask, status, decided }) {
 }
 
 /** What stays to be said of the person's own answer. @param {Item} item */
-export function ownAnswer({ attempt, status }) {
+export function ownAnswer({ attempt, status, draft }) {
   const answer = attempt?.verb === "approve" ? "approval" : "denial";
   if (attempt?.result === "late") {
     const cause = status === "waiting" && [" ", words(capital(attempt.error ?? ""))];
     return note("bad", "warning", h("strong", {}, `Your ${answer} came too late, and did not count.`), cause);
+  }
+  const list = h("a", { href: "#/remembered" }, "Remembered");
+  if (attempt?.result === "unsure") {
+    return note(
+      "warn",
+      "warning",
+      "It had already been settled, perhaps by your first try. If that was for a run or for always, see ",
+      list,
+      ".",
+    );
+  }
+  if (attempt?.result === "counted" && attempt.verb === "approve" && draft.remember !== "once") {
+    return note(
+      "warn",
+      "remembered",
+      `Your approval holds ${draft.remember === "run" ? "for this run" : "always"}. See `,
+      list,
+      ".",
+    );
   }
   if (status !== "waiting") return null;
   if (attempt?.result === "unanswered")
@@ -63,7 +83,15 @@ export function settlement(item) {
 }
 
 /** What has happened since. Only what went well is green. @param {Item} item */
-export function aftermath({ ask, run, skill, status }) {
+export const aftermath = (item) =>
+  [
+    item.callError && note("bad", "warning", h("strong", {}, "The call failed: "), words(item.callError)),
+    item.run?.warnings.map((warning) => remark("warn", warning)),
+    progress(item),
+  ].flat();
+
+/** @param {Item} item */
+function progress({ ask, run, skill, status, callError }) {
   if (skill?.error) return remark("bad", `The skill is not in use: ${skill.error}`);
   if (skill?.path)
     return note(
@@ -81,7 +109,12 @@ export function aftermath({ ask, run, skill, status }) {
   if (run.error)
     return note("bad", "warning", h("strong", {}, "The run has stopped: "), words(run.error), link);
   if (run.status === "finished")
-    return note(status === "approved" ? "good" : "plain", "runs", "The run has finished.", link);
+    return note(
+      status === "approved" && !callError ? "good" : "plain",
+      "runs",
+      "The run has finished.",
+      link,
+    );
   if (run.status === "cancelled") return note("plain", "runs", "The run was cancelled.", link);
   if (run.status === "running") return note("busy", "runs", "The run is going on.", link);
   if (!next) return note("warn", "runs", "The run has not gone on yet. It waits for a worker.", link);

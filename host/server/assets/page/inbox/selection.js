@@ -18,9 +18,10 @@ export function selection({ files = [], conflicts = [] }, leftOut, changed) {
   /** @type {HTMLInputElement[]} */
   const boxes = [];
   let canChoose = false;
+  let isTaken = (/** @type {string} */ path) => !leftOut.has(path);
 
   const draw = (/** @type {HTMLInputElement} */ box) =>
-    Object.assign(box, { checked: !leftOut.has(box.value), disabled: !canChoose });
+    Object.assign(box, { checked: isTaken(box.value), disabled: !canChoose });
 
   return {
     /** The checkbox of a file. One that is replaced by a move has two. @param {FileDiff} file */
@@ -46,9 +47,12 @@ export function selection({ files = [], conflicts = [] }, leftOut, changed) {
     total: all.size,
     /** What `total` counts. */
     noun: files.some((file) => file.folder && isChoice(file)) ? "path" : "file",
-    /** @param {boolean} isOpen Whether the choice can still be made. */
-    show(isOpen) {
-      canChoose = isOpen;
+    /** Once it is settled, the boxes show what was approved. @param {Item} item @param {boolean} mayAnswer */
+    show({ status, decided, attempt }, mayAnswer) {
+      canChoose = mayAnswer && status === "waiting" && attempt?.result !== "sending";
+      const covers = (/** @type {string} */ path) =>
+        decided?.only?.some((taken) => `${path}/`.startsWith(`${taken.replace(/\/$/, "")}/`)) ?? true;
+      if (status !== "waiting") isTaken = (path) => status === "approved" && covers(path);
       boxes.forEach(draw);
     },
   };

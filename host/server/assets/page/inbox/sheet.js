@@ -33,7 +33,7 @@ export function sheet(item, me, model, next) {
 
   function show() {
     stuck.show(waits(item) ? item.notice : null);
-    chosen?.show(waits(item) && me.role === "approve");
+    chosen?.show(item, me.role === "approve");
     controls.show();
   }
 

@@ -32,7 +32,18 @@ const TONES = [
   ],
   [
     "bad",
-    ["failed", "run failed", "not in use", "too late", "error", "denied", "discarded", "broken", "missing"],
+    [
+      "failed",
+      "run failed",
+      "call failed",
+      "not in use",
+      "too late",
+      "error",
+      "denied",
+      "discarded",
+      "broken",
+      "missing",
+    ],
   ],
   ["busy", ["running", "queued", "begun", "under way", "sent back"]],
 ];

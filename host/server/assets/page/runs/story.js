@@ -12,7 +12,7 @@ export function story(timeline) {
     const own = asks.filter((ask) => ask.call === call.id);
     const nested = (byCaller.get(call.id) ?? []).map(tell);
     const asksPerson = own.some((ask) => ask.open) || nested.some((it) => it.status === "waiting");
-    const server = timeline.mcp_servers.find((name) => name === call.plugin) ?? null;
+    const server = timeline.mcp_servers?.find((name) => name === call.plugin) ?? null;
     return { ...call, status: callStatus(call, asksPerson, status), asks: own, nested, server };
   }
 

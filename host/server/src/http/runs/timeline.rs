@@ -26,7 +26,9 @@ pub(super) async fn show_timeline(
     timeline["status"] = summary.status.name().into();
     let harness = app.harness();
     let servers = harness.workspace().config.plugins.iter().filter(|(_, it)| it.mcp.is_some());
-    timeline["mcp_servers"] = servers.map(|(name, _)| name.as_str()).collect();
+    if let names @ [_, ..] = &servers.map(|(name, _)| name).collect::<Vec<_>>()[..] {
+        timeline["mcp_servers"] = json!(names);
+    }
     if let Some(root) = &summary.parent {
         let root = app.summary_for(&caller, root).await?;
         timeline["title"] = timeline::title_of(&id, &app.run_at(&root).await?).into();

@@ -45,7 +45,11 @@ impl<'a> RunView<'a> {
             started_by: summary.starter.as_deref(),
             notice: notice(app, summary),
             can_cancel: is_steerable && !summary.status.is_over(),
-            can_resume: is_steerable && has_stopped_short && !run.rewound && has_room(),
+            can_resume: is_steerable
+                && has_stopped_short
+                && !run.rewound
+                && has_room()
+                && app.problem().is_none(),
         }
     }
 }
