@@ -3,13 +3,13 @@
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use candle_transformers::generation::LogitsProcessor;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::error::{Context, Error, Result, require};
 use crate::gguf::{self, Gguf};
 use crate::prefix_cache::PrefixCache;
+use crate::sampler::Sampler;
 use crate::template::{CHATML, Message, Template};
 use crate::transformer::{KvCache, Transformer};
 use crate::vocabulary::Vocabulary;
@@ -159,12 +159,13 @@ impl Engine {
         }
 
         let seed = chat.seed.unwrap_or_else(rand::random);
-        let mut sampler = LogitsProcessor::new(seed, chat.temperature, chat.top_p);
+        let mut sampler = Sampler::new(seed, chat.temperature, chat.top_p);
         let mut decoder = self.vocabulary.tokenizer.decode_stream(true);
         let mut completion = Completion { prompt_tokens, cached_tokens, ..Completion::default() };
         loop {
             let logits = self.transformer.logits(&state);
-            let token = logits.and_then(|it| sampler.sample(&it)).about("sampling")?;
+            let logits = logits.and_then(|it| it.to_vec1()).about("sampling")?;
+            let token = sampler.sample(&logits).about("sampling")?;
             completion.reply_tokens += 1;
             if self.vocabulary.stops.contains(&token) {
                 return Ok(completion);

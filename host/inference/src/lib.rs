@@ -18,6 +18,7 @@ mod parallel;
 mod prefix_cache;
 #[cfg(target_arch = "x86_64")]
 mod q4k;
+mod sampler;
 mod template;
 mod transformer;
 mod vocabulary;

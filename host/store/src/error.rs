@@ -10,6 +10,7 @@ pub(crate) enum Fault {
     #[error(transparent)]
     Sqlite(#[from] rusqlite::Error),
     #[error(transparent)]
+    #[cfg(feature = "postgres")]
     Postgres(#[from] tokio_postgres::Error),
     /// What is stored is not what was written.
     #[error("{0}")]

@@ -9,10 +9,11 @@ use paddock_agent::{Durability, StoreError};
 
 use crate::database::{Backend, Database, Shared};
 use crate::error::Fault;
-use crate::postgres::{Postgres, StoreUrl};
+use crate::postgres::Postgres;
 use crate::process::Process;
 use crate::sql::{Mode, Tx, Work};
 use crate::sqlite::Sqlite;
+use crate::store_url::StoreUrl;
 use crate::value::Row;
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -29,7 +30,7 @@ impl Database {
 
     /// Connects to PostgreSQL, and brings the tables up to date. Paths in `url` start at `root`.
     pub async fn connect(url: &StoreUrl, root: &Path) -> Result<Self, StoreError> {
-        let postgres = Postgres::connect(url, root).await?;
+        let postgres = Postgres::connect(&url.0, root).await?;
         let (lease, backend) = (postgres.lease, Backend::Postgres(postgres));
         let database = Self(Arc::new(Shared { backend, process: Process::new() }));
         database.every(lease / 3, Self::renew);

@@ -71,7 +71,7 @@ pub(crate) struct Context<'a> {
 /// A body that fits.
 pub(crate) struct Request {
     pub(crate) body: Value,
-    /// Its size as it is sent.
+    /// Its size as it is sent or, if its text alone is over the budget, that text's.
     pub(crate) bytes: usize,
     pub(crate) fit: Fit,
     /// The tools that it offers.
@@ -148,8 +148,11 @@ impl<'a> Context<'a> {
         let passages = self.placed_turns(&layout);
         let body = self.encode(fixed, history.turns(&self.opening(), &passages));
 
-        // No token is shorter than a byte, which spares most runs the loading of a tokenizer.
-        let bytes = serde_json::to_vec(&body).map_or(usize::MAX, |text| text.len());
+        // No token is shorter than a byte, which spares most runs the counting.
+        let bytes = match text_bytes(&body) {
+            long if long > self.budget => long,
+            _ => serde_json::to_vec(&body).map_or(usize::MAX, |text| text.len()),
+        };
         let tokens = (bytes > self.budget).then(|| self.tokenizer().count_body(&body));
         if tokens.is_some_and(|tokens| tokens > self.budget) {
             return None;
@@ -242,6 +245,16 @@ impl<'a> Context<'a> {
 
     pub(crate) fn tokenizer(&self) -> &'a Tokenizer {
         self.settings.tokenizer
+    }
+}
+
+/// The bytes of the strings in `value`, which are quicker to add up than it is to write out.
+fn text_bytes(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(text_bytes).sum(),
+        Value::Object(fields) => fields.values().map(text_bytes).sum(),
+        _ => 0,
     }
 }
 

@@ -1,26 +1,31 @@
 //! Counting tokens, and cutting text to a count.
 
+mod o200k;
+mod slots;
+
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Range;
 use std::panic::RefUnwindSafe;
 
+use foldhash::quality::RandomState;
 use parking_lot::Mutex;
 use serde_json::Value;
 
+use self::o200k::count as encode;
 use super::json::spaced;
 
-/// Long runs of one kind of character overflow the encoder's regex stack, and it then panics.
+/// How much text has one remembered count, and is counted again in search of a cut.
 const BLOCK_BYTES: usize = 2048;
-const MAX_REMEMBERED_BLOCKS: usize = 1 << 16;
+const MAX_REMEMBERED: usize = 1 << 16;
 
-/// Counts with `o200k_base`, which is loaded on the first count. A conversation is counted anew
-/// for every request, so the counts of its blocks are remembered.
+/// Counts with `o200k_base`. A conversation is counted anew
+/// for every request, so the counts of its messages and blocks are remembered.
 #[derive(Debug, Default)]
 pub struct Tokenizer {
     hasher: RandomState,
-    counts: Mutex<HashMap<u64, usize>>,
+    counts: Mutex<HashMap<u64, usize, RandomState>>,
 }
 
 // It was released as unwind safe. A panic leaves no wrong count behind, only a missing one.
@@ -29,16 +34,18 @@ impl RefUnwindSafe for Tokenizer {}
 impl Tokenizer {
     /// The tokens in `text`. Special tokens count as the plain text that they are.
     pub fn count(&self, text: &str) -> usize {
-        blocks(text).map(|block| self.count_block(block)).sum()
+        self.remembered(("text", text), || blocks(text).map(|block| self.count_block(block)).sum())
     }
 
     /// The tokens in a request body. The JSON around each message and tool stands for what a
     /// server's template adds to it.
     pub fn count_body(&self, body: &Value) -> usize {
         let Value::Object(fields) = body else { return self.count(&spaced(body)) };
+        let part =
+            |part: &Value| self.remembered(("json", InOrder(part)), || self.count(&spaced(part)));
         let count = |value: &Value| match value {
-            Value::Array(items) => items.iter().map(|item| self.count(&spaced(item))).sum(),
-            other => self.count(&spaced(other)),
+            Value::Array(items) => items.iter().map(part).sum(),
+            other => part(other),
         };
         // The reply's schema steers the sampler. It repeats the tools, but not in the prompt.
         fields
@@ -117,14 +124,18 @@ impl Tokenizer {
     }
 
     fn count_block(&self, block: &str) -> usize {
-        let key = self.hasher.hash_one(block);
+        self.remembered(("block", block), || encode(block))
+    }
+
+    fn remembered(&self, what: impl Hash, count: impl FnOnce() -> usize) -> usize {
+        let key = self.hasher.hash_one(what);
         let counts = || self.counts.lock();
         if let Some(&count) = counts().get(&key) {
             return count;
         }
-        let count = encode(block);
+        let count = count();
         let mut counts = counts();
-        if counts.len() >= MAX_REMEMBERED_BLOCKS {
+        if counts.len() >= MAX_REMEMBERED {
             counts.clear();
         }
         counts.insert(key, count);
@@ -132,8 +143,23 @@ impl Tokenizer {
     }
 }
 
-fn encode(block: &str) -> usize {
-    tiktoken_rs::o200k_base_singleton().count_ordinary(block)
+/// Hashes a value with its keys in their order, which its count depends on.
+struct InOrder<'a>(&'a Value);
+
+impl Hash for InOrder<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self.0 {
+            Value::Array(items) => {
+                ('[', items.len()).hash(state);
+                items.iter().for_each(|item| Self(item).hash(state));
+            }
+            Value::Object(fields) => {
+                ('{', fields.len()).hash(state);
+                fields.iter().for_each(|(key, value)| (key, Self(value)).hash(state));
+            }
+            plain => plain.hash(state),
+        }
+    }
 }
 
 /// Splits where a word ends if it can: no token spans that, so the counts add up exactly.

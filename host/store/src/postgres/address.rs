@@ -1,15 +1,14 @@
-//! The `store` URL. It may hold a password, so no message quotes it.
+//! What the `store` URL says. It may hold a password, so no message quotes it.
 
+use std::env;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{env, fmt};
 
 use percent_encoding::percent_decode_str;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
-use serde::Deserialize;
 use tokio_postgres::Config;
 use tokio_postgres::config::{ChannelBinding, SslMode, SslNegotiation, TargetSessionAttrs};
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -24,24 +23,6 @@ const SETTINGS: &str = "sslmode, sslrootcert, sslnegotiation, channel_binding, c
 /// How long a connection may be silent before it counts as lost.
 const SILENCE: Duration = Duration::from_secs(10);
 
-/// A PostgreSQL URL, such as `postgres://paddock@db.example/paddock`.
-#[derive(Clone, Deserialize, schemars::JsonSchema)]
-#[serde(transparent)]
-pub struct StoreUrl(pub String);
-
-impl StoreUrl {
-    /// What is wrong with it, as far as that shows without a server.
-    pub fn problem(&self) -> Option<String> {
-        Address::parse(self).err()
-    }
-}
-
-impl fmt::Debug for StoreUrl {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("StoreUrl").finish_non_exhaustive()
-    }
-}
-
 pub(super) struct Address {
     pub config: Config,
     pub name: String,
@@ -51,8 +32,8 @@ pub(super) struct Address {
 }
 
 impl Address {
-    pub(super) fn parse(url: &StoreUrl) -> Result<Self, String> {
-        let url = Url::parse(&url.0).ok().filter(is_whole).ok_or(SHAPE)?;
+    pub(super) fn parse(url: &str) -> Result<Self, String> {
+        let url = Url::parse(url).ok().filter(is_whole).ok_or(SHAPE)?;
         let decode = |part| percent_decode_str(part).decode_utf8().map_err(|_| SHAPE);
         let host = decode(url.host_str().unwrap_or_default().trim_matches(['[', ']']))?;
         let (port, database) = (url.port().unwrap_or(5432), decode(&url.path()[1..])?);

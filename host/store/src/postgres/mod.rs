@@ -20,8 +20,6 @@ use self::connection::Connection;
 use crate::error::{Fault, Result};
 use crate::sql::{Mode, Work};
 
-pub use self::address::StoreUrl;
-
 /// How long a piece of work may take, with all its attempts. It outlasts a server's restart.
 const TIMEOUT: Duration = Duration::from_secs(60);
 const PAUSES: (Duration, Duration) = (Duration::from_millis(25), Duration::from_millis(500));
@@ -35,7 +33,11 @@ pub(crate) struct Postgres {
 }
 
 impl Postgres {
-    pub(crate) async fn connect(url: &StoreUrl, root: &Path) -> Result<Self, StoreError> {
+    pub(crate) fn check(url: &str) -> Result<(), String> {
+        Address::parse(url).map(drop)
+    }
+
+    pub(crate) async fn connect(url: &str, root: &Path) -> Result<Self, StoreError> {
         let address = Address::parse(url).map_err(StoreError::Backend)?;
         let tls = address.tls(root).map_err(StoreError::Backend)?;
         let Address { config, name, lease, connections, .. } = address;

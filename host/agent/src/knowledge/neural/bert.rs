@@ -5,9 +5,10 @@ use std::{fmt, fs};
 
 use candle_core::{DType, Device, IndexOp, Module, Tensor};
 use candle_nn::{Linear, VarBuilder, linear};
-use candle_transformers::models::bert::{BertModel, Config};
 use serde_json::Value;
 use tokenizers::{EncodeInput, Tokenizer, TruncationParams};
+
+use super::encoder::{Config, Encoder};
 
 pub(super) const CONFIG: &str = "config.json";
 pub(super) const POOLING: &str = "1_Pooling/config.json";
@@ -21,7 +22,7 @@ const MIN_TOKENS: usize = 8;
 pub(super) type Fault = Box<dyn std::error::Error + Send + Sync>;
 
 pub(super) struct Bert {
-    model: BertModel,
+    encoder: Encoder,
     tokenizer: Tokenizer,
     /// Whether the first token stands for the text, in place of the mean of all.
     pools_first: bool,
@@ -48,7 +49,7 @@ impl Bert {
         let width = config.hidden_size;
         let classifier = linear(width, 1, weights.pp("classifier")).ok();
         let head = linear(width, width, weights.pp("bert.pooler.dense")).ok().zip(classifier);
-        Ok(Self { model: BertModel::load(weights, &config)?, tokenizer, pools_first, head })
+        Ok(Self { encoder: Encoder::load(&weights, &config)?, tokenizer, pools_first, head })
     }
 
     pub(super) fn embed(&self, text: &str) -> Result<Vec<f32>, Fault> {
@@ -66,9 +67,7 @@ impl Bert {
     /// One row for each token. Texts go one at a time, as padding a batch gains nothing on a CPU.
     fn states(&self, input: EncodeInput<'_>) -> Result<Tensor, Fault> {
         let tokens = self.tokenizer.encode(input, true)?;
-        let row = |ids: &[u32]| Tensor::new(ids, &Device::Cpu)?.unsqueeze(0);
-        let (ids, types) = (row(tokens.get_ids())?, row(tokens.get_type_ids())?);
-        Ok(self.model.forward(&ids, &types, None)?.squeeze(0)?)
+        Ok(self.encoder.states(tokens.get_ids(), tokens.get_type_ids())?)
     }
 }
 
