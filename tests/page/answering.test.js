@@ -146,7 +146,7 @@ test("Always says what it covers, is listed, and can be taken back", async (t) =
 
   const reader = await open(t, paddock, await paddock.command("tokens", "create", "rae", "--role", "read"));
   for (const tab of [reader, page]) {
-    await tab.getByRole("link", { name: "Remembered" }).click();
+    await tab.getByRole("navigation").getByRole("link", { name: "Remembered" }).click();
     await sees(tab, "writes in notes/", "token first-approver");
   }
   assert.equal(await button(reader, "Revoke").count(), 0);

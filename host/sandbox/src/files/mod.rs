@@ -42,7 +42,6 @@ mod protection;
 mod quota;
 mod reader;
 mod stage;
-mod state_size;
 mod tree;
 mod volume;
 

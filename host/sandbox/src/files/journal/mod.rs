@@ -9,6 +9,7 @@ mod plan;
 mod rebase;
 mod record;
 mod slot;
+pub(super) mod state_size;
 mod swap;
 #[cfg(test)]
 mod tests;
@@ -25,7 +26,7 @@ pub use self::rebase::Rebased;
 use self::rebase::rebase;
 use self::record::Record;
 use self::swap::Disks;
-use super::{ChangeSet, Tree, state_size};
+use super::{ChangeSet, Tree};
 
 /// Why changes did not land. None of them has, unless the variant says otherwise.
 #[derive(Debug, thiserror::Error)]

@@ -10,9 +10,9 @@ use super::bases::Bases;
 use crate::files::change_set::{ChangeSet, Content, ContentCheck, Edit, Item};
 use crate::files::inode::{Inode, Origin};
 use crate::files::journal::CommitError;
+use crate::files::journal::state_size;
 use crate::files::lower::Lower;
 use crate::files::stage::{FirstSeen, Staged};
-use crate::files::state_size;
 use crate::files::tree::{Tree, Zone};
 use crate::files::volume::{Kind, Meta};
 

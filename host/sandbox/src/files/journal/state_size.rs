@@ -3,16 +3,20 @@
 use std::path::Path;
 use std::{fs, io};
 
-use super::change_set::{ChangeSet, Content, Edit};
-use super::journal::CommitError;
-use super::tree::{Tree, Zone};
+use super::CommitError;
+use crate::files::change_set::{ChangeSet, Content, Edit};
+use crate::files::tree::{Tree, Zone};
 
 /// What a file or folder counts as at least, so that empty ones cannot fill a disk either.
 const BLOCK: u64 = 4096;
 
 /// Refuses `changes` if they take `/.state` past `limit_mb`. What does not add to it always
 /// passes, so that a plugin that is over its limit can tidy up.
-pub(super) fn check(tree: &Tree, changes: &ChangeSet, limit_mb: u32) -> Result<(), CommitError> {
+pub(in crate::files) fn check(
+    tree: &Tree,
+    changes: &ChangeSet,
+    limit_mb: u32,
+) -> Result<(), CommitError> {
     let Some(area) = tree.areas().iter().find(|area| tree.zone(&area.at) == Zone::State) else {
         return Ok(());
     };
