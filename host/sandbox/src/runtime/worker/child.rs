@@ -14,7 +14,7 @@ use tokio::runtime::{Builder, Runtime};
 use super::channel::Channel;
 use super::http::ToHost;
 use super::protocol::{Message, Ready, VARIABLE};
-use crate::files::FileOp;
+use crate::files::{FileId, FileOp, FileReply};
 use crate::net::Requests;
 use crate::runtime::confinement::{self, Role};
 use crate::runtime::engines::Engines;
@@ -70,10 +70,12 @@ impl Confined {
         };
         main.send_blocking(&ready)?;
         let code = code.ok_or_else(|| io::Error::other("the plugin cannot be linked"))?;
-        let (broker, http) =
-            (Arc::new(RemoteBroker(Mutex::new(main))), Arc::new(ToHost(http.into())));
+        let (broker, http) = (
+            Arc::new(RemoteBroker { channel: Mutex::new(main), end: Mutex::default() }),
+            Arc::new(ToHost(http.into())),
+        );
         loop {
-            let (setup, task): (Setup, Task) = broker.0.lock().receive_blocking()?;
+            let (setup, task): (Setup, Task) = broker.channel.lock().receive_blocking()?;
             runtime.block_on(async {
                 let (requests, limits) = (Requests::new(http.clone(), &setup.limits), setup.limits);
                 let mut instance =
@@ -83,10 +85,13 @@ impl Confined {
                     Err(failure) => Err(failure.clone()),
                 };
                 // The host goes on while the instance is dropped.
-                broker.0.lock().send_blocking(&Message::Ended(report(ended, limits.output_bytes())))
+                broker
+                    .channel
+                    .lock()
+                    .send_blocking(&Message::Ended(report(ended, limits.output_bytes())))
             })?;
             // What the instance left open is closed with its call.
-            broker.0.lock().discard_queued();
+            broker.channel.lock().discard_queued();
         }
     }
 }
@@ -114,7 +119,12 @@ fn report(ended: Result<Ended, Failure>, output_bytes: usize) -> Ended {
 }
 
 /// The broker in the host. The whole worker waits for each reply, as its guest does.
-struct RemoteBroker(Mutex<Channel>);
+struct RemoteBroker {
+    channel: Mutex<Channel>,
+    /// The file and offset at which the last message was told that a file ends. A guest reads there
+    /// next, and has done nothing since that could change the answer.
+    end: Mutex<Option<(FileId, u64)>>,
+}
 
 #[async_trait]
 impl Broker for RemoteBroker {
@@ -123,15 +133,28 @@ impl Broker for RemoteBroker {
     }
 
     fn ask_now(&self, request: Request) -> Result<Reply, Failure> {
-        let mut channel = self.0.lock();
+        let reads = match request {
+            Request::File(FileOp::Read { file, offset, length: 1.. }) => Some((file, offset)),
+            _ => None,
+        };
+        let mut end = self.end.lock();
+        if end.take().is_some_and(|end| Some(end) == reads) {
+            return Ok(Reply::File(Ok(FileReply::Read { bytes: Vec::new(), ended: true })));
+        }
+        let mut channel = self.channel.lock();
         channel.send_blocking(&Message::Ask(request)).map_err(Failure::host)?;
-        channel.receive_blocking().map_err(Failure::host)
+        let reply = channel.receive_blocking().map_err(Failure::host)?;
+        if let Reply::File(Ok(FileReply::Read { bytes, ended: true })) = &reply {
+            *end = reads.map(|(file, offset)| (file, offset.saturating_add(bytes.len() as u64)));
+        }
+        Ok(reply)
     }
 
     fn tell(&self, request: Request) {
         // A close can leave with the next message. The rest must outlast a worker that is killed.
         let can_wait = matches!(request, Request::File(FileOp::Close(_)));
-        let (mut channel, message) = (self.0.lock(), Message::Tell(request));
+        let (mut channel, message) = (self.channel.lock(), Message::Tell(request));
+        *self.end.lock() = None;
         // If the host has gone, this process is being killed.
         let _ = if can_wait { channel.queue(&message) } else { channel.send_blocking(&message) };
     }
