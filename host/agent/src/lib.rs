@@ -36,7 +36,9 @@ pub mod route {
 
 pub use consent::{Approver, Consent, Question, obtain_consent};
 pub use context::{Budget, Example, Shares, observation};
-pub use driver::{Agent, Inbox, Limits, Listener, UserMessage, drive_call, too_deep};
+pub use driver::{
+    Agent, Inbox, Limits, Listener, UserMessage, drive_call, drive_call_unsaved, too_deep,
+};
 pub use form::{Form, FormAnswer};
 pub use gate::{Admission, Gate, Halt, NestedCalls, Offer, Reviewed};
 pub use recorder::{Observer, Recorder};

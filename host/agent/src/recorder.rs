@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::json;
 
@@ -24,17 +25,31 @@ pub struct Recorder {
 }
 
 struct Live {
-    run: Run,
+    run: Arc<Run>,
     records: Vec<Record>,
     blobs: Vec<Blob>,
 }
 
-/// The run as the store has it, plus the batch on its way there. It is a second copy of the state
-/// so that calls can go on recording while a write is awaited.
+/// The batch on its way to the store.
+#[derive(Default)]
 struct Saved {
-    run: Run,
+    /// The state that it leads to. That is shared with [`Live`], unless a call has ever recorded
+    /// while a write was awaited: from then on it is a second copy.
+    run: Option<Arc<Run>>,
     records: Vec<Record>,
     blobs: Vec<Blob>,
+}
+
+impl Saved {
+    /// Adds all that `live` has noted to the batch.
+    fn take_from(&mut self, live: &mut Live) {
+        match &mut self.run {
+            Some(run) => live.records.iter().for_each(|record| Arc::make_mut(run).apply(record)),
+            None => self.run = Some(Arc::clone(&live.run)),
+        }
+        self.records.append(&mut live.records);
+        self.blobs.append(&mut live.blobs);
+    }
 }
 
 impl Recorder {
@@ -70,7 +85,7 @@ impl Recorder {
 
     /// Lets whoever reads this run see the runs of its children.
     pub(crate) fn adopt(&self, children: Vec<Run>) {
-        self.live().run.family.runs = children;
+        Arc::make_mut(&mut self.live().run).family.runs = children;
     }
 
     fn new(store: Arc<dyn Store>, run: Run, observer: Observer) -> Self {
@@ -78,8 +93,8 @@ impl Recorder {
             id: run.id.clone(),
             store,
             observer,
-            saved: Saved { run: run.clone(), records: Vec::new(), blobs: Vec::new() }.into(),
-            live: Live { run, records: Vec::new(), blobs: Vec::new() }.into(),
+            saved: Saved::default().into(),
+            live: Live { run: run.into(), records: Vec::new(), blobs: Vec::new() }.into(),
         }
     }
 
@@ -97,7 +112,7 @@ impl Recorder {
     pub fn record(&self, event: Event) {
         let record = Record::now(event);
         let mut live = self.live();
-        live.run.apply(&record);
+        Arc::make_mut(&mut live.run).apply(&record);
         (self.observer)(&live.run, &record.event);
         live.records.push(record);
     }
@@ -117,25 +132,28 @@ impl Recorder {
 
     /// Writes everything noted so far.
     pub async fn save(&self, durability: Durability) -> Result<(), StoreError> {
-        let saved = &mut *self.saved.lock().await;
-        {
-            let mut live = self.live();
-            live.records.iter().for_each(|record| saved.run.apply(record));
-            saved.records.append(&mut live.records);
-            saved.blobs.append(&mut live.blobs);
-        }
-        while !saved.records.is_empty() {
-            let Saved { run, records, blobs } = &*saved;
-            let after = run.events - records.len() as u64;
-            match self.store.append(Batch { run, after, records, blobs, durability }).await {
-                Ok(()) => break,
-                Err(StoreError::Conflict) => self.catch_up(saved, after).await?,
-                Err(error) => return Err(error),
+        self.write(durability).await
+    }
+
+    /// Boxed, so that the many futures which save stay small and do not each compile a copy.
+    fn write(&self, durability: Durability) -> BoxFuture<'_, Result<(), StoreError>> {
+        Box::pin(async move {
+            let saved = &mut *self.saved.lock().await;
+            saved.take_from(&mut self.live());
+            while let Saved { run: Some(run), records, blobs } = &*saved
+                && !records.is_empty()
+            {
+                let after = run.events - records.len() as u64;
+                match self.store.append(Batch { run, after, records, blobs, durability }).await {
+                    Ok(()) => break,
+                    Err(StoreError::Conflict) => self.catch_up(saved, after).await?,
+                    Err(error) => return Err(error),
+                }
             }
-        }
-        saved.records.clear();
-        saved.blobs.clear();
-        Ok(())
+            let run = saved.run.take().filter(|run| !Arc::ptr_eq(run, &self.live().run));
+            *saved = Saved { run, ..Saved::default() };
+            Ok(())
+        })
     }
 
     /// People may answer and settle from elsewhere at any time. Their events go before ours.
@@ -152,10 +170,10 @@ impl Recorder {
             return Err(StoreError::Conflict);
         }
         saved.records.drain(..ours);
-        saved.run = Run::fold(&self.id, stored.iter().chain(&saved.records));
+        let run = Run::fold(&self.id, stored.iter().chain(&saved.records));
         let live = &mut *self.live();
-        live.run = saved.run.clone();
-        live.records.iter().for_each(|record| live.run.apply(record));
+        live.run = Arc::clone(saved.run.insert(run.into()));
+        live.records.iter().for_each(|record| Arc::make_mut(&mut live.run).apply(record));
         Ok(())
     }
 

@@ -22,7 +22,12 @@ impl Guest for Service {
 fn tools() -> Vec<Tool> {
     let listed: Vec<(String, String, String, bool)> =
         serde_json::from_str(option_env!("SERVICE_TOOLS").unwrap_or("[]")).unwrap_or_default();
-    let tool = |(name, description, input_schema, read_only)| Tool { name, description, input_schema, read_only };
+    let tool = |(name, description, input_schema, read_only)| Tool {
+        name,
+        description,
+        input_schema,
+        read_only,
+    };
     listed.into_iter().map(tool).collect()
 }
 

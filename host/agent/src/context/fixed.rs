@@ -1,5 +1,6 @@
 //! The part of a request that is the same at every step.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
@@ -25,16 +26,16 @@ pub struct Example {
     pub text: String,
 }
 
-pub(super) struct Fixed {
+pub(super) struct Fixed<'a> {
     pub system: String,
     /// Follows the system prompt, in the same message.
     pub examples: String,
-    pub tools: Vec<ToolSpec>,
+    pub tools: Cow<'a, [ToolSpec]>,
     pub left_out: Vec<String>,
 }
 
-impl Context<'_> {
-    pub(super) fn fixed(&self, layout: &Layout) -> Fixed {
+impl<'a> Context<'a> {
+    pub(super) fn fixed(&self, layout: &Layout) -> Fixed<'a> {
         self.fixed_with(layout, self.fitted())
     }
 
@@ -44,11 +45,12 @@ impl Context<'_> {
         self.encode(&fixed, vec![Turn::User(self.run.start.goal.to_string().into())])
     }
 
-    fn fixed_with(&self, layout: &Layout, fitted: &Fitted) -> Fixed {
+    fn fixed_with(&self, layout: &Layout, fitted: &Fitted) -> Fixed<'a> {
         let mut left_out = fitted.cuts.clone();
         let mut tools = self.offered_tools(&mut left_out);
-        tools.extend(fitted.skills.as_ref().map(|_| tools::skill_loader().spec().clone()));
-        tools.extend((layout.pager || fitted.pages_input).then(|| tools::pager().spec().clone()));
+        let loader = fitted.skills.as_ref().map(|_| tools::skill_loader());
+        let pager = (layout.pager || fitted.pages_input).then(tools::pager);
+        loader.into_iter().chain(pager).for_each(|it| tools.to_mut().push(it.spec().clone()));
         let mut examples = self.examples(&mut left_out);
         if !layout.examples && !examples.is_empty() {
             examples.clear();

@@ -30,7 +30,8 @@ pub(crate) mod v1;
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 pub use self::budget::{Budget, Shares};
@@ -73,9 +74,11 @@ pub(crate) struct Request {
     pub(crate) body: Value,
     /// Its size as it is sent or, if its text alone is over the budget, that text's.
     pub(crate) bytes: usize,
+    /// The body as it is sent, if it had to be written out to learn its size.
+    pub(crate) json: Option<String>,
     pub(crate) fit: Fit,
-    /// The tools that it offers.
-    pub(crate) tools: Vec<ToolSpec>,
+    /// The tools that it offers, unless they are just those of its context.
+    pub(crate) tools: Option<Vec<ToolSpec>>,
     /// Whether the history has outgrown the budget, so that older rounds should be summarised.
     history_full: bool,
 }
@@ -149,10 +152,9 @@ impl<'a> Context<'a> {
         let body = self.encode(fixed, history.turns(&self.opening(), &passages));
 
         // No token is shorter than a byte, which spares most runs the counting.
-        let bytes = match text_bytes(&body) {
-            long if long > self.budget => long,
-            _ => serde_json::to_vec(&body).map_or(usize::MAX, |text| text.len()),
-        };
+        let least = text_bytes(&body);
+        let json = (least <= self.budget).then(|| to_json(&body));
+        let bytes = json.as_ref().map_or(least, String::len);
         let tokens = (bytes > self.budget).then(|| self.tokenizer().count_body(&body));
         if tokens.is_some_and(|tokens| tokens > self.budget) {
             return None;
@@ -161,7 +163,7 @@ impl<'a> Context<'a> {
             |text: &str| if tokens.is_some() { self.tokenizer().count(text) } else { text.len() };
         let layers = Layers {
             system: size(&fixed.system),
-            tools: size(&json!(fixed.tools).to_string()),
+            tools: size(&to_json(&fixed.tools)),
             examples: size(&fixed.examples),
             task: self.opening().iter().map(|turn| turn_size(turn, &size)).sum(),
             summary: history.summary.iter().map(|turn| turn_size(turn, &size)).sum(),
@@ -183,7 +185,8 @@ impl<'a> Context<'a> {
             .concat(),
             layout: Some(layout),
         };
-        Some(Request { body, bytes, fit, tools: fixed.tools.clone(), history_full: false })
+        let tools = matches!(fixed.tools, Cow::Owned(_)).then(|| fixed.tools.to_vec());
+        Some(Request { body, bytes, json, fit, tools, history_full: false })
     }
 
     /// The body of a request that later ones may extend.
@@ -248,6 +251,11 @@ impl<'a> Context<'a> {
     }
 }
 
+/// What a request is made of has only strings for keys, so writing it cannot fail.
+pub(crate) fn to_json(part: &impl Serialize) -> String {
+    serde_json::to_string(part).unwrap_or_default()
+}
+
 /// The bytes of the strings in `value`, which are quicker to add up than it is to write out.
 fn text_bytes(value: &Value) -> usize {
     match value {
@@ -262,9 +270,8 @@ fn turn_size(turn: &Turn<'_>, size: &dyn Fn(&str) -> usize) -> usize {
     match turn {
         Turn::User(text) | Turn::Answer(text) => size(text),
         Turn::Step { reply, results } => {
-            let calls = reply.calls.iter().map(|call| {
-                size(&serde_json::to_string(&(&call.name, &call.arguments)).unwrap_or_default())
-            });
+            let calls =
+                reply.calls.iter().map(|call| size(&to_json(&(&call.name, &call.arguments))));
             size(&reply.text)
                 + calls.chain(results.iter().map(|result| size(&result.text))).sum::<usize>()
         }

@@ -27,7 +27,7 @@ pub(super) struct Block<'a> {
 /// Writes the steps of one request.
 pub(super) struct StepWriter<'c, 'a> {
     context: &'c Context<'a>,
-    fixed: &'c Fixed,
+    fixed: &'c Fixed<'c>,
     pager: bool,
     /// For each long text that came from files, the one call that shows it.
     holders: HashMap<&'a str, CallId>,

@@ -4,13 +4,14 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::ptr;
 use std::sync::LazyLock;
 
 use paddock_policy::nearest;
 use serde_json::{Value, json};
 
 use super::relevance::rank;
-use super::{Context, observation};
+use super::{Context, observation, to_json};
 use crate::gate::Gate;
 use crate::model::ToolSpec;
 use crate::prompts::say;
@@ -106,7 +107,7 @@ fn signature(name: &str, description: &str, properties: Value, required: &str) -
     Signature::new(name, description, schema).expect("the host's own schemas are valid")
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
     /// The tools that the run may call, with those that its briefing names first.
     pub(super) fn usable_tools(&self) -> Vec<&ToolSpec> {
         let briefing = &self.run.start.briefing;
@@ -121,10 +122,12 @@ impl Context<'_> {
 
     /// All usable tools or, past their share, the relevant ones and a way to find the rest. The
     /// choice changes only when the model searches. No definition is ever cut.
-    pub(super) fn offered_tools(&self, left_out: &mut Vec<String>) -> Vec<ToolSpec> {
+    pub(super) fn offered_tools(&self, left_out: &mut Vec<String>) -> Cow<'a, [ToolSpec]> {
         let (all, share) = (self.usable_tools(), self.share(self.settings.budget.shares.tools));
-        if all.len() <= FEW || self.fits(&json!(all).to_string(), share) {
-            return all.into_iter().cloned().collect();
+        if all.len() <= FEW || self.fits(&to_json(&all), share) {
+            let is_same =
+                all.iter().copied().map(ptr::from_ref).eq(self.tools.iter().map(ptr::from_ref));
+            return if is_same { self.tools.into() } else { all.into_iter().cloned().collect() };
         }
         let searches = self.run.asked_calls().rev().filter(|call| call.name == FIND_TOOLS);
         let found = searches
@@ -134,7 +137,7 @@ impl Context<'_> {
             .filter(|place| self.run.start.briefing.tool_order.contains(&all[*place].name));
         let relevant = rank(&self.run.start.goal.to_string(), all.iter().map(|tool| words(tool)));
 
-        let tokens = |tool: &ToolSpec| self.tokenizer().count(&json!(tool).to_string());
+        let tokens = |tool: &ToolSpec| self.tokenizer().count(&to_json(tool));
         let mut left = share.saturating_sub(tokens(finder().spec()));
         let mut chosen = std::collections::BTreeSet::new();
         for place in found.chain(named).chain(relevant).chain(0..FEW) {

@@ -63,7 +63,7 @@ impl Agent {
     /// The result is to be recorded as the very next event of the conversation's `latest` run.
     pub async fn compact(&self, start: Start, latest: &str, gate: &dyn Gate) -> Option<Compaction> {
         let recorder = &Arc::new(Recorder::start(Arc::new(Nowhere), start, Arc::new(|_, _| {})));
-        let tools: &Vec<_> = &gate.offers().iter().map(|it| it.signature.spec().clone()).collect();
+        let tools = &*self.tools.of(gate);
         let calls = CallRunner {
             recorder,
             gate,

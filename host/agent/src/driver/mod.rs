@@ -11,6 +11,7 @@ mod log;
 mod nested;
 mod once;
 mod repeat;
+mod shared_tools;
 mod summarize;
 mod think;
 mod verify;
@@ -24,6 +25,7 @@ use tokio_util::sync::CancellationToken;
 use self::act::{CallRunner, RunStop};
 pub use self::inbox::{Inbox, UserMessage};
 pub use self::limits::Limits;
+use self::shared_tools::SharedTools;
 pub use self::think::too_deep;
 use crate::consent::Approver;
 use crate::context::{Budget, Context, Example, Settings, observation};
@@ -53,6 +55,7 @@ pub struct Agent {
     pub(crate) models: Vec<Model>,
     pub(crate) system_prompt: Option<String>,
     pub(crate) tokenizer: Tokenizer,
+    tools: SharedTools,
 }
 
 /// One run being driven.
@@ -77,6 +80,7 @@ impl Agent {
             models,
             system_prompt: system_prompt.map(str::to_owned),
             tokenizer: Tokenizer::default(),
+            tools: SharedTools::default(),
         }
     }
 
@@ -157,7 +161,10 @@ impl Agent {
             let reviewed =
                 review(gate, recorder, ending, &answer.unwrap_or_default(), cancel).await;
             if let Some(ending) = reviewed? {
-                return stop_run(recorder, RunStop::Ended(ending)).await;
+                recorder.record(Event::Stopped(ending));
+                recorder.save(Durability::Process).await?;
+                recorder.read(log::summary);
+                return Ok(());
             }
         }
     }
@@ -172,8 +179,7 @@ impl Agent {
         inbox: &Inbox,
         cancel: &CancellationToken,
     ) -> RunStop {
-        let tools: &Vec<_> =
-            &gate.offers().iter().map(|offer| offer.signature.spec().clone()).collect();
+        let tools = &*self.tools.of(gate);
         let host_tools = |run: &Run, name: &str, args: &Value| {
             Some(self.context(run, tools)?.answer_host_call(name, args, gate))
         };
@@ -235,22 +241,30 @@ pub async fn drive_call(
     gate: &dyn Gate,
     cancel: &CancellationToken,
 ) -> Result<(), StoreError> {
+    drive_call_unsaved(recorder, gate, cancel).await?;
+    recorder.save(Durability::Process).await
+}
+
+/// The same without the last save. All that comes before an effect is saved, as ever.
+#[doc(hidden)]
+pub async fn drive_call_unsaved(
+    recorder: &Arc<Recorder>,
+    gate: &dyn Gate,
+    cancel: &CancellationToken,
+) -> Result<(), StoreError> {
     let ending = |run: &Run| match run.latest_calls() {
         [call] if call.output().is_none() => {
             Ending::Failed { error: observation(run, call).into_owned(), fallback: None }
         }
         _ => Ending::Finished,
     };
-    let acted = CallRunner { recorder, gate, cancel, host_tools: None, depth: 0 }.act().await;
-    stop_run(recorder, acted.err().unwrap_or_else(|| RunStop::Ended(recorder.read(ending)))).await
-}
-
-async fn stop_run(recorder: &Recorder, stop: RunStop) -> Result<(), StoreError> {
-    match stop {
-        RunStop::Ended(ending) => recorder.record(Event::Stopped(ending)),
-        RunStop::Store(error) => return Err(error),
-    }
-    recorder.save(Durability::Process).await?;
+    let ending =
+        match (CallRunner { recorder, gate, cancel, host_tools: None, depth: 0 }).act().await {
+            Ok(()) => recorder.read(ending),
+            Err(RunStop::Ended(ending)) => ending,
+            Err(RunStop::Store(error)) => return Err(error),
+        };
+    recorder.record(Event::Stopped(ending));
     recorder.read(log::summary);
     Ok(())
 }

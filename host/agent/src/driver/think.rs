@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::act::RunStop;
 use super::{RunLoop, log};
-use crate::context::{Context, Request};
-use crate::model::{Arguments, Model, ModelError, Next, Reply, Tokenizer, Usage};
+use crate::context::{Context, Request, to_json};
+use crate::model::{Arguments, Model, ModelError, Next, Reply, Tokenizer, ToolSpec, Usage};
 use crate::run::{BodyDelta, Ending, Event, Recovery, Run};
 use crate::store::{Durability, StoreError};
 use crate::tool::OutputSchema;
@@ -32,7 +32,7 @@ impl<'a> RunLoop<'a> {
             if self.summarize(&request).await {
                 continue;
             }
-            let Err(error) = self.attempt(model, &request).await? else { return Ok(()) };
+            let Err(error) = self.attempt(model, request).await? else { return Ok(()) };
             failures += 1;
             let has_fallback = recorder.read(|run| run.model + 1 < self.agent.models.len());
             let recovery = self.with_context(|context| recovery(&context, &error, failures));
@@ -74,33 +74,39 @@ impl<'a> RunLoop<'a> {
     async fn attempt(
         &self,
         model: &Model,
-        request: &Request,
+        request: Request,
     ) -> Result<Result<(), ModelError>, StoreError> {
-        let (recorder, Request { body, fit, tools, .. }) = (self.calls.recorder, request);
+        let (recorder, Request { body, bytes, json, fit, tools, .. }) =
+            (self.calls.recorder, request);
+        let (tools, counted) = (tools.as_deref().unwrap_or(self.tools), fit.tokens);
         let (delta, ordinal) = recorder.read(|run| {
-            log::context(run, fit);
-            (BodyDelta::between(&run.request, body), run.start.earlier_replies + run.steps.len())
+            log::context(run, &fit);
+            (BodyDelta::between(&run.request, &body), run.start.earlier_replies + run.steps.len())
         });
-        recorder.record(Event::Requested {
-            model: model.name().to_owned(),
-            body: delta,
-            fit: fit.clone(),
-        });
+        recorder.record(Event::Requested { model: model.name().to_owned(), body: delta, fit });
+        let json = json.unwrap_or_else(|| to_json(&body));
+        // The run has it now.
+        drop(body);
+        let body = || recorder.read(|run| run.request.clone());
         recorder.save(Durability::Process).await?;
 
         let sent = Instant::now();
         let listener = if self.checks_answers() { &|_: &str| {} } else { self.listener };
-        let answer = model.send(body, ordinal, tools, listener).await;
+        let answer = model.send_json(json, &body, ordinal, tools, listener).await;
         log::model(recorder.id(), model.name(), sent.elapsed(), answer.as_ref());
         let mut reply = match answer {
             Ok(reply) => within_depth(reply),
             Err(error) => return Ok(Err(error)),
         };
 
-        let our_count = || fit.tokens.unwrap_or_else(|| self.agent.tokenizer.count_body(body));
+        let our_count = || {
+            counted.unwrap_or_else(|| {
+                recorder.read(|run| self.agent.tokenizer.count_body(&run.request))
+            })
+        };
         let is_news = |run: &Run| !run.warnings.iter().any(|it| it.starts_with(LOST_PROMPT));
         if recorder.read(is_news)
-            && let Some(warning) = lost_prompt(model, request, &reply, our_count)
+            && let Some(warning) = lost_prompt(model, bytes, tools, &reply, our_count)
         {
             recorder.record(Event::Warned(warning));
         }
@@ -149,17 +155,18 @@ fn recovery(context: &Context<'_>, error: &ModelError, failures: u32) -> Option<
 /// Some servers cut a prompt, or drop its tools, and still answer 200. Only their count shows it.
 fn lost_prompt(
     model: &Model,
-    request: &Request,
+    bytes: usize,
+    tools: &[ToolSpec],
     reply: &Reply,
     our_count: impl Fn() -> usize,
 ) -> Option<String> {
     // A token is seldom under three bytes, so a plausible report is passed without counting.
     let reported = reply.usage?.input;
-    if reported == 0 || reported.saturating_mul(6) >= request.bytes as u64 {
+    if reported == 0 || reported.saturating_mul(6) >= bytes as u64 {
         return None;
     }
     let ours = our_count() as u64;
-    let cure = if model.native_tools() && !request.tools.is_empty() {
+    let cure = if model.native_tools() && !tools.is_empty() {
         "If its chat template drops tools, set `model.tool_protocol: text`; if it cut the prompt, raise"
     } else {
         "It may have cut the prompt: raise"

@@ -147,15 +147,28 @@ impl Model {
         tools: &[ToolSpec],
         on_text: &(dyn Fn(&str) + Sync),
     ) -> Result<Reply, ModelError> {
+        self.send_json(body.to_string(), &|| body.clone(), ordinal, tools, on_text).await
+    }
+
+    /// The same for a body that has been written out. Few models need it parsed, which `body`
+    /// gives, so a run that waits need not hold it twice.
+    pub(crate) async fn send_json(
+        &self,
+        json: String,
+        body: &(dyn Fn() -> Value + Sync),
+        ordinal: usize,
+        tools: &[ToolSpec],
+        on_text: &(dyn Fn(&str) + Sync),
+    ) -> Result<Reply, ModelError> {
         let Encoder { codec, settings, .. } = &self.encoder;
         let calls_in_text = self.reads_calls_from_text();
         let mut live = Live::new(!calls_in_text, on_text);
         let on_piece = &mut |piece: &str| live.push(piece);
         let mut reply = match &self.backend {
             Backend::Script(script) => script.play(ordinal)?,
-            Backend::Embedded(embedded) => embedded.ask(body, on_piece).await?,
+            Backend::Embedded(embedded) => embedded.ask(&body(), on_piece).await?,
             Backend::Server(endpoint) => {
-                endpoint.post(body, codec.decoder(settings), on_piece).await?
+                endpoint.post(json, codec.decoder(settings), on_piece).await?
             }
         };
         if calls_in_text {
@@ -170,7 +183,7 @@ impl Model {
             (reply.calls, reply.echo) = (Vec::new(), None);
         }
         if *codec == Codec::Anthropic && reply.echo.is_some() {
-            reply.binding = Some(binding(body));
+            reply.binding = Some(binding(&body()));
         }
         reply.cache = reply.cache.within(reply.usage.unwrap_or_default().input);
         live.finish(&reply.text);

@@ -3,9 +3,8 @@
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
-use reqwest::header::HeaderMap;
+use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use reqwest::{Client, Method, RequestBuilder, Response, redirect};
-use serde_json::Value;
 use tokio::time::timeout;
 use url::Url;
 
@@ -49,12 +48,15 @@ impl Endpoint {
 
     pub(super) async fn post(
         &self,
-        body: &Value,
+        json: String,
         decoder: Box<dyn Decoder>,
         on_text: OnText<'_>,
     ) -> Result<Reply, ModelError> {
         let request = self.request(Method::POST, self.url.clone());
-        let request = request.map_err(|fault| self.error(fault))?.json(body);
+        let mut request = request.map_err(|fault| self.error(fault))?.body(json);
+        if !self.headers.map.contains_key(CONTENT_TYPE) {
+            request = request.header(CONTENT_TYPE, "application/json");
+        }
         let mut response =
             self.patiently(request.send()).await.map_err(|fault| self.error(fault))?;
         if response.status().is_success() {

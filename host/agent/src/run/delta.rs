@@ -28,7 +28,7 @@ impl BodyDelta {
     pub fn between(before: &Value, after: &Value) -> Self {
         let fields = after.as_object().into_iter().flatten().map(|(key, new)| {
             let field = match (before.get(key), new) {
-                (Some(old), _) if same(old, new) => Field::Same,
+                (Some(old), _) if same_json(old, new) => Field::Same,
                 (Some(Value::Array(old)), Value::Array(new)) => Field::Items(splice(old, new)),
                 _ => Field::Value(new.clone()),
             };
@@ -53,13 +53,13 @@ impl BodyDelta {
 }
 
 /// Unlike `==`, it minds the order of keys, and so needs no hashing.
-fn same(a: &Value, b: &Value) -> bool {
+pub(crate) fn same_json(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.0 == b.0 && same(a.1, b.1))
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.0 == b.0 && same_json(a.1, b.1))
         }
         (Value::Array(a), Value::Array(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same_json(a, b))
         }
         _ => a == b,
     }
@@ -70,7 +70,7 @@ fn splice(old: &[Value], new: &[Value]) -> Vec<Piece> {
     let mut pieces = Vec::new();
     let mut next = 0;
     for item in new {
-        let Some(found) = (next..old.len()).find(|&index| same(&old[index], item)) else {
+        let Some(found) = (next..old.len()).find(|&index| same_json(&old[index], item)) else {
             pieces.push(Piece::New(item.clone()));
             continue;
         };

@@ -22,6 +22,7 @@ pub use approval::{Answer, Approval, Ask, Attempt, Choice, ExecAttempt, Subject}
 pub use briefing::{Briefing, OfferedSkill};
 pub use call::{Access, Call, CallId, CallStatus, Deed, Exchange, Outcome, Purpose};
 pub use delta::BodyDelta;
+pub(crate) use delta::same_json;
 pub use effect::{Beginning, Received, Sending, Settlement, Staged};
 pub use event::{Ending, Event, Goal, PastTurn, Record, Recovery, Start};
 pub use fit::{Fit, Layers};

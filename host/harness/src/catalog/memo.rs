@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::found::{Content, Described, Place};
+use super::standard;
 use crate::disk::{self, Stamp};
 use crate::lock::{Pin, UNSIGNED};
 use crate::workspace::Workspace;
@@ -56,7 +57,7 @@ impl<'a> Describer<'a> {
         pin: Option<&Pin>,
     ) -> Result<Content> {
         let settled = stamp.filter(Stamp::is_settled);
-        let content = match self.recall(name, stamp) {
+        let content = match self.recall(name, place, stamp) {
             Some(described) => Content::Plugin(described),
             None => match place.source() {
                 Ok(source) => self.load(name, place, &source, pin).await?,
@@ -93,9 +94,15 @@ impl<'a> Describer<'a> {
         }
     }
 
-    fn recall(&self, name: &str, stamp: Option<Stamp>) -> Option<Described> {
-        let (_, digest) = self.old.digests.get(name).filter(|(known, _)| Some(*known) == stamp)?;
-        Some(Described { digest: digest.clone(), manifest: self.sandbox.cached_manifest(digest)? })
+    fn recall(&self, name: &str, place: &Place, stamp: Option<Stamp>) -> Option<Described> {
+        let digest = match place {
+            Place::Standard(_) => standard::digest(name)?,
+            _ => &self.old.digests.get(name).filter(|(known, _)| Some(*known) == stamp)?.1,
+        };
+        Some(Described {
+            digest: digest.to_owned(),
+            manifest: self.sandbox.cached_manifest(digest)?,
+        })
     }
 
     async fn load(

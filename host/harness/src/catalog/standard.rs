@@ -22,6 +22,14 @@ pub fn standard(name: &str) -> Option<&'static [u8]> {
     STANDARD.iter().find_map(|&(known, code)| (known == name).then_some(code))
 }
 
+/// Its digest, as `scripts/build-guests` wrote it down. Hashing the code would slow every start.
+pub(super) fn digest(name: &str) -> Option<&'static str> {
+    let file = format!("  plugins/built/{name}.wasm");
+    include_str!("../../assets/plugins/sources.sha256")
+        .lines()
+        .find_map(|it| it.strip_suffix(&file))
+}
+
 /// Whether `name` is kept for a standard plugin. Case is folded, as some filesystems fold it.
 pub(super) fn is_reserved(name: &str) -> bool {
     STANDARD.iter().any(|(reserved, _)| *reserved != SHELL && reserved.eq_ignore_ascii_case(name))
@@ -57,5 +65,19 @@ pub fn check_name(name: &str) -> Result<(), UsageError> {
         )))
     } else {
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use paddock_sandbox::runtime::Source;
+
+    use super::*;
+
+    #[test]
+    fn each_digest_is_that_of_the_code() {
+        for (name, code) in STANDARD {
+            assert_eq!(digest(name), Some(Source::new(code).unwrap().digest()), "{name}");
+        }
     }
 }

@@ -3,7 +3,6 @@
 use std::fs;
 use std::path::Path;
 
-use paddock_sandbox::runtime::Options;
 use tempfile::TempDir;
 
 use super::*;

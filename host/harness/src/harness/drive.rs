@@ -3,10 +3,11 @@
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use paddock_agent::run::{Ending, Event, Goal, Review, Run, Start};
 use paddock_agent::workflow::{ChildDeps, Tree, gather};
 use paddock_agent::{
-    Agent, Approver, Durability, Gate, Inbox, Observer, Recorder, StoreError, drive_call,
+    Agent, Approver, Durability, Gate, Inbox, Observer, Recorder, StoreError, drive_call_unsaved,
 };
 use paddock_store::{Claim, failpoint};
 use tokio_util::sync::CancellationToken;
@@ -158,13 +159,33 @@ impl Driver {
 
     /// Carries the run on until it ends or waits. Its state is then in [`Self::recorder`].
     pub async fn drive(&self) -> Result<(), Error> {
-        let recorder = &self.recorder;
-        let driven = match self.run_loop().await {
-            // Another try would meet the same damage.
-            Err(damage @ StoreError::Damaged { .. }) => fail(recorder, damage.to_string()).await,
-            driven => driven,
-        };
-        driven.map_err(|failure| Error::Interrupted { run_id: recorder.id().to_owned(), failure })
+        self.drive_unsaved().await?;
+        self.save().await
+    }
+
+    /// The same, but the end of a run without a model is left for [`Self::save`].
+    ///
+    /// Boxed, or each crate that drives a run would compile the whole loop again.
+    pub fn drive_unsaved(&self) -> BoxFuture<'_, Result<(), Error>> {
+        Box::pin(async {
+            let driven = match self.run_loop().await {
+                // Another try would meet the same damage.
+                Err(damage @ StoreError::Damaged { .. }) => {
+                    fail(&self.recorder, damage.to_string()).await
+                }
+                driven => driven,
+            };
+            driven.map_err(|failure| self.interrupted(failure))
+        })
+    }
+
+    /// Writes what the store does not have yet.
+    pub async fn save(&self) -> Result<(), Error> {
+        self.recorder.save(Durability::Process).await.map_err(|failure| self.interrupted(failure))
+    }
+
+    fn interrupted(&self, failure: StoreError) -> Error {
+        Error::Interrupted { run_id: self.recorder.id().to_owned(), failure }
     }
 
     async fn run_loop(&self) -> Result<(), StoreError> {
@@ -179,7 +200,9 @@ impl Driver {
             review.resolve().await?;
         }
         let gate = || SandboxGate::new(services.clone(), Arc::clone(approver));
-        let Some(agent) = &self.agent else { return drive_call(recorder, &gate(), cancel).await };
+        let Some(agent) = &self.agent else {
+            return drive_call_unsaved(recorder, &gate(), cancel).await;
+        };
         if recorder.read(|run| Tree::of(run).is_none()) {
             let (approver, listener, inbox) = (&**approver, &**listener, &self.inbox);
             return agent
@@ -189,9 +212,9 @@ impl Driver {
         // A script plays its replies in one order.
         let at_once = if agent.is_scripted() { NonZeroUsize::MIN } else { AT_ONCE };
         let gate = || Box::new(gate()) as Box<dyn Gate>;
-        ChildDeps { agent, gate: &gate, approver: &**approver, at_once }
-            .drive(recorder, cancel)
-            .await
+        let deps = ChildDeps { agent, gate: &gate, approver: &**approver, at_once };
+        // It is far larger than the others, whose runs should not carry its size.
+        Box::pin(deps.drive(recorder, cancel)).await
     }
 }
 

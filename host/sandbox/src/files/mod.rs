@@ -42,6 +42,7 @@ mod protection;
 mod quota;
 mod reader;
 mod stage;
+mod summary;
 mod tree;
 mod volume;
 

@@ -11,6 +11,7 @@ use super::change_set::STATE;
 use super::code_folder::CodeFolder;
 use super::held::Held;
 use super::host_path;
+use super::summary::Fingerprints;
 
 /// Where scratch space usually is.
 pub(crate) const SCRATCH: &str = "tmp";
@@ -59,6 +60,7 @@ pub struct Tree {
     held: Option<Held>,
     /// The limit on `/.state` that a merging commit keeps to.
     pub(super) state_mb: Option<u32>,
+    pub(super) fingerprints: Arc<Fingerprints>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -111,12 +113,24 @@ impl Tree {
             folds_names: areas.iter().any(|area| host_path::folds_names(&area.host)),
             areas,
         };
-        Ok(Self { parts: Arc::new(parts), scratch: None, held: None, state_mb: None })
+        Ok(Self {
+            parts: Arc::new(parts),
+            scratch: None,
+            held: None,
+            state_mb: None,
+            fingerprints: Arc::default(),
+        })
     }
 
     /// A tree with no folder at all.
     pub(super) fn nothing() -> Self {
-        Self { parts: Arc::default(), scratch: None, held: None, state_mb: None }
+        Self {
+            parts: Arc::default(),
+            scratch: None,
+            held: None,
+            state_mb: None,
+            fingerprints: Arc::default(),
+        }
     }
 
     /// The same tree with or without scratch space.

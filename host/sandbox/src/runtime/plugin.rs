@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
+
 use super::code::Code;
 use super::console::Console;
 use super::job::Task;
@@ -39,20 +41,28 @@ impl Plugin {
         Finished { result, log: console.log() }
     }
 
-    async fn run(&self, mut call: Call, console: &Console) -> Result<Success, Failure> {
-        let tool = self.manifest().tool(&call.tool);
-        let tool = tool.ok_or_else(|| Failure::UnknownTool(call.tool.clone()))?;
-        let task = Task::Call { tool: tool.name.clone(), arguments: call.arguments.to_string() };
-        let limits = call.limits;
-        call.documents = Some(Arc::new(self.0.documents.clone()));
-        let mut session = Session::open(&self.0.code, call, console, tool.read_only).await?;
-        match session.answer(&task).await? {
-            Ok(output) => {
-                let changes = session.finish().await?;
-                Ok(Success { output: limit_output(output, &limits), changes })
+    /// Boxed, or each crate that makes a call would compile all that runs an instance again.
+    fn run<'a>(
+        &'a self,
+        mut call: Call,
+        console: &'a Console,
+    ) -> BoxFuture<'a, Result<Success, Failure>> {
+        Box::pin(async move {
+            let tool = self.manifest().tool(&call.tool);
+            let tool = tool.ok_or_else(|| Failure::UnknownTool(call.tool.clone()))?;
+            let task =
+                Task::Call { tool: tool.name.clone(), arguments: call.arguments.to_string() };
+            let limits = call.limits;
+            call.documents = Some(Arc::new(self.0.documents.clone()));
+            let mut session = Session::open(&self.0.code, call, console, tool.read_only).await?;
+            match session.answer(&task).await? {
+                Ok(output) => {
+                    let changes = session.finish().await?;
+                    Ok(Success { output: limit_output(output, &limits), changes })
+                }
+                Err(message) => Err(Failure::Tool(limit_output(message, &limits))),
             }
-            Err(message) => Err(Failure::Tool(limit_output(message, &limits))),
-        }
+        })
     }
 }
 

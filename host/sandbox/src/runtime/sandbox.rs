@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
+
 use super::cache::Key;
 use super::code::Code;
 use super::describe::describe;
@@ -49,14 +51,27 @@ impl Sandbox {
 
     /// Compiles and describes a file, unless the cache holds the results.
     pub async fn load(&self, source: &Source) -> Result<Plugin, LoadError> {
-        let code = self.loader.code(source, self.isolation).await?;
-        self.describe(source.digest(), code).await
+        self.compile(source).await
     }
 
     /// Loads a file that has loaded before, without its bytes.
     pub async fn load_cached(&self, digest: &str) -> Option<Plugin> {
-        let code = self.loader.cached_code(plain(digest)?, self.isolation).await.ok()??;
-        self.describe(digest, code).await.ok()
+        self.recall(digest).await
+    }
+
+    // These two are boxed, or each crate that loads a plugin would compile the loader again.
+    fn compile<'a>(&'a self, source: &'a Source) -> BoxFuture<'a, Result<Plugin, LoadError>> {
+        Box::pin(async {
+            let code = self.loader.code(source, self.isolation).await?;
+            self.describe(source.digest(), code).await
+        })
+    }
+
+    fn recall<'a>(&'a self, digest: &'a str) -> BoxFuture<'a, Option<Plugin>> {
+        Box::pin(async {
+            let code = self.loader.cached_code(plain(digest)?, self.isolation).await.ok()??;
+            self.describe(digest, code).await.ok()
+        })
     }
 
     /// What reads PDF, Word and Excel files, for this sandbox's plugins and for the host.

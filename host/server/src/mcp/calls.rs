@@ -13,6 +13,7 @@ use paddock_store::call_hash;
 use parking_lot::Mutex;
 
 use super::RUN_KIND;
+use super::records::{Records, has_only_read};
 
 type CallLock = tokio::sync::Mutex<()>;
 
@@ -20,6 +21,7 @@ type CallLock = tokio::sync::Mutex<()>;
 pub(super) struct Calls {
     /// Equal calls take turns at a waiting run, which would otherwise look gone to all but one.
     locks: Mutex<HashMap<String, Weak<CallLock>>>,
+    pub records: Records,
 }
 
 impl Calls {
@@ -47,13 +49,40 @@ impl Calls {
         waiting.sort_by_key(|run| run.open_approvals().map(|it| !is_answered(&it.ask)).max());
         for run in waiting {
             if let Some(driver) = try_resume(harness, run, hooks).await? {
-                return drive(harness, driver, hooks).await.map(Some);
+                return self.drive(harness, driver, hooks).await.map(Some);
             }
         }
         drop(held);
 
         let driver = call.begin(hooks.clone()).await?;
-        drive(harness, driver, hooks).await.map(Some)
+        self.drive(harness, driver, hooks).await.map(Some)
+    }
+
+    async fn drive(
+        &self,
+        harness: &Harness,
+        mut driver: Driver,
+        hooks: &RunHooks,
+    ) -> Result<Arc<Recorder>> {
+        // An answer from the command line may come in just as the run stops to wait for it.
+        let answered = |run: &Run| {
+            let is_free = run.status() == Status::Waiting && run.open_approvals().next().is_none();
+            is_free.then(|| run.clone())
+        };
+        driver.drive_unsaved().await?;
+        if driver.recorder.read(has_only_read) {
+            let recorder = Arc::clone(&driver.recorder);
+            self.records.save_soon(driver, harness).await?;
+            return Ok(recorder);
+        }
+        driver.save().await?;
+        if let Some(run) = driver.recorder.read(answered)
+            && let Some(resumed) = try_resume(harness, run, hooks).await?
+        {
+            driver = resumed;
+            driver.drive().await?;
+        }
+        Ok(driver.recorder)
     }
 
     fn lock(&self, hash: &str) -> Arc<CallLock> {
@@ -79,22 +108,6 @@ async fn try_resume(harness: &Harness, run: Run, hooks: &RunHooks) -> Result<Opt
         recorder.record(Event::Marked(marks));
     }
     Ok(Some(driver))
-}
-
-async fn drive(harness: &Harness, mut driver: Driver, hooks: &RunHooks) -> Result<Arc<Recorder>> {
-    // An answer from the command line may come in just as the run stops to wait for it.
-    let answered = |run: &Run| {
-        let is_free = run.status() == Status::Waiting && run.open_approvals().next().is_none();
-        is_free.then(|| run.clone())
-    };
-    driver.drive().await?;
-    if let Some(run) = driver.recorder.read(answered)
-        && let Some(resumed) = try_resume(harness, run, hooks).await?
-    {
-        driver = resumed;
-        driver.drive().await?;
-    }
-    Ok(driver.recorder)
 }
 
 /// Each cause completes "this run has …".

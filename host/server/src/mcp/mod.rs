@@ -6,6 +6,7 @@
 mod asking;
 mod calls;
 mod listing;
+mod records;
 mod reply;
 mod stdio;
 
@@ -74,6 +75,7 @@ pub async fn serve(harness: Harness, observer: Observer, closing: CancellationTo
     };
     server.closing.cancel();
     drop(server.under_way.write().await);
+    server.calls.records.saved().await;
     Ok(ended?)
 }
 

@@ -47,8 +47,9 @@ pub(super) fn encode(request: &Request<'_>, settings: &Settings) -> Value {
         mark_cache(system.first_mut().map(|system| &mut system["content"]), rest);
     }
     let tools = request.tools.iter().map(|tool| {
-        let function = json!({ "name": tool.name, "description": tool.description, "parameters": tool.input_schema });
-        json!({ "type": "function", "function": function })
+        let mut offer = json!({ "type": "function", "function": { "name": tool.name, "description": tool.description } });
+        offer["function"]["parameters"] = tool.input_schema.clone();
+        offer
     });
     let format = request.reply_schema.as_ref().map(|schema| {
         let mut named = json!({ "name": "reply", "schema": schema });
@@ -65,7 +66,7 @@ pub(super) fn encode(request: &Request<'_>, settings: &Settings) -> Value {
     let mut body = json!({
         "model": settings.model,
         "messages": null,
-        "tools": non_empty(tools),
+        "tools": null,
         "response_format": format,
         "temperature": settings.temperature,
         cap: settings.max_tokens,
@@ -75,6 +76,7 @@ pub(super) fn encode(request: &Request<'_>, settings: &Settings) -> Value {
     });
     // The macro would copy the whole conversation.
     body["messages"] = messages.into();
+    body["tools"] = non_empty(tools).into();
     body
 }
 
