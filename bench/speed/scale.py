@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import instant
 import mcp_calls
 import wire
 from process import Measured, measure
@@ -78,10 +79,81 @@ def diff(paddock: Path, root: Path, count: int) -> Figures:
     return {**figures, "Undo it": measure(paddock, "runs", "undo", "last", cwd=root)}
 
 
+def scripted(root: Path, replies: list[object], **config: object) -> None:
+    root.mkdir(exist_ok=True)
+    (root / "script.json").write_text(json.dumps(replies))
+    model = {"provider": "script", "script": "script.json"}
+    limits = {"surge_factor": 0}
+    (root / "paddock.yaml").write_text(json.dumps({"model": model, "loop": limits, **config}))
+
+
+def turns(paddock: Path, root: Path, count: int) -> Figures:
+    with instant.serve(lambda _: {"content": "Noted."}) as server:
+        root.mkdir()
+        (root / "paddock.yaml").write_text(json.dumps({"model": {"base_url": server.url}}))
+        for number in range(count):
+            measure(paddock, "run", f"Remember {number}.", "--session", "one", cwd=root)
+        return {
+            "The next turn": best(paddock, root, "run", "Go on.", "--session", "one"),
+            "`sessions show`": best(paddock, root, "sessions", "show", "one"),
+        }
+
+
+def stage(paddock: Path, root: Path, count: int) -> Figures:
+    """Ten calls write a tenth each, and one more lists what they have written."""
+    folders = [f"out/{number}" for number in range(10)]
+    for folder in ("plugins", *folders):
+        (root / folder).mkdir(parents=True)
+    shutil.copy(PROBE, root / "plugins")
+    writes = [{"op": "create_files", "path": it, "n": count // 10} for it in folders]
+    calls = [{"tool": "run", "args": {"ops": [op]}} for op in writes]
+    listing = {"tool": "list_files", "args": {"path": "out/0"}}
+    grants = {"probe": {"write": ["out/**"]}, "files": {"read": ["out/**"]}}
+    scripted(root, [*calls, listing, "Done."], plugins=grants)
+    measure(paddock, "call", "list_files", "{}", cwd=root)
+    held = measure(paddock, "run", "Write.", "--review", "end", "--json", cwd=root, expect=3)
+    measure(paddock, "approvals", "approve", json.loads(held.stdout)["approvals"][0], cwd=root)
+    landed = measure(paddock, "resume", "last", cwd=root)
+    if len(list((root / "out").glob("*/*"))) != count:
+        raise RuntimeError("the stage did not land whole")
+    return {"Hold it": held, "Land it": landed}
+
+
+def nested_calls(paddock: Path, root: Path, count: int) -> Figures:
+    shell = {"calls": ["calculate"], "limits": {"calls": count}}
+    tools = [{"name": "run_shell", "timeout_seconds": 600}]
+    scripted(root, [], plugins={"calc": None, "shell": shell}, tools=tools)
+    measure(paddock, "call", "run_shell", '{"command": "calculate --expression 1"}', cwd=root)
+    loop = f"for n in $(seq {count}); do calculate --expression $n; done | tail -n 1"
+    made = measure(paddock, "call", "run_shell", json.dumps({"command": loop}), cwd=root)
+    if str(count) not in made.stdout:
+        raise RuntimeError(made.stdout)
+    return {"Make them": made, "`runs show`": best(paddock, root, "runs", "show", "last")}
+
+
+def mcp_servers(paddock: Path, root: Path, count: int) -> Figures:
+    server = {"command": ["node", str(mcp_calls.PEER), "."]}
+    entry = {"mcp": server, "read": ["note.txt"], "exec_paths": [str(mcp_calls.PEER.parents[3])]}
+    plugins = {f"s{number}": entry | {"prefix": f"s{number}"} for number in range(count)}
+    scripted(root, ["Done."], plugins=plugins)
+    (root / "note.txt").write_text(mcp_calls.NOTE)
+    read = ["call", "s0_read_text_file", json.dumps({"path": str(root / "note.txt")})]
+    return {
+        "Pin them": measure(paddock, "tools", cwd=root),
+        "`tools`": best(paddock, root, "tools"),
+        "`call`": best(paddock, root, *read),
+        "`run`": best(paddock, root, "run", "Hello."),
+    }
+
+
 JOBS: dict[str, tuple[Callable[[Path, Path, int], Figures], int]] = {
     "plugins": (plugins, 100),
     "runs": (stored_runs, 10_000),
     "files": (diff, 1_000),
+    "turns": (turns, 100),
+    "held": (stage, 1_000),
+    "nested": (nested_calls, 1_000),
+    "servers": (mcp_servers, 5),
 }
 
 

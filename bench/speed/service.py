@@ -5,7 +5,6 @@ python3 bench/speed/service.py target/release/paddock
 
 import argparse
 import asyncio
-import resource
 import sys
 import tempfile
 import time
@@ -14,7 +13,7 @@ from statistics import median, quantiles
 
 from instant import tool_call
 from process import measure
-from served import SlowModel, Worker, listen, worker
+from served import SlowModel, Worker, allow_many_files, listen, worker
 
 RUNS_A_CLIENT, MEMORY_TARGET_MIB = 10, 500
 CONFIG = """\
@@ -67,8 +66,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paddock", type=Path)
     paddock = parser.parse_args().paddock.resolve()
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    allow_many_files()
     print(
         "| Clients | Most at the model | Runs/s | p50 s | p99 s | Peak MiB | Held while waiting |"
     )

@@ -2,12 +2,12 @@
 
 import sys
 
-from calculator import calculate
 from langchain.agents import create_agent
 from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
+from tools import calculate, read_file
 
 model = ChatOpenAI(model="instant", base_url=sys.argv[1], api_key=SecretStr("none"))
-agent = create_agent(model, [calculate])
+agent = create_agent(model, [calculate, read_file])
 task = {"role": "user", "content": "Calculate."}
 print(agent.invoke({"messages": [task]}, {"recursion_limit": 1000})["messages"][-1].content)
