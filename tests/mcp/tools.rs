@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::client::{Client, GENERATIONS, request};
-use super::{ALLOW_HTTP, slow_site, until, with_notes, with_site};
+use super::{ALLOW_HTTP, note, slow_site, until, with_notes, with_site};
 use crate::runs::{assert_has, get, ops};
 use crate::site::Site;
 use crate::support::Workspace;
@@ -18,6 +18,29 @@ async fn clients_of_both_generations_list_and_call_and_each_call_is_on_record() 
         assert_eq!(workspace.observations().len(), 1);
         assert_eq!(workspace.shown()["status"], "finished");
     }
+}
+
+#[tokio::test]
+async fn a_failing_store_loses_the_record_of_one_read_and_of_no_write() {
+    let config =
+        "plugins: { files: { write: ['notes/**'] } }\nrules: [{ action: write, then: allow }]";
+    let workspace = with_notes().config(config);
+    let client = Client::of(&workspace).await;
+    let store = rusqlite::Connection::open(workspace.path(".paddock/store.db")).unwrap();
+    let trigger =
+        "CREATE TRIGGER broken BEFORE INSERT ON runs BEGIN SELECT raise(ABORT, 'no'); END";
+    store.execute_batch(trigger).unwrap();
+    let read = || request("read_file", json!({ "path": "notes/a.md" }));
+
+    client.session.call_tool(request("write_file", note("coffee"))).await.unwrap_err();
+    assert_eq!(workspace.read("notes/a.md"), "tea");
+    client.session.call_tool(read()).await.unwrap();
+    until(|| client.stderr().contains("a read was answered, but is not on record")).await;
+    client.session.call_tool(read()).await.unwrap_err();
+
+    store.execute_batch("DROP TRIGGER broken").unwrap();
+    client.session.call_tool(read()).await.unwrap();
+    assert_eq!(workspace.shown()["status"], "finished");
 }
 
 #[tokio::test]

@@ -91,6 +91,8 @@ fn init_offers_the_programs_of_the_project_that_it_finds() {
     terminal.send_line("y").unwrap();
     terminal.exp_eof().unwrap();
     assert_eq!(asked.bash("python3 -c 'print(6 * 7)'"), "42\nexit status 0");
+    assert_has(asked.read("prompts/system.md"), "at work on the Python project");
+    assert!(offered.has("notes/welcome.md") && !asked.has("notes"));
 
     let both = with_toolchain(project().file("Cargo.toml", ""));
     both.run(["init", "--exec"]).succeeds();

@@ -111,10 +111,10 @@ impl Recorder {
     /// Notes that `event` happened.
     pub fn record(&self, event: Event) {
         let record = Record::now(event);
-        let mut live = self.live();
+        let live = &mut *self.live();
         Arc::make_mut(&mut live.run).apply(&record);
+        let record = live.records.push_mut(record);
         (self.observer)(&live.run, &record.event);
-        live.records.push(record);
     }
 
     /// Keeps `bytes` with the next batch, and returns their name.
@@ -179,5 +179,51 @@ impl Recorder {
 
     fn live(&self) -> MutexGuard<'_, Live> {
         self.live.lock()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use async_trait::async_trait;
+
+    use super::*;
+
+    /// Takes a turn of the runtime to write, and keeps the warnings of each batch's run.
+    #[derive(Default)]
+    struct Slow(Mutex<Vec<(u64, Vec<String>)>>);
+
+    #[async_trait]
+    impl Store for Slow {
+        async fn append(&self, batch: Batch<'_>) -> Result<(), StoreError> {
+            tokio::task::yield_now().await;
+            self.0.lock().push((batch.after, batch.run.warnings.clone()));
+            Ok(())
+        }
+
+        async fn records(&self, _: &str) -> Result<Vec<Record>, StoreError> {
+            unreachable!()
+        }
+
+        async fn blob(&self, _: &str, _: &str) -> Result<Vec<u8>, StoreError> {
+            unreachable!()
+        }
+    }
+
+    #[tokio::test]
+    async fn what_is_recorded_during_a_write_goes_with_the_next() {
+        let store = Arc::new(Slow::default());
+        let recorder = Recorder::start(store.clone(), Start::default(), Arc::new(|_, _| {}));
+        let warn = |text: &str| recorder.record(Event::Warned(text.to_owned()));
+        let save = async || recorder.save(Durability::Process).await.unwrap();
+
+        save().await;
+        assert!(recorder.saved.lock().await.run.is_none());
+        warn("a");
+        tokio::join!(biased; save(), async { warn("b") });
+        warn("c");
+        save().await;
+
+        let batches = store.0.lock().iter().map(|(at, it)| (*at, it.concat())).collect::<Vec<_>>();
+        assert_eq!(batches, [(0, String::new()), (1, "a".to_owned()), (2, "abc".to_owned())]);
     }
 }

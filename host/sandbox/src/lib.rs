@@ -10,6 +10,9 @@ mod limits;
 mod reply;
 mod rlimit;
 
+#[cfg(not(unix))]
+compile_error!("Paddock's guards on files need a Unix system. On Windows, build it in WSL 2.");
+
 pub mod exec;
 pub mod files;
 pub mod mcp;

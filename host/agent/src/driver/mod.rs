@@ -210,16 +210,17 @@ impl RunLoop<'_> {
     async fn cycle(&self, inbox: &Inbox) -> Result<Infallible, RunStop> {
         let ending = || self.calls.recorder.read(|run| self.limits.ending(run));
         loop {
-            self.calls.act().await?;
+            // Boxed, so that a run does not keep their size while it waits for its model.
+            Box::pin(self.calls.act()).await?;
             let ending = match ending() {
-                Some(Ending::Finished) => self.verify().await?.or_else(ending),
+                Some(Ending::Finished) => Box::pin(self.verify()).await?.or_else(ending),
                 other => other,
             };
             ending.map_or(Ok(()), |ending| Err(RunStop::Ended(ending)))?;
-            self.calls.receive(inbox).await?;
-            self.calls.refresh().await?;
+            Box::pin(self.calls.receive(inbox)).await?;
+            Box::pin(self.calls.refresh()).await?;
             let next = async {
-                self.check_surge().await?;
+                Box::pin(self.check_surge()).await?;
                 self.think().await
             };
             self.calls

@@ -25,11 +25,11 @@ impl<'a> RunLoop<'a> {
         self.calls.gate.retrieve(recorder, &recorder.read(query)).await;
         self.agent.discover(recorder).await;
         self.warn_of_cuts();
-        self.summarize_long_results().await;
+        Box::pin(self.summarize_long_results()).await;
         let mut failures = 0;
         loop {
             let (model, request) = self.next_request()?;
-            if self.summarize(&request).await {
+            if Box::pin(self.summarize(&request)).await {
                 continue;
             }
             let Err(error) = self.attempt(model, request).await? else { return Ok(()) };

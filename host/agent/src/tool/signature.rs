@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use jsonschema::error::ValidationErrorKind;
 use jsonschema::{PatternOptions, ValidationError, Validator};
 use serde_json::Value;
 
@@ -109,12 +110,18 @@ impl Signature {
         }
         let errors: Vec<_> = validator.iter_errors(&arguments).collect();
         let trimmed = without_refused_nulls(&arguments, &errors);
-        if validator.is_valid(&trimmed) {
+        let left: Vec<_> = validator.iter_errors(&trimmed).collect();
+        if left.is_empty() {
             return Ok(trimmed);
         }
+        // A `null` is worth naming only if leaving it out may be what is wrong.
+        let lacks_field =
+            left.iter().any(|it| matches!(it.kind(), ValidationErrorKind::Required { .. }));
+        let (errors, arguments) =
+            if lacks_field { (&errors, &arguments) } else { (&left, &trimmed) };
         Err(errors
             .iter()
-            .flat_map(|error| mismatch::explain(error, self.schema(), &arguments))
+            .flat_map(|error| mismatch::explain(error, self.schema(), arguments))
             .take(MAX_MISMATCHES)
             .collect())
     }

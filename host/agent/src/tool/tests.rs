@@ -180,3 +180,13 @@ fn large_arguments_pass_up_to_the_limit() {
     assert!(text.check(&json!({ "a": "x".repeat(7 << 20) })).is_ok());
     assert!(mismatches(&text, json!({ "a": "x".repeat(9 << 20) }))[0][1].contains("at most"));
 }
+
+#[test]
+fn an_optional_null_is_not_named_beside_a_real_mistake() {
+    let properties = json!({ "path": { "type": "string" }, "end": { "type": "integer" } });
+    let schema = json!({ "type": "object", "properties": properties, "required": ["path"] });
+    let tool = Signature::new("read", "Reads.", schema).unwrap();
+    let mistakes = |args| tool.check(&args).unwrap_err();
+    assert_eq!(mistakes(json!({ "path": [], "end": null })), mistakes(json!({ "path": [] })));
+    assert_ne!(mistakes(json!({ "path": null })), mistakes(json!({})));
+}

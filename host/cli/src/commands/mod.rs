@@ -57,7 +57,7 @@ pub(crate) enum Command {
     Run(run::Args),
     /// Talk with the agent
     Chat(chat::Args),
-    /// Go on with a run that waits, was interrupted or met a limit
+    /// Go on with a run that has stopped without finishing
     Resume(resume::Args),
     /// Call one tool through the gate, without a model
     Call(call::Args),

@@ -18,7 +18,7 @@ use super::prepare::Prepared;
 use super::task::ModelOverrides;
 use crate::approval::Approvers;
 use crate::error::Error;
-use crate::gate::{SandboxGate, StageReview};
+use crate::gate::{SandboxGate, Services, StageReview};
 use crate::rust_tool::RUST_PLUGIN;
 
 /// The most subtasks that run together.
@@ -84,14 +84,24 @@ impl Harness {
     }
 
     /// Drives a run from the queue. One that cannot be set up fails, or it would be claimed for ever.
-    pub async fn drive_claim(&self, claim: Claim, hooks: RunHooks) -> Result<(), Error> {
+    pub async fn drive_claim(&self, claim: Box<Claim>, hooks: RunHooks) -> Result<(), Error> {
+        // Boxed, so that a server does not keep its size for each run that it holds.
+        let Some(driver) = Box::pin(self.take_claim(claim, hooks)).await? else { return Ok(()) };
+        driver.drive().await
+    }
+
+    async fn take_claim(
+        &self,
+        claim: Box<Claim>,
+        hooks: RunHooks,
+    ) -> Result<Option<Driver>, Error> {
         let ready = check_not_rewound(&claim.run)
             .map_err(anyhow::Error::from)
             .and_then(|()| self.harness_and_agent_for(&claim.run.start, &ModelOverrides::new()));
         let recorder = claim.resume(self.observer(&hooks)).await?;
         match ready {
-            Ok((harness, agent)) => Driver::new(harness, agent, hooks, recorder).drive().await,
-            Err(error) => Ok(fail(&recorder, format!("{error:#}")).await?),
+            Ok((harness, agent)) => Ok(Some(Driver::new(harness, agent, hooks, recorder))),
+            Err(error) => Ok(fail(&recorder, format!("{error:#}")).await.map(|()| None)?),
         }
     }
 
@@ -188,9 +198,9 @@ impl Driver {
         Error::Interrupted { run_id: self.recorder.id().to_owned(), failure }
     }
 
-    async fn run_loop(&self) -> Result<(), StoreError> {
-        let Self { harness, recorder, hooks: RunHooks { approver, listener, cancel, .. }, .. } =
-            self;
+    /// With the run's stage if it has one, after carrying out any answer to its review.
+    async fn services(&self) -> Result<Services, StoreError> {
+        let Self { harness, recorder, .. } = self;
         let mut services = harness.services.clone();
         if recorder.read(|run| run.start.review != Review::Each) {
             let root = gather(harness.store(), recorder.read(Run::clone)).await?;
@@ -199,9 +209,16 @@ impl Driver {
         if let Some(review) = StageReview::new(&services, recorder) {
             review.resolve().await?;
         }
+        Ok(services)
+    }
+
+    async fn run_loop(&self) -> Result<(), StoreError> {
+        let Self { recorder, hooks: RunHooks { approver, listener, cancel, .. }, .. } = self;
+        // Most of a run is spent waiting for the model, so what is brief or rare is boxed.
+        let services = Box::pin(self.services()).await?;
         let gate = || SandboxGate::new(services.clone(), Arc::clone(approver));
         let Some(agent) = &self.agent else {
-            return drive_call_unsaved(recorder, &gate(), cancel).await;
+            return Box::pin(drive_call_unsaved(recorder, &gate(), cancel)).await;
         };
         if recorder.read(|run| Tree::of(run).is_none()) {
             let (approver, listener, inbox) = (&**approver, &**listener, &self.inbox);
@@ -213,7 +230,6 @@ impl Driver {
         let at_once = if agent.is_scripted() { NonZeroUsize::MIN } else { AT_ONCE };
         let gate = || Box::new(gate()) as Box<dyn Gate>;
         let deps = ChildDeps { agent, gate: &gate, approver: &**approver, at_once };
-        // It is far larger than the others, whose runs should not carry its size.
         Box::pin(deps.drive(recorder, cancel)).await
     }
 }

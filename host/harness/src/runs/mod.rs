@@ -51,6 +51,9 @@ impl Runs {
             (Some(_), false) => {
                 Err(usage(format!("several runs start with `{name}`; give more of the id")))
             }
+            (None, _) if name == "last" => {
+                Err(usage("there are no runs yet; start one with `paddock run`"))
+            }
             (None, _) => {
                 Err(usage(format!("there is no run `{name}`; `paddock runs list` shows them")))
             }

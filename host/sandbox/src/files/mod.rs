@@ -42,7 +42,6 @@ mod protection;
 mod quota;
 mod reader;
 mod stage;
-mod summary;
 mod tree;
 mod volume;
 

@@ -11,7 +11,6 @@ use super::change_set::STATE;
 use super::code_folder::CodeFolder;
 use super::held::Held;
 use super::host_path;
-use super::summary::Fingerprints;
 
 /// Where scratch space usually is.
 pub(crate) const SCRATCH: &str = "tmp";
@@ -60,7 +59,6 @@ pub struct Tree {
     held: Option<Held>,
     /// The limit on `/.state` that a merging commit keeps to.
     pub(super) state_mb: Option<u32>,
-    pub(super) fingerprints: Arc<Fingerprints>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -113,24 +111,12 @@ impl Tree {
             folds_names: areas.iter().any(|area| host_path::folds_names(&area.host)),
             areas,
         };
-        Ok(Self {
-            parts: Arc::new(parts),
-            scratch: None,
-            held: None,
-            state_mb: None,
-            fingerprints: Arc::default(),
-        })
+        Ok(Self { parts: Arc::new(parts), scratch: None, held: None, state_mb: None })
     }
 
     /// A tree with no folder at all.
     pub(super) fn nothing() -> Self {
-        Self {
-            parts: Arc::default(),
-            scratch: None,
-            held: None,
-            state_mb: None,
-            fingerprints: Arc::default(),
-        }
+        Self { parts: Arc::default(), scratch: None, held: None, state_mb: None }
     }
 
     /// The same tree with or without scratch space.

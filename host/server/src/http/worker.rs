@@ -92,7 +92,13 @@ impl Worker {
     fn start(&mut self, harness: Harness, claim: Claim) {
         self.app.running.fetch_add(1, Ordering::Relaxed);
         let handover = Arc::new(Handover::new(self.outdated.clone(), claim.cancel.clone()));
-        self.runs.spawn(supervise(self.app.clone(), harness, claim, handover, self.recall.clone()));
+        self.runs.spawn(supervise(
+            self.app.clone(),
+            harness,
+            claim.into(),
+            handover,
+            self.recall.clone(),
+        ));
     }
 
     /// Hands over the runs under way if the plugins or the policy have changed, or no longer load.
@@ -129,7 +135,7 @@ impl Worker {
 async fn supervise(
     app: App,
     harness: Harness,
-    claim: Claim,
+    claim: Box<Claim>,
     handover: Arc<Handover>,
     recall: CancellationToken,
 ) {
@@ -152,7 +158,7 @@ async fn supervise(
 async fn drive(
     app: &App,
     harness: Harness,
-    claim: Claim,
+    claim: Box<Claim>,
     handover: Arc<Handover>,
 ) -> Result<(), Error> {
     let draft = app.drafts.list(&claim.run.id);

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use paddock_agent::run::{Call, Run, Status};
+use paddock_agent::run::{Access, Call, Deed, Run, Status};
 use paddock_harness::harness::Driver;
 use paddock_harness::{Error, Harness, Level};
+use paddock_policy::Action;
 use tokio::sync::Mutex;
 
 /// One record at most is behind its reply, so a crash or a full disk loses no more.
@@ -42,8 +43,17 @@ impl Records {
     }
 }
 
-/// Whether `run` has finished without an ask, a request or a change.
+/// Whether `run` has finished with nothing but reads of files, all allowed unasked.
 pub(super) fn has_only_read(run: &Run) -> bool {
-    let is_quiet = |call: &Call| call.exchanges.is_empty() && !call.may_have_acted();
-    run.status() == Status::Finished && run.approvals.is_empty() && run.calls.iter().all(is_quiet)
+    let is_read = |it: &Access| {
+        matches!(it.deed, Deed::Action(Action::Call | Action::Read { .. }) | Deed::List(_))
+    };
+    let only_reads = |call: &Call| {
+        // A retry begins with a clean record of requests.
+        call.beginning.as_ref().is_some_and(|it| it.read_only)
+            && (call.retries == 0 && call.exchanges.is_empty() && !call.may_have_acted())
+            && call.accesses.iter().all(is_read)
+            && call.refusals().next().is_none()
+    };
+    run.status() == Status::Finished && run.approvals.is_empty() && run.calls.iter().all(only_reads)
 }

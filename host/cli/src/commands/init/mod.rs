@@ -20,8 +20,10 @@ use crate::output;
 const CONFIG: &str = include_str!("../../../assets/starter/paddock.yaml");
 /// The name that the first line of [`CONFIG`] gives to editors.
 const SCHEMA_FILE: &str = "paddock.schema.json";
+const PROMPT_FILE: &str = "prompts/system.md";
+/// For a workspace that is no project.
 const FILES: [(&str, &str); 2] = [
-    ("prompts/system.md", include_str!("../../../assets/starter/prompts/system.md")),
+    (PROMPT_FILE, include_str!("../../../assets/starter/prompts/system.md")),
     ("notes/welcome.md", include_str!("../../../assets/starter/notes/welcome.md")),
 ];
 
@@ -61,7 +63,9 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
     let (mut created, mut kept) = (Vec::new(), Vec::new());
     let schema = serde_json::to_string_pretty(&schema())? + "\n";
     // The config comes last, so that a failure halfway can be repaired by running this again.
-    let files = FILES.iter().map(|&(name, text)| (root.join(name), text));
+    let prompt = found.as_ref().filter(|_| accepted).map(Toolchains::prompt);
+    let files = prompt.as_deref().map_or(FILES.to_vec(), |prompt| vec![(PROMPT_FILE, prompt)]);
+    let files = files.into_iter().map(|(name, text)| (root.join(name), text));
     for (path, text) in files.chain([(root.join(SCHEMA_FILE), &*schema), (config, &*settings)]) {
         let name = path.display().to_string();
         let is_new = create(&path, text).with_context(|| format!("cannot create {name}"))?;
@@ -81,7 +85,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
         }
         output::note(match accepted {
             true => {
-                "Next: `paddock doctor`, then `paddock run \"Run the tests, and fix what fails\"`"
+                "Next: name a model in the config, run `paddock doctor`, then `paddock run \"Run the tests, and fix what fails\"`"
             }
             false => "Next: `paddock tools`, then `paddock run \"What is in my notes?\"`",
         });

@@ -70,6 +70,12 @@ impl Toolchains {
         )
     }
 
+    /// A system prompt for work on the project.
+    pub(super) fn prompt(&self) -> String {
+        let prompt = include_str!("../../../assets/starter/prompts/project.md");
+        prompt.replace("{kinds}", &self.kinds())
+    }
+
     /// The starter `config` with an entry for the shell, which is a comment unless `accepted`.
     pub(super) fn add_to(&self, config: &str, accepted: bool) -> String {
         let margin = if accepted { "  " } else { "  # " };
