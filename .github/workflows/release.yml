@@ -1,4 +1,4 @@
-# Builds a binary for each platform. For a tag such as v0.1.0, it also drafts a release with them.
+# Builds an archive and a wheel for each platform, and one npm package for all. For a tag such as v0.1.0, it also drafts a release with them.
 name: Release
 
 on:
@@ -31,7 +31,10 @@ jobs:
         run: |
           rustup default stable
           rustup update stable
-          cargo build --release --locked --package paddock
+          python3 -m venv "$RUNNER_TEMP/python"
+          "$RUNNER_TEMP/python/bin/pip" install 'maturin>=1.9,<2'
+          cd packaging/wheel
+          "$RUNNER_TEMP/python/bin/maturin" build --release --out ../..
 
       - name: Check that the tag is the version
         if: github.ref_type == 'tag'
@@ -52,7 +55,9 @@ jobs:
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ env.NAME }}
-          path: ${{ env.NAME }}.tar.gz
+          path: |
+            ${{ env.NAME }}.tar.gz
+            *.whl
 
   draft:
     if: github.ref_type == 'tag'
@@ -61,14 +66,24 @@ jobs:
     permissions:
       contents: write
     steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+
       - uses: actions/download-artifact@v5
         with:
           merge-multiple: true
+
+      - name: Pack for npm
+        run: |
+          for archive in *.tar.gz; do tar -xzf "$archive"; done
+          scripts/pack-npm Linux-x86_64=paddock-x86_64-unknown-linux-gnu/paddock \
+            Linux-aarch64=paddock-aarch64-unknown-linux-gnu/paddock Darwin-arm64=paddock-aarch64-apple-darwin/paddock
 
       - name: Draft the release
         env:
           GH_REPO: ${{ github.repository }}
           GH_TOKEN: ${{ github.token }}
         run: |
-          sha256sum -- *.tar.gz >SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes -- *.tar.gz SHA256SUMS
+          sha256sum -- *.tar.gz *.whl *.tgz >SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes -- *.tar.gz *.whl *.tgz SHA256SUMS

@@ -23,7 +23,7 @@ HERE = Path(__file__).resolve().parent
 GREETER = HERE.parent.parent / "tests/guests/built/greeter.wasm"
 PEER = HERE / "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js"
 NOTE = "The quick brown fox jumps over the lazy dog.\n" * 22
-CALLS_A_TURN = 50
+CALLS_A_TURN, PAUSE_SECONDS = 50, 0.005
 # Node needs a few thousand calls to compile its hot paths, which few sessions ever make.
 WARM_UP_CALLS, EARLY_CALLS = 2000, 300
 READ_TARGET, START_TARGET, MEMORY_TARGET_MIB = 3, 5, 100
@@ -94,6 +94,27 @@ def time_reads(setup: Setup, calls: int) -> tuple[list[float], list[float]]:
     return ours, theirs
 
 
+def time_floor(setup: Setup, calls: int) -> None:
+    """Prints what the protocol alone takes, and reads that come after a pause, as a model's do."""
+    ours, theirs = setup.commands()
+    with wire.start(ours, setup.cache) as paddock, wire.start(theirs, setup.cache) as peer:
+
+        def ping_ms(server: wire.Server) -> float:
+            began = time.perf_counter()
+            server.request("ping", {})
+            return (time.perf_counter() - began) * 1000
+
+        def paused_ms(server: wire.Server, path: str) -> float:
+            time.sleep(PAUSE_SECONDS)
+            return read_ms(server, path)
+
+        pings = [median(ping_ms(it) for _ in range(calls)) for it in (paddock, peer)]
+        row("`ping`, median ms", *pings)
+        paths = [(paddock, setup.note.name), (peer, str(setup.note))]
+        reads = [[paused_ms(*it) for it in paths] for _ in range(min(calls, EARLY_CALLS))]
+        row("`read_file` after a pause, median ms", *map(median, zip(*reads, strict=True)))
+
+
 def start_once(command: list[str], cache: Path, least_tools: int) -> tuple[float, float]:
     """The milliseconds to the first tool list, and the MiB by then."""
     began = time.perf_counter()
@@ -122,6 +143,7 @@ def compare(setup: Setup, calls: int, starts: int) -> bool:
     read = row("`read_file`, warm, median ms", median(ours), median(theirs))
     row("`read_file`, warm, mean ms", mean(ours), mean(theirs))
     row("`read_file`, warm, p99 ms", quantiles(ours, n=100)[-1], quantiles(theirs, n=100)[-1])
+    time_floor(setup, calls)
 
     paddock, peer = setup.commands()
     pairs = [

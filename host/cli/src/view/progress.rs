@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use console::style;
+use console::{Term, style, truncate_str};
 use paddock_agent::observation;
 use paddock_agent::run::{Call, CallStatus, Event, Goal, Purpose, Recovery, Run};
 use paddock_harness::text::{counted, inert};
@@ -172,7 +172,12 @@ fn conclude(tag: &str, run: &Run, call: &Call) {
         status => style(status).red(),
     };
     let result = style(glimpse(&observation(run, call), WIDTH)).dim().for_stderr();
-    output::note(&format!("{tag}← {} {}: {result}", glimpse(&call.name, 64), status.for_stderr()));
+    let line = format!("{tag}← {} {}: {result}", glimpse(&call.name, 64), status.for_stderr());
+    // The reason for a failure is worth a second line, but a glimpse of a result is not.
+    match Term::stderr().size_checked().filter(|_| call.status() == CallStatus::Ok) {
+        Some((_, width)) => output::note(&truncate_str(&line, width.into(), "…")),
+        None => output::note(&line),
+    }
 }
 
 fn next(recovery: Recovery) -> String {

@@ -124,6 +124,7 @@ impl Tree {
         Self { scratch, ..self }
     }
 
+    #[cfg(target_os = "linux")]
     pub(super) fn scratch(&self) -> Option<GuestPath> {
         GuestPath::parse(self.scratch?).ok()
     }
