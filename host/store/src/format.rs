@@ -7,6 +7,7 @@ use paddock_agent::StoreError;
 /// The script that turns one format into the next, for each back end.
 pub(crate) struct Migration {
     pub sqlite: &'static str,
+    #[cfg_attr(not(feature = "postgres"), allow(dead_code, reason = "its back end is left out"))]
     pub postgres: &'static str,
 }
 

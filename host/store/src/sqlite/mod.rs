@@ -162,7 +162,9 @@ fn explain(path: &Path, fault: Fault) -> StoreError {
     let code = match &fault {
         Fault::Refused(error) => return error.clone(),
         Fault::Sqlite(error) => error.sqlite_error_code(),
-        Fault::Postgres(_) | Fault::Damaged(_) => None,
+        #[cfg(feature = "postgres")]
+        Fault::Postgres(_) => None,
+        Fault::Damaged(_) => None,
     };
     let cure = match code {
         Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {

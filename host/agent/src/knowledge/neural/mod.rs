@@ -3,6 +3,7 @@
 #[cfg(feature = "local-models")]
 mod bert;
 mod config;
+#[cfg(feature = "local-models")]
 mod encoder;
 mod endpoint;
 #[cfg_attr(not(feature = "local-models"), path = "no_local.rs")]
