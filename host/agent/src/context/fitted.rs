@@ -70,7 +70,7 @@ impl Context<'_> {
         self.fitted().cuts.iter().map(warning).collect()
     }
 
-    /// No token is shorter than a byte, which spares most runs the loading of a tokenizer.
+    /// No token is shorter than a byte, which spares most runs the counting.
     fn spare_tokens(&self) -> usize {
         let bytes = self.bare_request().to_string().len();
         let taken = if bytes <= self.share(ROOMY) { bytes } else { self.fixed_tokens() };

@@ -41,7 +41,8 @@ impl Runs {
         let mut ids = match name {
             "last" => {
                 let latest = self.store.list(&Filter { limit: 1, ..Filter::default() }).await?;
-                latest.into_iter().map(|run| run.run_id).collect()
+                let none = || usage("there are no runs yet; start one with `paddock run`");
+                return latest.into_iter().next().map(|run| run.run_id).ok_or_else(none);
             }
             "" => Vec::new(),
             prefix => self.store.ids_starting(prefix).await?,
@@ -50,9 +51,6 @@ impl Runs {
             (Some(id), true) => Ok(id),
             (Some(_), false) => {
                 Err(usage(format!("several runs start with `{name}`; give more of the id")))
-            }
-            (None, _) if name == "last" => {
-                Err(usage("there are no runs yet; start one with `paddock run`"))
             }
             (None, _) => {
                 Err(usage(format!("there is no run `{name}`; `paddock runs list` shows them")))

@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 /// One record at most is behind its reply, so a crash or a full disk loses no more.
 #[derive(Default)]
 pub(super) struct Records {
-    /// Whether the latest save has failed. It is locked until that save ends.
+    /// Set when a save after a reply fails, until a read is saved again. Such a save holds the lock.
     has_failed: Arc<Mutex<bool>>,
 }
 

@@ -62,10 +62,10 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
 
     let (mut created, mut kept) = (Vec::new(), Vec::new());
     let schema = serde_json::to_string_pretty(&schema())? + "\n";
-    // The config comes last, so that a failure halfway can be repaired by running this again.
     let prompt = found.as_ref().filter(|_| accepted).map(Toolchains::prompt);
     let files = prompt.as_deref().map_or(FILES.to_vec(), |prompt| vec![(PROMPT_FILE, prompt)]);
     let files = files.into_iter().map(|(name, text)| (root.join(name), text));
+    // The config comes last, so that a failure halfway can be repaired by running this again.
     for (path, text) in files.chain([(root.join(SCHEMA_FILE), &*schema), (config, &*settings)]) {
         let name = path.display().to_string();
         let is_new = create(&path, text).with_context(|| format!("cannot create {name}"))?;
