@@ -8,6 +8,10 @@ use std::{fmt, io};
 
 use reqwest::header::{CONTENT_LENGTH, ETAG, RANGE};
 use reqwest::{Client, ClientBuilder, Method, RequestBuilder, StatusCode};
+#[cfg(unix)]
+use tokio::fs::symlink;
+#[cfg(windows)]
+use tokio::fs::symlink_file as symlink;
 use tokio::fs::{self, OpenOptions};
 use tokio::io::AsyncWriteExt;
 
@@ -117,7 +121,7 @@ impl<'a> Repository<'a> {
             self.fetch(file, &part, &|bytes| on_progress(done + bytes)).await?;
             let _ = fs::remove_file(&path).await;
             let name = part.file_name().unwrap_or_default();
-            fs::symlink(name, &path).await.map_err(|cause| unwritable(&path, &cause))?;
+            symlink(name, &path).await.map_err(|cause| unwritable(&path, &cause))?;
             done += file.size;
             on_progress(done);
         }

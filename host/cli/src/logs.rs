@@ -1,8 +1,6 @@
 //! JSON logs, one object a line.
 
-use std::fs::OpenOptions;
 use std::io;
-use std::os::unix::fs::OpenOptionsExt;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -13,6 +11,8 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::writer::BoxMakeWriter;
 use tracing_subscriber::prelude::*;
 
+use crate::os;
+
 /// Logs to `observability.log_file`, or to stderr if only a level is set. With neither, nowhere.
 pub(crate) fn start(workspace: &Workspace) -> Result<()> {
     let settings = &workspace.config.observability;
@@ -20,11 +20,7 @@ pub(crate) fn start(workspace: &Workspace) -> Result<()> {
         (None, None) => return Ok(()),
         (None, Some(_)) => BoxMakeWriter::new(io::stderr),
         (Some(path), _) => {
-            let file = OpenOptions::new()
-                .create(true)
-                .append(true)
-                .mode(0o600)
-                .open(workspace.root.join(path));
+            let file = os::append_to_private_file(&workspace.root.join(path));
             let file = file.map_err(|cause| {
                 usage(format!("cannot open `observability.log_file` {}: {cause}", path.display()))
             })?;

@@ -7,6 +7,7 @@ mod commands;
 mod exit;
 mod footer;
 mod logs;
+mod os;
 mod output;
 mod piped;
 mod prompt;

@@ -6,18 +6,14 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Seek};
-use std::os::fd::AsFd;
-use std::os::unix::fs::FileTypeExt;
 use std::time::Duration;
 
 use anyhow::Result;
 use paddock_harness::error::usage;
 use paddock_harness::text::{counted, without_bom};
 use paddock_harness::{Task, disk};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::io::retry_on_intr;
 
-use crate::output;
+use crate::{os, output};
 
 /// How long a pipe may be silent before its first byte.
 const FIRST_BYTE: Duration = Duration::from_secs(3);
@@ -57,14 +53,13 @@ impl StdinFlags {
     }
 
     fn read_text(&self) -> io::Result<String> {
-        // `Stdin` has a buffer, whose content `poll` would not see.
-        let stdin = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+        let stdin = os::unbuffered_stdin()?;
         let kind = stdin.metadata()?.file_type();
         if self.wait {
             text_of(stdin)
         } else if kind.is_file() {
             read_file(&stdin)
-        } else if kind.is_fifo() || kind.is_socket() {
+        } else if os::is_pipe(kind) {
             read_pipe(stdin)
         } else {
             // `/dev/null`, which `nohup` even opens for writing only.
@@ -117,9 +112,7 @@ struct TimedPipe {
 
 impl Read for TimedPipe {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let timeout = Timespec::try_from(self.timeout).map_err(io::Error::other)?;
-        let wait = || poll(&mut [PollFd::new(&self.pipe, PollFlags::IN)], Some(&timeout));
-        self.timed_out = retry_on_intr(wait)? == 0;
+        self.timed_out = !os::wait_for_input(&self.pipe, self.timeout)?;
         if self.timed_out {
             return Ok(0);
         }

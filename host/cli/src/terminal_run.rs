@@ -9,14 +9,13 @@ use paddock_agent::run::{Run, Status};
 use paddock_harness::approval::Approvers;
 use paddock_harness::harness::{Driver, ModelOverrides, Prepared, RunHooks};
 use paddock_harness::{Approver, Error, Harness};
-use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use crate::exit::Exit;
 use crate::prompt::Prompt;
 use crate::view::progress::Progress;
 use crate::view::{events, report};
-use crate::{footer, output};
+use crate::{footer, os, output};
 
 /// A run that has stopped.
 pub(crate) struct Stopped {
@@ -182,8 +181,7 @@ fn on_signals_with(
     cancel: &CancellationToken,
     before_note: impl FnOnce(),
 ) -> Result<impl Future<Output = ()>> {
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let (mut interrupt, mut terminate) = os::interrupt_and_terminate()?;
     Ok(async move {
         tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
         cancel.cancel();

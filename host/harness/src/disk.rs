@@ -1,12 +1,13 @@
 //! Reading, replacing and watching the workspace's own files.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
+
+use crate::os;
 
 /// Whether nothing is at `path`, not even a link that leads nowhere.
 pub fn is_absent(path: &Path) -> bool {
@@ -40,9 +41,7 @@ pub fn text_of(source: impl Read, limit: u64) -> io::Result<String> {
 
 /// Writes `path` by rename, so that a reader finds the old content or the new. Its mode survives.
 pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
-    let mut file = tempfile::Builder::new()
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(path.parent().unwrap_or(path))?;
+    let mut file = os::ordinary_temp_file_in(path.parent().unwrap_or(path))?;
     if let Ok(old) = path.metadata() {
         file.as_file().set_permissions(old.permissions())?;
     }
@@ -72,13 +71,14 @@ impl Stamp {
     /// The stamp of what `path` leads to, if anything.
     pub fn of(path: &Path) -> Option<Self> {
         let stat = fs::metadata(path).ok()?;
-        let changed = (stat.ctime(), stat.ctime_nsec());
-        Some(Self { file: (stat.dev(), stat.ino()), bytes: stat.len(), changed })
+        let (file, changed) = os::identity_and_change_time(&stat);
+        Some(Self { file, bytes: stat.len(), changed })
     }
 
-    /// Whether the file is old enough that the next write is sure to get another time.
+    /// Whether the file is old enough that the next write is sure to get another time. On Windows
+    /// a write can put the old time back, so none is.
     pub(crate) fn is_settled(&self) -> bool {
         let changed = Duration::from_secs(self.changed.0.unsigned_abs()) + Self::TICK;
-        SystemTime::UNIX_EPOCH.elapsed().is_ok_and(|now| now > changed)
+        cfg!(unix) && SystemTime::UNIX_EPOCH.elapsed().is_ok_and(|now| now > changed)
     }
 }

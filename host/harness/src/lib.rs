@@ -22,6 +22,7 @@
 mod blocking;
 mod children;
 mod exec;
+mod os;
 mod reporter;
 mod rust_tool;
 mod workflow;

@@ -8,15 +8,15 @@
 mod guard;
 mod limits;
 mod reply;
+#[cfg(unix)]
 mod rlimit;
-
-#[cfg(not(unix))]
-compile_error!("Paddock's guards on files need a Unix system. On Windows, build it in WSL 2.");
 
 pub mod exec;
 pub mod files;
 pub mod mcp;
 pub mod net;
+#[doc(hidden)]
+pub mod os;
 pub mod runtime;
 
 pub use guard::{

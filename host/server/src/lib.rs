@@ -8,6 +8,7 @@ mod http;
 mod live;
 mod log;
 pub mod mcp;
+mod os;
 pub mod tokens;
 
 pub use self::http::{Adoption, Server};

@@ -1,9 +1,9 @@
-//! Lets the crash tests kill a real process at an exact point. Release builds have none of it.
+//! Lets the crash tests kill a real process at an exact point. Only debug builds for Unix have it.
 
 /// Passed after each event and each write to the store. With `PADDOCK_KILL_AT=N`, the Nth pass
 /// is the process's last.
 pub fn pass() {
-    #[cfg(debug_assertions)]
+    #[cfg(all(debug_assertions, unix))]
     {
         use std::sync::LazyLock;
         use std::sync::atomic::{AtomicU64, Ordering};

@@ -1,7 +1,6 @@
 //! Reads what a person types during a turn, and keeps it apart from their answers to asks.
 
 use std::convert::Infallible;
-use std::io;
 use std::mem::take;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -12,13 +11,12 @@ use paddock_agent::Inbox;
 use paddock_harness::text::inert;
 use paddock_harness::{Answer, ApprovalView, Approver, Form, FormAnswer};
 use parking_lot::Mutex;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::command::Command;
 use super::draft::Draft;
 use super::mentions::Mentions;
 use super::terminal_mode::TerminalMode;
-use crate::{footer, output};
+use crate::{footer, os, output};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 /// An ask waits until no key has been pressed for this long, since one line often follows another.
@@ -88,7 +86,7 @@ impl Keyboard {
         self.mode.read_keys();
         let mut buffer = [0; 4096];
         let mut has_changed = false;
-        while let Some(keys) = waiting_keys(&mut buffer) {
+        while let Some(keys) = os::waiting_keys(&mut buffer) {
             for byte in keys {
                 if let Some(line) = state.draft.push(*byte).filter(|it| !it.trim().is_empty()) {
                     self.submit(state, line);
@@ -124,15 +122,6 @@ impl Keyboard {
         self.mode.restore();
         Some(Loan(self))
     }
-}
-
-/// The bytes that can be read without waiting, if there are any.
-fn waiting_keys(buffer: &mut [u8]) -> Option<&[u8]> {
-    let stdin = io::stdin();
-    let ready = poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&Timespec::default()));
-    ready.ok().filter(|ready| *ready > 0)?;
-    let length = rustix::io::read(&stdin, &mut *buffer).ok().filter(|length| *length > 0)?;
-    buffer.get(..length)
 }
 
 /// Takes the keyboard back when the ask is answered or cancelled.

@@ -5,6 +5,7 @@ mod draft;
 mod editor;
 mod keyboard;
 mod mentions;
+#[cfg_attr(windows, path = "terminal_mode/unsupported.rs")]
 mod terminal_mode;
 
 pub(crate) use self::editor::Editor;

@@ -12,13 +12,12 @@ use paddock_harness::error::usage;
 use paddock_harness::eval::{self, Options};
 use paddock_harness::text::{inert, inert_line, without_bom};
 use serde::Serialize;
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::options::ModelFlags;
 use crate::args::Global;
 use crate::exit::Exit;
-use crate::output;
 use crate::view::eval::{TrialLines, table};
+use crate::{os, output};
 
 const MAX_BASELINE_BYTES: u64 = 256 << 20;
 
@@ -72,8 +71,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit> {
     };
     let baseline = args.baseline.as_deref().map(read_baseline).transpose()?;
     args.check_outputs(path)?;
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let (mut interrupt, mut terminate) = os::interrupt_and_terminate()?;
     // Dropping the evaluation removes its copy.
     let report = tokio::select! {
         report = args.evaluate(path, global) => report?,

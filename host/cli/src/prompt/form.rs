@@ -1,19 +1,17 @@
 //! An MCP server's question, field by field.
 
-use std::io;
-
 use console::style;
 use paddock_harness::text::{inert_block, inert_line};
 use paddock_harness::{Form, FormAnswer};
-use rustix::termios::{QueueSelector, tcflush};
 use serde_json::{Map, Value};
 
 use super::line::read_line;
+use crate::os;
 use crate::output::NoteHold;
 
 pub(super) async fn fill_in(form: &Form) -> Option<FormAnswer> {
     let hold = NoteHold::take();
-    tcflush(io::stdin(), QueueSelector::IFlush).ok()?;
+    os::discard_typed().ok()?;
     let (mark, server) = (style("?").yellow().bold().for_stderr(), inert_line(&form.server));
     let message = inert_block(&form.message, 4);
     hold.note(&format!(

@@ -3,13 +3,12 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use crate::os;
 
 /// Reads only once a line is there, so that a cancelled prompt leaves no thread to swallow the next.
 pub(super) async fn read_line(prompt: &str) -> Option<String> {
     io::stderr().write_all(prompt.as_bytes()).ok()?;
-    while poll(&mut [PollFd::new(&io::stdin(), PollFlags::IN)], Some(&Timespec::default())) == Ok(0)
-    {
+    while matches!(os::stdin_is_ready(), Ok(false)) {
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
     let mut line = String::new();

@@ -13,9 +13,9 @@ use paddock_harness::approval::this_user;
 use paddock_harness::text::inert_line;
 use paddock_harness::{Answer, ApprovalView, Approver, Form, FormAnswer};
 use paddock_policy::{Change, ChangeKind, GuestPath};
-use rustix::termios::{QueueSelector, tcflush};
 
 use self::line::read_line;
+use crate::os;
 use crate::output::NoteHold;
 use crate::view::diff;
 
@@ -49,7 +49,7 @@ async fn ask(view: &ApprovalView) -> Option<Answer> {
     let hold = NoteHold::take();
     let question = diff::ask(view).await;
     // What was typed before the question was shown is no answer to it.
-    tcflush(io::stdin(), QueueSelector::IFlush).ok()?;
+    os::discard_typed().ok()?;
     hold.note(&format!("\n{} {question}", style("?").yellow().bold().for_stderr()));
     if view.review { review(view, &hold).await } else { allow(view, &hold).await }
 }

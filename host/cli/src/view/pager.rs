@@ -6,7 +6,8 @@ use std::process::{Child, Command};
 use std::time::Duration;
 
 use console::{Term, measure_text_width};
-use rustix::process::{Pid, Signal, kill_process};
+
+use crate::os;
 
 /// Colours pass, and Ctrl-C quits.
 const LESS_OPTIONS: &str = "-R -K -PsSpace for more, q to go on";
@@ -53,9 +54,7 @@ struct Pager(Child);
 
 impl Drop for Pager {
     fn drop(&mut self) {
-        if matches!(self.0.try_wait(), Ok(None))
-            && kill_process(Pid::from_child(&self.0), Signal::TERM).is_ok()
-        {
+        if matches!(self.0.try_wait(), Ok(None)) && os::terminate(&mut self.0).is_ok() {
             let _ = self.0.wait();
         }
     }

@@ -5,6 +5,7 @@ use paddock_agent::run::{self, Choice};
 use paddock_agent::{Form, FormAnswer};
 
 use super::view::ApprovalView;
+use crate::os;
 
 /// A person's decision on an ask.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,10 +63,5 @@ pub trait Approver: Send + Sync {
 
 /// The account that this process runs as, and the way by which it answers.
 pub fn this_user(through: &str) -> String {
-    let name = ["USER", "LOGNAME"].into_iter().find_map(|variable| std::env::var(variable).ok());
-    let uid = rustix::process::getuid().as_raw();
-    name.map_or_else(
-        || format!("uid {uid} ({through})"),
-        |name| format!("{name}, uid {uid} ({through})"),
-    )
+    format!("{} ({through})", os::account())
 }

@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use paddock_agent::run::{Answer, Choice};
-use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Deserialize;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
 use super::view::ApprovalView;
 use crate::config::CommandLine;
+use crate::os;
 
 const MAX_REPLY_BYTES: u64 = 64 << 10;
 const EXAMPLE: &str = r#"{"decision": "approve"}, with "deny" or "wait" as the other decisions"#;
@@ -65,14 +65,10 @@ async fn run(
 ) -> Result<Vec<u8>> {
     let path = if program.contains('/') { root.join(program) } else { program.into() };
     let mut command = Command::new(path);
-    command
-        .args(args)
-        .current_dir(root)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .process_group(0);
-    let mut child = command.spawn().with_context(|| format!("cannot start {program}"))?;
-    let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
+    command.args(args).current_dir(root).stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut child =
+        os::spawn_group(&mut command).with_context(|| format!("cannot start {program}"))?;
+    let mut group = Group(child.id());
     let (Some(mut stdin), Some(stdout)) = (child.stdin.take(), child.stdout.take()) else {
         bail!("cannot reach {program}");
     };
@@ -90,12 +86,12 @@ async fn run(
 }
 
 /// Ends the program and whatever it started, if it is given up on.
-struct Group(Option<Pid>);
+struct Group(Option<u32>);
 
 impl Drop for Group {
     fn drop(&mut self) {
         if let Some(leader) = self.0 {
-            let _ = kill_process_group(leader, Signal::KILL);
+            os::kill_group(leader);
         }
     }
 }

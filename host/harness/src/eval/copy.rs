@@ -4,9 +4,8 @@
 //! overlap as they really do, and the policy judges a file under the same names.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::Write;
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
@@ -18,6 +17,7 @@ use tempfile::TempDir;
 
 use crate::catalog::Catalog;
 use crate::error::usage;
+use crate::os;
 use crate::release::Instructions;
 use crate::workspace::Workspace;
 
@@ -93,9 +93,7 @@ impl Original {
 
     /// Makes a copy that has no path back to the real folders or store, and no program to ask.
     pub(super) fn copy(&self) -> Result<TempWorkspace> {
-        let private = Permissions::from_mode(0o700);
-        let folder =
-            tempfile::Builder::new().prefix("paddock-eval-").permissions(private).tempdir()?;
+        let folder = os::private_temp_folder("paddock-eval-")?;
         let base = folder.path().canonicalize()?;
         let mirror = |real: &Path| base.join("files").join(real.strip_prefix("/").unwrap_or(real));
         for area in areas(&self.workspace) {
@@ -104,7 +102,7 @@ impl Original {
         for (real, entry) in &self.entries {
             match entry {
                 Entry::Folder => fs::create_dir_all(mirror(real))?,
-                Entry::Link(end) => symlink(way_between(real, end), mirror(real))?,
+                Entry::Link(end) => os::symlink(way_between(real, end), mirror(real))?,
                 Entry::File(bytes, modified) => {
                     let mut file = File::create_new(mirror(real))?;
                     file.write_all(bytes)?;

@@ -1,6 +1,5 @@
 //! Finds the config that holds for a folder.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io, iter};
 
@@ -9,8 +8,8 @@ use paddock_policy::GuestPath;
 
 use super::{CONFIG_FILE, MISNAMED_CONFIG_FILE};
 use crate::config::Document;
-use crate::disk;
 use crate::error::usage;
+use crate::{disk, os};
 
 /// What holds in a folder that has no config.
 const DEFAULT_CONFIG: &str = include_str!("../../assets/default.yaml");
@@ -91,25 +90,15 @@ fn nearest(here: Option<&Path>) -> PathBuf {
 }
 
 /// Reads `path`, unless another user could have chosen its text: one who owns it, or a link on the
-/// way to it. Root is trusted, since it can change any file.
+/// way to it.
 fn read_own(path: &Path) -> io::Result<String> {
-    let check = |owner: u32| {
-        if owner == 0 || owner == rustix::process::geteuid().as_raw() {
-            return Ok(());
-        }
-        Err(io::Error::other(format!(
-            "another user (uid {owner}) owns it or a link to it, and a config can run programs as \
-             you; if you trust it, name it with `--config {}`",
-            path.display()
-        )))
-    };
     let next = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
     for step in iter::successors(Some(path.to_owned()), next).take(MAX_LINKS) {
-        check(step.symlink_metadata()?.uid())?;
+        os::check_config_owner(path, &step.symlink_metadata()?)?;
     }
     // The owner of a folder on the way may have swapped the file since.
     let file = disk::open_regular(path)?;
-    check(file.metadata()?.uid())?;
+    os::check_config_owner(path, &file.metadata()?)?;
     disk::text_of(file, Document::MAX_BYTES)
 }
 

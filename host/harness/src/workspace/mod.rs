@@ -8,15 +8,15 @@ pub(crate) mod instructions;
 mod layout;
 pub mod skills;
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{self, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use paddock_policy::GuestPath;
 use paddock_sandbox::files::{Journal, Tree, TreeError};
+use paddock_sandbox::os::{check_supported, create_private_folder};
 use paddock_sandbox::runtime::{Isolation, Sandbox};
 use paddock_store::Database;
 use sha2::{Digest, Sha256};
@@ -76,12 +76,14 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// Reads the config and the skills, and finishes any commit that was interrupted.
+    /// Reads the config and the skills, and finishes any commit that was interrupted. On Windows
+    /// it always fails.
     pub fn open(config: &ConfigPath, environment: Environment) -> Result<Self> {
         Self::open_at(Source::of(config), environment)
     }
 
     fn open_at(source: Source, environment: Environment) -> Result<Self> {
+        check_supported().map_err(|cause| usage(cause.to_string()))?;
         let path = &source.path;
         let name = path.display().to_string();
         let config_stamp = Stamp::of(path);
@@ -191,7 +193,7 @@ impl Workspace {
     pub fn state_dir(&self) -> Result<PathBuf> {
         let folder = self.state_path();
         let create = || -> io::Result<()> {
-            DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+            create_private_folder(&folder)?;
             let ignore = folder.join(".gitignore");
             if disk::is_absent(&ignore) { fs::write(ignore, "*\n") } else { Ok(()) }
         };

@@ -4,11 +4,11 @@
 use std::path::PathBuf;
 
 use paddock_policy::{ExecGrant, GuestPath};
-use tokio::net::unix::pipe;
 use tokio::process::ChildStdout;
 
 use crate::Limits;
 use crate::net::RequestQueue;
+use crate::os::PipeWriter;
 
 /// The native programs of one call, and their surroundings. The guard decides on each start.
 #[derive(Clone, Debug)]
@@ -81,7 +81,7 @@ pub(crate) struct Output {
 
 /// The stdin and stdout of a program that runs on.
 pub(crate) struct Pipes {
-    pub stdin: pipe::Sender,
+    pub stdin: PipeWriter,
     pub stdout: ChildStdout,
 }
 

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+
+use crate::os;
 
 /// The most links followed for one path, as on Linux.
 pub(super) const MAX_LINKS: usize = 40;
@@ -63,7 +64,8 @@ pub(super) fn walk(folder: &Path) -> Vec<fs::DirEntry> {
 
 /// Whether the filesystem of `folder` takes several spellings for one name.
 pub(super) fn folds_names(folder: &Path) -> bool {
-    let inode = |path: PathBuf| fs::symlink_metadata(path).ok().map(|meta| meta.ino());
+    let inode =
+        |path: PathBuf| os::file_id(&fs::symlink_metadata(path).ok()?).map(|(_, inode)| inode);
     let probe = |entry: fs::DirEntry| {
         let name = entry.file_name();
         let other = [name.to_ascii_uppercase(), name.to_ascii_lowercase()]
@@ -72,6 +74,6 @@ pub(super) fn folds_names(folder: &Path) -> bool {
         Some(inode(entry.path())?).map(|own| inode(folder.join(other)) == Some(own))
     };
     // Even where macOS tells cases apart, it does not tell Unicode forms apart.
-    cfg!(target_os = "macos")
+    cfg!(any(target_os = "macos", windows))
         || fs::read_dir(folder).into_iter().flatten().flatten().find_map(probe).unwrap_or(false)
 }

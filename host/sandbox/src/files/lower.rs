@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::unix::fs::FileExt;
 
 use paddock_policy::GuestPath;
 
@@ -12,6 +11,7 @@ use super::change_set::Content;
 use super::held::Entry;
 use super::tree::{Tree, Zone};
 use super::volume::{self, Kind, Meta, Volume};
+use crate::os::FileExt;
 
 pub(super) struct Lower {
     tree: Tree,

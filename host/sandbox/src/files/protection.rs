@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::fs;
+#[cfg(target_os = "linux")]
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -14,6 +15,7 @@ use super::code_folder::CodeFolder;
 use super::host_path;
 use super::tree::{Tree, Zone};
 use super::volume::Meta;
+use crate::os;
 
 /// How the names of a commit's temporary files begin. They hold content that was granted under
 /// another name, so they are sealed everywhere.
@@ -27,7 +29,8 @@ pub(super) struct Protection {
     frozen: OnceCell<Vec<PathBuf>>,
     /// Each of the tree's code folders, resolved.
     code_folders: OnceCell<Vec<CodeFolder>>,
-    sealed_inodes: OnceCell<HashSet<(u64, u64)>>,
+    /// `None` if the system does not tell them, so that any file may be one.
+    sealed_inodes: OnceCell<Option<HashSet<(u64, u64)>>>,
 }
 
 impl Protection {
@@ -73,11 +76,12 @@ impl Protection {
             let sealed = self.tree.sealed().iter();
             let inside = sealed.clone().flat_map(|path| host_path::walk(path));
             let paths = inside.map(|entry| entry.path()).chain(sealed.cloned());
-            paths.flat_map(fs::metadata).map(|meta| (meta.dev(), meta.ino())).collect()
+            paths.flat_map(fs::metadata).map(|meta| os::file_id(&meta)).collect()
         };
         meta.links > 1
             && self.tree.zone(path) == Zone::Shared
-            && self.sealed_inodes.get_or_init(inodes).contains(&(meta.device, meta.inode))
+            && (self.sealed_inodes.get_or_init(inodes).as_ref())
+                .is_none_or(|sealed| sealed.contains(&(meta.device, meta.inode)))
     }
 
     /// Whether any sealed file has a second name, so that each file needs a look. The `cache` of

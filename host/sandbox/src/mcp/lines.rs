@@ -8,15 +8,15 @@ use rmcp::RoleClient;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::unix::pipe;
 use tokio::process::ChildStdout;
 
 use crate::exec::Pipes;
 use crate::net::mebibytes;
+use crate::os::PipeWriter;
 use crate::runtime::shorten;
 
 pub(super) struct Lines {
-    stdin: Arc<tokio::sync::Mutex<pipe::Sender>>,
+    stdin: Arc<tokio::sync::Mutex<PipeWriter>>,
     stdout: BufReader<ChildStdout>,
     /// Kept here, since a read may be dropped halfway.
     line: Vec<u8>,

@@ -1,8 +1,7 @@
 //! What a sign-in leaves behind, in a file that only its owner can read.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -15,6 +14,7 @@ use serde_json::json;
 use url::Url;
 
 use super::reach::{Reach, with_causes};
+use crate::os;
 
 pub(super) const VERSION: u64 = 1;
 
@@ -69,7 +69,7 @@ impl Tokens {
 
     fn folder(&self) -> io::Result<&Path> {
         let folder = self.path.parent().ok_or(io::ErrorKind::NotFound)?;
-        DirBuilder::new().recursive(true).mode(0o700).create(folder).map(|()| folder)
+        os::create_private_folder(folder).map(|()| folder)
     }
 
     /// Keeps other calls and processes from the file. A refresh token may be good for one use only.

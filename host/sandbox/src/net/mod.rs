@@ -20,7 +20,9 @@ pub use crate::reply::{DecodeError, Response, SendError};
 pub use egress::client_builder;
 pub(crate) use egress::{Egress, Redirected, causes, check_literal, classify};
 pub(crate) use exchange::{BodyError, Exchange, RequestError};
-pub(crate) use host::{MAX_NAME_BYTES, Net, add_to_linker};
+#[cfg(unix)]
+pub(crate) use host::MAX_NAME_BYTES;
+pub(crate) use host::{Net, add_to_linker};
 pub(crate) use queue::{RequestQueue, Requests};
 pub(crate) use scrub::Scrubber;
 pub use secret::{PLACEHOLDER, Secret, SecretError};

@@ -112,6 +112,7 @@ impl RequestQueue {
     }
 
     /// The same, for a request that a worker has read.
+    #[cfg_attr(windows, expect(dead_code, reason = "no worker starts here"))]
     pub(crate) fn send_whole(
         &self,
         head: Parts,

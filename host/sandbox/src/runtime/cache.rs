@@ -4,9 +4,8 @@
 //! any number of processes may share the folder. A damaged entry is a miss, and is written anew.
 //! An entry's time of modification says when it was last used.
 
-use std::fs::{self, DirBuilder, File, Metadata, Permissions, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -14,6 +13,7 @@ use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
 use super::{Isolation, LoadError};
+use crate::os;
 
 /// Part of every name, so that versions never touch each other's entries. Raise the number when an
 /// entry's layout, or what is derived from a component, changes.
@@ -23,7 +23,6 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 /// An entry that was used this recently is not marked as used again, which spares a write.
 const RECENT: Duration = Duration::from_secs(60);
 const LOCK_RETRY: Duration = Duration::from_millis(20);
-const PRIVATE: u32 = 0o700;
 const CHECKSUM_BYTES: usize = 32;
 
 pub(super) struct Cache {
@@ -72,25 +71,22 @@ impl Cache {
     }
 
     fn secure(&self) -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(PRIVATE).create(&self.folder)?;
+        os::create_private_folder(&self.folder)?;
         let metadata = fs::metadata(&self.folder)?;
-        if !only_we_can_write(&metadata) {
+        if !os::only_we_can_write(&metadata) {
             return Err(io::Error::other(
                 "other users can write to it, and it holds native code; delete it, or choose \
                  another folder",
             ));
         }
-        if metadata.mode() & 0o077 != 0 {
-            fs::set_permissions(&self.folder, Permissions::from_mode(PRIVATE))?;
-        }
-        Ok(())
+        os::make_private(&self.folder, &metadata)
     }
 
     /// The content that [`Self::put`] stored under `key`, if it is there and intact.
     pub(super) fn get(&self, key: &Key) -> Option<Vec<u8>> {
         let mut file = File::open(self.folder.join(&key.0)).ok()?;
         // Judged on the open file, in case the folder was swapped since it was checked.
-        let used = file.metadata().ok().filter(only_we_can_write)?.modified().ok()?;
+        let used = file.metadata().ok().filter(os::only_we_can_write)?.modified().ok()?;
         if used.elapsed().is_ok_and(|age| age > RECENT) {
             // In a cache that is read-only, nothing is evicted either.
             let _ = file.set_modified(SystemTime::now());
@@ -182,8 +178,4 @@ impl Cache {
     fn error(&self, problem: io::Error) -> LoadError {
         LoadError::Cache { folder: self.folder.clone(), problem }
     }
-}
-
-fn only_we_can_write(metadata: &Metadata) -> bool {
-    metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0
 }

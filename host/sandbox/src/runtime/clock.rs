@@ -125,6 +125,7 @@ impl Clock {
     }
 
     /// Waits until something does.
+    #[cfg(unix)]
     pub(super) async fn paused(&self) {
         self.until_paused_is(true).await;
     }

@@ -40,6 +40,7 @@ mod source;
 mod supervisor;
 mod text;
 mod ticker;
+#[cfg_attr(windows, path = "worker/unsupported.rs")]
 mod worker;
 
 pub use call::{Call, Failure, Finished, Success};

@@ -15,7 +15,6 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use paddock_harness::error::usage;
 use paddock_harness::{Level, Reporter};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
 use tokio::task::JoinSet;
@@ -26,6 +25,7 @@ use super::app::App;
 use super::auth::Peer;
 use super::error::ApiError;
 use super::guard::ReachedAt;
+use crate::os;
 
 const BACKLOG: u32 = 4096;
 /// The most that a request's head may be, and that a connection buffers.
@@ -42,7 +42,8 @@ pub(super) async fn bind(address: &str) -> Result<TcpListener> {
     })?;
     let listen = || {
         let socket = if found.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-        socket.set_reuseaddr(true)?;
+        // On Windows it would bind a port that another program is listening on.
+        socket.set_reuseaddr(cfg!(unix))?;
         socket.bind(found)?;
         socket.listen(BACKLOG)
     };
@@ -53,13 +54,7 @@ pub(super) async fn bind(address: &str) -> Result<TcpListener> {
 
 /// Each run holds a socket to its model and each client one to us, and the usual limit is 1,024.
 pub(super) fn raise_open_file_limit(reporter: &dyn Reporter) {
-    /// macOS reports no maximum, and refuses more than this.
-    const PORTABLE: u64 = 10_240;
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let wanted = maximum.unwrap_or(PORTABLE);
-    if current.is_some_and(|current| current < wanted)
-        && let Err(cause) = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum })
-    {
+    if let Err(cause) = os::raise_open_file_limit() {
         reporter.message(
             Level::Warning,
             &format!("cannot raise the limit on open files: {cause}; use `ulimit -n`"),

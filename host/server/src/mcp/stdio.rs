@@ -1,9 +1,6 @@
 //! The protocol's way in and out.
 
-use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::fs::FileTypeExt;
 
 use paddock_agent::tool::parse_quoted;
 use rmcp::RoleServer;
@@ -11,8 +8,9 @@ use rmcp::model::{ClientJsonRpcMessage, ClientRequest, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::UnixStream;
 use tokio_util::sync::CancellationToken;
+
+use crate::os;
 
 type Reader = Box<dyn AsyncRead + Send + Unpin>;
 type Writer = Box<dyn AsyncWrite + Send + Unpin>;
@@ -27,9 +25,8 @@ impl Stdio {
     /// Tokio's own stdin and stdout hand each message to another thread, which takes longer than a
     /// small call. So pipes, and the socket pairs that Node gives its children, are polled instead.
     pub(super) fn open(closing: CancellationToken) -> io::Result<Self> {
-        let (reader, writer): (Reader, Writer) = match socket(io::stdin()).zip(socket(io::stdout()))
-        {
-            Some((input, output)) => (Box::new(polled(input)?), Box::new(polled(output)?)),
+        let (reader, writer): (Reader, Writer) = match os::stdio_sockets()? {
+            Some((input, output)) => (Box::new(input), Box::new(output)),
             None => {
                 let (input, output) = rmcp::transport::io::stdio_pipes();
                 (Box::new(input), Box::new(output))
@@ -37,17 +34,6 @@ impl Stdio {
         };
         Ok(Self { lines: AsyncRwTransport::new(reader, writer), closing })
     }
-}
-
-fn socket(stream: impl AsFd) -> Option<OwnedFd> {
-    let file = File::from(stream.as_fd().try_clone_to_owned().ok()?);
-    file.metadata().ok()?.file_type().is_socket().then(|| file.into())
-}
-
-fn polled(socket: OwnedFd) -> io::Result<UnixStream> {
-    let socket = std::os::unix::net::UnixStream::from(socket);
-    socket.set_nonblocking(true)?;
-    UnixStream::from_std(socket)
 }
 
 /// A call whose arguments are one JSON text, as some clients pass them on from a model. The SDK

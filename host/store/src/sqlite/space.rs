@@ -34,7 +34,16 @@ impl Sqlite {
 
     /// Whether the disk has this many bytes free. If that is unknown, the write will tell.
     pub(crate) fn has_free(&self, bytes: u64) -> bool {
-        let disk = rustix::fs::statvfs(&self.path).ok();
-        disk.is_none_or(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) >= bytes)
+        free_bytes(&self.path).is_none_or(|free| free >= bytes)
     }
+}
+
+#[cfg(unix)]
+fn free_bytes(path: &Path) -> Option<u64> {
+    rustix::fs::statvfs(path).ok().map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize))
+}
+
+#[cfg(windows)]
+fn free_bytes(_: &Path) -> Option<u64> {
+    None
 }

@@ -13,7 +13,6 @@ use paddock_harness::Harness;
 use paddock_harness::config::MemoryKind;
 use paddock_harness::error::usage;
 use paddock_harness::text::{counted, inert, inert_line};
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::spawn_blocking;
 
 use self::unfinished::say;
@@ -24,7 +23,7 @@ use crate::chat::{Editor, Keyboard, Mentions, TerminalMode, TypedAhead};
 use crate::exit::Exit;
 use crate::prompt::Prompt;
 use crate::view::wrap;
-use crate::{output, terminal_run};
+use crate::{os, output, terminal_run};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -67,8 +66,7 @@ pub(crate) async fn run(Args { mut flags }: Args, global: &Global) -> Result<Exi
     // A signal may end the chat while the editor has changed the terminal's settings.
     let _mode = TerminalMode::save();
     // Once a turn has listened for these signals they no longer end the process by themselves.
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut interrupt, mut terminate) = os::interrupt_and_terminate()?;
     let mut last = Exit::Done;
     loop {
         let line = if let Some(line) = chat.queued.pop_front() {

@@ -1,10 +1,9 @@
 //! A plugin's private cache: the upper layers of its programs, and what is known of them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, DirBuilder, File, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -12,6 +11,7 @@ use paddock_policy::{GuestPath, Marks};
 use serde::{Deserialize, Serialize};
 
 use super::folders;
+use crate::os;
 
 const RETRY: Duration = Duration::from_millis(20);
 const VERSION: u32 = 1;
@@ -53,7 +53,7 @@ impl Cache {
         loop {
             for slot in 0..slots {
                 let folder = folder.join(slot.to_string());
-                DirBuilder::new().recursive(true).mode(0o700).create(folder.join("trash"))?;
+                os::create_private_folder(&folder.join("trash"))?;
                 let lock = File::create(folder.join("lock"))?;
                 match lock.try_lock() {
                     Ok(()) => return Ok(Self { folder: folder.canonicalize()?, lock }),

@@ -1,9 +1,7 @@
 //! Plays a commit's steps against the disk in memory, checks every base, and gives the net result.
 
 use std::collections::btree_map::{BTreeMap, Entry};
-use std::fs::DirBuilder;
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
 use paddock_policy::GuestPath;
@@ -15,6 +13,7 @@ use crate::files::protection::Protection;
 use crate::files::tree::Zone;
 use crate::files::volume::{self, Kind, Meta, Volume};
 use crate::files::{ChangeSet, Tree};
+use crate::os;
 
 /// What a path holds at some point of the commit.
 #[derive(Clone)]
@@ -185,8 +184,7 @@ impl Planner {
         let known = self.volumes.iter().position(|volume| volume.root() == area.host);
         if known.is_none() {
             if tree.zone(path) == Zone::State {
-                let created = DirBuilder::new().recursive(true).mode(0o700).create(&area.host);
-                created.map_err(CommitError::at(&area.host))?;
+                os::create_private_folder(&area.host).map_err(CommitError::at(&area.host))?;
             }
             // The tree resolved this path, so any link in it is new.
             if area.host.canonicalize().map_err(CommitError::at(&area.host))? != area.host {

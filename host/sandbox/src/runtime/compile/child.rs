@@ -10,12 +10,11 @@ use std::process::{ExitCode, Stdio};
 use std::time::Duration;
 use std::{env, thread};
 
-use rustix::process::Resource;
 use serde::{Deserialize, Serialize};
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
-use crate::rlimit::lower;
+use crate::os;
 use crate::runtime::confinement::{self, Role};
 use crate::runtime::rejection::Rejection;
 use crate::runtime::{LoadError, MIB, Options, Source};
@@ -122,12 +121,7 @@ impl Job {
     }
 
     fn confine(&self) -> io::Result<()> {
-        lower(Resource::Core, 0)?;
-        lower(Resource::Fsize, MAX_ARTIFACT)?;
-        // Only Linux counts mapped memory against this limit.
-        if cfg!(target_os = "linux") {
-            lower(Resource::Data, u64::from(self.memory_mb) * MIB as u64)?;
-        }
+        os::limit_process(MAX_ARTIFACT, u64::from(self.memory_mb) * MIB as u64)?;
         if self.is_confined {
             confinement::drop_rights()?;
             confinement::filter_calls(Role::Compiler)?;

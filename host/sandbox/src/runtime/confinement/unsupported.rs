@@ -1,8 +1,10 @@
 //! A system that cannot confine a process. Everything fails.
+#![cfg_attr(windows, allow(dead_code, reason = "no worker starts here"))]
 
 use std::io;
 use std::process::Child;
 
+#[cfg(unix)]
 use rustix::process::Signal;
 
 const PROBLEM: &str = "only Linux can confine a plugin's process";
@@ -19,6 +21,7 @@ impl Process {
         Err(io::Error::other(PROBLEM))
     }
 
+    #[cfg(unix)]
     pub(in crate::runtime) fn signal(&self, _: Signal) {}
 }
 
