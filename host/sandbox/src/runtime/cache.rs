@@ -17,7 +17,7 @@ use crate::os;
 
 /// Part of every name, so that versions never touch each other's entries. Raise the number when an
 /// entry's layout, or what is derived from a component, changes.
-const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "-3");
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "-4");
 const SCRATCH_PREFIX: &str = "scratch-";
 const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 /// An entry that was used this recently is not marked as used again, which spares a write.

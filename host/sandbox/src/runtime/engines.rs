@@ -1,6 +1,7 @@
 //! Wasmtime, configured: one engine with a pool of instances, and one for whatever overflows it.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 use wasmtime::{
@@ -37,7 +38,7 @@ pub(super) struct Engines {
     pub(super) pooled: Option<Engine>,
     pub(super) on_demand: Engine,
     /// A permit guarantees that `pooled` has room for any component that it accepted.
-    pub(super) slots: Semaphore,
+    pub(super) slots: Arc<Semaphore>,
     pub(super) ticker: Ticker,
     compatibility: String,
 }
@@ -55,7 +56,7 @@ impl Engines {
             ticker: Ticker::start(pooled.iter().chain([&on_demand]).cloned().collect())?,
             pooled,
             on_demand,
-            slots: Semaphore::new(slots as usize),
+            slots: Semaphore::new(slots as usize).into(),
             compatibility: format!("{:016x}", hasher.finish()),
         })
     }

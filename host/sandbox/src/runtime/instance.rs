@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use tokio::sync::SemaphorePermit;
-use wasmtime::component::ResourceTableError;
-use wasmtime::{Store, ThrownException, Trap, UpdateDeadline};
+use wasmtime::component::{self, ResourceTableError};
+use wasmtime::{ThrownException, Trap, UpdateDeadline};
 use wasmtime_wasi::I32Exit;
 
+use super::ahead::Slotted;
 use super::clock::REST;
 use super::host::Host;
 use super::job::{Crash, Ended, Setup, Task};
-use super::kinds::{self, Image};
+use super::kinds::{self, Image, Instantiation};
 use super::linked::Linked;
 use super::message::Broker;
 use super::ticker::Ticking;
@@ -18,16 +18,15 @@ use super::{Clock, Failure, KIB, MIB, text};
 use crate::net::Requests;
 use crate::{Limits, Ruling};
 
-/// Handles that a guest may hold at once, those to its own resources included.
-const MAX_HANDLES: usize = 50_000;
 /// What a guest may always pass to the host at once, however small its memory.
 const MIN_TRANSFER: usize = 16 * MIB;
 
 pub(super) struct Instance<'a> {
-    store: Store<Host>,
+    slotted: Slotted,
+    /// The guest, if it was instantiated ahead.
+    ready: Option<component::Instance>,
+    code: &'a Linked,
     image: &'a Image,
-    // Declared after `store`, which must have left the pool before the slot is offered again.
-    _slot: Option<SemaphorePermit<'a>>,
     _ticking: Ticking<'a>,
 }
 
@@ -45,11 +44,10 @@ impl<'a> Instance<'a> {
         requests: Requests,
         clock: Option<Clock>,
     ) -> Result<Self, Failure> {
-        let (image, slot) = code.image().await.map_err(Failure::host)?;
         let max_transfer = max_transfer(&setup.limits);
-        let mut store = Store::new(image.pre.engine(), Host::new(setup, broker, requests));
-        store.limiter(|host| &mut host.limiter);
-        store.set_max_component_handles(MAX_HANDLES);
+        let (image, mut slotted, ready) =
+            code.store(Host::new(setup, broker, requests).into()).await.map_err(Failure::host)?;
+        let store = &mut slotted.store;
         // This bounds one transfer. Whatever keeps the bytes (console, stage, request) has a total,
         // and the deadline, which is looked at before each transfer, bounds the rest.
         store.set_hostcall_fuel(max_transfer);
@@ -62,14 +60,16 @@ impl<'a> Instance<'a> {
                 UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now()))
             })
         });
-        Ok(Self { store, image, _slot: slot, _ticking: code.engines.ticker.keep_ticking() })
+        Ok(Self { slotted, ready, code, image, _ticking: code.engines.ticker.keep_ticking() })
     }
 
     /// Runs the guest until it ends. An error is the host's doing, such as a halt.
     pub(super) async fn run(&mut self, task: &Task) -> Result<Ended, Failure> {
-        let result = kinds::invoke(self.image, &mut self.store, task).await;
+        let (Image { pre, entry }, store) = (self.image, &mut self.slotted.store);
+        let guest = Instantiation { pre, ready: self.ready.take() };
+        let result = kinds::invoke(guest, entry, store, task).await;
         let failure = result.as_ref().err().and_then(|error| error.downcast_ref()).cloned();
-        let host = self.store.data_mut();
+        let host = store.data_mut();
         // Requests that the guest walked away from are still judged and recorded.
         if failure == Some(Failure::Halted) || host.net.settle().await == Ruling::Halt {
             return Err(Failure::Halted);
@@ -80,6 +80,11 @@ impl<'a> Instance<'a> {
             None => result.map_err(|error| Crash::Trap(cause(&error))),
         };
         Ok(Ended { result, was_refused_memory: host.limiter.has_refused() })
+    }
+
+    /// Ends it, and has the plugin's next instance made ahead where that can be done.
+    pub(super) fn retire(self) {
+        self.code.retire(self.slotted);
     }
 }
 

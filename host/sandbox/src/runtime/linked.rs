@@ -2,14 +2,19 @@
 
 use std::sync::Arc;
 
-use tokio::sync::{OnceCell, SemaphorePermit};
+use tokio::sync::OnceCell;
 use wasmtime::Engine;
-use wasmtime::component::Component;
+use wasmtime::component::{Component, Instance};
 
+use super::ahead::{Ahead, Slotted};
 use super::compile::Outline;
 use super::engines::Engines;
+use super::host::Host;
 use super::kinds::{Entry, Image};
 use super::{LoadError, blocking, host};
+
+/// An instance is made ahead only while so many slots are left for calls.
+const FREE_SLOTS: usize = 16;
 
 pub(super) struct Linked {
     pub(super) engines: Arc<Engines>,
@@ -18,6 +23,7 @@ pub(super) struct Linked {
     pooled: Option<Image>,
     /// Linked when the pool first runs out, unless it is the only image.
     on_demand: OnceCell<Image>,
+    ahead: Ahead,
 }
 
 impl Linked {
@@ -32,18 +38,41 @@ impl Linked {
             Some(component) => (Some(Image::new(&component, &outline)?), None),
             None => (None, Some(Image::new(&deserialize(&engines.on_demand, native)?, &outline)?)),
         };
-        Ok(Self { engines, outline, pooled, on_demand: OnceCell::new_with(on_demand) })
+        let on_demand = OnceCell::new_with(on_demand);
+        Ok(Self { engines, outline, pooled, on_demand, ahead: Ahead::default() })
     }
 
-    /// The pooled image and a slot for it, or else the other. Never waits for a slot: they may all
-    /// be held by calls that wait for a person.
-    pub(super) async fn image(&self) -> Result<(&Image, Option<SemaphorePermit<'_>>), LoadError> {
-        if let Some(image) = &self.pooled
-            && let Ok(slot) = self.engines.slots.try_acquire()
-        {
-            return Ok((image, Some(slot)));
+    /// A store for `host`, the image that runs in it, and the instance if that was made ahead.
+    /// Never waits for a slot of the pool: they may all be held by calls that wait for a person.
+    pub(super) async fn store(
+        &self,
+        mut host: Box<Host>,
+    ) -> Result<(&Image, Slotted, Option<Instance>), LoadError> {
+        let mut pooled = None;
+        if let Some(image) = &self.pooled {
+            host = match self.ahead.take(host) {
+                Ok((slotted, instance)) => return Ok((image, slotted, Some(instance))),
+                Err(host) => host,
+            };
+            let slot = Arc::clone(&self.engines.slots).try_acquire_owned();
+            pooled = slot.ok().map(|slot| (image, Some(slot)));
         }
-        Ok((self.on_demand.get_or_try_init(|| self.copy_out_of_pool()).await?, None))
+        let (image, slot) = match pooled {
+            Some(pooled) => pooled,
+            None => (self.on_demand.get_or_try_init(|| self.copy_out_of_pool()).await?, None),
+        };
+        Ok((image, Slotted { store: host.into_store(image.pre.engine()), slot }, None))
+    }
+
+    /// Drops a store that has served its call, and may make the next instance in its slot.
+    pub(super) fn retire(&self, used: Slotted) {
+        if let Some(image) = &self.pooled
+            && used.slot.is_some()
+            && !self.outline.has_start
+            && self.engines.slots.available_permits() >= FREE_SLOTS
+        {
+            self.ahead.replace(used, &image.pre);
+        }
     }
 
     async fn copy_out_of_pool(&self) -> Result<Image, LoadError> {

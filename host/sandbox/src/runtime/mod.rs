@@ -5,6 +5,7 @@
 //! this process or, with [`Isolation::Process`], in a confined worker. Either way the instance can
 //! reach nothing itself: it sends requests to the call's broker, which puts them to the guard.
 
+mod ahead;
 mod bindings;
 mod bounded;
 mod broker;

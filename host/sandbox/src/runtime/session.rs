@@ -120,7 +120,10 @@ impl<'a> Session<'a> {
 
     /// Drops the instance and freezes its writes.
     pub(super) async fn finish(self) -> Result<ChangeSet, Failure> {
-        drop(self.guest);
+        match self.guest {
+            Guest::Inline(instance) => instance.retire(),
+            worker @ Guest::Worker(..) => drop(worker),
+        }
         let broker = Arc::into_inner(self.broker);
         freeze(broker.ok_or_else(|| Failure::host("the call's files are in use"))?.into_files())
             .await

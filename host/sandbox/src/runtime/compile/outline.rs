@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use wasmparser::{Parser, Payload};
 use wasmtime::component::Component;
 
 use crate::runtime::kinds::functions::{self, Export};
@@ -21,6 +22,8 @@ pub(in crate::runtime) struct Outline {
     /// For [`Kind::Functions`]: the function behind each tool.
     pub exports: BTreeMap<String, Export>,
     pub language: Language,
+    /// Whether instantiating it runs any of its code.
+    pub has_start: bool,
 }
 
 impl Outline {
@@ -32,8 +35,8 @@ impl Outline {
     }
 
     fn by_kind(component: &Component, wasm: &[u8]) -> Result<Self, LoadError> {
-        let language = Language::of(wasm);
-        let plain = |manifest| Self { manifest, exports: BTreeMap::new(), language };
+        let (language, has_start) = (Language::of(wasm), has_start(wasm));
+        let plain = |manifest| Self { manifest, exports: BTreeMap::new(), language, has_start };
         if tools::is_exported(component)? {
             return Ok(plain(Manifest::empty(Kind::Tools)));
         }
@@ -47,7 +50,7 @@ impl Outline {
                            paddock:plugin/tools, wasi:cli/run or functions of your own";
             return Err(LoadError::Invalid(problem.to_owned()));
         }
-        Ok(Self { manifest, exports, language })
+        Ok(Self { manifest, exports, language, has_start })
     }
 
     /// An artifact: one line of JSON, then the native code.
@@ -66,4 +69,13 @@ impl Outline {
         outline.manifest.check_compiled()?;
         Ok((outline, native))
     }
+}
+
+fn has_start(wasm: &[u8]) -> bool {
+    Parser::new(0).parse_all(wasm).any(|payload| {
+        matches!(
+            payload,
+            Ok(Payload::StartSection { .. } | Payload::ComponentStartSection { .. }) | Err(_)
+        )
+    })
 }

@@ -12,7 +12,7 @@ const MAX_MEMORIES: usize = 16;
 const MAX_TABLES: usize = 64;
 
 pub(in crate::runtime) struct Limiter {
-    limit_mb: u32,
+    pub limit_mb: u32,
     used: usize,
     refused: bool,
 }

@@ -2,6 +2,7 @@
 //!
 //! Nothing here can reach anything. It turns WASI into requests to the call's broker.
 
+mod blank;
 mod clocks;
 mod config;
 mod files;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 use rand::rngs::{SmallRng, StdRng};
 use rand::{RngExt, SeedableRng};
 use wasmtime::component::ResourceTable;
+use wasmtime::{Engine, Store};
 use wasmtime_wasi::p2::pipe::MemoryInputPipe;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtxView, WasiHttpView};
@@ -35,6 +37,8 @@ use crate::net::{Net, Requests};
 const BASE_RESOURCES: usize = 1024;
 /// A descriptor, two streams and their pollables.
 const RESOURCES_PER_FILE: usize = 5;
+/// Handles that a guest may hold at once, those to its own resources included.
+const MAX_HANDLES: usize = 50_000;
 /// The most random bytes in one request.
 const MAX_RANDOM: usize = 4 * MIB;
 
@@ -68,6 +72,13 @@ impl Host {
             env,
             has_files,
         }
+    }
+
+    pub(super) fn into_store(self, engine: &Engine) -> Store<Self> {
+        let mut store = Store::new(engine, self);
+        store.limiter(|host| &mut host.limiter);
+        store.set_max_component_handles(MAX_HANDLES);
+        store
     }
 }
 

@@ -2,11 +2,12 @@
 
 use serde::Deserialize;
 use serde_json::json;
-use wasmtime::component::{Component, InstancePre};
+use wasmtime::component::Component;
 use wasmtime::{Store, Trap};
 use wasmtime_wasi::I32Exit;
 use wasmtime_wasi::p2::bindings::CommandIndices;
 
+use super::Instantiation;
 use crate::runtime::console::Console;
 use crate::runtime::host::Host;
 use crate::runtime::job::{Answer, Input};
@@ -63,12 +64,12 @@ pub(in crate::runtime) fn input(call: &Call) -> Result<Input, Failure> {
 }
 
 pub(super) async fn run(
-    pre: &InstancePre<Host>,
+    guest: Instantiation<'_>,
     indices: &CommandIndices,
     store: &mut Store<Host>,
 ) -> wasmtime::Result<i32> {
     let main = async {
-        let instance = pre.instantiate_async(&mut *store).await?;
+        let instance = guest.finish(store).await?;
         indices.load(&mut *store, &instance)?.wasi_cli_run().call_run(&mut *store).await
     };
     match main.await {

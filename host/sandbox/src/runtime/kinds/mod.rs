@@ -6,12 +6,12 @@ pub(super) mod tools;
 
 use std::collections::BTreeMap;
 
-use wasmtime::component::InstancePre;
+use wasmtime::component::{Instance, InstancePre};
 use wasmtime::{Result, Store};
 use wasmtime_wasi::p2::bindings::CommandIndices;
 
 use super::Kind;
-use super::bindings::extractor::ExtractorPre;
+use super::bindings::extractor::Extractor;
 use super::host::Host;
 use super::job::{Returned, Task};
 
@@ -45,26 +45,42 @@ impl Entry {
     }
 }
 
-/// Instantiates the component and has it do `task`.
+/// The instance of one call, which may have yet to be made.
+pub(super) struct Instantiation<'a> {
+    pub(super) pre: &'a InstancePre<Host>,
+    pub(super) ready: Option<Instance>,
+}
+
+impl Instantiation<'_> {
+    async fn finish(self, store: &mut Store<Host>) -> Result<Instance> {
+        match self.ready {
+            Some(instance) => Ok(instance),
+            None => self.pre.instantiate_async(store).await,
+        }
+    }
+}
+
+/// Has the component do `task`.
 pub(super) async fn invoke(
-    image: &Image,
+    guest: Instantiation<'_>,
+    entry: &Entry,
     store: &mut Store<Host>,
     task: &Task,
 ) -> Result<Returned> {
-    let Image { pre, entry } = image;
     Ok(match (task, entry) {
         (Task::Call { tool, arguments }, Entry::Tools(indices)) => {
-            Returned::Answer(tools::call(pre, indices, store, tool, arguments).await?)
+            Returned::Answer(tools::call(guest, indices, store, tool, arguments).await?)
         }
         (Task::Call { tool, arguments }, Entry::Functions(functions)) => {
-            Returned::Answer(functions.call(pre, store, tool, arguments).await?)
+            Returned::Answer(functions.call(guest, store, tool, arguments).await?)
         }
         (Task::Call { .. }, Entry::Command(indices)) => {
-            Returned::Status(command::run(pre, indices, store).await?)
+            Returned::Status(command::run(guest, indices, store).await?)
         }
-        (Task::Describe, _) => Returned::Description(tools::describe(image, store).await?),
+        (Task::Describe, _) => Returned::Description(tools::describe(guest, entry, store).await?),
         (Task::Extract(document), _) => {
-            let extractor = ExtractorPre::new(pre.clone())?.instantiate_async(&mut *store).await?;
+            let instance = guest.finish(store).await?;
+            let extractor = Extractor::new(&mut *store, &instance)?;
             Returned::Answer(
                 extractor.paddock_documents_extract().call_text(store, document).await?,
             )

@@ -1,10 +1,10 @@
 //! Components that export `paddock:plugin/tools`.
 
-use wasmtime::component::{Component, InstancePre};
+use wasmtime::component::Component;
 use wasmtime::{Store, bail};
 
 pub(in crate::runtime) use self::wit::GuestIndices;
-use super::{Entry, Image};
+use super::{Entry, Instantiation};
 use crate::runtime::bindings::exports::paddock::plugin::tools as wit;
 use crate::runtime::host::Host;
 use crate::runtime::job::{Answer, Description};
@@ -32,22 +32,23 @@ pub(in crate::runtime) fn is_exported(component: &Component) -> Result<bool, Loa
 }
 
 pub(super) async fn call(
-    pre: &InstancePre<Host>,
+    guest: Instantiation<'_>,
     indices: &GuestIndices,
     store: &mut Store<Host>,
     tool: &str,
     arguments: &str,
 ) -> wasmtime::Result<Answer> {
-    let instance = pre.instantiate_async(&mut *store).await?;
+    let instance = guest.finish(store).await?;
     indices.load(&mut *store, &instance)?.call_call(store, tool, arguments).await
 }
 
 pub(super) async fn describe(
-    image: &Image,
+    guest: Instantiation<'_>,
+    entry: &Entry,
     store: &mut Store<Host>,
 ) -> wasmtime::Result<Description> {
-    let Entry::Tools(indices) = &image.entry else { bail!("it does not export {INTERFACE}") };
-    let instance = image.pre.instantiate_async(&mut *store).await?;
+    let Entry::Tools(indices) = entry else { bail!("it does not export {INTERFACE}") };
+    let instance = guest.finish(store).await?;
     let wit::Manifest { version, description, tools, wants } =
         indices.load(&mut *store, &instance)?.call_describe(store).await?;
     Ok(Description { version, description, tools: bounded::cut(tools), wants: bounded::cut(wants) })

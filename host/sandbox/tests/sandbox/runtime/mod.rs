@@ -1,5 +1,6 @@
 //! Loading plugins, and calls that behave and misbehave.
 
+mod ahead;
 mod cache;
 mod commands;
 mod compiler;

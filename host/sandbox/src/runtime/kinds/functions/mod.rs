@@ -22,11 +22,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use wasmtime::component::types::{ComponentFunc, ComponentItem, Type};
-use wasmtime::component::{Component, ComponentExportIndex, InstancePre, Val};
+use wasmtime::component::{Component, ComponentExportIndex, Val};
 use wasmtime::{Result, Store, bail, format_err};
 
 pub(in crate::runtime) use discover::discover;
 
+use super::Instantiation;
 use crate::runtime::Failure;
 use crate::runtime::host::Host;
 use crate::runtime::job::Answer;
@@ -58,7 +59,7 @@ impl Functions {
 
     pub(super) async fn call(
         &self,
-        pre: &InstancePre<Host>,
+        guest: Instantiation<'_>,
         store: &mut Store<Host>,
         tool: &str,
         arguments: &str,
@@ -68,7 +69,7 @@ impl Functions {
             serde_json::from_str(arguments).map_err(|it| Failure::Arguments(it.to_string()))?;
         let params = arguments::parse(ty, &arguments)
             .map_err(|misfit| Failure::Arguments(misfit.to_string()))?;
-        let instance = pre.instantiate_async(&mut *store).await?;
+        let instance = guest.finish(store).await?;
         let function = instance.get_func(&mut *store, index);
         let function = function.ok_or_else(|| format_err!("`{tool}` is not a function"))?;
         let mut returned = vec![Val::Bool(false); ty.results().len()];
