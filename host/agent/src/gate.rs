@@ -75,6 +75,11 @@ pub trait Gate: Send + Sync {
         Vec::new()
     }
 
+    /// The same for each of `calls`, which may be quicker than asking for one after another.
+    fn changed_inputs_of_each(&self, calls: &[&Call]) -> Vec<Vec<GuestPath>> {
+        calls.iter().map(|call| self.changed_inputs(call)).collect()
+    }
+
     /// Whether a result of an earlier turn may still be shown, by today's policy on the files that
     /// it came from. Records any marks that those files now bring.
     fn readmit(&self, _recorder: &Recorder, _source: &Source) -> bool {
@@ -168,12 +173,15 @@ pub struct Offer<'a> {
     pub signature: &'a Signature,
     /// Whether repeating a call of it makes sense.
     pub polled: bool,
+    /// Whether it can only compute and read files, with no way to the network or to other tools.
+    /// A quick call of it may then run before the reply that asks for it is saved.
+    pub only_reads: bool,
 }
 
 impl<'a> Offer<'a> {
-    /// A tool that is not polled.
+    /// A tool that is not polled, and may do more than read.
     pub fn new(signature: &'a Signature) -> Self {
-        Self { signature, polled: false }
+        Self { signature, polled: false, only_reads: false }
     }
 }
 

@@ -25,11 +25,11 @@ pub(super) struct History<'a> {
 
 impl<'a> History<'a> {
     /// All the turns of a request, with each of `passages` before the step of its number.
-    pub(super) fn turns(
-        &self,
-        opening: &[Turn<'a>],
-        passages: &[(usize, Turn<'a>)],
-    ) -> Vec<Turn<'a>> {
+    pub(super) fn turns<'t>(
+        &'t self,
+        opening: &'t [Turn<'a>],
+        passages: &'t [(usize, Turn<'a>)],
+    ) -> Vec<Turn<'t>> {
         let summary = |here: bool| self.summary.iter().filter(move |_| here);
         let (first, others) = self.turns.split_at(self.summary_after.unwrap_or(0));
         let before = first.iter().chain(summary(self.summary_after.is_some())).chain(others);
@@ -38,7 +38,7 @@ impl<'a> History<'a> {
         let mut rest: Vec<_> = passages.iter().map(|(at, turn)| (*at, turn)).chain(steps).collect();
         rest.sort_by_key(|(at, _)| *at);
         let rest = rest.into_iter().map(|(_, turn)| turn);
-        before.chain(opening).chain(after).chain(rest).cloned().collect()
+        before.chain(opening).chain(after).chain(rest).map(Turn::borrowed).collect()
     }
 
     pub(super) fn rounds(&self) -> impl Iterator<Item = &Turn<'a>> {

@@ -161,14 +161,19 @@ impl<'a> Context<'a> {
         }
         let size =
             |text: &str| if tokens.is_some() { self.tokenizer().count(text) } else { text.len() };
-        let layers = Layers {
+        let mut layers = Layers {
             system: size(&fixed.system),
             tools: size(&to_json(&fixed.tools)),
             examples: size(&fixed.examples),
             task: self.opening().iter().map(|turn| turn_size(turn, &size)).sum(),
             summary: history.summary.iter().map(|turn| turn_size(turn, &size)).sum(),
-            history: history.rounds().map(|turn| turn_size(turn, &size)).sum(),
+            history: 0,
             passages: passages.iter().map(|(_, turn)| turn_size(turn, &size)).sum(),
+        };
+        layers.history = match tokens.filter(|_| history.rounds().next().is_some()) {
+            // Counting it by itself would count each message a second time.
+            Some(tokens) => tokens.saturating_sub(layers.named().map(|(_, size)| size).sum()),
+            None => history.rounds().map(|turn| turn_size(turn, &size)).sum(),
         };
         let fit = Fit {
             budget: self.budget,

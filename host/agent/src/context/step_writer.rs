@@ -1,8 +1,9 @@
 //! Writes one step into a request: the reply, and its results whole or cut.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::ops::Range;
+
+use foldhash::HashMap;
 
 use super::fixed::Fixed;
 use super::tools::pager_marker;

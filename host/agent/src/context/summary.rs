@@ -82,7 +82,8 @@ impl<'a> Context<'a> {
         let layout = self.previous_layout().filter(|it| it.summary_cut.is_none())?;
         let fixed = self.fixed(layout);
         let history = Some(self.history(&fixed, layout)).filter(History::is_complete)?;
-        let mut turns = history.turns(&self.opening(), &self.placed_turns(layout));
+        let (opening, passages) = (self.opening(), self.placed_turns(layout));
+        let mut turns = history.turns(&opening, &passages);
         turns.push(Turn::User(say!("summary/so-far").into()));
         Some(self.encode_for(&fixed, turns, None))
             .filter(|it| self.tokenizer().count_body(it) <= self.budget)

@@ -135,24 +135,25 @@ impl CallRunner<'_> {
         let steps = run.unsummarized_rounds().1.iter();
         let shown = steps.flat_map(|it| run.calls_of(it).iter().chain(run.attachments(Some(it))));
         let shown = run.attachments(None).into_iter().chain(shown);
-        let stale = shown.filter(|call| call.output().is_some()).filter_map(|call| {
-            let repeatable = call.exchanges.is_empty()
+        let is_repeatable = |call: &Call| {
+            call.exchanges.is_empty()
                 && call.nested.is_empty()
                 && run.approvals_of(call.id).next().is_none()
-                && !self.validates_result_of(&call.name);
-            if !repeatable && !call.outdated.is_empty() {
-                return None;
-            }
+                && !self.validates_result_of(&call.name)
+        };
+        let shown = shown.filter(|call| call.output().is_some());
+        let (calls, newest): (Vec<_>, Vec<_>) = shown
+            .filter(|call| call.outdated.is_empty() || is_repeatable(call))
+            .map(|call| (call, run.newest(call)))
+            .unzip();
+        let changed = self.gate.changed_inputs_of_each(&newest);
+        let stale = calls.into_iter().zip(changed).filter_map(|(call, mut files)| {
             let newest = run.newest(call);
-            let mut files = self.gate.changed_inputs(newest);
             files.retain(|file| {
                 call.files_read().chain(newest.files_read()).any(|read| read == file)
             });
-            let again = call
-                .args()
-                .filter(|_| repeatable)
-                .map(|args| ToolCall::new(&call.name, args.clone()));
-            (!files.is_empty()).then_some((call.id, files, again))
+            let again = || Some(ToolCall::new(&call.name, call.args()?.clone()));
+            (!files.is_empty()).then(|| (call.id, files, again().filter(|_| is_repeatable(call))))
         });
         stale.collect()
     }

@@ -17,7 +17,9 @@ mod think;
 mod verify;
 
 use std::convert::Infallible;
+use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
@@ -35,6 +37,9 @@ use crate::recorder::Recorder;
 use crate::review::review;
 use crate::run::{Ending, Event, Run};
 use crate::store::{Durability, StoreError};
+
+/// How long a reply may stay unsaved while its calls only read.
+const QUICK_READS: Duration = Duration::from_millis(10);
 
 /// Is given the text of a reply as it streams in.
 pub type Listener<'a> = &'a (dyn Fn(&str) + Sync);
@@ -54,7 +59,7 @@ pub struct Agent {
     pub summarise_results: bool,
     pub(crate) models: Vec<Model>,
     pub(crate) system_prompt: Option<String>,
-    pub(crate) tokenizer: Tokenizer,
+    pub(crate) tokenizer: Arc<Tokenizer>,
     tools: SharedTools,
 }
 
@@ -79,7 +84,7 @@ impl Agent {
             summarise_results: false,
             models,
             system_prompt: system_prompt.map(str::to_owned),
-            tokenizer: Tokenizer::default(),
+            tokenizer: Arc::default(),
             tools: SharedTools::default(),
         }
     }
@@ -211,7 +216,7 @@ impl RunLoop<'_> {
         let ending = || self.calls.recorder.read(|run| self.limits.ending(run));
         loop {
             // Boxed, so that a run does not keep their size while it waits for its model.
-            Box::pin(self.calls.act()).await?;
+            Box::pin(self.act()).await?;
             let ending = match ending() {
                 Some(Ending::Finished) => Box::pin(self.verify()).await?.or_else(ending),
                 other => other,
@@ -229,6 +234,21 @@ impl RunLoop<'_> {
                 .await
                 .ok_or(RunStop::Ended(Ending::Cancelled))??;
         }
+    }
+
+    /// Carries out the latest calls. If they only read, their reply is saved once they turn out
+    /// slow, or else with their results.
+    async fn act(&self) -> Result<(), RunStop> {
+        let mut acting = pin!(self.calls.act());
+        if !self.calls.will_only_read() {
+            return acting.await;
+        }
+        if let Ok(acted) = tokio::time::timeout(QUICK_READS, &mut acting).await {
+            return acted;
+        }
+        let (saved, acted) = tokio::join!(self.calls.recorder.save(Durability::Process), acting);
+        saved?;
+        acted
     }
 
     fn with_context<T>(&self, look: impl FnOnce(Context<'_>) -> T) -> Option<T> {

@@ -83,16 +83,23 @@ impl<'a> RunLoop<'a> {
             log::context(run, &fit);
             (BodyDelta::between(&run.request, &body), run.start.earlier_replies + run.steps.len())
         });
+        let nears_budget = counted.is_none() && bytes > fit.budget / 2;
         recorder.record(Event::Requested { model: model.name().to_owned(), body: delta, fit });
         let json = json.unwrap_or_else(|| to_json(&body));
-        // The run has it now.
-        drop(body);
+        // The run has its own copy. This one is done with while the model works.
+        let meanwhile = async move {
+            tokio::task::yield_now().await;
+            if nears_budget {
+                self.agent.tokenizer.count_ahead(body);
+            }
+        };
         let body = || recorder.read(|run| run.request.clone());
         recorder.save(Durability::Process).await?;
 
         let sent = Instant::now();
         let listener = if self.checks_answers() { &|_: &str| {} } else { self.listener };
-        let answer = model.send_json(json, &body, ordinal, tools, listener).await;
+        let sending = model.send_json(json, &body, ordinal, tools, listener);
+        let (answer, ()) = tokio::join!(biased; sending, meanwhile);
         log::model(recorder.id(), model.name(), sent.elapsed(), answer.as_ref());
         let mut reply = match answer {
             Ok(reply) => within_depth(reply),
@@ -120,7 +127,9 @@ impl<'a> RunLoop<'a> {
             reply.text = json;
         }
         recorder.record(Event::Replied { reply, usage, cost });
-        recorder.save(Durability::Process).await?;
+        if !self.calls.will_only_read() {
+            recorder.save(Durability::Process).await?;
+        }
         Ok(Ok(()))
     }
 }

@@ -34,6 +34,24 @@ pub enum Turn<'a> {
     },
 }
 
+impl Turn<'_> {
+    /// The same turn, without a copy of its texts.
+    pub(crate) fn borrowed(&self) -> Turn<'_> {
+        match self {
+            Self::User(text) => Turn::User(Cow::Borrowed(text)),
+            Self::Answer(text) => Turn::Answer(Cow::Borrowed(text)),
+            Self::Step { reply, results } => {
+                let results = results.iter().map(|ToolResult { id, text, failed }| ToolResult {
+                    id: id.clone(),
+                    text: Cow::Borrowed(text),
+                    failed: *failed,
+                });
+                Turn::Step { reply, results: results.collect() }
+            }
+        }
+    }
+}
+
 /// What the model is told about one of its calls.
 #[derive(Clone, Debug)]
 pub struct ToolResult<'a> {

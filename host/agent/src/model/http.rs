@@ -18,6 +18,8 @@ use super::stream::Stream;
 use crate::http::root_cause;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long the end of a body is waited for after its last event.
+const LINGER: Duration = Duration::from_secs(2);
 const MAX_ERROR_BYTES: usize = 64 << 10;
 const MAX_QUOTED_CHARS: usize = 500;
 
@@ -130,6 +132,8 @@ impl Endpoint {
                 Err(fault) => return stream.finish().or(Err(fault)),
             };
             if stream.push(chunk.as_deref(), on_text)?.is_break() {
+                // The body's end may follow its last event. Unless it is read, the connection closes.
+                tokio::spawn(async move { drop(timeout(LINGER, response.chunk()).await) });
                 return stream.finish();
             }
         }
@@ -211,4 +215,44 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     seconds("retry-after-ms", 1000.0)
         .or_else(|| seconds("retry-after", 1.0))
         .or_else(|| date()?.duration_since(SystemTime::now()).ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+    use tokio::net::TcpListener;
+
+    use super::*;
+    use crate::model::Model;
+
+    #[tokio::test]
+    async fn a_stream_that_ends_after_its_last_event_leaves_its_connection_for_the_next() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}/v1", listener.local_addr().unwrap());
+        let config = serde_json::from_value(json!({ "base_url": url, "model_name": "m" })).unwrap();
+        let model = Model::chain(&config, ".".as_ref(), &|_| None).unwrap().remove(0);
+        let choice = json!({ "delta": { "content": "Hi." }, "finish_reason": "stop" });
+        let events = format!("data: {}\n\ndata: [DONE]\n\n", json!({ "choices": [choice] }));
+        let head = "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n";
+        let response = format!("{head}{:x}\r\n{events}\r\n", events.len());
+
+        let (body, mut connection) = (json!({}), None);
+        for _ in 0..2 {
+            let serve = async {
+                if connection.is_none() {
+                    connection = Some(BufReader::new(listener.accept().await.unwrap().0));
+                }
+                let stream = connection.as_mut().unwrap();
+                assert_ne!(stream.read_until(b'}', &mut Vec::new()).await.unwrap(), 0, "closed");
+                stream.write_all(response.as_bytes()).await.unwrap();
+            };
+            let (reply, ()) = tokio::join!(model.send(&body, 0, &[], &|_| {}), serve);
+            assert_eq!(reply.unwrap().text, "Hi.");
+            let pause = || tokio::time::sleep(Duration::from_millis(20));
+            pause().await;
+            connection.as_mut().unwrap().write_all(b"0\r\n\r\n").await.unwrap();
+            pause().await;
+        }
+    }
 }

@@ -8,6 +8,8 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Range;
 use std::panic::RefUnwindSafe;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use foldhash::quality::RandomState;
 use parking_lot::Mutex;
@@ -26,6 +28,7 @@ const MAX_REMEMBERED: usize = 1 << 16;
 pub struct Tokenizer {
     hasher: RandomState,
     counts: Mutex<HashMap<u64, usize, RandomState>>,
+    is_counting_ahead: AtomicBool,
 }
 
 // It was released as unwind safe. A panic leaves no wrong count behind, only a missing one.
@@ -53,6 +56,18 @@ impl Tokenizer {
             .filter(|(name, _)| *name != "response_format")
             .map(|(_, value)| count(value))
             .sum()
+    }
+
+    /// Counts `body` on another thread, so that the first request that has to be counted finds
+    /// most of its messages remembered. It does nothing while an earlier body is being counted.
+    pub(crate) fn count_ahead(self: &Arc<Self>, body: Value) {
+        if !self.is_counting_ahead.swap(true, Ordering::Relaxed) {
+            let tokenizer = Arc::clone(self);
+            tokio::task::spawn_blocking(move || {
+                tokenizer.count_body(&body);
+                tokenizer.is_counting_ahead.store(false, Ordering::Relaxed);
+            });
+        }
     }
 
     /// `text` if it fits `max_tokens`, or else its head, a marker and its tail, which together do.

@@ -44,7 +44,7 @@ pub struct Layers {
     pub task: usize,
     /// The summary of older rounds.
     pub summary: usize,
-    /// Earlier turns and steps.
+    /// Earlier turns and steps. In a request that was counted, it is all that the others leave.
     pub history: usize,
     /// The retrieved passages.
     pub passages: usize,

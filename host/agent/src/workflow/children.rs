@@ -154,6 +154,10 @@ impl Gate for ChildGate<'_> {
         self.inner.changed_inputs(call)
     }
 
+    fn changed_inputs_of_each(&self, calls: &[&Call]) -> Vec<Vec<GuestPath>> {
+        self.inner.changed_inputs_of_each(calls)
+    }
+
     fn read_skill(&self, run: &Run, name: &str, file: Option<&str>) -> Result<String, String> {
         self.inner.read_skill(run, name, file)
     }

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use paddock_agent::StoreError;
 use paddock_agent::run::{Access, Deed, Outcome};
 use paddock_policy::{Action, Decision, Marks, Verdict};
+use paddock_sandbox::files::Fingerprinter;
 use paddock_store::hash_of;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -35,7 +36,9 @@ pub(super) async fn serve(context: &CallContext) -> Result<bool, StoreError> {
         _ => true,
     };
     if !entry.accesses.iter().all(decided_alike)
-        || inputs::changed(&context.tree(), &entry.inputs).next().is_some()
+        || inputs::changed(&context.tree(), &entry.inputs, &mut Fingerprinter::default())
+            .next()
+            .is_some()
     {
         return Ok(false);
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use paddock_agent::run::{Event, Goal};
 use paddock_policy::GuestPath;
-use paddock_sandbox::files::Tree;
+use paddock_sandbox::files::{Fingerprinter, Tree};
 use parking_lot::Mutex;
 
 use super::context::CallContext;
@@ -69,6 +69,7 @@ pub(super) fn record(context: &CallContext, inputs: &Fingerprints) {
 pub(super) fn changed<'a>(
     tree: &Tree,
     inputs: &'a Fingerprints,
+    now: &mut Fingerprinter,
 ) -> impl Iterator<Item = &'a GuestPath> {
-    inputs.iter().filter(|(path, then)| tree.fingerprint(path) != **then).map(|(path, _)| path)
+    inputs.iter().filter(|(path, then)| now.fingerprint(tree, path) != **then).map(|(path, _)| path)
 }

@@ -39,7 +39,7 @@ use paddock_agent::{
     Admission, Approver, Gate, Halt, Offer, Recorder, Reviewed, StoreError, Validator,
 };
 use paddock_policy::{Action, GuestPath};
-use paddock_sandbox::files::{Journal, Tree};
+use paddock_sandbox::files::{Fingerprinter, Journal, Tree};
 use paddock_store::Database;
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -120,16 +120,32 @@ impl SandboxGate {
         let (approver, kept) = (Arc::clone(&self.approver), Arc::clone(&self.kept));
         CallContext::new(self.services.clone(), approver, kept, call).map(Arc::new)
     }
+
+    fn changed_inputs_now(&self, call: &Call, now: &mut Fingerprinter) -> Vec<GuestPath> {
+        let Some(tool) = self.services.catalog.tool(&call.name) else { return Vec::new() };
+        inputs::changed(&self.services.tree_of(tool), &call.inputs, now).cloned().collect()
+    }
+
+    fn offer_of<'a>(&self, tool: &'a Tool) -> Offer<'a> {
+        let (plugin, mut offer) = (&tool.plugin, Offer::new(&tool.signature));
+        let grants = self.services.catalog.policy.grants(&plugin.name);
+        let is_component = tool.in_rust().is_none() && plugin.server.is_none();
+        let reaches_further =
+            !grants.http.is_empty() || !grants.calls.is_empty() || plugin.programs.is_some();
+        offer.polled = tool.polled;
+        offer.only_reads = tool.read_only && is_component && !reaches_further;
+        offer
+    }
 }
 
 #[async_trait]
 impl Gate for SandboxGate {
     fn offers(&self) -> Vec<Offer<'_>> {
-        self.services.catalog.tools.iter().map(offer).collect()
+        self.services.catalog.tools.iter().map(|tool| self.offer_of(tool)).collect()
     }
 
     fn offer(&self, name: &str) -> Option<Offer<'_>> {
-        self.services.catalog.tool(name).map(offer)
+        self.services.catalog.tool(name).map(|tool| self.offer_of(tool))
     }
 
     async fn authorize(&self, call: Admission<'_>) -> Result<(), Halt> {
@@ -180,8 +196,12 @@ impl Gate for SandboxGate {
     }
 
     fn changed_inputs(&self, call: &Call) -> Vec<GuestPath> {
-        let tree = self.services.catalog.tool(&call.name).map(|tool| self.services.tree_of(tool));
-        tree.iter().flat_map(|tree| inputs::changed(tree, &call.inputs)).cloned().collect()
+        self.changed_inputs_now(call, &mut Fingerprinter::default())
+    }
+
+    fn changed_inputs_of_each(&self, calls: &[&Call]) -> Vec<Vec<GuestPath>> {
+        let now = &mut Fingerprinter::default();
+        calls.iter().map(|call| self.changed_inputs_now(call, now)).collect()
     }
 
     fn readmit(&self, recorder: &Recorder, source: &Source) -> bool {
@@ -240,10 +260,4 @@ async fn begin(context: &CallContext) -> Result<(), Halt> {
     })?;
     context.begin(same_code.map(|Beginning { seed, .. }| seed));
     Ok(())
-}
-
-fn offer(tool: &Tool) -> Offer<'_> {
-    let mut offer = Offer::new(&tool.signature);
-    offer.polled = tool.polled;
-    offer
 }

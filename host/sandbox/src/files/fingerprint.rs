@@ -1,8 +1,8 @@
 //! Tells whether what a call saw at a path is still there.
 
 use std::ffi::OsString;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
 use paddock_policy::GuestPath;
 use sha2::{Digest, Sha256};
@@ -17,14 +17,29 @@ use super::volume::{Kind, Volume};
 /// and a write through a memory map may not change them at all.
 const MAX_FINGERPRINTED: u64 = 1 << 20;
 
+/// Takes several fingerprints at one moment, and spares each what an earlier one has looked up.
+#[derive(Default)]
+pub struct Fingerprinter {
+    resolver: Resolver,
+    /// The folder of the last path.
+    volume: Option<Volume>,
+}
+
 impl Tree {
     /// A text that changes when a file's content or a folder's entries change, or when the path
     /// appears or goes. Held changes count as if they had landed.
     pub fn fingerprint(&self, path: &GuestPath) -> String {
+        Fingerprinter::default().fingerprint(self, path)
+    }
+}
+
+impl Fingerprinter {
+    /// The same as [`Tree::fingerprint`].
+    pub fn fingerprint(&mut self, tree: &Tree, path: &GuestPath) -> String {
         let mut hash = Sha256::new();
-        if let Some(host) = self.resolved(path) {
+        if let Some(host) = self.resolved(tree, path) {
             hash.update(host.as_os_str().as_encoded_bytes());
-            match self.held_summary(&host).unwrap_or_else(|| summary(&host)) {
+            match self.held_summary(tree, &host).unwrap_or_else(|| self.summary(&host)) {
                 Ok(summary) => hash.update(summary),
                 Err(error) => hash.update(format!("\0{}", error.kind())),
             }
@@ -32,14 +47,14 @@ impl Tree {
         hex::encode(hash.finalize())
     }
 
-    fn resolved(&self, path: &GuestPath) -> Option<PathBuf> {
-        Resolver::default().resolve(&self.host_path(path)?)
+    fn resolved(&mut self, tree: &Tree, path: &GuestPath) -> Option<PathBuf> {
+        self.resolver.resolve(&tree.host_path(path)?)
     }
 
-    /// The [`summary`] that `host` will have, if held changes touch it or its entries.
-    fn held_summary(&self, host: &Path) -> Option<io::Result<Vec<u8>>> {
-        let held = self.held()?;
-        let path = self
+    /// The [summary](Self::summary) that `host` will have, if held changes touch it or its entries.
+    fn held_summary(&mut self, tree: &Tree, host: &Path) -> Option<io::Result<Vec<u8>>> {
+        let held = tree.held()?;
+        let path = tree
             .guest_paths(host)
             .find(|path| held.covers(path) || held.entries(path).is_some())?;
         Some(match held.get(&path) {
@@ -47,25 +62,36 @@ impl Tree {
             Some(Entry::Created { content, .. } | Entry::Rewritten { content, .. }) => {
                 Ok(tagged(Kind::File, content.bytes()))
             }
-            Some(Entry::Moved { from }) => summary(&self.resolved(from)?),
+            Some(Entry::Moved { from }) => {
+                let origin = self.resolved(tree, from)?;
+                self.summary(&origin)
+            }
             Some(Entry::Folder { .. }) | None => {
-                Lower::new(self.clone()).list(&path).and_then(folder_summary)
+                Lower::new(tree.clone()).list(&path).and_then(folder_summary)
             }
         })
     }
+
+    /// Bytes that stand for what is at a resolved host path.
+    fn summary(&mut self, host: &Path) -> io::Result<Vec<u8>> {
+        let folder = host.parent().unwrap_or(host);
+        self.volume.take_if(|volume| volume.root() != folder);
+        let volume = self.volume.get_or_insert_with(|| Volume::new(folder.to_owned()));
+        let name = host.file_name().unwrap_or_default().to_string_lossy();
+        let meta = volume.stat(&name)?.ok_or(io::ErrorKind::NotFound)?;
+        match meta.kind {
+            Kind::Folder => folder_summary(volume.list(&name)?),
+            Kind::File if meta.size <= MAX_FINGERPRINTED => {
+                Ok(tagged(Kind::File, &volume.read(&name, meta.size)?))
+            }
+            kind => Ok(tagged(kind, format!("{meta:?}").as_bytes())),
+        }
+    }
 }
 
-/// Bytes that stand for what is at a resolved host path.
-fn summary(host: &Path) -> io::Result<Vec<u8>> {
-    let mut volume = Volume::new(host.parent().unwrap_or(host).to_owned());
-    let name = host.file_name().unwrap_or_default().to_string_lossy();
-    let meta = volume.stat(&name)?.ok_or(io::ErrorKind::NotFound)?;
-    match meta.kind {
-        Kind::Folder => folder_summary(volume.list(&name)?),
-        Kind::File if meta.size <= MAX_FINGERPRINTED => {
-            Ok(tagged(Kind::File, &volume.read(&name, meta.size)?))
-        }
-        kind => Ok(tagged(kind, format!("{meta:?}").as_bytes())),
+impl fmt::Debug for Fingerprinter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Fingerprinter").finish_non_exhaustive()
     }
 }
 

@@ -48,6 +48,7 @@ mod volume;
 pub use change_set::{ChangeSet, DecodeError};
 pub use code_folder::CodeFolder;
 pub use compose::ComposeError;
+pub use fingerprint::Fingerprinter;
 pub use held::Held;
 pub use journal::{CommitError, Journal, Rebased};
 pub use reader::{FileInfo, Node, Reader};

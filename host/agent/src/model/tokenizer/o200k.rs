@@ -27,7 +27,7 @@ pub(super) fn count(text: &str) -> usize {
 /// The words, numbers and runs of punctuation or space, across which no token reaches.
 fn pieces(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
-        let mut piece = PIECE.find(text)?.as_str();
+        let mut piece = ascii_word(text).or_else(|| Some(PIECE.find(text)?.as_str()))?;
         // The last of several spaces goes with what follows.
         if piece.len() < text.len()
             && let Some((last @ 1.., space)) = piece.char_indices().next_back()
@@ -39,6 +39,19 @@ fn pieces(mut text: &str) -> impl Iterator<Item = &str> {
         text = &text[piece.len()..];
         Some(piece)
     })
+}
+
+/// The first piece if it is a plain word, as most are. [`PIECE`] takes several times as long.
+fn ascii_word(text: &str) -> Option<&str> {
+    let bytes = text.as_bytes();
+    let skip = |from: usize, is_part: fn(&u8) -> bool| {
+        from + bytes[from..].iter().take_while(|byte| is_part(byte)).count()
+    };
+    let start =
+        usize::from(bytes.first().is_some_and(|it| *it == b' ' || it.is_ascii_punctuation()));
+    let end = skip(skip(start, u8::is_ascii_uppercase), u8::is_ascii_lowercase);
+    let is_whole = bytes.get(end).is_none_or(|next| next.is_ascii() && *next != b'\'');
+    (end > start && is_whole).then(|| &text[..end])
 }
 
 fn rank(token: &[u8]) -> Option<u32> {
@@ -77,6 +90,7 @@ mod fuzz {
     const SEEDS: &[&str] = &[
         "It's order A1001,  shipped.\r\n\n\t  WE'LL see   ",
         "订单已经发货，请耐心等待。\u{3000}\u{3000}ＡＢＣ１２３４ こんにちは 안녕 🙂👩‍👩‍👧",
+        "parseHTTPResponse(_self,ABc) \"Quoted\"-word café DON'T a.b/C\\nd ~x",
         "fn main() {\n    let x = [1, 22, 333333]; // ==== <|endoftext|>\n}\n",
         "Ünïcödé e\u{301} ПРИВЕТмир ǅ مرحبا\u{a0}\u{a0}नमस्ते aaaaaaaaaaaaaaaaaaaaaaa/\n/",
     ];

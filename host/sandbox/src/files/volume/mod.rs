@@ -82,8 +82,11 @@ impl Volume {
 
     /// Reads a file of `size` bytes. If it has grown, one byte more shows that.
     pub(super) fn read(&mut self, path: &str, size: u64) -> io::Result<Vec<u8>> {
+        let (file, meta) = self.open(path)?;
         let mut bytes = Vec::new();
-        self.open(path)?.0.take(size.saturating_add(1)).read_to_end(&mut bytes)?;
+        // With room for one byte more, a single read takes it all.
+        bytes.try_reserve_exact(meta.size.min(size).saturating_add(1) as usize)?;
+        file.take(size.saturating_add(1)).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 
