@@ -7,7 +7,9 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::json;
 
-use super::{assert_has, ops, post, probe, with_script};
+use super::{assert_has, column, ops, post, probe, stepping, with_script, with_server};
+use crate::model_server::{ModelServer, Response};
+use crate::service::eventually;
 use crate::site::Site;
 use crate::support::{Outcome, Workspace};
 
@@ -112,11 +114,8 @@ fn a_run_survives_a_kill_at_random_moments() {
 
 #[test]
 fn a_run_whose_process_is_alive_cannot_be_taken_and_one_whose_process_died_can() {
-    let server = crate::model_server::ModelServer::start([
-        crate::model_server::Response::events([]).stalling(),
-        crate::model_server::Response::answer("Back."),
-    ]);
-    let workspace = super::with_server(&server, "");
+    let server = ModelServer::start([Response::events([]).stalling(), Response::answer("Back.")]);
+    let workspace = with_server(&server, "");
     let mut child = workspace.command(["run", "Go."]).stderr(Stdio::null()).spawn().unwrap();
     server.request(0);
     workspace.resume().exits(1).stderr_has("another process");
@@ -127,6 +126,52 @@ fn a_run_whose_process_is_alive_cannot_be_taken_and_one_whose_process_died_can()
         "Go."
     );
     assert_eq!(workspace.resume().succeeds().json()["final_answer"], "Back.");
+}
+
+#[test]
+#[cfg_attr(not(debug_assertions), ignore = "release builds have no kill points")]
+fn a_run_that_only_reads_survives_a_kill_at_every_event() {
+    let read = json!({ "tool": "read_file", "args": { "path": "a.txt" } });
+    for point in 1.. {
+        let workspace =
+            with_script(json!([read, "Done."]), "plugins: { files: { read: [a.txt] } }")
+                .file("a.txt", "the text");
+        let mut run = workspace.command(["run", "Go."]);
+        if run.env("PADDOCK_KILL_AT", point.to_string()).output().unwrap().status.success() {
+            return assert!(point > 10, "only {point} points");
+        }
+        if workspace.run(["runs", "list", "--json"]).json() != json!([]) {
+            assert_eq!(workspace.resume().succeeds().statuses(), ["ok"], "point {point}");
+            assert_eq!(workspace.observations(), ["the text"], "point {point}");
+        }
+    }
+}
+
+#[test]
+fn the_reply_behind_a_slow_read_is_saved_while_it_runs() {
+    let sleep = ops(json!([{ "op": "sleep", "ms": 600_000 }]));
+    let server = ModelServer::start([Response::call("run_read_only", sleep)]);
+    let workspace = with_server(&server, "plugins: { probe: }").guest("probe");
+    let mut child = workspace.command(["run", "Go."]).stderr(Stdio::null()).spawn().unwrap();
+    server.request(0);
+    let call = eventually("the call is on record", || workspace.shown()["calls"].get(0).cloned());
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(call["observation"].as_str().unwrap_or_default(), "", "{call}");
+}
+
+#[test]
+fn a_read_is_saved_before_its_summary_is_asked_for() {
+    let read = Response::call("read_file", json!({ "path": "a.txt" }));
+    let server = stepping([read], |_| Response::events([]).stalling());
+    let config = "plugins: { files: { read: [a.txt] } }
+context: { max_context_tokens: 4000, long_results: summarise }";
+    let workspace = with_server(&server, config).file("a.txt", "word ".repeat(2000));
+    let mut child = workspace.command(["run", "Go."]).stderr(Stdio::null()).spawn().unwrap();
+    assert!(super::is_aside(&server.request(1)));
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(column(&workspace.shown()["calls"], "status"), ["ok"]);
 }
 
 #[test]

@@ -174,7 +174,7 @@ pub struct Offer<'a> {
     /// Whether repeating a call of it makes sense.
     pub polled: bool,
     /// Whether it can only compute and read files, with no way to the network or to other tools.
-    /// A quick call of it may then run before the reply that asks for it is saved.
+    /// A call of it may then run before the reply that asks for it is saved.
     pub only_reads: bool,
 }
 

@@ -74,15 +74,6 @@ impl CallRunner<'_> {
         self.validate_results(|run| run.latest_calls().iter().collect()).await
     }
 
-    /// Whether there are calls to make, and all that they will run can only read.
-    pub(super) fn will_only_read(&self) -> bool {
-        let only_reads = |call: &Call| self.gate.offer(&call.name).is_some_and(|it| it.only_reads);
-        self.gate.validators().is_empty()
-            && self.recorder.read(|run| {
-                run.unfinished_calls().next().is_some() && run.unfinished_calls().all(only_reads)
-            })
-    }
-
     fn batch_length(&self, calls: &[(CallId, String)]) -> usize {
         let joins = |next: &usize| {
             calls[..*next]

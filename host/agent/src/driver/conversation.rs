@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::act::CallRunner;
@@ -72,7 +73,9 @@ impl Agent {
             depth: 0,
         };
         let (approver, limits) = (&Nobody, self.limits);
-        let drive = RunLoop { agent: self, calls, approver, listener: &|_| {}, tools, limits };
+        let (listener, unsaved_reply) = (&|_: &str| {}, Notify::new());
+        let drive =
+            RunLoop { agent: self, calls, approver, listener, tools, limits, unsaved_reply };
         drive.calls.recheck_earlier_turns();
         self.discover(recorder).await;
         let (summary, request) = drive.summary_of(|context| context.all_but_last_round()).await?;

@@ -11,17 +11,17 @@ mod log;
 mod nested;
 mod once;
 mod repeat;
+mod save_reply;
 mod shared_tools;
 mod summarize;
 mod think;
 mod verify;
 
 use std::convert::Infallible;
-use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde_json::Value;
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use self::act::{CallRunner, RunStop};
@@ -37,9 +37,6 @@ use crate::recorder::Recorder;
 use crate::review::review;
 use crate::run::{Ending, Event, Run};
 use crate::store::{Durability, StoreError};
-
-/// How long a reply may stay unsaved while its calls only read.
-const QUICK_READS: Duration = Duration::from_millis(10);
 
 /// Is given the text of a reply as it streams in.
 pub type Listener<'a> = &'a (dyn Fn(&str) + Sync);
@@ -71,6 +68,7 @@ struct RunLoop<'a> {
     listener: Listener<'a>,
     tools: &'a [ToolSpec],
     limits: Limits,
+    unsaved_reply: Notify,
 }
 
 impl Agent {
@@ -197,10 +195,13 @@ impl Agent {
             depth: 0,
         };
         let limits = recorder.read(|run| self.limits.within(&run.start.briefing));
-        let drive = RunLoop { agent: self, calls, approver, listener, tools, limits };
+        let unsaved_reply = Notify::new();
+        let drive =
+            RunLoop { agent: self, calls, approver, listener, tools, limits, unsaved_reply };
         let Err(stop) = tokio::select! {
             stop = drive.cycle(inbox) => stop,
             never = drive.keep_time() => Ok(never),
+            never = drive.save_late_replies() => Ok(never),
         };
         match stop {
             RunStop::Ended(Ending::Cancelled) if !cancel.is_cancelled() => {
@@ -216,7 +217,7 @@ impl RunLoop<'_> {
         let ending = || self.calls.recorder.read(|run| self.limits.ending(run));
         loop {
             // Boxed, so that a run does not keep their size while it waits for its model.
-            Box::pin(self.act()).await?;
+            Box::pin(self.calls.act()).await?;
             let ending = match ending() {
                 Some(Ending::Finished) => Box::pin(self.verify()).await?.or_else(ending),
                 other => other,
@@ -234,21 +235,6 @@ impl RunLoop<'_> {
                 .await
                 .ok_or(RunStop::Ended(Ending::Cancelled))??;
         }
-    }
-
-    /// Carries out the latest calls. If they only read, their reply is saved once they turn out
-    /// slow, or else with their results.
-    async fn act(&self) -> Result<(), RunStop> {
-        let mut acting = pin!(self.calls.act());
-        if !self.calls.will_only_read() {
-            return acting.await;
-        }
-        if let Ok(acted) = tokio::time::timeout(QUICK_READS, &mut acting).await {
-            return acted;
-        }
-        let (saved, acted) = tokio::join!(self.calls.recorder.save(Durability::Process), acting);
-        saved?;
-        acted
     }
 
     fn with_context<T>(&self, look: impl FnOnce(Context<'_>) -> T) -> Option<T> {

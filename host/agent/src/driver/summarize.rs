@@ -7,6 +7,7 @@ use crate::context::summary::OlderRounds;
 use crate::context::{Context, Request};
 use crate::model::{CacheUsage, Usage};
 use crate::run::{Call, CallId, Event, Run, SideRequest, Summary};
+use crate::store::Durability;
 
 /// The part of the budget past which a result is summarised, where the config asks for that.
 const LONG_RESULT: f64 = 0.3;
@@ -63,6 +64,10 @@ impl RunLoop<'_> {
         let Some((body, model)) = body.zip(model.filter(|model| !model.is_script())) else {
             return (None, None);
         };
+        // What it quotes goes on record first. A store that fails stops the run at its next request.
+        if self.calls.recorder.save(Durability::Process).await.is_err() {
+            return (None, None);
+        }
         let (value, usage, cache, error) = match model.send(&body, 0, &[], &|_| {}).await {
             Ok(reply) => {
                 let value = read(&reply.text).filter(|_| reply.calls.is_empty());

@@ -127,9 +127,7 @@ impl<'a> RunLoop<'a> {
             reply.text = json;
         }
         recorder.record(Event::Replied { reply, usage, cost });
-        if !self.calls.will_only_read() {
-            recorder.save(Durability::Process).await?;
-        }
+        self.save_reply().await?;
         Ok(Ok(()))
     }
 }

@@ -101,8 +101,11 @@ fn update(
     }
     // Each commit leaves a segment, and a search looks each term up in all of them. Merging takes
     // as long as the index is large, so it is done only after a large part has been written.
-    if updated > FILES_PER_COMMIT.max(listing.files.len() / 4) {
-        connection.execute_batch("INSERT INTO terms (terms) VALUES ('optimize')")?;
+    if updated > FILES_PER_COMMIT.max(listing.files.len() / 4)
+        && let Err(error) =
+            connection.execute_batch("INSERT INTO terms (terms) VALUES ('optimize')")
+    {
+        tracing::warn!(%error, "the index is complete, but its segments are not merged");
     }
     Ok(Refreshed { updated, removed, ..report(listing, known_files(connection)?) })
 }

@@ -71,7 +71,7 @@ impl Linked {
             && !self.outline.has_start
             && self.engines.slots.available_permits() >= FREE_SLOTS
         {
-            self.ahead.replace(used, &image.pre);
+            self.ahead.replace(used, &image.pre, &self.engines);
         }
     }
 
