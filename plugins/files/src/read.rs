@@ -1,7 +1,7 @@
 //! Reading a text file or a document.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufReader, Read};
 
 use paddock_sdk::{documents, tool};
 use serde_json::Value;
@@ -12,6 +12,9 @@ use crate::{KIB, MIB, Result, disk, explain, names};
 
 /// Each read is a call to the host, so they are made large.
 const BUFFER: usize = 256 * KIB;
+/// This much is read first. For a file that ends within it, clearing a large buffer would take
+/// longer than the rest of the call.
+const SAMPLE: usize = 16 * KIB;
 
 /// Reads a text, PDF, Word or Excel file, or some of its lines.
 #[tool(read_only)]
@@ -39,11 +42,14 @@ pub(crate) fn read_file(
 
     let (path, file) = names::attempt(&path, disk::open)?;
     let failed = |error| explain::reading(&path, &error);
-    let mut file = BufReader::with_capacity(BUFFER, file.map_err(failed)?);
-    let page = if documents::is_document(file.fill_buf().map_err(failed)?) {
+    let (mut file, mut sample) = (file.map_err(failed)?, Vec::with_capacity(SAMPLE));
+    file.by_ref().take(SAMPLE as u64).read_to_end(&mut sample).map_err(failed)?;
+    let capacity = if sample.len() < SAMPLE { SAMPLE } else { BUFFER };
+    let file = BufReader::with_capacity(capacity, sample.as_slice().chain(file));
+    let page = if documents::is_document(&sample) {
         selection.page(&mut document_text(&path, file)?.as_bytes())
     } else {
-        selection.page(&mut BufReader::with_capacity(BUFFER, as_utf8(file)))
+        selection.page(&mut BufReader::with_capacity(capacity, as_utf8(file)))
     };
     match page.map_err(failed)? {
         Page::Last(text) => Ok(text),
