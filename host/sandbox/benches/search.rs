@@ -182,6 +182,9 @@ impl Stock {
         let engine = Engine::default();
         let mut linker = Linker::new(&engine);
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+        linker
+            .instance("paddock:documents/extract@0.1.0")?
+            .func_new("text", |_, _, _, _| Err(Error::msg("the notes hold no documents")))?;
         Ok(Self { linker, component: Component::new(&engine, bytes)? })
     }
 
